@@ -1,0 +1,29 @@
+"""Exact k-means, several times faster than its peers."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from centroidal.estimators.kmeans import KMeans
+    from centroidal.partition.kmeans import kmeans
+
+__all__ = ["KMeans", "kmeans"]
+
+# Imported on first use: scikit-learn takes over a second, and only the estimators need it.
+_HOMES = {
+    "KMeans": "centroidal.estimators.kmeans",
+    "kmeans": "centroidal.partition.kmeans",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Thin scikit-learn classes: the only importers of scikit-learn."""

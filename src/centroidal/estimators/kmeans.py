@@ -1,0 +1,145 @@
+"""The scikit-learn estimator over `kmeans`."""
+
+from typing import Any, Literal, Self
+
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils.validation import check_is_fitted
+
+from centroidal.estimators.validation import validate_rows
+from centroidal.partition.kmeans import Init, kmeans
+from centroidal.partition.options import Seed, check_choice
+from centroidal.partition.result import Codebook
+from centroidal.runtime.arrays import Array
+
+
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """Exact k-means, in place of `sklearn.cluster.KMeans`.
+
+    Parameters
+    ----------
+    n_clusters, init, n_init, max_iter, tol, verbose, random_state, empty, n_threads
+        As in `centroidal.kmeans`.
+    copy_x : bool
+        Has no effect: X is never changed.
+    algorithm : {"lloyd", "elkan"}
+        Has no effect: both name the same iterations, and the engine picks its own route.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+    labels_ : ndarray of shape (n_samples,)
+        Each row's nearest centre; a tie goes to the lowest index.
+    inertia_ : float
+        The weighted sum of squared distances from the rows to their centres (SSE).
+    cluster_inertia_ : ndarray of shape (n_clusters,)
+        The SSE of each cluster.
+    inertia_history_ : ndarray of shape (n_iter_,)
+        The SSE after each iteration. It never rises, and ends at `inertia_`.
+    n_iter_ : int
+    stop_reason_ : {"labels_unchanged", "tolerance", "max_iter"}
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only when X has column names.
+
+    Examples
+    --------
+    >>> KMeans(2, random_state=0).fit([[1, 1], [2, 1], [4, 3], [5, 4]]).inertia_
+    1.5
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Init = "k-means++",
+        n_init: int | Literal["auto"] = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        verbose: int = 0,
+        random_state: Seed = None,
+        copy_x: bool = True,
+        algorithm: Literal["lloyd", "elkan"] = "lloyd",
+        empty: Literal["farthest", "split"] = "farthest",
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.empty = empty
+        self.n_threads = n_threads
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of X. `y` is ignored."""
+        check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
+        result = kmeans(
+            validate_rows(self, X, reset=True),
+            self.n_clusters,
+            sample_weight=sample_weight,
+            init=self.init,
+            n_init=self.n_init,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            empty=self.empty,
+            random_state=self.random_state,
+            n_threads=self.n_threads,
+            verbose=self.verbose,
+        )
+        self.cluster_centers_ = result.cluster_centers.copy()
+        self.labels_ = result.labels.copy()
+        self.inertia_ = result.inertia
+        self.cluster_inertia_ = result.cluster_inertia.copy()
+        self.inertia_history_ = result.inertia_history.copy()
+        self.n_iter_ = result.n_iter
+        self.stop_reason_ = result.stop_reason
+        return self
+
+    def fit_predict(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Array:
+        """Cluster the rows of X and give their labels."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def fit_transform(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Array:
+        """Cluster the rows of X and give their distances to every centre."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def _codebook(self) -> Codebook:
+        check_is_fitted(self, "cluster_centers_")
+        return Codebook(self.cluster_centers_, self.n_threads)
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The index of the nearest centre to each row."""
+        return self._codebook().predict(validate_rows(self, X, reset=False))
+
+    def transform(self, X: ArrayLike) -> Array:
+        """The distance from each row to every centre."""
+        return self._codebook().transform(validate_rows(self, X, reset=False))
+
+    def score(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Minus the SSE of X about the fitted centres."""
+        return -self._codebook().inertia(validate_rows(self, X, reset=False), sample_weight)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

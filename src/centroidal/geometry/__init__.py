@@ -1,0 +1,1 @@
+"""Validated rows, and the kernels that measure distances on them."""

@@ -1,0 +1,128 @@
+"""Nearest centres for one set of rows, pass after pass."""
+
+import numpy as np
+
+from centroidal.geometry.nearest import Labelling, Scratch, assign_spans, make_scratch
+from centroidal.geometry.packing import Packing
+from centroidal.geometry.rows import Rows
+from centroidal.geometry.tiles import LINE, TILE, empty_centers, pack_centers
+from centroidal.runtime.arrays import Array, aligned, read_only, round_up
+from centroidal.runtime.jit import kernel
+from centroidal.runtime.threads import Team
+
+_GAP_BYTES_PER_ROW = 48
+_PROBED_SPANS = 2
+_BLOCK_VALUES = 2**22  # One-off labelling packs this much at a time, to stay within the cache.
+
+
+@kernel
+def _sort_by_label(labels: Array, order: Array, starts: Array, sorted_order: Array) -> None:
+    """A stable counting sort, which leaves `labels` sorted too. `starts` comes zeroed."""
+    for position in range(sorted_order.size):
+        starts[labels[position] + 1] += 1
+    for label in range(1, starts.size):
+        starts[label] += starts[label - 1]
+    for position in range(sorted_order.size):
+        sorted_order[starts[labels[position]]] = order[position]
+        starts[labels[position]] += 1
+    first = 0
+    for label in range(starts.size - 1):
+        for position in range(first, starts[label]):
+            labels[position] = label
+        first = starts[label]
+
+
+@kernel
+def _unshuffle(labels: Array, order: Array, by_row: Array) -> None:
+    for position in range(by_row.size):
+        by_row[order[position]] = labels[position]
+
+
+class Assigner:
+    """Remembers what each pass learnt, so that the next can skip most distances."""
+
+    def __init__(self, packing: Packing, n_centers: int) -> None:
+        self.packing, self.n_centers = packing, n_centers
+        self.screened = self.measured = 0  # distance counters, over all passes
+        n_tiles, width = len(packing.tiles.words), round_up(n_centers, LINE)
+        spare = _GAP_BYTES_PER_ROW + (packing.n_features if packing.in_bytes else 0)
+        span = -(-4 * width // (spare * TILE))
+        self.state = Labelling(
+            np.zeros(n_tiles * TILE, np.int32),
+            np.empty(n_tiles * TILE, np.int32),
+            np.empty(n_tiles, np.int64),
+            aligned((-(-n_tiles // span), width), np.float32),
+            span,
+        )
+        self.state.gaps[:, n_centers:] = np.inf
+        self._scratch: dict[int, Scratch] = {}
+        self._work = span * packing.scoring_work(n_centers)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self.packed = empty_centers(self.n_centers, self.packing.n_features, self.packing.tiles)
+        self._forget_gaps()
+        self._doubt = (0, 0)
+
+    def _forget_gaps(self) -> None:
+        self.state.gaps[:, : self.n_centers] = -np.inf
+
+    def _assign_spans(self, queue: Array, slot: int) -> tuple[int, int]:
+        if slot not in self._scratch:
+            self._scratch[slot] = make_scratch(self.n_centers)
+        rows, frame, tiles = self.packing.rows, self.packing.frame, self.packing.tiles
+        return assign_spans(queue, rows, frame, tiles, self.packed, self.state, self._scratch[slot])
+
+    def _run(self, centers: Array, n_spans: int) -> tuple[int, int]:
+        pack_centers(centers, self.packing.frame, self.packed)
+        screened = measured = 0
+        for counts in self.packing.team.run(self._assign_spans, n_spans, self._work):
+            screened += counts[0]
+            measured += counts[1]
+        self.screened += screened
+        self.measured += measured
+        return screened, measured
+
+    def assign(self, centers: Array) -> None:
+        """Label every row. `centers` are float64, and within the packing's reach."""
+        centers, n_spans = read_only(centers), len(self.state.gaps)
+        if self.packing.in_bytes:
+            if self.screened == 0 and n_spans > 8 * _PROBED_SPANS:
+                # A whole pass on a blunt screen would be slow, so try a few rows first.
+                probed = _PROBED_SPANS * self.state.span * TILE
+                self.packing.widen_if_blunt(probed, *self._run(centers, _PROBED_SPANS))
+                self._start_afresh()
+            elif self.packing.widen_if_blunt(self.packing.n_rows, *self._doubt):
+                self._start_afresh()
+        self._doubt = self._run(centers, n_spans)
+
+    def regroup(self) -> None:
+        """Put rows of one cluster into the same tiles, which can then skip the same centres."""
+        labels, n_rows = self.state.labels, self.packing.n_rows
+        order, starts = np.empty(n_rows, np.int32), np.zeros(self.n_centers + 1, np.int64)
+        _sort_by_label(labels, self.packing.tiles.order, starts, order)
+        labels[n_rows:] = labels[n_rows - 1]
+        self.packing.reorder(order)
+        self._forget_gaps()
+
+    def labels(self) -> Array:
+        """The last pass's labels, in the order of the rows."""
+        if not self.packing.shuffled:
+            return self.state.labels[: self.packing.n_rows].copy()
+        by_row = np.empty(self.packing.n_rows, np.int32)
+        _unshuffle(self.state.labels, self.packing.tiles.order, by_row)
+        return by_row
+
+
+def nearest_centers(rows: Rows, centers: Array, team: Team) -> Array:
+    """Each row's nearest centre, for one set of float64 centres."""
+    n_rows, n_features = rows.values.shape
+    reach = float(np.abs(centers).max())
+    step = max(_BLOCK_VALUES // n_features, 32 * len(centers))
+    labels = np.empty(n_rows, np.int32)
+    for first in range(0, n_rows, step):
+        block = rows._replace(values=rows.values[first : first + step])
+        assigner = Assigner(Packing(block, team, reach), len(centers))
+        assigner.assign(centers)
+        labels[first : first + step] = assigner.labels()
+    return labels

@@ -1,0 +1,196 @@
+"""The assignment kernel: skip the centres that cannot win, screen the rest, settle close calls.
+
+Skipping is Elkan's triangle bound (Using the triangle inequality to accelerate k-means, 2003),
+kept for a span of tiles rather than for a row, which takes 64 times less memory and leaves the
+lanes full. A span's gap to a centre is at most how much farther that centre is from any of its
+rows than the row's own centre. It shrinks by both centres' drifts, and while it is positive the
+centre is skipped. A centre that may own one of the rows has a gap of minus infinity.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from centroidal.geometry.rows import Rows, prefetch_row, squared_distance
+from centroidal.geometry.screen import GROUP, row_slack, row_squares, score_tile
+from centroidal.geometry.tiles import LINE, TILE, Frame, PackedCenters, Tiles
+from centroidal.runtime.arrays import Array, aligned, round_up
+from centroidal.runtime.jit import inline, kernel
+from centroidal.runtime.simd import (
+    largest,
+    load,
+    maximum,
+    pop_lane,
+    smallest,
+    splat,
+    sqrt,
+    store,
+    where,
+)
+from centroidal.runtime.threads import START, next_item
+
+_ROUND_DOWN = 1 - 2.0**-20
+
+
+class Labelling(NamedTuple):
+    """What one pass leaves for the next, by position in the tiles."""
+
+    labels: Array
+    previous: Array  # valid where `moved` says so
+    moved: Array  # for each tile, a mask of the lanes that the last pass relabelled
+    gaps: Array  # (spans, centres padded to whole LINEs)
+    span: int  # tiles that share their gaps
+
+
+class Scratch(NamedTuple):
+    """One thread's working space. A slot is a place in `listed`."""
+
+    listed: Array
+    floors: Array  # (slots, TILE)
+    margins: Array  # by slot: the least floor above a row's limit, over the span
+    contenders: Array  # slots that may be nearest to some row of the tile
+    closest: Array  # by lane: the least exact distance so far
+
+
+def make_scratch(n_centers: int) -> Scratch:
+    slots = round_up(n_centers + GROUP, LINE)
+    return Scratch(
+        np.empty(slots, np.uint32),
+        aligned((slots, TILE), np.float32),
+        np.zeros(slots, np.float32),
+        np.empty(slots, np.uint32),
+        np.empty(TILE),
+    )
+
+
+@inline
+def _list_candidates(gaps: Array, span: int, drift: Array, listed: Array) -> int:
+    """Age a span's gaps and list the centres left without one; none if no label can change."""
+    first = span * drift.size
+    owners_drift = splat(np.float32(0), LINE)
+    for at in range(0, drift.size, LINE):
+        owns = load(gaps, first + at, LINE) <= -np.inf
+        owners_drift = maximum(owners_drift, where(owns, load(drift, at, LINE), 0.0))
+    retreat = largest(owners_drift)
+    count = stirred = 0
+    for at in range(0, drift.size, LINE):
+        approach = load(drift, at, LINE)
+        gap = (load(gaps, first + at, LINE) - (approach + retreat)) * _ROUND_DOWN
+        store(gaps, first + at, gap)
+        closed = gap <= 0.0
+        stirred |= closed & (approach > 0.0)
+        while closed:
+            lane, closed = pop_lane(closed)
+            listed[count] = at + lane
+            count += 1
+    return count if stirred and count > 1 else 0
+
+
+@inline
+def _renew_gaps(gaps: Array, span: int, count: int, radius_squared: Any, scratch: Scratch) -> None:
+    """A centre farther by `margin` in squares is least farther for the span's remotest row."""
+    radius = np.sqrt(radius_squared)
+    for at in range(0, count, LINE):
+        margin = load(scratch.margins, at, LINE)
+        gap = margin * _ROUND_DOWN / (sqrt(maximum(margin, 0.0) + radius_squared) + radius)
+        store(scratch.margins, at, where(margin > 0.0, gap, -np.inf))
+    for slot in range(count):
+        gaps[span, scratch.listed[slot]] = scratch.margins[slot]
+
+
+@inline
+def _settle(
+    rows: Rows,
+    order: Array,
+    first: int,
+    centers: Array,
+    limit: Any,
+    doubtful: int,
+    n_contenders: int,
+    scratch: Scratch,
+    labels: Array,
+) -> int:
+    """Label the doubtful lanes by exact distances. Gives how many that took."""
+    waiting = doubtful
+    while waiting:
+        lane, waiting = pop_lane(waiting)
+        prefetch_row(rows, order[first + lane])
+        scratch.closest[lane] = np.inf
+    measured = 0
+    for contender in range(n_contenders):  # in ascending order, so a tie keeps the lowest
+        slot = scratch.contenders[contender]
+        center = scratch.listed[slot]
+        waiting = (load(scratch.floors, slot * TILE, TILE) <= limit) & doubtful
+        while waiting:
+            lane, waiting = pop_lane(waiting)
+            distance = squared_distance(rows, order[first + lane], centers, center)
+            nearer = distance < scratch.closest[lane]
+            labels[first + lane] = center if nearer else np.uint32(labels[first + lane])
+            scratch.closest[lane] = min(distance, scratch.closest[lane])
+            measured += 1
+    return measured
+
+
+@kernel
+def assign_spans(
+    queue: Array,
+    rows: Rows,
+    frame: Frame,
+    tiles: Tiles,
+    packed: PackedCenters,
+    state: Labelling,
+    scratch: Scratch,
+) -> tuple[int, int]:
+    """Label the rows of the queued spans. Gives the distances screened and those measured."""
+    screened = measured = 0
+    span = next_item(queue, START)
+    while span >= 0:
+        count = _list_candidates(state.gaps, span, packed.drift, scratch.listed)
+        for at in range(0, count, LINE):
+            store(scratch.margins, at, splat(np.float32(np.inf), LINE))
+        radius_squared = np.float32(0)
+        for tile in range(span * state.span, min((span + 1) * state.span, len(state.moved))):
+            state.moved[tile] = 0
+            if count == 0:
+                continue
+            ceiling = score_tile(tiles, tile, frame, packed, scratch.listed, count, scratch.floors)
+            slack = row_slack(tiles, tile, frame)
+            limit = ceiling + slack + slack
+            radius_squared = max(radius_squared, largest(limit + row_squares(tiles, tile)))
+
+            n_contenders = 0
+            for slot in range(count):
+                margin = smallest(load(scratch.floors, slot * TILE, TILE) - limit)
+                scratch.margins[slot] = min(margin, scratch.margins[slot])
+                scratch.contenders[n_contenders] = slot
+                n_contenders += margin <= 0
+
+            first = tile * TILE
+            before = load(state.labels, first, TILE)
+            after, claimed, doubtful = before, 0, 0
+            for contender in range(n_contenders):
+                slot = scratch.contenders[contender]
+                claims = load(scratch.floors, slot * TILE, TILE) <= limit
+                after = where(claims, scratch.listed[slot], after)
+                doubtful |= claimed & claims
+                claimed |= claims
+            store(state.labels, first, after)
+            if doubtful:
+                measured += _settle(
+                    rows,
+                    tiles.order,
+                    first,
+                    packed.exact,
+                    limit,
+                    doubtful,
+                    n_contenders,
+                    scratch,
+                    state.labels,
+                )
+            state.moved[tile] = load(state.labels, first, TILE) != before
+            if state.moved[tile]:
+                store(state.previous, first, before)
+            screened += count * TILE
+        _renew_gaps(state.gaps, span, count, radius_squared, scratch)
+        span = next_item(queue, span)
+    return screened, measured

@@ -1,0 +1,55 @@
+"""The packed copy of a set of rows, and the choice of its type."""
+
+import numpy as np
+
+from centroidal.geometry.rows import Rows
+from centroidal.geometry.tiles import TILE, choose_frame, empty_tiles, pack_rows, suits_bytes
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.threads import Team
+
+_HEADROOM = 1024  # Centres this many times larger than a frame's reach still fit float32.
+
+
+class Packing:
+    """Rows as tiles: 8-bit while that tells centres apart, float32 otherwise."""
+
+    def __init__(self, rows: Rows, team: Team, reach: float = 0.0) -> None:
+        self.rows, self.team = rows, team
+        self.n_rows, self.n_features = rows.values.shape
+        self.frame = choose_frame(rows, reach)
+        self.shuffled = False
+        self._reach = max(rows.magnitude, reach)
+        self.tiles = empty_tiles(self.n_rows, self.n_features, suits_bytes(self.n_features))
+        pack_rows(rows, self.frame, self.tiles, team)
+
+    @property
+    def in_bytes(self) -> bool:
+        return bool(self.tiles.words.dtype == np.int32)
+
+    def cover(self, reach: float) -> None:
+        """Make room in the frame for centres up to `reach` in size."""
+        if reach > self._reach * _HEADROOM:
+            self._reach, self.frame = reach, choose_frame(self.rows, reach)
+            pack_rows(self.rows, self.frame, self.tiles, self.team)
+
+    def scoring_work(self, n_centers: int) -> int:
+        """Cycles to score one tile."""
+        return n_centers * (2 * int(self.tiles.words.shape[1]) + 16) + 4 * TILE
+
+    def reorder(self, order: Array) -> None:
+        """Pack again, with these rows at the positions of the tiles."""
+        self.tiles.order[: self.n_rows] = order
+        self.tiles.order[self.n_rows :] = order[-1]
+        self.shuffled = True
+        pack_rows(self.rows, self.frame, self.tiles, self.team)
+
+    def widen_if_blunt(self, n_rows: int, screened: int, measured: int) -> bool:
+        """Step up to float32 if that would have been cheaper than the exact distances measured."""
+        # In float32 scores: an exact distance costs about 12, and reading a wider row about 16.
+        if not self.in_bytes or 12 * measured <= screened + 24 * n_rows:
+            return False
+        order = self.tiles.order
+        del self.tiles  # Never hold both copies.
+        self.tiles = empty_tiles(self.n_rows, self.n_features, False)._replace(order=order)
+        pack_rows(self.rows, self.frame, self.tiles, self.team)
+        return True

@@ -1,0 +1,48 @@
+"""New centres for clusters that lost all their rows. Neither policy can raise the cost."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from centroidal.runtime.arrays import Array
+from centroidal.sources.source import Part, Source, Totals
+
+Policy = Callable[[Totals, Source], Iterable[Part]]
+
+
+def _farthest_rows(totals: Totals, source: Source) -> Iterable[Part]:
+    # A row that is alone in its cluster cannot leave it, so there must be rows to spare.
+    return source.farthest_rows(totals.n_empty + int(np.count_nonzero(totals.counts == 1)))
+
+
+def _halves_of_costliest(totals: Totals, source: Source) -> Iterable[Part]:
+    for cluster in np.argsort(-totals.costs, kind="stable").tolist():
+        if totals.costs[cluster] > 0 and totals.counts[cluster] > 1:
+            half = source.far_side(cluster, totals.centers[cluster])
+            if half is not None:
+                yield half
+
+
+POLICIES: dict[str, Policy] = {"farthest": _farthest_rows, "split": _halves_of_costliest}
+
+
+def refill_empty(given: Array, totals: Totals, source: Source, policy: Policy) -> Array | None:
+    """The next centres with empty clusters refilled, or None if there is nothing to refill."""
+    if totals.n_empty == 0:
+        return None
+    centers, weights, counts = totals.centers.copy(), totals.weights.copy(), totals.counts.copy()
+    empty = np.flatnonzero(counts == 0).tolist()
+    for part in policy(totals, source):
+        donor = part.cluster
+        if part.n_rows >= counts[donor]:
+            continue
+        centers[empty.pop(0)] = part.center
+        counts[donor] -= part.n_rows
+        weights[donor] -= part.weight
+        if weights[donor] > 1e-6 * totals.weights[donor]:
+            centers[donor] += (centers[donor] - part.center) * (part.weight / weights[donor])
+        else:  # What is left would be lost in rounding, so the donor keeps the centre it had.
+            centers[donor] = given[donor]
+        if not empty:
+            break
+    return source.representable(centers) if len(empty) < totals.n_empty else None

@@ -1,0 +1,1 @@
+"""Compilation, threads and SIMD: the only code that touches Numba and llvmlite."""

@@ -1,0 +1,29 @@
+"""Arrays in the form that kernels want them."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+_CACHE_LINE = 64
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """An uninitialised array that starts on a cache line, so no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    spare = np.empty(size + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, spare, -spare.ctypes.data % _CACHE_LINE)
+
+
+def read_only(array: Array) -> Array:
+    """Numba compiles read-only and writable arrays apart, so inputs are always read-only."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+def round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple

@@ -1,0 +1,49 @@
+"""The two ways in which a function is compiled: as a kernel, or inlined into one."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from centroidal.runtime.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without Numba's allocator there are no reference counts, and NumPy does all the allocating.
+# There is no fastmath either: the error bounds need strict arithmetic.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cache on disk, and release the GIL. Declare it as `@kernel`."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
+
+
+def inline(function: Function) -> Function:
+    """Compile into the kernels that call it. Python must not call it."""
+    return cast(
+        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    )
+
+
+class _FirstCompilation(event.Listener):
+    def __init__(self, callback: Callable[[], object]) -> None:
+        self._pending = [callback]
+
+    def on_start(self, _: object) -> None:
+        if self._pending:
+            self._pending.pop()()
+
+    def on_end(self, _: object) -> None:
+        """Only the start is announced."""
+
+
+@contextlib.contextmanager
+def announce_compiling(callback: Callable[[], object]) -> Iterator[None]:
+    """Call `callback` once, if a kernel is missing from the cache within this block."""
+    with event.install_listener("numba:compile", _FirstCompilation(callback)):
+        yield

@@ -1,0 +1,255 @@
+"""Explicit SIMD for kernels: memory access, arithmetic, reductions and bit masks on `Lanes`.
+
+Arrays are C-contiguous and addressed by flat position, unchecked. A width is a constant.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import extending
+from numba.core import types
+
+from centroidal.runtime.host import BYTE_DOT_LANES
+from centroidal.runtime.vectors import (
+    INT32,
+    INT64,
+    Lanes,
+    as_lanes,
+    call,
+    compare,
+    shuffle,
+    spread,
+)
+
+Operation = Callable[..., Any]
+
+
+def _intrinsic(definition: Operation) -> Operation:
+    return cast(Operation, extending.intrinsic(prefer_literal=True)(definition))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, target: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), target.as_pointer())
+
+
+def _flags(builder: Any, mask: Any, width: int) -> Any:
+    bits = builder.trunc(mask, ir.IntType(width))
+    return builder.bitcast(bits, ir.VectorType(ir.IntType(1), width))
+
+
+def _first_flags(builder: Any, count: Any, width: int) -> Any:
+    positions = ir.Constant(ir.VectorType(INT32, width), list(range(width)))
+    count = builder.select(builder.icmp_signed("<", count, INT64(width)), count, INT64(width))
+    return builder.icmp_signed("<", positions, spread(builder, builder.trunc(count, INT32), width))
+
+
+# ---- memory
+
+
+@_intrinsic
+def splat(_: Any, scalar: Any, width: Any) -> Any:
+    lanes = Lanes(types.unliteral(scalar), width.literal_value)
+    return lanes(lanes.element, width), lambda _, builder, __, args: spread(
+        builder, args[0], lanes.width
+    )
+
+
+@_intrinsic
+def load(_: Any, array: Any, at: Any, width: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)
+        return builder.load(_address(context, builder, signature, args, vector), align=1)
+
+    return Lanes(array.dtype, width.literal_value)(array, types.intp, width), emit
+
+
+@_intrinsic
+def load_some(_: Any, array: Any, at: Any, count: Any, width: Any) -> Any:
+    """Read at most `count` elements; the other lanes are zero."""
+    lanes = Lanes(array.dtype, width.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(lanes)
+        address = _address(context, builder, signature, args, vector)
+        flags = _first_flags(builder, args[2], lanes.width)
+        name = f"llvm.masked.load.{lanes.suffix}.p0"
+        return call(builder, name, vector, address, INT32(1), flags, vector(None))
+
+    return lanes(array, types.intp, types.intp, width), emit
+
+
+@_intrinsic
+def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args, args[2].type), align=1)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@_intrinsic
+def store_some(_: Any, array: Any, at: Any, count: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, args[3].type)
+        flags = _first_flags(builder, args[2], lanes.width)
+        name = f"llvm.masked.store.{lanes.suffix}.p0"
+        call(builder, name, ir.VoidType(), args[3], address, INT32(1), flags)
+
+    return types.void(array, types.intp, types.intp, lanes), emit
+
+
+@_intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, ir.IntType(8))
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, INT32(0), INT32(3), INT32(1))
+
+    return types.void(array, types.intp), emit
+
+
+@_intrinsic
+def fetch_add(_: Any, array: Any, at: Any, amount: Any) -> Any:
+    """Add to an int64 element atomically, and give what it held."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, INT64)
+        return builder.atomic_rmw("add", address, args[2], "monotonic")
+
+    return types.int64(array, types.intp, types.int64), emit
+
+
+# ---- arithmetic
+
+
+@_intrinsic
+def holds_integers(_: Any, array: Any) -> Any:
+    """A compile-time constant, so the branch not taken is dropped."""
+    answer = isinstance(array.dtype, types.Integer)
+    return types.boolean(array), lambda *_: ir.IntType(1)(int(answer))
+
+
+@_intrinsic
+def convert(_: Any, lanes: Any, dtype: Any) -> Any:
+    """Change the element type. Integers only narrow, and floats become them by truncation."""
+    target = Lanes(dtype.dtype, lanes.width)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        if lanes.is_float and target.is_float:
+            wider = target.element.bitwidth > lanes.element.bitwidth
+            cast_to = builder.fpext if wider else builder.fptrunc
+        elif lanes.is_float:
+            cast_to = builder.fptosi
+        else:
+            cast_to = builder.sitofp if target.is_float else builder.trunc
+        return cast_to(args[0], context.get_value_type(target))
+
+    return target(lanes, dtype), emit
+
+
+def _unary(name: str) -> Operation:
+    def definition(_: Any, lanes: Any) -> Any:
+        return lanes(lanes), lambda _, builder, __, args: call(
+            builder, f"llvm.{name}.{lanes.suffix}", args[0].type, args[0]
+        )
+
+    return _intrinsic(definition)
+
+
+absolute, rint, sqrt = _unary("fabs"), _unary("rint"), _unary("sqrt")
+
+
+def _byte_dot(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
+    step = BYTE_DOT_LANES
+    name, packed = f"llvm.x86.avx512.vpdpbusd.{32 * step}", ir.VectorType(ir.IntType(8), 4 * step)
+    parts = []
+    for start in range(0, total.type.count, step):
+        part, left, right = (
+            shuffle(builder, vector, vector, range(start, start + step))
+            for vector in (total, unsigned, signed)
+        )
+        left, right = builder.bitcast(left, packed), builder.bitcast(right, packed)
+        parts.append(call(builder, name, part.type, part, left, right))
+    while len(parts) > 1:
+        joined = range(2 * parts[0].type.count)
+        parts = [shuffle(builder, *parts[i : i + 2], joined) for i in range(0, len(parts), 2)]
+    return parts[0]
+
+
+@_intrinsic
+def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
+    """total + left * right. An int32 lane is four bytes: unsigned on the left, signed right."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        factor = as_lanes(context, builder, args[2], right, total)
+        if not total.is_float:
+            return _byte_dot(builder, args[0], args[1], factor)
+        return call(builder, f"llvm.fmuladd.{total.suffix}", factor.type, args[1], factor, args[0])
+
+    return total(total, left, right), emit
+
+
+def _keep(symbol: str) -> Operation:
+    return lambda builder, lanes, left, right: builder.select(
+        compare(builder, lanes, symbol, left, right), left, right
+    )
+
+
+def _pairwise(combine: Operation) -> Operation:
+    def definition(_: Any, lanes: Any, other: Any) -> Any:
+        return lanes(lanes, other), lambda context, builder, _, args: combine(
+            builder, lanes, args[0], as_lanes(context, builder, args[1], other, lanes)
+        )
+
+    return _intrinsic(definition)
+
+
+def _reduction(combine: Operation) -> Operation:
+    """Fold by halves: the order is fixed, so a sum has the same bits at every register width."""
+
+    def definition(_: Any, lanes: Any) -> Any:
+        def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+            vector = args[0]
+            while (half := vector.type.count // 2) > 0:
+                low = shuffle(builder, vector, vector, range(half))
+                high = shuffle(builder, vector, vector, range(half, 2 * half))
+                vector = combine(builder, lanes, low, high)
+            return builder.extract_element(vector, INT32(0))
+
+        return lanes.element(lanes), emit
+
+    return _intrinsic(definition)
+
+
+minimum, maximum = _pairwise(_keep("<")), _pairwise(_keep(">"))
+smallest, largest = _reduction(_keep("<")), _reduction(_keep(">"))
+total = _reduction(lambda builder, _, left, right: builder.fadd(left, right))
+
+
+# ---- masks
+
+
+@_intrinsic
+def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    lanes = chosen if isinstance(chosen, Lanes) else otherwise
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.select(
+            _flags(builder, args[0], lanes.width),
+            as_lanes(context, builder, args[1], chosen, lanes),
+            as_lanes(context, builder, args[2], otherwise, lanes),
+        )
+
+    return lanes(types.int64, chosen, otherwise), emit
+
+
+@_intrinsic
+def pop_lane(_: Any, mask: Any) -> Any:
+    """The lowest lane of a mask that is not empty, and the mask without it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lane = builder.cttz(args[0], ir.IntType(1)(1))
+        rest = builder.and_(args[0], builder.sub(args[0], INT64(1)))
+        return context.make_tuple(builder, signature.return_type, [lane, rest])
+
+    return types.UniTuple(types.int64, 2)(types.int64), emit

@@ -1,0 +1,161 @@
+"""Our own thread pool, which survives concurrent callers, a fork and Ctrl-C.
+
+Every thread enters the kernel once and claims items from a shared queue until none is left:
+
+    item = next_item(queue, START)
+    while item >= 0:
+        ...
+        item = next_item(queue, item)
+
+An item's result must not depend on the thread that claimed it.
+"""
+
+import functools
+import numbers
+import os
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.jit import inline
+from centroidal.runtime.simd import fetch_add
+
+Result = TypeVar("Result")
+
+START = -1
+_CURSOR, _END, _GRAIN = range(3)
+
+# Work is estimated in processor cycles. It decides how items are shared out, never a result.
+_WORK_PER_THREAD = 200_000  # Less is done before another thread has woken.
+_WORK_PER_CLAIM = 20_000
+_WORK_PER_CALL = 200_000_000  # Kernels ignore Ctrl-C, so they return this often.
+
+
+@inline
+def next_item(queue: Array, item: int) -> int:
+    item += 1
+    if item & (queue[_GRAIN] - 1) == 0:
+        item = fetch_add(queue, _CURSOR, queue[_GRAIN])
+    return item if item < queue[_END] else -1
+
+
+class _Job(Generic[Result]):
+    def __init__(self, task: Callable[[Array, int], Result], queue: Array) -> None:
+        self.task: Callable[[Array, int], Result] | None = task
+        self.queue = queue
+        self.outcomes: SimpleQueue[Result | BaseException] = SimpleQueue()
+        self.lock = threading.Lock()
+        self.helpers = 0
+
+    def help(self) -> None:
+        with self.lock:
+            task = self.task
+            if task is None:
+                return
+            self.helpers += 1
+            slot = self.helpers
+        try:
+            self.outcomes.put(task(self.queue, slot))
+        except BaseException as error:
+            self.outcomes.put(error)
+
+    def lead(self) -> list[Result]:
+        assert self.task is not None
+        try:
+            results = [self.task(self.queue, 0)]
+        finally:
+            with self.lock:  # A helper that wakes later finds nothing to do.
+                self.task = None
+        for _ in range(self.helpers):
+            outcome = self.outcomes.get()
+            if isinstance(outcome, BaseException):
+                raise outcome
+            results.append(outcome)
+        return results
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._calls: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._lock = threading.Lock()
+        self._size = 0
+        _available_cores.cache_clear()
+
+    def invite(self, call: Callable[[], None], count: int) -> None:
+        with self._lock:
+            while self._size < count:
+                threading.Thread(target=self._serve, name="centroidal", daemon=True).start()
+                self._size += 1
+        for _ in range(count):
+            self._calls.put(call)
+
+    def _serve(self) -> None:
+        while True:
+            self._calls.get()()
+
+
+@functools.cache
+def _available_cores() -> int:
+    import joblib  # It knows container quotas, but small fits need not wait for its import.
+
+    return int(joblib.cpu_count())
+
+
+_pool = _Pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.reset)
+
+
+def default_thread_count() -> int:
+    outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    return int(outermost) if outermost.isdecimal() and int(outermost) > 0 else _available_cores()
+
+
+class Team:
+    """The threads of one call into the library."""
+
+    def __init__(self, n_threads: int | None = None) -> None:
+        if n_threads is not None and not (
+            isinstance(n_threads, numbers.Integral) and (n_threads >= 1 or n_threads == -1)
+        ):
+            raise ValueError(
+                f"n_threads must be a positive integer, or None for all cores; got {n_threads!r}."
+            )
+        self._asked = None if n_threads == -1 else n_threads
+
+    @functools.cached_property
+    def size(self) -> int:
+        return int(self._asked or default_thread_count())
+
+    def threads_for(self, work: int) -> int:
+        worthwhile = work // _WORK_PER_THREAD
+        return min(self.size, worthwhile) if worthwhile > 1 else 1
+
+    def run(self, task: Callable[[Array, int], Result], items: int, work: int) -> list[Result]:
+        """Call `task(queue, slot)` on threads until `items` items of `work` cycles each are done.
+
+        Calls that overlap have different slots, counted from 0.
+        """
+        if items * work < 2 * _WORK_PER_THREAD:
+            return [task(np.array((0, items, 1 << 40), np.int64), 0)]
+        threads = min(self.threads_for(items * work), items)
+        share = max(_WORK_PER_CLAIM // work, items // (32 * threads), 1)
+        grain = 1 << (min(share, max(_WORK_PER_CALL // work, 1)).bit_length() - 1)
+        step = threads * grain * max(_WORK_PER_CALL // (grain * work), 1)
+        results = []
+        for first in range(0, items, step):
+            queue = np.array((first, min(first + step, items), grain), np.int64)
+            if threads == 1:
+                results.append(task(queue, 0))
+            else:
+                job = _Job(task, queue)
+                _pool.invite(job.help, threads - 1)
+                results += job.lead()
+        return results

@@ -1,0 +1,1 @@
+"""Where rows live. A source answers the Lloyd loop with per-cluster totals."""

@@ -1,0 +1,44 @@
+"""What the Lloyd loop asks of the rows, wherever they live."""
+
+from typing import NamedTuple, Protocol
+
+from centroidal.runtime.arrays import Array
+
+
+class Totals(NamedTuple):
+    """The outcome of one pass. Arrays have an entry for each cluster."""
+
+    centers: Array  # the best centre for its rows; an empty cluster keeps the one it had
+    weights: Array
+    counts: Array  # rows of positive weight
+    costs: Array  # about the centres that the pass was given
+    cost: float
+    moved: int  # rows whose label changed
+    n_empty: int
+    shift: float  # squared distance from the given centres to `centers`, summed
+    variance: float  # of the rows, as a mean over the features
+
+
+class Part(NamedTuple):
+    """Some of one cluster's rows, which could become a cluster of their own."""
+
+    cluster: int
+    center: Array
+    weight: float
+    n_rows: int
+
+
+class Source(Protocol):
+    """Centres are float64 arrays, holding values that the rows' dtype can represent."""
+
+    def assign(self, centers: Array) -> Totals:
+        """Give every row to its nearest centre."""
+
+    def farthest_rows(self, count: int) -> list[Part]:
+        """The weighted rows farthest from their centres, farthest first. None is on its centre."""
+
+    def far_side(self, cluster: int, mean: Array) -> Part | None:
+        """A cluster's rows beyond its mean, towards its farthest row."""
+
+    def representable(self, centers: Array) -> Array:
+        """The nearest values that the rows' dtype has."""
