@@ -1,0 +1,149 @@
+"""Load the data lines of a text table into DuckDB, and account for every row that does not fit."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from centroidal.tables.separators import CELL_PATTERNS
+from centroidal.tables.table import TableError, open_database
+
+MAX_LINE_BYTES = 2 * 2**20
+
+# Text that no file holds. As the null marker, it leaves NULL to mean "the row ended early".
+_NEVER = "\x1e\x01\x1f"
+# An added last row. After an unclosed quote DuckDB drops the rest of a file without a word.
+_END = "end\x1e\x02"
+_UNCLOSED = "has a quote that is not closed at the end of its cell"
+_FIX = "quote cells that hold the separator, or name the --separator"
+
+
+@dataclass(frozen=True)
+class Loaded:
+    database: duckdb.DuckDBPyConnection
+    n_rows: int
+    # Columns from this one on are blank in every row.
+    used_width: int
+    notes: list[str]
+
+
+def load_cells(text: str, separator: str, width: int, widest: int, n_skipped: int) -> Loaded:
+    """Fill the table `cells` from `text`, which starts `n_skipped` lines into its file.
+
+    Rows should have `width` cells. Up to `widest` are read, in case the surplus is blank.
+    """
+    database = open_database()
+    n_columns = max(width, widest) + 1
+    quoted = '"' in text
+    with TemporaryDirectory(prefix="centroidal-") as folder:
+        # DuckDB only sees this copy: it would take the user's path for a pattern or an address.
+        copy = Path(folder, "cells.txt")
+        with copy.open("w", encoding="utf-8", newline="") as file:
+            file.writelines((text, _END, "\n"))
+        if separator in CELL_PATTERNS:
+            rows = _aligned_rows(copy, separator, n_columns, quoted)
+        else:
+            rows = _csv_rows(copy, separator, n_columns, quoted)
+        filled = " OR ".join(_is_filled(column) for column in range(n_columns))
+        try:
+            database.execute(f"CREATE TABLE cells AS SELECT * FROM ({rows}) WHERE {filled}")
+        except duckdb.InvalidInputException as error:
+            raise _explain(str(error), width, n_skipped) from error
+
+    if database.execute(f"DELETE FROM cells WHERE c0 = '{_END}'").fetchall() != [(1,)]:
+        line = n_skipped + text.count("\n", 0, text.rfind('"')) + 1
+        raise TableError(f"line {line} {_UNCLOSED}")
+    n_rows = database.execute("SELECT count(*) FROM cells").fetchall()[0][0]
+    if n_rows == 0:
+        raise TableError("the file has no rows of data")
+    notes = _check_widths(database, width, n_columns, aligned=separator in CELL_PATTERNS)
+    if quoted and separator not in CELL_PATTERNS:
+        notes += _check_quotes(database, width, separator)
+    used_width = width
+    while not _rows_where(database, _is_filled(used_width - 1))[0]:
+        used_width -= 1
+    return Loaded(database, n_rows, used_width, notes)
+
+
+def sql_text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _is_filled(column: int) -> str:
+    # Trimming is slow, and only cells that start with a blank need it.
+    cell = f"c{column}"
+    return f"(CASE WHEN {cell} >= '!' THEN true ELSE trim({cell}, ' \t\x1a') <> '' END)"
+
+
+def _csv_rows(path: Path, separator: str, n_columns: int, quoted: bool) -> str:
+    columns = ", ".join(f"c{column}: 'VARCHAR'" for column in range(n_columns))
+    quote = sql_text('"' if quoted else "")
+    # DuckDB cannot pad short rows in parallel where a quoted cell may hold a line break.
+    return f"""
+        FROM read_csv({sql_text(str(path))}, columns = {{{columns}}}, auto_detect = false,
+            header = false, delim = {sql_text(separator)}, quote = {quote}, escape = {quote},
+            new_line = '\\n', nullstr = '{_NEVER}', null_padding = true, parallel = {not quoted},
+            max_line_size = {MAX_LINE_BYTES}, hive_partitioning = false)"""
+
+
+def _aligned_rows(path: Path, separator: str, n_columns: int, quoted: bool) -> str:
+    if separator == "whitespace" and not quoted:
+        cells = "list_filter(string_split(replace(c0, '\t', ' '), ' '), lambda c: c <> '')"
+    else:
+        cells = f"""list_transform(regexp_extract_all(c0, {sql_text(CELL_PATTERNS[separator])}),
+            lambda c: CASE WHEN c LIKE '"%"' THEN replace(c[2:-2], '""', '"') ELSE c END)"""
+    columns = ", ".join(f"parts[{column + 1}] AS c{column}" for column in range(n_columns))
+    lines = _csv_rows(path, _NEVER[::-1], n_columns=1, quoted=False)
+    return f"SELECT {columns} FROM (SELECT {cells} AS parts {lines})"
+
+
+def _explain(message: str, width: int, n_skipped: int) -> TableError:
+    line = re.search(r"Line: (\d+)", message)
+    where = f"line {int(line[1]) + n_skipped}" if line else "a line"
+    if "Expected Number of Columns" in message:
+        return TableError(f"{where} has more than the table's {width} cells; {_FIX}")
+    if "Maximum line size" in message:
+        return TableError(
+            f"{where} has an unclosed quote or is longer than {MAX_LINE_BYTES >> 20} MiB"
+        )
+    return TableError(f"{where} {_UNCLOSED}")
+
+
+def _rows_where(database: duckdb.DuckDBPyConnection, condition: str) -> tuple[int, int]:
+    """How many rows meet `condition`, and the first of them, counted from 1."""
+    query = f"SELECT count(*), min(rowid) + 1 FROM cells WHERE {condition}"
+    count, first = database.execute(query).fetchall()[0]
+    return count, first
+
+
+def _check_widths(
+    database: duckdb.DuckDBPyConnection, width: int, n_columns: int, aligned: bool
+) -> list[str]:
+    surplus = " OR ".join(_is_filled(column) for column in range(width, n_columns))
+    count, first = _rows_where(database, surplus)
+    if count:
+        raise TableError(f"data row {first} has more than the table's {width} cells; {_FIX}")
+    count, first = _rows_where(database, f"c{width - 1} IS NULL")
+    if not count:
+        return []
+    if aligned:
+        raise TableError(
+            f"data row {first} has fewer than the table's {width} cells, and blanks do not "
+            "show which is missing; write NA in its place"
+        )
+    others = f" (and {count - 1:,} more)" if count > 1 else ""
+    return [f"data row {first}{others} has fewer than {width} cells; the last count as missing"]
+
+
+def _check_quotes(database: duckdb.DuckDBPyConnection, width: int, separator: str) -> list[str]:
+    """Two stray quotes make valid CSV in which one cell has swallowed the rows between them."""
+    row = "concat(" + ", ".join(f"c{column}" for column in range(width)) + ")"
+    n_separators = f"len(string_split({row}, {sql_text(separator)})) - 1"
+    count, first = _rows_where(
+        database, f"CASE WHEN contains({row}, '\n') THEN {n_separators} >= {width - 1} END"
+    )
+    if not count:
+        return []
+    return [f"data row {first} has a quoted cell that seems to hold other rows; check its quotes"]

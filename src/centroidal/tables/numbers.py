@@ -1,0 +1,167 @@
+"""Read the cells of a table as numbers, and settle what points and commas mean."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from centroidal.tables import spelling
+from centroidal.tables.loading import sql_text
+from centroidal.tables.table import Table, TableError, builtin_errors, excerpt
+
+
+class _Form(IntEnum):
+    MISSING = 0
+    TEXT = 1
+    WHOLE = 2
+    POINT = 3
+    COMMA = 4
+    # 1.234 and 1,234. Until the column's mark is known, these are read as decimals.
+    AMBIGUOUS_POINT = 5
+    AMBIGUOUS_COMMA = 6
+
+
+@dataclass(frozen=True)
+class NumericColumn:
+    """A column as numbers: NaN where the cell is missing, or is text (those are `text_rows`)."""
+
+    values: NDArray[np.float64]
+    text_rows: NDArray[np.intp]
+    n_numbers: int
+    # Set where nothing in the file says whether 1,234 is above or below a thousand.
+    ambiguity: str | None = None
+    assumption: str | None = None
+
+
+@builtin_errors()
+def read_numbers(table: Table, decimal: str | None = None) -> list[NumericColumn]:
+    """Every column of `table` as numbers. `decimal` says which mark is decimal in 1.234, 1,234."""
+    if decimal not in (None, ".", ","):
+        raise TableError(f"the decimal mark is '.' or ',', not {decimal!r}")
+    parsed = [_parse(table, column) for column in range(len(table.header))]
+    counts = [np.bincount(forms, minlength=len(_Form)) for _, forms in parsed]
+    shown = {_mark_shown(n) for n in counts if n[_Form.WHOLE :].sum() > n[_Form.TEXT]} - {None}
+    file_mark = shown.pop() if len(shown) == 1 else None
+
+    columns = []
+    for column, ((values, forms), count) in enumerate(zip(parsed, counts, strict=True)):
+        ambiguity = assumption = None
+        if count[_Form.AMBIGUOUS_POINT :].any():
+            mark = decimal or _mark_shown(count)
+            if mark is None:
+                mark, ambiguity, assumption = _guess_mark(table, column, forms, count, file_mark)
+            thousands = forms == (_Form.AMBIGUOUS_COMMA if mark == "." else _Form.AMBIGUOUS_POINT)
+            values[thousands] = np.round(values[thousands] * 1000)
+        text_rows = np.flatnonzero(forms == _Form.TEXT)
+        n_numbers = int(count[_Form.WHOLE :].sum())
+        columns.append(NumericColumn(values, text_rows, n_numbers, ambiguity, assumption))
+    return columns
+
+
+def _mark_shown(count: NDArray[np.intp]) -> str | None:
+    if count[_Form.POINT] == count[_Form.COMMA]:
+        return None
+    return "." if count[_Form.POINT] > count[_Form.COMMA] else ","
+
+
+def _guess_mark(
+    table: Table, column: int, forms: NDArray[np.uint8], count: NDArray[np.intp], mark: str | None
+) -> tuple[str, str | None, str | None]:
+    """A decimal mark for a column that shows none, where the other columns show `mark`.
+
+    With it comes the reason to refuse the column, or else the assumption made, or neither.
+    """
+    has_commas = count[_Form.AMBIGUOUS_COMMA] > 0
+    # Semicolons suggest a country of decimal commas; 950 beside 1,234 suggests thousands.
+    semicolons = table.source.separator == ";"
+    has_whole = count[_Form.WHOLE] > 0
+    if not has_commas and (mark == "." or (mark is None and not semicolons)):
+        return ".", None, None
+    row = int(np.argmax(forms >= _Form.AMBIGUOUS_POINT))
+    cell = f"{excerpt(table.cell(row, column))} in data row {row + 1}"
+    if mark is None and (has_commas != has_whole or (has_commas and semicolons)):
+        return ".", f"{cell} may be a decimal or thousands; pass --decimal . or --decimal ,", None
+    mark, other = (",", ".") if mark == "," else (".", ",")
+    meaning = "a decimal" if has_commas == (mark == ",") else "thousands"
+    return mark, None, f"{cell} was read as {meaning}; --decimal {other} reads it the other way"
+
+
+def _parse(table: Table, column: int) -> tuple[NDArray[np.float64], NDArray[np.uint8]]:
+    """Cast the plain cells, then try patterns, which cost far more, on the rest."""
+    cell = f"coalesce(c{column}, '')"
+    plain = table.database.execute(_plain_query(cell)).fetchnumpy()
+    values = np.require(plain["value"], np.float64, "W")
+    forms = np.require(plain["form"], np.uint8, "W")
+    if np.any(forms == _Form.TEXT):
+        rest = table.database.execute(_formatted_query(cell)).fetchnumpy()
+        values[rest["rowid"]] = rest["value"]
+        forms[rest["rowid"]] = rest["form"]
+    forms[~np.isfinite(values) & (forms > _Form.TEXT)] = _Form.TEXT
+    values[forms <= _Form.TEXT] = np.nan
+    return values, forms
+
+
+def _cast(cell: str) -> str:
+    # DuckDB would read 2024_01 as 202401.
+    return f"""coalesce(CASE
+        WHEN contains({cell}, '_') THEN NULL
+        WHEN contains({cell}, ',') THEN try_cast(replace({cell}, ',', '.') AS DOUBLE)
+        ELSE try_cast({cell} AS DOUBLE) END, 'NaN')"""
+
+
+def _matches(cell: str, pattern: str) -> str:
+    return f"regexp_full_match({cell}, {sql_text(pattern)})"
+
+
+def _plain_query(cell: str) -> str:
+    def marked(mark: str, sure: _Form, ambiguous: _Form) -> str:
+        return f"""WHEN contains(cell, '{mark}') THEN CASE
+            WHEN abs(value) < 1 OR abs(value) >= 1000 THEN {sure}
+            WHEN strlen(cell) - instr(cell, '{mark}') <> 3 AND NOT suffix(cell, ' ') THEN {sure}
+            WHEN {_matches("cell", spelling.AMBIGUOUS_NUMBER)} THEN {ambiguous} ELSE {sure} END"""
+
+    return f"""
+        SELECT value, CASE
+            WHEN cell = '' THEN {_Form.MISSING}
+            WHEN isnan(value) THEN {_Form.TEXT}
+            {marked(".", _Form.POINT, _Form.AMBIGUOUS_POINT)}
+            {marked(",", _Form.COMMA, _Form.AMBIGUOUS_COMMA)}
+            ELSE {_Form.WHOLE} END::UTINYINT AS form
+        FROM (SELECT {cell} AS cell, {_cast(cell)} AS value FROM cells)"""
+
+
+def _formatted_query(cell: str) -> str:
+    """Missing markers, and numbers with thousands separators, units or unusual characters."""
+    markers = ", ".join(map(sql_text, sorted(spelling.MISSING_MARKERS)))
+    fancy, plain = sql_text(spelling.FANCY_CHARACTERS), sql_text(spelling.PLAIN_CHARACTERS)
+    return f"""
+        WITH rest AS (
+            SELECT rowid, {cell} AS cell FROM cells WHERE isnan({_cast(cell)})
+        ), tidy AS (
+            SELECT rowid, trim(CASE WHEN regexp_matches(cell, '[' || {fancy} || ']')
+                THEN translate(cell, {fancy}, {plain}) ELSE cell END) AS cell FROM rest
+        ), signed AS (
+            SELECT rowid, CASE WHEN suffix(cell, ')') OR suffix(cell, '-')
+                THEN regexp_replace(cell, {sql_text(spelling.LEDGER_NEGATIVE)}, '-\\1\\2')
+                ELSE cell END AS cell FROM tidy
+        ), bare AS (
+            SELECT rowid, cell, CASE WHEN regexp_matches(cell, '[%$€£¥￥₹]')
+                THEN regexp_replace(cell, {sql_text(spelling.WITH_UNIT)}, '\\1\\2')
+                ELSE cell END AS digits FROM signed
+        ), judged AS (
+            SELECT rowid, digits, CASE
+                WHEN lower(cell) IN ({markers}) THEN {_Form.MISSING}
+                WHEN {_matches("digits", spelling.AMBIGUOUS_NUMBER)} THEN
+                    if(contains(digits, '.'), {_Form.AMBIGUOUS_POINT}, {_Form.AMBIGUOUS_COMMA})
+                WHEN {_matches("digits", spelling.POINT_NUMBER)} THEN
+                    if(regexp_matches(digits, '[.,]'), {_Form.POINT}, {_Form.WHOLE})
+                WHEN {_matches("digits", spelling.COMMA_NUMBER)} THEN {_Form.COMMA}
+                ELSE {_Form.TEXT} END::UTINYINT AS form FROM bare
+        )
+        SELECT rowid, form, coalesce(try_cast(replace(replace(CASE
+            WHEN form <= {_Form.TEXT} THEN NULL
+            WHEN form = {_Form.POINT} THEN replace(digits, ',', '')
+            WHEN form = {_Form.COMMA} THEN replace(replace(digits, '.', ''), ',', '.')
+            ELSE replace(digits, ',', '.') END, ' ', ''), '''', '') AS DOUBLE), 'NaN') AS value
+        FROM judged"""

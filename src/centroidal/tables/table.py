@@ -1,0 +1,100 @@
+"""A table as it was typed, whatever format it came from."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import duckdb
+
+MAX_FILE_BYTES = 4 * 2**30
+MAX_CELLS = 250_000_000
+MAX_COLUMNS = 10_000
+
+
+class TableError(ValueError):
+    """The input cannot be used as it is. The message is one line, meant for the user."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """How a file was read."""
+
+    encoding: str
+    separator: str
+    has_header: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text, in order, in the DuckDB table `cells` with columns `c0`, `c1`, ...
+
+    The user's column names stay on this side, so they never become part of a query.
+    """
+
+    database: duckdb.DuckDBPyConnection
+    header: tuple[str, ...]
+    n_rows: int
+    source: Source
+    notes: tuple[str, ...]
+
+    @property
+    def names(self) -> list[str]:
+        """The header, with blank names filled in and repeated ones told apart."""
+        taken: set[str] = set()
+        return [
+            claim_name(typed.strip() or f"column {position}", taken)
+            for position, typed in enumerate(self.header, start=1)
+        ]
+
+    def cell(self, row: int, column: int) -> str:
+        query = f"SELECT c{column} FROM cells WHERE rowid = {row}"
+        return str(self.database.execute(query).fetchall()[0][0])
+
+    def first_cells(self, column: int, count: int) -> list[str]:
+        """The first cells of a column that are not blank."""
+        query = f"SELECT trim(c{column}) AS text FROM cells WHERE text <> '' LIMIT {count}"
+        return [text for (text,) in self.database.execute(query).fetchall()]
+
+
+def claim_name(name: str, taken: set[str]) -> str:
+    """Return `name`, numbered if `taken` has it in any letter case, and add it to `taken`."""
+    free, number = name, 1
+    while free.casefold() in taken:
+        number += 1
+        free = f"{name}_{number}"
+    taken.add(free.casefold())
+    return free
+
+
+def excerpt(text: str) -> str:
+    """The user's text, quoted and short enough for a one-line message."""
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def open_database() -> duckdb.DuckDBPyConnection:
+    """An in-memory database that loads no extension, so it cannot reach the network."""
+    database = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            # The default spills into the user's working folder.
+            "temp_directory": "",
+        }
+    )
+    database.execute("SET enable_progress_bar = false")
+    return database
+
+
+@contextmanager
+def builtin_errors() -> Iterator[None]:
+    """Raise Python's own exceptions where DuckDB meets Ctrl-C, full memory or a full disk."""
+    try:
+        yield
+    except duckdb.OutOfMemoryException as error:
+        raise MemoryError from error
+    except duckdb.IOException as error:
+        raise OSError(str(error)) from error
+    except (duckdb.InterruptException, RuntimeError) as error:
+        if "interrupted" in str(error).lower():
+            raise KeyboardInterrupt from error
+        raise

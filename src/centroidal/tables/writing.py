@@ -1,0 +1,88 @@
+"""Write a table back out, with columns added, as CSV that Excel opens safely."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
+
+from numpy.typing import NDArray
+
+from centroidal.tables import spelling
+from centroidal.tables.loading import sql_text
+from centroidal.tables.table import Table, TableError, builtin_errors, claim_name
+
+_FORMULA = r"^\s*[=+@-]"
+# Cells that start like a formula but that Excel shows as they are: numbers and dashes.
+_HARMLESS = rf"\s*(?:(?:{spelling.POINT_NUMBER}|{spelling.COMMA_NUMBER})%?|-+|[+])\s*"
+
+
+def refuse_overwriting(source: Path, target: Path) -> None:
+    """Raise if `target` is `source`, under its own name or through a link."""
+    if target.exists() and target.samefile(source):
+        raise TableError(f"writing {target} would overwrite the input; choose another --out")
+
+
+@builtin_errors()
+def write_csv(path: Path, table: Table, added: Mapping[str, NDArray[Any]]) -> list[str]:
+    """Write the cells as typed, then the `added` columns, and return the names those got."""
+    taken: set[str] = {name.casefold() for name in table.names}
+    added_names = [claim_name(name, taken) for name in added]
+    header = [
+        typed if typed.strip() else name
+        for typed, name in zip(table.header, table.names, strict=True)
+    ] + added_names
+
+    columns = [_inert(f"c{column}") for column in range(len(table.header))]
+    columns += [
+        _inert(f"a{column}::VARCHAR") if values.dtype == object else f"a{column}"
+        for column, values in enumerate(added.values())
+    ]
+    database = table.database
+    names = database.execute(f"SELECT {_inert('name')} FROM unnest(?) AS t(name)", [header])
+    header_line = ",".join(_quoted(name) for (name,) in names.fetchall()) + "\r\n"
+
+    database.register("added", {f"a{i}": values for i, values in enumerate(added.values())})
+    with TemporaryDirectory(prefix="centroidal-") as folder:
+        # DuckDB only sees this path: it would take the user's for an address.
+        body = Path(folder, "rows.csv")
+        database.execute(f"""
+            COPY (SELECT {", ".join(columns)} FROM cells POSITIONAL JOIN added)
+            TO {sql_text(str(body))} (FORMAT csv, HEADER false, NEW_LINE '\\r\\n')""")
+        with body.open("rb") as rows, _replacing(path) as file:
+            # Without the byte-order mark, Excel reads UTF-8 as the system's code page.
+            file.write(header_line.encode("utf-8-sig"))
+            shutil.copyfileobj(rows, file, 2**20)
+    database.unregister("added")
+    return added_names
+
+
+def _inert(cell: str) -> str:
+    """`cell`, with an apostrophe in front if a spreadsheet would run it as a formula."""
+    return f"""CASE
+        WHEN {cell} = '' THEN NULL
+        WHEN {cell} >= 'A' OR ({cell} >= '.' AND {cell} < '=') THEN {cell}
+        WHEN regexp_full_match({cell}, {sql_text(_HARMLESS)}) THEN {cell}
+        WHEN regexp_matches({cell}, {sql_text(_FORMULA)}) THEN '''' || {cell}
+        ELSE {cell} END"""
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"' if set(name) & set(',"\n') else name
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        with partial.open("xb") as file:
+            yield file
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        partial.unlink(missing_ok=True)
