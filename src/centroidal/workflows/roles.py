@@ -1,0 +1,134 @@
+"""Decide which columns of a table are measurements to cluster on."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from unicodedata import normalize
+
+import numpy as np
+from numpy.typing import NDArray
+
+from centroidal.tables.numbers import NumericColumn
+from centroidal.tables.spelling import is_date, is_missing
+from centroidal.tables.table import Table, TableError, excerpt
+
+# A numeric column may hold one stray text cell, or up to this share of them.
+_STRAY_SHARE = 0.05
+# In fewer rows, 1, 2, 3 may well be measurements.
+_SHORTEST_RUNNING_NUMBER = 10
+
+_OWNER = "customer|cust|client|user|member|student|employee|patient|passenger|account|order"
+_OWNER += "|invoice|transaction|product|item|stock|store|sample|serial|row|record|phone|zip|post"
+_IDENTIFIER_NAME = re.compile(
+    r"(?:.* )?(?:id|uid|uuid|key|code|cod|codigo|código|no|nr|zip|sku)"
+    r"|(?:id|cod|codigo|código) .*|index|idx|row|phone|unnamed \d+"
+    rf"|(?:{_OWNER}) ?(?:id|no|num|number|code)"
+    r"|.*(?:[编序学工账帐卡单证]号|手机号|[代编号]码|邮编|电话|身份证|[編學帳]號|序號|[代編號]碼)"
+)
+_YEAR_NAME = re.compile(r"year|yr|jahr|ano|año|année|年|年份|年度")
+
+
+@dataclass(frozen=True)
+class Skip:
+    """Why a column is not used: `reason` is one word, and `detail` is for people."""
+
+    reason: str
+    detail: str = ""
+
+
+def find_columns(names: Sequence[str], requests: Sequence[str]) -> set[int]:
+    """The columns that `requests` give by name or by position from 1, perhaps with commas."""
+    found = set()
+    for request in requests:
+        whole = _find_column(names, request)
+        for part in [request] if whole is not None else re.split("[,，]", request):
+            column = _find_column(names, part)
+            if column is None:
+                known = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
+                raise TableError(
+                    f"there is no column {excerpt(part)}; "
+                    f"give a position from 1 to {len(names)} or one of: {known}"
+                )
+            found.add(column)
+    return found
+
+
+def _find_column(names: Sequence[str], request: str) -> int | None:
+    request = request.strip()
+    if request in names:
+        return names.index(request)
+    folded = [normalize("NFKC", name).casefold() for name in (*names, request)]
+    if folded[-1] in folded[:-1]:
+        return folded.index(folded[-1])
+    if re.fullmatch("[0-9]{1,9}", request) and 1 <= int(request) <= len(names):
+        return int(request) - 1
+    return None
+
+
+def reason_to_skip(
+    table: Table, column: int, numbers: NumericColumn, requested: bool
+) -> Skip | None:
+    """None for a measurement. A `requested` column is skipped only if it cannot be used."""
+    words = _words(table.header[column])
+    n_text = len(numbers.text_rows)
+    if numbers.n_numbers == 0 and n_text == 0:
+        return Skip("empty")
+    allowed = numbers.n_numbers if requested else max(1, _STRAY_SHARE * table.n_rows)
+    if n_text >= numbers.n_numbers or n_text > allowed:
+        return _kind_of_text(table, column, numbers, words)
+
+    present = numbers.values[~np.isnan(numbers.values)]
+    if present.min() == present.max():
+        return Skip("constant")
+    if requested or np.any(present != np.floor(present)):
+        return None
+    if _IDENTIFIER_NAME.fullmatch(words):
+        return Skip("identifier", "by its name")
+    if _is_running_number(numbers.values, unnamed=table.source.has_header and not words):
+        return Skip("identifier", "a running number")
+    if _YEAR_NAME.fullmatch(words) and present.min() >= 1000 and present.max() <= 2200:
+        return Skip("date", "a year")
+    if _are_compact_dates(present):
+        return Skip("date", "written as YYYYMMDD")
+    return None
+
+
+def _words(name: str) -> str:
+    """`CustomerID`, `customer_id` and `Customer ID.` all become `customer id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[\u4e00-\u9fff])(?=[A-Za-z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", normalize("NFKC", spaced).lower()))
+
+
+def _kind_of_text(table: Table, column: int, numbers: NumericColumn, words: str) -> Skip:
+    cells = [cell for cell in table.first_cells(column, 100) if not is_missing(cell)]
+    if 2 * sum(map(is_date, cells)) > len(cells):
+        return Skip("date")
+    if _IDENTIFIER_NAME.fullmatch(words):
+        return Skip("identifier", "by its name")
+    if numbers.n_numbers <= len(numbers.text_rows):
+        return Skip("text")
+    row = int(numbers.text_rows[0])
+    example = f"{excerpt(table.cell(row, column))} in data row {row + 1}"
+    return Skip("text", f"{len(numbers.text_rows):,} cells are not numbers, such as {example}")
+
+
+def _is_running_number(values: NDArray[np.float64], unnamed: bool) -> bool:
+    rows = np.flatnonzero(~np.isnan(values))
+    present = values[rows]
+    # A data frame's index has no name, and has gaps once rows were filtered out.
+    if unnamed and np.all(present[1:] > present[:-1]):
+        return True
+    if len(present) < _SHORTEST_RUNNING_NUMBER:
+        return False
+    if np.all(present - rows == present[0] - rows[0]):
+        return True
+    # Sorting by another column shuffles a running number.
+    spans_the_rows = float(present.max()) - float(present.min()) == len(values) - 1
+    return spans_the_rows and len(np.unique(present)) == len(present)
+
+
+def _are_compact_dates(values: NDArray[np.float64]) -> bool:
+    if values.min() < 1900_01_01 or values.max() > 2100_12_31:
+        return False
+    months, days = values // 100 % 100, values % 100
+    return bool(np.all((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)))
