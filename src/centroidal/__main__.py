@@ -1,0 +1,3 @@
+from centroidal.cli import main
+
+raise SystemExit(main())
