@@ -9,11 +9,12 @@ from sklearn.base import (
     ClusterMixin,
     TransformerMixin,
 )
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from centroidal.estimators.validation import validate_rows
-from centroidal.partition.kmeans import Init, kmeans
-from centroidal.partition.options import Seed, check_choice
+from centroidal.partition.fit import fit
+from centroidal.partition.options import Init, Options, Seed, check_choice
 from centroidal.partition.result import Codebook
 from centroidal.runtime.arrays import Array
 
@@ -83,19 +84,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. `y` is ignored."""
         check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
-        result = kmeans(
-            validate_rows(self, X, reset=True),
-            self.n_clusters,
-            sample_weight=sample_weight,
-            init=self.init,
-            n_init=self.n_init,
-            max_iter=self.max_iter,
-            tol=self.tol,
-            empty=self.empty,
-            random_state=self.random_state,
-            n_threads=self.n_threads,
-            verbose=self.verbose,
-        )
+        options = Options(**{name: getattr(self, name) for name in Options.__annotations__})
+        rows = validate_rows(self, X, reset=True)
+        result = fit(rows, self.n_clusters, sample_weight, options, ConvergenceWarning)
         self.cluster_centers_ = result.cluster_centers.copy()
         self.labels_ = result.labels.copy()
         self.inertia_ = result.inertia

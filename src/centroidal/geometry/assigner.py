@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from centroidal.geometry.grouping import sort_rows
 from centroidal.geometry.nearest import Labelling, Scratch, assign_spans, make_scratch
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
@@ -10,26 +11,10 @@ from centroidal.runtime.arrays import Array, aligned, read_only, round_up
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.threads import Team
 
-_GAP_BYTES_PER_ROW = 48
+_GAP_BYTES_PER_ROW = 32
 _PROBED_SPANS = 2
+_READING_WORK = 56  # cycles for one word of a tile's rows to come from memory
 _BLOCK_VALUES = 2**22  # One-off labelling packs this much at a time, to stay within the cache.
-
-
-@kernel
-def _sort_by_label(labels: Array, order: Array, starts: Array, sorted_order: Array) -> None:
-    """A stable counting sort, which leaves `labels` sorted too. `starts` comes zeroed."""
-    for position in range(sorted_order.size):
-        starts[labels[position] + 1] += 1
-    for label in range(1, starts.size):
-        starts[label] += starts[label - 1]
-    for position in range(sorted_order.size):
-        sorted_order[starts[labels[position]]] = order[position]
-        starts[labels[position]] += 1
-    first = 0
-    for label in range(starts.size - 1):
-        for position in range(first, starts[label]):
-            labels[position] = label
-        first = starts[label]
 
 
 @kernel
@@ -51,21 +36,24 @@ class Assigner:
             np.zeros(n_tiles * TILE, np.int32),
             np.empty(n_tiles * TILE, np.int32),
             np.empty(n_tiles, np.int64),
+            np.empty(n_tiles, np.int64),
             aligned((-(-n_tiles // span), width), np.float32),
             span,
         )
         self.state.gaps[:, n_centers:] = np.inf
         self._scratch: dict[int, Scratch] = {}
         self._work = span * packing.scoring_work(n_centers)
+        self.regrouping_work = n_tiles * (packing.repacking_work() + self._work // span)
         self._start_afresh()
 
     def _start_afresh(self) -> None:
         self.packed = empty_centers(self.n_centers, self.packing.n_features, self.packing.tiles)
         self._forget_gaps()
-        self._doubt = (0, 0)
+        self._last_pass = (0, 0)
 
     def _forget_gaps(self) -> None:
         self.state.gaps[:, : self.n_centers] = -np.inf
+        self.state.doubted.fill(0)
 
     def _assign_spans(self, queue: Array, slot: int) -> tuple[int, int]:
         if slot not in self._scratch:
@@ -92,17 +80,22 @@ class Assigner:
                 probed = _PROBED_SPANS * self.state.span * TILE
                 self.packing.widen_if_blunt(probed, *self._run(centers, _PROBED_SPANS))
                 self._start_afresh()
-            elif self.packing.widen_if_blunt(self.packing.n_rows, *self._doubt):
+            elif self.packing.widen_if_blunt(self.packing.n_rows, *self._last_pass):
                 self._start_afresh()
-        self._doubt = self._run(centers, n_spans)
+        self._last_pass = self._run(centers, n_spans)
+
+    def avoidable_work(self) -> float:
+        """Cycles of the last pass beyond those of merely reading the tiles."""
+        n_tiles, depth, _ = self.packing.tiles.words.shape
+        scoring = self._last_pass[0] / (TILE * self.n_centers * self.state.span) * self._work
+        return float(max(scoring - n_tiles * depth * _READING_WORK, scoring / 5))
 
     def regroup(self) -> None:
         """Put rows of one cluster into the same tiles, which can then skip the same centres."""
-        labels, n_rows = self.state.labels, self.packing.n_rows
-        order, starts = np.empty(n_rows, np.int32), np.zeros(self.n_centers + 1, np.int64)
-        _sort_by_label(labels, self.packing.tiles.order, starts, order)
-        labels[n_rows:] = labels[n_rows - 1]
-        self.packing.reorder(order)
+        labels, first = self.state.labels, 0
+        for label, end in enumerate(sort_rows(self.packing, labels, self.n_centers).tolist()):
+            labels[first:end], first = label, end
+        labels[first:] = labels[first - 1]
         self._forget_gaps()
 
     def labels(self) -> Array:

@@ -11,11 +11,11 @@ import numpy as np
 from centroidal.geometry.nearest import Scratch, make_scratch
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows, prefetch_row, squared_distance, weight_of
-from centroidal.geometry.screen import row_slack, row_squares, score_tile, score_width
+from centroidal.geometry.screen import GROUP, row_slack, row_squares, score_group, score_width
 from centroidal.geometry.tiles import TILE, Frame, PackedCenters, Tiles, empty_centers, pack_centers
 from centroidal.runtime.arrays import Array, aligned, read_only
 from centroidal.runtime.jit import kernel
-from centroidal.runtime.simd import load, maximum, pop_lane, total, where
+from centroidal.runtime.simd import load, maximum, minimum, pop_lane, total, where
 from centroidal.runtime.threads import START, next_item
 
 _TILES_AHEAD = 2
@@ -43,12 +43,15 @@ def _price(
     scratch: Scratch,
 ) -> int:
     count, measured = len(packed.exact), 0
-    for slot in range(count):
-        scratch.listed[slot] = slot
+    for slot in range(count + GROUP):
+        scratch.listed[slot] = min(slot, count - 1)
     tile = next_item(queue, START)
     while tile >= 0:
         first = tile * TILE
-        score_tile(tiles, tile, frame, packed, scratch.listed, count, scratch.floors)
+        for slot in range(0, count, GROUP):
+            score_group(
+                tiles, tile, frame, packed, scratch.listed, slot, scratch.floors, scratch.ceilings
+            )
         current, slack = load(cover.framed, first, TILE), row_slack(tiles, tile, frame)
         to_beat = current - row_squares(tiles, tile)
         limit = to_beat + slack + slack + current * frame.rounding
@@ -58,8 +61,8 @@ def _price(
             if reached:
                 width = score_width(tiles, tile, frame, packed, slot)
                 coarse = reached & (width + slack > current * 0.5) & (current > 0.0)
-                estimate = where(coarse, 0.0, maximum(to_beat - floor - width * 0.5, 0.0))
-                saving = total(estimate * load(cover.weights, first, TILE))
+                estimate = minimum(maximum(to_beat - floor - width * 0.5, 0.0), current)
+                saving = total(where(coarse, 0.0, estimate) * load(cover.weights, first, TILE))
                 while coarse:
                     lane, coarse = pop_lane(coarse)
                     cost = squared_distance(rows, tiles.order[first + lane], packed.exact, slot)
@@ -101,7 +104,9 @@ def _adopt(
 
 
 @kernel
-def _draw(rows: Rows, order: Array, cover: _Cover, running: Array, marks: Array, out: Array) -> None:
+def _draw(
+    rows: Rows, order: Array, cover: _Cover, running: Array, marks: Array, out: Array
+) -> None:
     """The row at each mark along the running sum of the masses; `out` comes holding its tile."""
     for draw in range(marks.size):
         tile = out[draw]
@@ -143,7 +148,9 @@ class Coverage:
         rows, frame, order = self._packing.rows, self._packing.frame, self._packing.tiles.order
         self._n_centers += 1
         self._packing.team.run(
-            lambda queue, _: _adopt(queue, rows, frame, order, self._packed.exact, slot, self._cover),
+            lambda queue, _: _adopt(
+                queue, rows, frame, order, self._packed.exact, slot, self._cover
+            ),
             len(self._cover.masses),
             TILE * (self._packing.n_features + 20) // self._n_centers + 4,
         )

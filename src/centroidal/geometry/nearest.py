@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.geometry.rows import Rows, prefetch_row, squared_distance
-from centroidal.geometry.screen import GROUP, row_slack, row_squares, score_tile
+from centroidal.geometry.screen import GROUP, row_slack, row_squares, score_group
 from centroidal.geometry.tiles import LINE, TILE, Frame, PackedCenters, Tiles
 from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.jit import inline, kernel
@@ -38,6 +38,7 @@ class Labelling(NamedTuple):
     labels: Array
     previous: Array  # valid where `moved` says so
     moved: Array  # for each tile, a mask of the lanes that the last pass relabelled
+    doubted: Array  # for each tile, a mask of the lanes that last needed exact distances
     gaps: Array  # (spans, centres padded to whole LINEs)
     span: int  # tiles that share their gaps
 
@@ -47,8 +48,11 @@ class Scratch(NamedTuple):
 
     listed: Array
     floors: Array  # (slots, TILE)
+    ceilings: Array  # by lane: the lowest over the slots
     margins: Array  # by slot: the least floor above a row's limit, over the span
     contenders: Array  # slots that may be nearest to some row of the tile
+    claims: Array  # by contender: a mask of those rows
+    pairs: Array  # centre * TILE + lane, waiting to be measured
     closest: Array  # by lane: the least exact distance so far
 
 
@@ -57,8 +61,11 @@ def make_scratch(n_centers: int) -> Scratch:
     return Scratch(
         np.empty(slots, np.uint32),
         aligned((slots, TILE), np.float32),
+        aligned((TILE,), np.float32),
         np.zeros(slots, np.float32),
         np.empty(slots, np.uint32),
+        np.empty(slots, np.int64),
+        np.empty(8 * TILE, np.int64),
         np.empty(TILE),
     )
 
@@ -83,7 +90,11 @@ def _list_candidates(gaps: Array, span: int, drift: Array, listed: Array) -> int
             lane, closed = pop_lane(closed)
             listed[count] = at + lane
             count += 1
-    return count if stirred and count > 1 else 0
+    if not stirred or count == 1:
+        return 0
+    for slot in range(GROUP - 1):
+        listed[count + slot] = listed[count - 1]
+    return count
 
 
 @inline
@@ -104,30 +115,33 @@ def _settle(
     order: Array,
     first: int,
     centers: Array,
-    limit: Any,
     doubtful: int,
     n_contenders: int,
     scratch: Scratch,
     labels: Array,
 ) -> int:
     """Label the doubtful lanes by exact distances. Gives how many that took."""
-    waiting = doubtful
-    while waiting:
-        lane, waiting = pop_lane(waiting)
-        prefetch_row(rows, order[first + lane])
-        scratch.closest[lane] = np.inf
-    measured = 0
+    store(scratch.closest, 0, splat(np.inf, TILE))
+    measured = count = 0
     for contender in range(n_contenders):  # in ascending order, so a tie keeps the lowest
-        slot = scratch.contenders[contender]
-        center = scratch.listed[slot]
-        waiting = (load(scratch.floors, slot * TILE, TILE) <= limit) & doubtful
-        while waiting:
-            lane, waiting = pop_lane(waiting)
-            distance = squared_distance(rows, order[first + lane], centers, center)
-            nearer = distance < scratch.closest[lane]
-            labels[first + lane] = center if nearer else np.uint32(labels[first + lane])
-            scratch.closest[lane] = min(distance, scratch.closest[lane])
-            measured += 1
+        pair = np.int64(scratch.listed[scratch.contenders[contender]]) * TILE
+        waiting = scratch.claims[contender] & doubtful
+        while True:  # Four at a time, as the loop's end is a branch that cannot be predicted.
+            for _ in range(4):
+                lane, rest = pop_lane(waiting)
+                scratch.pairs[np.uintp(count)] = pair + lane
+                count, waiting = count + (waiting != 0), rest
+            if not waiting:
+                break
+        if count >= scratch.pairs.size - 2 * TILE or contender == n_contenders - 1:
+            for at in range(count):
+                center, lane = scratch.pairs[at] // TILE, np.uintp(scratch.pairs[at] & TILE - 1)
+                position = np.uintp(first) + lane
+                distance = squared_distance(rows, order[position], centers, center)
+                closest, label = scratch.closest[lane], labels[position]
+                labels[position] = center if distance < closest else label
+                scratch.closest[lane] = min(distance, closest)
+            measured, count = measured + count, 0
     return measured
 
 
@@ -153,9 +167,25 @@ def assign_spans(
             state.moved[tile] = 0
             if count == 0:
                 continue
-            ceiling = score_tile(tiles, tile, frame, packed, scratch.listed, count, scratch.floors)
+            first = tile * TILE
+            store(scratch.ceilings, 0, splat(np.float32(np.inf), TILE))
+            unfetched = state.doubted[tile]
+            for slot in range(0, count, GROUP):
+                if unfetched:  # Likely to be in doubt again: fetch it behind the arithmetic.
+                    lane, unfetched = pop_lane(unfetched)
+                    prefetch_row(rows, tiles.order[first + lane])
+                score_group(
+                    tiles,
+                    tile,
+                    frame,
+                    packed,
+                    scratch.listed,
+                    slot,
+                    scratch.floors,
+                    scratch.ceilings,
+                )
             slack = row_slack(tiles, tile, frame)
-            limit = ceiling + slack + slack
+            limit = load(scratch.ceilings, 0, TILE) + slack + slack
             radius_squared = max(radius_squared, largest(limit + row_squares(tiles, tile)))
 
             n_contenders = 0
@@ -165,28 +195,32 @@ def assign_spans(
                 scratch.contenders[n_contenders] = slot
                 n_contenders += margin <= 0
 
-            first = tile * TILE
             before = load(state.labels, first, TILE)
             after, claimed, doubtful = before, 0, 0
             for contender in range(n_contenders):
                 slot = scratch.contenders[contender]
                 claims = load(scratch.floors, slot * TILE, TILE) <= limit
                 after = where(claims, scratch.listed[slot], after)
+                scratch.claims[contender] = claims
                 doubtful |= claimed & claims
                 claimed |= claims
             store(state.labels, first, after)
             if doubtful:
+                unfetched = doubtful & (unfetched | ~state.doubted[tile])
+                while unfetched:
+                    lane, unfetched = pop_lane(unfetched)
+                    prefetch_row(rows, tiles.order[first + lane])
                 measured += _settle(
                     rows,
                     tiles.order,
                     first,
                     packed.exact,
-                    limit,
                     doubtful,
                     n_contenders,
                     scratch,
                     state.labels,
                 )
+            state.doubted[tile] = doubtful
             state.moved[tile] = load(state.labels, first, TILE) != before
             if state.moved[tile]:
                 store(state.previous, first, before)

@@ -36,6 +36,10 @@ class Packing:
         """Cycles to score one tile."""
         return n_centers * (2 * int(self.tiles.words.shape[1]) + 16) + 4 * TILE
 
+    def repacking_work(self) -> int:
+        """Cycles to sort one tile's rows, fetch them from all over memory, and pack them."""
+        return TILE * (40 + int(self.rows.values[0].nbytes) // 3)
+
     def reorder(self, order: Array) -> None:
         """Pack again, with these rows at the positions of the tiles."""
         self.tiles.order[: self.n_rows] = order

@@ -13,8 +13,10 @@ from centroidal.runtime.simd import (
     add_product,
     convert,
     largest,
+    load,
     load_some,
     maximum,
+    per_cache_line,
     prefetch,
     splat,
     total,
@@ -27,6 +29,7 @@ MAX_MAGNITUDE = 1e150  # Squared distances must fit float64.
 
 CHUNK = 8  # Features that float64 code reads at once.
 
+_BULK = 32
 _SCAN_BLOCK, _SCAN_LANES = 4096, 32
 _NO_WEIGHTS = read_only(np.empty(0))
 
@@ -52,20 +55,36 @@ def read_chunk(matrix: Array, row: int, at: int) -> Any:
 @inline
 def prefetch_row(rows: Rows, row: int) -> None:
     width = rows.values.shape[1]
-    # The processor follows a long row by itself once it has seen the start.
-    for at in range(0, min(width, 128), 64 // rows.values.itemsize):
+    for at in range(0, width, per_cache_line(rows.values)):
         prefetch(rows.values, row * width + at)
     prefetch(rows.values, (row + 1) * width - 1)
 
 
 @inline
+def rows_ahead(rows: Rows) -> Any:
+    """How far ahead to prefetch scattered rows: about 32 cache lines."""
+    return 1 + 32 // (1 + rows.values.shape[1] // per_cache_line(rows.values))
+
+
+@inline
 def squared_distance(rows: Rows, row: int, centers: Array, center: int) -> Any:
     """The distance that defines "nearest": float64 differences, summed in a fixed order."""
-    squares = splat(0.0, CHUNK)
-    for at in range(0, centers.shape[1], CHUNK):
-        gap = read_chunk(rows.values, row, at) - read_chunk(centers, center, at)
-        squares += gap * gap
-    return total(squares)
+    width, distance = centers.shape[1], 0.0
+    bulk = width & -_BULK
+    if bulk:
+        many = splat(0.0, _BULK)
+        for at in range(0, bulk, _BULK):
+            gaps = convert(load(rows.values, row * width + at, _BULK), np.float64)
+            gaps -= load(centers, center * width + at, _BULK)
+            many += gaps * gaps
+        distance = total(many)
+    if bulk < width:
+        few = splat(0.0, CHUNK)
+        for at in range(bulk, width, CHUNK):
+            gap = read_chunk(rows.values, row, at) - read_chunk(centers, center, at)
+            few += gap * gap
+        distance += total(few)
+    return distance
 
 
 @kernel
@@ -74,9 +93,9 @@ def _largest_magnitude(queue: Array, values: Array) -> Any:
     poison = peak
     block = next_item(queue, START)
     while block >= 0:
-        for at in range(block * _SCAN_BLOCK, (block + 1) * _SCAN_BLOCK, _SCAN_LANES):
-            if at >= values.size:
-                break
+        for at in range(
+            block * _SCAN_BLOCK, min((block + 1) * _SCAN_BLOCK, values.size), _SCAN_LANES
+        ):
             lanes = load_some(values, at, values.size - at, _SCAN_LANES)
             peak = maximum(peak, absolute(lanes))
             poison = add_product(poison, lanes, 0.0)  # NaN for good, once a value is not finite
@@ -151,7 +170,9 @@ def _check_weights(sample_weight: ArrayLike, n_rows: int) -> Array:
     if lightest < 0:
         raise ValueError(f"sample_weight is negative at row {weights.argmin()}.")
     if heaviest == 0:
-        raise ValueError("sample_weight is zero for all rows; at least one weight must be positive.")
+        raise ValueError(
+            "sample_weight is zero for all rows; at least one weight must be positive."
+        )
     if not 1e-100 <= heaviest <= 1e100:
         raise ValueError(
             f"The largest sample_weight is {heaviest:.3g}, outside 1e-100 to 1e100. "

@@ -13,6 +13,7 @@ import numpy as np
 
 from centroidal.geometry.tiles import (
     LENGTH,
+    LINE,
     RESIDUAL,
     SQUARE,
     TILE,
@@ -30,11 +31,12 @@ from centroidal.runtime.simd import (
     holds_integers,
     load,
     minimum,
+    prefetch,
     splat,
     store,
 )
 
-GROUP = 4  # Centres scored at once. Lists and floors need room for GROUP - 1 more entries.
+GROUP = 4  # Centres scored at once. A list is filled up to whole groups with repeats.
 
 _UNDERFLOW = 2.0**-90  # More than float32 can lose near zero, within a frame.
 
@@ -80,42 +82,42 @@ def score_width(tiles: Tiles, tile: int, frame: Frame, packed: PackedCenters, ce
 
 
 @inline
-def score_tile(
+def score_group(
     tiles: Tiles,
     tile: int,
     frame: Frame,
     packed: PackedCenters,
     listed: Array,
-    count: int,
+    slot: int,
     floors: Array,
-) -> Any:
-    """Write the floors of the first `count` listed centres. Gives each row's lowest ceiling."""
+    ceilings: Array,
+) -> None:
+    """Write the floors of GROUP listed centres from `slot` on, and lower the rows' ceilings."""
     depth, rounding = tiles.words.shape[1], np.float32(frame.rounding)
-    for slot in range(count, count + GROUP - 1):
-        listed[slot] = listed[count - 1]
-    ceilings_at = floors.size - TILE
+    at = np.uintp(slot)
+    a, b = listed[at], listed[at + np.uintp(1)]
+    c, d = listed[at + np.uintp(2)], listed[at + np.uintp(3)]
+    # Groups take turns to fetch a quarter of the next tile.
+    upcoming = (tile + 1) * depth * TILE + (slot * (LINE // GROUP) & (TILE - 1))
     for strip in range(0, TILE, STRIP):
         words_at = tile * depth * TILE + strip
         terms_at = tile * tiles.terms.shape[1] * TILE + strip
-        ceiling = splat(np.float32(np.inf), STRIP)
-        for slot in range(0, count, GROUP):
-            a, b, c, d = listed[slot], listed[slot + 1], listed[slot + 2], listed[slot + 3]
-            sum_a, sum_b = splat(packed.start[a], STRIP), splat(packed.start[b], STRIP)
-            sum_c, sum_d = splat(packed.start[c], STRIP), splat(packed.start[d], STRIP)
-            for word in range(depth):
-                x = load(tiles.words, words_at + word * TILE, STRIP)
-                sum_a = add_product(sum_a, x, packed.words[a, word])
-                sum_b = add_product(sum_b, x, packed.words[b, word])
-                sum_c = add_product(sum_c, x, packed.words[c, word])
-                sum_d = add_product(sum_d, x, packed.words[d, word])
-            floor, top_a = _bounds(tiles, terms_at, packed, a, rounding, sum_a)
-            store(floors, slot * TILE + strip, floor)
-            floor, top_b = _bounds(tiles, terms_at, packed, b, rounding, sum_b)
-            store(floors, (slot + 1) * TILE + strip, floor)
-            floor, top_c = _bounds(tiles, terms_at, packed, c, rounding, sum_c)
-            store(floors, (slot + 2) * TILE + strip, floor)
-            floor, top_d = _bounds(tiles, terms_at, packed, d, rounding, sum_d)
-            store(floors, (slot + 3) * TILE + strip, floor)
-            ceiling = minimum(minimum(minimum(top_a, top_b), minimum(top_c, top_d)), ceiling)
-        store(floors, ceilings_at + strip, ceiling)
-    return load(floors, ceilings_at, TILE)
+        sum_a, sum_b = splat(packed.start[a], STRIP), splat(packed.start[b], STRIP)
+        sum_c, sum_d = splat(packed.start[c], STRIP), splat(packed.start[d], STRIP)
+        for word in range(depth):
+            prefetch(tiles.words, upcoming + word * TILE)
+            x = load(tiles.words, words_at + word * TILE, STRIP)
+            sum_a = add_product(sum_a, x, packed.words[a, word])
+            sum_b = add_product(sum_b, x, packed.words[b, word])
+            sum_c = add_product(sum_c, x, packed.words[c, word])
+            sum_d = add_product(sum_d, x, packed.words[d, word])
+        floor, top_a = _bounds(tiles, terms_at, packed, a, rounding, sum_a)
+        store(floors, slot * TILE + strip, floor)
+        floor, top_b = _bounds(tiles, terms_at, packed, b, rounding, sum_b)
+        store(floors, (slot + 1) * TILE + strip, floor)
+        floor, top_c = _bounds(tiles, terms_at, packed, c, rounding, sum_c)
+        store(floors, (slot + 2) * TILE + strip, floor)
+        floor, top_d = _bounds(tiles, terms_at, packed, d, rounding, sum_d)
+        store(floors, (slot + 3) * TILE + strip, floor)
+        lowest = minimum(minimum(top_a, top_b), minimum(top_c, top_d))
+        store(ceilings, strip, minimum(lowest, load(ceilings, strip, STRIP)))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.rows import CHUNK, Rows, prefetch_row, read_chunk
+from centroidal.geometry.rows import CHUNK, Rows, prefetch_row, read_chunk, rows_ahead
 from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.host import BYTE_DOT_LANES
 from centroidal.runtime.jit import inline, kernel
@@ -20,6 +20,7 @@ from centroidal.runtime.simd import (
     convert,
     largest,
     load,
+    load_some,
     maximum,
     rint,
     splat,
@@ -37,7 +38,6 @@ SQUARE, UNIT, RESIDUAL, LENGTH = range(4)
 _MIN_BYTE_FEATURES = 32  # On fewer, the wider error bound costs more than the 8-bit product saves.
 _MAX_BYTE_FEATURES = 32_768  # On more, int32 sums could overflow.
 _ORIGIN_SAMPLE = 128
-_PREFETCH_AHEAD = 8
 _BYTE_BIAS = 128  # The instruction wants the rows' bytes unsigned.
 
 
@@ -79,8 +79,10 @@ def choose_frame(rows: Rows, reach: float) -> Frame:
 @inline
 def _stage(matrix: Array, row: int, frame: Frame, staged: Array) -> None:
     """Write one row into `staged` as float32 within the frame, with zeros after it."""
-    for at in range(0, staged.size, CHUNK):
-        shifted = read_chunk(matrix, row, at) - read_chunk(frame.origin, 0, at)
+    width = matrix.shape[1]
+    for at in range(0, width, LINE):
+        value = convert(load_some(matrix, row * width + at, width - at, LINE), np.float64)
+        shifted = value - load_some(frame.origin, at, width - at, LINE)
         store(staged, at, convert(shifted * frame.scale, np.float32))
 
 
@@ -107,11 +109,11 @@ def _quantize(staged: Array, bias: int, frame: Frame, codes: Array) -> tuple[Any
 
 @kernel
 def _pack_floats(queue: Array, rows: Rows, frame: Frame, tiles: Tiles) -> None:
-    tile = next_item(queue, START)
+    ahead, tile = rows_ahead(rows), next_item(queue, START)
     while tile >= 0:
         for lane in range(TILE):
             position = tile * TILE + lane
-            prefetch_row(rows, tiles.order[min(position + _PREFETCH_AHEAD, tiles.order.size - 1)])
+            prefetch_row(rows, tiles.order[min(position + ahead, tiles.order.size - 1)])
             row = np.uintp(tiles.order[position])
             for feature in range(rows.values.shape[1]):
                 shifted = rows.values[row, feature] - frame.origin[0, feature]
@@ -128,11 +130,11 @@ def _pack_floats(queue: Array, rows: Rows, frame: Frame, tiles: Tiles) -> None:
 def _pack_bytes(
     queue: Array, rows: Rows, frame: Frame, tiles: Tiles, staged: Array, codes: Array
 ) -> None:
-    tile = next_item(queue, START)
+    ahead, tile = rows_ahead(rows), next_item(queue, START)
     while tile >= 0:
         for lane in range(TILE):
             position = tile * TILE + lane
-            prefetch_row(rows, tiles.order[min(position + _PREFETCH_AHEAD, tiles.order.size - 1)])
+            prefetch_row(rows, tiles.order[min(position + ahead, tiles.order.size - 1)])
             _stage(rows.values, tiles.order[position], frame, staged)
             square, unit, residual, _ = _quantize(staged, _BYTE_BIAS, frame, codes)
             for word in range(tiles.words.shape[1]):
@@ -146,7 +148,7 @@ def _pack_bytes(
 
 def _staging(n_features: int) -> tuple[Array, Array]:
     padded = round_up(n_features, LINE)
-    return np.empty(padded, np.float32), np.empty(padded // 4, np.int32)
+    return aligned((padded,), np.float32), np.empty(padded // 4, np.int32)
 
 
 def empty_tiles(n_rows: int, n_features: int, as_bytes: bool) -> Tiles:
@@ -221,8 +223,10 @@ def _pack_byte_centers(
 
 
 def empty_centers(n_centers: int, n_features: int, tiles: Tiles) -> PackedCenters:
+    exact = aligned((n_centers, n_features), np.float64)
+    exact.fill(np.inf)  # Whatever comes first has moved.
     return PackedCenters(
-        np.full((n_centers, n_features), np.inf),  # Whatever comes first has moved.
+        exact,
         np.empty((n_centers, tiles.words.shape[1]), tiles.words.dtype),
         np.empty(n_centers, tiles.words.dtype),
         np.empty((n_centers, tiles.terms.shape[1]), np.float32),

@@ -1,12 +1,19 @@
-"""Checks on the options of a fit."""
+"""The options of a fit, checked."""
 
 import math
 import numbers
-from collections.abc import Collection
+import warnings
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from centroidal.partition.empty import POLICIES
+from centroidal.partition.seeding import SEEDINGS
+
+Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 
@@ -44,3 +51,46 @@ def as_random_state(seed: Seed) -> np.random.RandomState:
     if isinstance(seed, np.random.Generator):
         return np.random.RandomState(seed.bit_generator)
     return seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The parameters of `kmeans`, which documents them."""
+
+    init: Init
+    n_init: int | str
+    max_iter: int
+    tol: float
+    empty: str
+    random_state: Seed
+    n_threads: int | None
+    verbose: int
+
+    def __post_init__(self) -> None:
+        if isinstance(self.init, str):
+            check_choice(self.init, "init", SEEDINGS)
+        check_count(self.max_iter, "max_iter")
+        check_tolerance(self.tol)
+        check_choice(self.empty, "empty", POLICIES)
+        check_seed(self.random_state)
+        if self.n_init != "auto":
+            asked = check_count(self.n_init, "n_init", ' or "auto"')
+            if asked > self.n_starts:
+                warnings.warn(
+                    "Explicit initial center position passed: performing only one init "
+                    f"instead of n_init={asked}.",
+                    RuntimeWarning,
+                    stacklevel=4,
+                )
+
+    @property
+    def has_fixed_start(self) -> bool:
+        return not isinstance(self.init, str) and not callable(self.init)
+
+    @property
+    def n_starts(self) -> int:
+        if self.has_fixed_start:
+            return 1
+        if self.n_init == "auto":
+            return 10 if callable(self.init) or self.init == "random" else 1
+        return int(self.n_init)

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from llvmlite import ir
 from numba import extending
-from numba.core import types
+from numba.core import cgutils, types
 
 from centroidal.runtime.host import BYTE_DOT_LANES
 from centroidal.runtime.vectors import (
@@ -50,7 +50,7 @@ def _first_flags(builder: Any, count: Any, width: int) -> Any:
 
 @_intrinsic
 def splat(_: Any, scalar: Any, width: Any) -> Any:
-    lanes = Lanes(types.unliteral(scalar), width.literal_value)
+    lanes = Lanes(types.misc.unliteral(scalar), width.literal_value)
     return lanes(lanes.element, width), lambda _, builder, __, args: spread(
         builder, args[0], lanes.width
     )
@@ -73,9 +73,17 @@ def load_some(_: Any, array: Any, at: Any, count: Any, width: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = context.get_value_type(lanes)
         address = _address(context, builder, signature, args, vector)
-        flags = _first_flags(builder, args[2], lanes.width)
-        name = f"llvm.masked.load.{lanes.suffix}.p0"
-        return call(builder, name, vector, address, INT32(1), flags, vector(None))
+        result = cgutils.alloca_once(builder, vector)
+        # Masked loads stream from memory at a third of the speed, so they serve only the ends.
+        with builder.if_else(builder.icmp_signed(">=", args[2], INT64(lanes.width))) as branches:
+            with branches[0]:
+                builder.store(builder.load(address, align=1), result)
+            with branches[1]:
+                flags = _first_flags(builder, args[2], lanes.width)
+                name = f"llvm.masked.load.{lanes.suffix}.p0"
+                some = call(builder, name, vector, address, INT32(1), flags, vector(None))
+                builder.store(some, result)
+        return builder.load(result)
 
     return lanes(array, types.intp, types.intp, width), emit
 
@@ -106,6 +114,12 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
         call(builder, "llvm.prefetch.p0", ir.VoidType(), address, INT32(0), INT32(3), INT32(1))
 
     return types.void(array, types.intp), emit
+
+
+@_intrinsic
+def per_cache_line(_: Any, array: Any) -> Any:
+    """Elements in 64 bytes, as a constant. `itemsize` is only known at run time."""
+    return types.intp(array), lambda *_: INT64(512 // array.dtype.bitwidth)
 
 
 @_intrinsic
@@ -172,7 +186,7 @@ def _byte_dot(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
         parts.append(call(builder, name, part.type, part, left, right))
     while len(parts) > 1:
         joined = range(2 * parts[0].type.count)
-        parts = [shuffle(builder, *parts[i : i + 2], joined) for i in range(0, len(parts), 2)]
+        parts = [shuffle(builder, parts[i], parts[i + 1], joined) for i in range(0, len(parts), 2)]
     return parts[0]
 
 
@@ -245,11 +259,11 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 @_intrinsic
 def pop_lane(_: Any, mask: Any) -> Any:
-    """The lowest lane of a mask that is not empty, and the mask without it."""
+    """The lowest lane of a mask (64 if it is empty), and the mask without it."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lane = builder.cttz(args[0], ir.IntType(1)(1))
+        lane = builder.cttz(args[0], ir.IntType(1)(0))
         rest = builder.and_(args[0], builder.sub(args[0], INT64(1)))
         return context.make_tuple(builder, signature.return_type, [lane, rest])
 
-    return types.UniTuple(types.int64, 2)(types.int64), emit
+    return types.containers.UniTuple(types.int64, 2)(types.int64), emit

@@ -14,7 +14,7 @@ import numpy as np
 
 from centroidal.geometry.assigner import Assigner
 from centroidal.geometry.nearest import Labelling
-from centroidal.geometry.rows import CHUNK, Rows, prefetch_row, read_chunk, weight_of
+from centroidal.geometry.rows import CHUNK, Rows, read_chunk, rows_ahead, weight_of
 from centroidal.geometry.tiles import TILE
 from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.jit import inline, kernel
@@ -23,10 +23,12 @@ from centroidal.runtime.simd import (
     convert,
     load,
     pop_lane,
+    prefetch,
     splat,
     store,
     store_some,
     total,
+    where,
 )
 from centroidal.runtime.threads import START, next_item
 from centroidal.sources.source import Totals
@@ -37,32 +39,40 @@ _SQUARES, _SQUARES_TURNOVER, _WEIGHT, _WEIGHT_TURNOVER, _COUNT = range(5)
 _MAX_TURNOVER = 2.0**12  # Leaves a balance about 12 good digits.
 _MAX_BLOCKS = 64
 _MIN_BLOCK_ROWS = 8192
-_TILES_AHEAD = 4
+_BATCH = 1024
+_CACHED_ACCOUNT_BYTES = 2**18
 
 
 class _Books(NamedTuple):
     accounts: Array  # (blocks, k, padded features + CHUNK)
-    anchors: Array  # (k, features)
+    anchors: Array  # (k, features), in the rows' dtype
     recount: Array  # by cluster: whether its accounts are empty and await all of its rows
     spare: Array  # (2, padded features + CHUNK)
 
 
 @inline
-def _enter(rows: Rows, row: int, sign: float, books: _Books, block: int, cluster: int) -> None:
-    weight = weight_of(rows, row)
-    account = (block * books.accounts.shape[1] + cluster) * books.accounts.shape[2]
-    squares = splat(0.0, CHUNK)
-    for at in range(0, rows.values.shape[1], CHUNK):
-        offset = read_chunk(rows.values, row, at) - read_chunk(books.anchors, cluster, at)
-        squares = add_product(squares, offset, offset)
-        sums = load(books.accounts, account + at, CHUNK)
-        store(books.accounts, account + at, add_product(sums, offset, sign * weight))
-    cost, tail = weight * total(squares), np.uintp(books.accounts.shape[2] - CHUNK)
-    books.accounts[block, cluster, tail + np.uintp(_SQUARES)] += sign * cost
-    books.accounts[block, cluster, tail + np.uintp(_SQUARES_TURNOVER)] += cost
-    books.accounts[block, cluster, tail + np.uintp(_WEIGHT)] += sign * weight
-    books.accounts[block, cluster, tail + np.uintp(_WEIGHT_TURNOVER)] += weight
-    books.accounts[block, cluster, tail + np.uintp(_COUNT)] += sign * (weight > 0)
+def _enter(rows: Rows, entries: Array, count: int, books: _Books, block: int) -> None:
+    """Add the entries' rows to their clusters' accounts, or take them out."""
+    _, n_clusters, width = books.accounts.shape
+    n_features, ahead = rows.values.shape[1], 2 * rows_ahead(rows)
+    for entry in range(count):
+        row, signed = entries[0, entry], entries[1, entry]
+        upcoming = entries[0, min(entry + ahead, count - 1)] * n_features
+        cluster, sign = signed ^ (signed >> 63), 1.0 + 2 * (signed >> 63)
+        weight, account = weight_of(rows, row), (block * n_clusters + cluster) * width
+        squares = splat(0.0, CHUNK)
+        for at in range(0, n_features, CHUNK):
+            prefetch(rows.values, upcoming + at)
+            offset = read_chunk(rows.values, row, at) - read_chunk(books.anchors, cluster, at)
+            squares += offset * offset
+            sums = load(books.accounts, account + at, CHUNK)
+            store(books.accounts, account + at, add_product(sums, offset, sign * weight))
+        prefetch(rows.values, upcoming + n_features - 1)
+        amounts = where(1 << _SQUARES | 1 << _SQUARES_TURNOVER, splat(total(squares), CHUNK), 1.0)
+        amounts = where(1 << _COUNT, 1.0 if weight > 0 else 0.0, amounts * weight)
+        signs = where(1 << _SQUARES_TURNOVER | 1 << _WEIGHT_TURNOVER, 1.0, splat(sign, CHUNK))
+        tail = account + width - CHUNK
+        store(books.accounts, tail, add_product(load(books.accounts, tail, CHUNK), amounts, signs))
 
 
 @kernel
@@ -74,10 +84,12 @@ def _post(
     books: _Books,
     shares: int,
     recounting: bool,
+    entries: Array,
 ) -> int:
     """Enter the last pass's moves, or all rows of the clusters to recount. Gives the moves.
 
-    An item is one block of rows and one of `shares` ranges of clusters.
+    An item is one block of rows and one of `shares` ranges of clusters. Entries are listed in
+    batches so that their rows can be prefetched: a row, and its cluster, inverted if it leaves.
     """
     n_blocks, n_clusters, _ = books.accounts.shape
     n_tiles, moves = len(state.moved), 0
@@ -85,34 +97,39 @@ def _post(
     while item >= 0:
         block, share = item // shares, item % shares
         low, high = share * n_clusters // shares, (share + 1) * n_clusters // shares
-        for tile in range(block * n_tiles // n_blocks, (block + 1) * n_tiles // n_blocks):
-            ahead = min(tile + _TILES_AHEAD, n_tiles - 1)
-            lanes = 0 if recounting else state.moved[ahead]
+        count, end = 0, (block + 1) * n_tiles // n_blocks
+        for tile in range(block * n_tiles // n_blocks, end):
+            first, lanes = tile * TILE, -1 if recounting else state.moved[tile]
+            if len(rows.values) - first < TILE:
+                lanes &= (1 << len(rows.values) - first) - 1
             while lanes:
                 lane, lanes = pop_lane(lanes)
-                prefetch_row(rows, order[ahead * TILE + lane])
-            lanes = -1 if recounting else state.moved[tile]
-            while lanes:
-                lane, lanes = pop_lane(lanes)
-                position = np.uintp(tile * TILE + lane)
-                if position >= len(rows.values):
-                    break
-                row, joined = np.uint32(order[position]), np.uint32(state.labels[position])
-                if low <= joined < high and (not recounting or books.recount[joined]):
-                    _enter(rows, row, 1.0, books, block, joined)
-                    moves += 1
-                left = np.uint32(state.previous[position])
-                if not recounting and low <= left < high:
-                    _enter(rows, row, -1.0, books, block, left)
+                position = np.uintp(first + lane)
+                joined, left = state.labels[position], state.previous[position]
+                wanted = (low <= joined) & (joined < high)
+                if recounting:
+                    wanted &= books.recount[np.uintp(joined)]
+                entries[0, np.uintp(count)], entries[1, np.uintp(count)] = order[position], joined
+                count += wanted
+                moves += wanted
+                if not recounting:
+                    entries[0, np.uintp(count)], entries[1, np.uintp(count)] = (
+                        order[position],
+                        ~left,
+                    )
+                    count += (low <= left) & (left < high)
+            if count > entries.shape[1] - 2 * TILE - 1 or tile == end - 1:
+                _enter(rows, entries, count, books, block)
+                count = 0
         item = next_item(queue, item)
     return moves
 
 
 @kernel
 def _balance(
-    books: _Books, centers: Array, like: Array, means: Array, summary: Array
+    books: _Books, centers: Array, means: Array, summary: Array
 ) -> tuple[Any, int, int, Any, Any]:
-    """Write means rounded to the dtype of `like`, and each cluster's weight, count and cost.
+    """Write means rounded to the rows' dtype, and each cluster's weight, count and cost.
 
     Gives the cost, the clusters to recount, the empty ones, the shift and the variance.
     """
@@ -137,10 +154,12 @@ def _balance(
             sums, anchor = load(spare, at, CHUNK), read_chunk(books.anchors, cluster, at)
             center = read_chunk(centers, cluster, at)
             mean = anchor + sums / weight if weight > 0 else center
-            rounded = convert(convert(mean, like.dtype), np.float64)
+            rounded = convert(convert(mean, books.anchors.dtype), np.float64)
             store_some(means, cluster * n_features + at, n_features - at, rounded)
             shifts = add_product(shifts, rounded - center, rounded - center)
-            correction = add_product(correction, center - anchor, (center - anchor) * weight - sums - sums)
+            correction = add_product(
+                correction, center - anchor, (center - anchor) * weight - sums - sums
+            )
             within = add_product(within, sums * inverse, sums)
             apart = mean - load(spare, width + at, CHUNK)
             between = add_product(between, apart, apart)
@@ -166,11 +185,11 @@ class Ledger:
         self._assigner = assigner
         packing, n_clusters = assigner.packing, assigner.n_centers
         width = round_up(packing.n_features, CHUNK) + CHUNK
-        affordable = (2**21 + 8 * packing.n_rows) // (8 * n_clusters * width)
+        affordable = (2**20 + 4 * packing.n_rows) // (8 * n_clusters * width)
         n_blocks = max(min(_MAX_BLOCKS, packing.n_rows // _MIN_BLOCK_ROWS, affordable), 1)
         self._books = _Books(
             aligned((n_blocks, n_clusters, width), np.float64),
-            np.empty((n_clusters, packing.n_features)),
+            aligned((n_clusters, packing.n_features), packing.rows.values.dtype),
             np.ones(n_clusters, np.bool_),
             np.empty((2, width)),
         )
@@ -180,11 +199,22 @@ class Ledger:
     def _post(self, recounting: bool, expected_rows: int) -> int:
         packing, books, state = self._assigner.packing, self._books, self._assigner.state
         n_blocks, work = len(books.accounts), expected_rows * self._row_work + packing.n_rows // 8
-        shares = -(-packing.team.threads_for(work) // n_blocks)
+        for_threads = -(-packing.team.threads_for(work) // n_blocks)
+        for_cache = min(books.accounts[0].nbytes // _CACHED_ACCOUNT_BYTES, packing.n_features // 16)
+        shares = for_threads * max(for_cache, 1)
         rows, order = packing.rows, packing.tiles.order
         return sum(
             packing.team.run(
-                lambda queue, _: _post(queue, rows, order, state, books, shares, recounting),
+                lambda queue, _: _post(
+                    queue,
+                    rows,
+                    order,
+                    state,
+                    books,
+                    shares,
+                    recounting,
+                    np.empty((2, _BATCH), np.int64),
+                ),
                 n_blocks * shares,
                 work // (n_blocks * shares) + 1,
             )
@@ -198,17 +228,15 @@ class Ledger:
 
     def totals(self) -> Totals:
         """Take in the assigner's last pass. Call it once after each."""
-        centers, like = self._assigner.packed.exact, self._assigner.packing.rows.values
+        centers = self._assigner.packed.exact
         if self._moved < 0:
             self._moved = self._recount(centers)
         else:
             self._moved = self._post(False, 2 * self._moved)
         means, summary = np.empty(centers.shape), np.empty((3, len(centers)))
-        cost, n_recount, n_empty, shift, variance = _balance(
-            self._books, centers, like, means, summary
-        )
+        cost, n_recount, n_empty, shift, variance = _balance(self._books, centers, means, summary)
         if n_recount:
             self._recount(centers)
-            cost, _, n_empty, shift, variance = _balance(self._books, centers, like, means, summary)
+            cost, _, n_empty, shift, variance = _balance(self._books, centers, means, summary)
         weights, counts, costs = summary[0], summary[1], summary[2]
         return Totals(means, weights, counts, costs, cost, self._moved, n_empty, shift, variance)

@@ -4,32 +4,44 @@ import numpy as np
 
 from centroidal.geometry.assigner import Assigner
 from centroidal.geometry.distances import row_costs
+from centroidal.geometry.grouping import MAX_GRID_FEATURES, sort_by_place
 from centroidal.geometry.packing import Packing
 from centroidal.runtime.arrays import Array
 from centroidal.sources.ledger import Ledger
 from centroidal.sources.source import Part, Totals
 
 _BLOCK_VALUES = 2**20
+_MIN_GRID_ROWS = 4096
+_MIXED_SHARE = 0.25
+_PATIENCE_GROWTH = 6
 
 
 class MemorySource:
     """One run's passes over packed rows. A packing serves one source at a time."""
 
     def __init__(self, packing: Packing, n_clusters: int) -> None:
+        few_features = packing.n_features <= MAX_GRID_FEATURES and not packing.in_bytes
+        if few_features and packing.n_rows >= _MIN_GRID_ROWS and not packing.shuffled:
+            sort_by_place(packing)
         self.assigner = Assigner(packing, n_clusters)
         self._rows = packing.rows
         self._ledger = Ledger(self.assigner)
-        self._passes = self._strays = 0
-        self._next_regroup = 1 if n_clusters >= 12 and packing.n_rows >= 4096 else np.inf
+        self._strays = 0  # moves since the rows were last grouped
+        self._waste = 0.0  # cycles since then that grouped rows might have saved
+        self._patience = 3.0 if packing.shuffled and few_features else 0.5
 
     def assign(self, centers: Array) -> Totals:
-        if self._passes >= self._next_regroup and self._strays > 0.25 * len(self._rows.values):
-            self.assigner.regroup()
-            self._strays, self._next_regroup = 0, 4 * self._passes
-        self.assigner.assign(centers)
+        assigner, packing = self.assigner, self.assigner.packing
+        # Rent or buy: regroup once mixed tiles have cost about as much as regrouping does.
+        mixed = self._strays >= _MIXED_SHARE * packing.n_rows
+        if mixed and self._waste >= self._patience * assigner.regrouping_work:
+            assigner.regroup()
+            self._strays, self._waste = 0, 0.0
+            self._patience *= _PATIENCE_GROWTH
+        assigner.assign(centers)
         totals = self._ledger.totals()
-        self._passes += 1
         self._strays += totals.moved
+        self._waste += assigner.avoidable_work()
         return totals
 
     def labels(self) -> Array:
