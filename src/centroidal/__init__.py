@@ -5,14 +5,19 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from centroidal.estimators.kmeans import KMeans
+    from centroidal.partition.choosing.choice import choose_k
     from centroidal.partition.kmeans import kmeans
+    from centroidal.scores.silhouette import silhouette_samples, silhouette_score
 
-__all__ = ["KMeans", "kmeans"]
+__all__ = ["KMeans", "choose_k", "kmeans", "silhouette_samples", "silhouette_score"]
 
 # Imported on first use: scikit-learn takes over a second, and only the estimators need it.
 _HOMES = {
     "KMeans": "centroidal.estimators.kmeans",
+    "choose_k": "centroidal.partition.choosing.choice",
     "kmeans": "centroidal.partition.kmeans",
+    "silhouette_samples": "centroidal.scores.silhouette",
+    "silhouette_score": "centroidal.scores.silhouette",
 }
 
 

@@ -14,7 +14,8 @@ SUMMARY = "Cluster the rows of a delimited text file with k-means."
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="CSV, TSV or space-aligned text")
-    add("-k", type=_whole_number(1), required=True, metavar="N", help="number of clusters")
+    add("-k", type=_count_or_auto, metavar="N", help="number of clusters, or auto (the default)")
+    add("--max-clusters", type=_whole_number(1), metavar="N", help="the most that auto may choose")
     add("--out", type=Path, metavar="DIR", help="folder for labels.csv (default: ./NAME-clusters)")
     add("--json", action="store_true", help="print one JSON object instead of text")
     add("--seed", type=_whole_number(0), default=0, metavar="N", help="random seed (default: 0)")
@@ -59,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
         notes = [*table.notes, *prepared.notes]
         with warnings.catch_warnings(record=True) as caught, announce_compiling(_say_compiling):
             warnings.simplefilter("always", UserWarning)
-            segments = find_segments(prepared, arguments.k, arguments.seed)
+            segments = find_segments(prepared, arguments.k, arguments.seed, arguments.max_clusters)
     except TableError as error:
         raise TableError(f"{file}: {error}") from error
     notes += [str(warning.message) for warning in caught]
@@ -76,6 +77,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _say_compiling() -> None:
     tell("compiling for this processor (first run only)")
+
+
+def _count_or_auto(text: str) -> int | None:
+    return None if text.lower() == "auto" else _whole_number(1)(text)
 
 
 def _whole_number(least: int) -> Callable[[str], int]:

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from centroidal.cli.terminal import counted, display_width, grid, printable
+from centroidal.partition.choosing.choice import KChoice
 from centroidal.tables.table import Table
 from centroidal.workflows.prepare import Feature, Prepared, Skipped
 from centroidal.workflows.segment import Segments
@@ -37,7 +38,8 @@ def as_text(
         "",
         *grid(columns, left={1, 2, 3}),
         "",
-        f"{counted(len(segments.sizes), 'cluster')} on "
+        *([segments.choice.verdict] if segments.choice else []),
+        f"{counted(len(segments.sizes), 'segment' if _is_imposed(segments) else 'cluster')} on "
         f"{counted(len(prepared.features), 'standardised column')}, "
         f"inertia {segments.inertia:,.2f}. Centres in the file's units:",
         "",
@@ -56,9 +58,32 @@ def as_json(
         "centers": segments.centers.tolist(),
         "inertia": segments.inertia,
         "cluster_inertia": segments.cluster_inertia.tolist(),
+        "choice": _choice_json(segments.choice) if segments.choice else None,
         "columns": [_column_json(column) for column in prepared.columns],
         "notes": notes,
         "labels_file": str(labels),
+    }
+
+
+def _is_imposed(segments: Segments) -> bool:
+    return segments.choice is not None and segments.choice.k < len(segments.sizes)
+
+
+def _choice_json(choice: KChoice) -> dict[str, object]:
+    names = choice.table.dtype.names or ()
+    return {
+        "k": choice.k,
+        "natural_clusters": choice.k > 1,
+        "runner_up": choice.runner_up,
+        "clarity": choice.clarity,
+        "verdict": choice.verdict,
+        "table": [
+            {
+                name: value if math.isfinite(value) else None
+                for name, value in zip(names, row, strict=True)
+            }
+            for row in choice.table.tolist()
+        ],
     }
 
 

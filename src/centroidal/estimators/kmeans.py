@@ -14,9 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from centroidal.estimators.validation import validate_rows
 from centroidal.partition.fit import fit
-from centroidal.partition.options import Init, Options, Seed, check_choice
+from centroidal.partition.options import Init, Options
 from centroidal.partition.result import Codebook
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.checks import Seed, check_choice
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -24,7 +25,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     Parameters
     ----------
-    n_clusters, init, n_init, max_iter, tol, verbose, random_state, empty, n_threads
+    n_clusters, max_clusters, init, n_init, search, empty
+    max_iter, tol, verbose, random_state, n_threads
         As in `centroidal.kmeans`.
     copy_x : bool
         Has no effect: X is never changed.
@@ -33,17 +35,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     Attributes
     ----------
-    cluster_centers_ : ndarray of shape (n_clusters, n_features)
-    labels_ : ndarray of shape (n_samples,)
-        Each row's nearest centre; a tie goes to the lowest index.
-    inertia_ : float
-        The weighted sum of squared distances from the rows to their centres (SSE).
-    cluster_inertia_ : ndarray of shape (n_clusters,)
-        The SSE of each cluster.
-    inertia_history_ : ndarray of shape (n_iter_,)
-        The SSE after each iteration. It never rises, and ends at `inertia_`.
-    n_iter_ : int
-    stop_reason_ : {"labels_unchanged", "tolerance", "max_iter"}
+    cluster_centers_, labels_, inertia_, cluster_inertia_, inertia_history_
+    n_iter_, stop_reason_, choice_
+        The fields of the result of `centroidal.kmeans`.
+    n_clusters_ : int
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only when X has column names.
@@ -56,8 +51,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: int | Literal["auto"] = 8,
         *,
+        max_clusters: int | None = None,
         init: Init = "k-means++",
         n_init: int | Literal["auto"] = "auto",
         max_iter: int = 300,
@@ -66,10 +62,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         random_state: Seed = None,
         copy_x: bool = True,
         algorithm: Literal["lloyd", "elkan"] = "lloyd",
+        search: Literal["auto", "none", "thorough"] = "auto",
         empty: Literal["farthest", "split"] = "farthest",
         n_threads: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
+        self.max_clusters = max_clusters
         self.init = init
         self.n_init = n_init
         self.max_iter = max_iter
@@ -78,6 +76,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.random_state = random_state
         self.copy_x = copy_x
         self.algorithm = algorithm
+        self.search = search
         self.empty = empty
         self.n_threads = n_threads
 
@@ -86,7 +85,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
         options = Options(**{name: getattr(self, name) for name in Options.__annotations__})
         rows = validate_rows(self, X, reset=True)
-        result = fit(rows, self.n_clusters, sample_weight, options, ConvergenceWarning)
+        result = fit(rows, sample_weight, options, ConvergenceWarning)
         self.cluster_centers_ = result.cluster_centers.copy()
         self.labels_ = result.labels.copy()
         self.inertia_ = result.inertia
@@ -94,6 +93,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.inertia_history_ = result.inertia_history.copy()
         self.n_iter_ = result.n_iter
         self.stop_reason_ = result.stop_reason
+        self.n_clusters_ = len(result.cluster_centers)
+        self.choice_ = result.choice
         return self
 
     def fit_predict(

@@ -11,7 +11,7 @@ from centroidal.runtime.arrays import Array, aligned, read_only, round_up
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.threads import Team
 
-_GAP_BYTES_PER_ROW = 32
+_GAP_BYTES_PER_ROW = 16
 _PROBED_SPANS = 2
 _READING_WORK = 56  # cycles for one word of a tile's rows to come from memory
 _BLOCK_VALUES = 2**22  # One-off labelling packs this much at a time, to stay within the cache.
@@ -30,7 +30,7 @@ class Assigner:
         self.packing, self.n_centers = packing, n_centers
         self.screened = self.measured = 0  # distance counters, over all passes
         n_tiles, width = len(packing.tiles.words), round_up(n_centers, LINE)
-        spare = _GAP_BYTES_PER_ROW + (packing.n_features if packing.in_bytes else 0)
+        spare = _GAP_BYTES_PER_ROW + packing.saved_bytes // 4
         span = -(-4 * width // (spare * TILE))
         self.state = Labelling(
             np.zeros(n_tiles * TILE, np.int32),
@@ -55,6 +55,9 @@ class Assigner:
         self.state.gaps[:, : self.n_centers] = -np.inf
         self.state.doubted.fill(0)
 
+    def _scoring_work(self, screened: int) -> float:
+        return screened / (TILE * self.n_centers * self.state.span) * self._work
+
     def _assign_spans(self, queue: Array, slot: int) -> tuple[int, int]:
         if slot not in self._scratch:
             self._scratch[slot] = make_scratch(self.n_centers)
@@ -69,6 +72,11 @@ class Assigner:
             measured += counts[1]
         self.screened += screened
         self.measured += measured
+        self.packing.work += (
+            self._scoring_work(screened)
+            + measured * (self.packing.n_features + 30)
+            + len(self.state.moved) * (60 + self.n_centers // 2)
+        )
         return screened, measured
 
     def assign(self, centers: Array) -> None:
@@ -87,7 +95,7 @@ class Assigner:
     def avoidable_work(self) -> float:
         """Cycles of the last pass beyond those of merely reading the tiles."""
         n_tiles, depth, _ = self.packing.tiles.words.shape
-        scoring = self._last_pass[0] / (TILE * self.n_centers * self.state.span) * self._work
+        scoring = self._scoring_work(self._last_pass[0])
         return float(max(scoring - n_tiles * depth * _READING_WORK, scoring / 5))
 
     def regroup(self) -> None:
@@ -100,7 +108,7 @@ class Assigner:
 
     def labels(self) -> Array:
         """The last pass's labels, in the order of the rows."""
-        if not self.packing.shuffled:
+        if not self.packing.sorts:
             return self.state.labels[: self.packing.n_rows].copy()
         by_row = np.empty(self.packing.n_rows, np.int32)
         _unshuffle(self.state.labels, self.packing.tiles.order, by_row)

@@ -1,15 +1,17 @@
 """Distances by direct differences in float64, for results that hold the distances themselves."""
 
+from typing import Any
+
 import numpy as np
 
 from centroidal.geometry.rows import Rows, squared_distance
-from centroidal.runtime.arrays import Array, aligned, read_only, round_up
+from centroidal.runtime.arrays import Array, aligned, read_only
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import add_product, convert, load, splat, sqrt, store_some
 from centroidal.runtime.threads import START, Team, next_item
 
 _BATCH = 64  # rows in a queued item
-_CENTER_LANES = 16
+COLUMN_LANES = 16
 
 
 @kernel
@@ -32,50 +34,58 @@ def row_costs(rows: Rows, centers: Array, labels: Array, team: Team) -> Array:
     return costs
 
 
+def as_columns(matrix: Array) -> Array:
+    """Rows in float64 groups of COLUMN_LANES, feature by feature and a row to a lane."""
+    (n_rows, n_features), whole = matrix.shape, len(matrix) // COLUMN_LANES
+    columns = aligned((-(-n_rows // COLUMN_LANES), n_features, COLUMN_LANES), np.float64)
+    by_row, rest = columns.transpose(0, 2, 1), matrix[whole * COLUMN_LANES :]
+    by_row[:whole] = matrix[: whole * COLUMN_LANES].reshape(whole, COLUMN_LANES, n_features)
+    by_row[whole:] = 0
+    by_row[whole:, : len(rest)] = rest
+    return columns
+
+
 @inline
-def _store_roots(table: Array, row: int, first: int, squares: object) -> None:
-    width = table.shape[1]
-    store_some(table, row * width + first, width - first, convert(sqrt(squares), table.dtype))
+def four_distances(rows: Rows, first: int, columns: Array, group: int) -> tuple[Any, Any, Any, Any]:
+    """From four rows to one group of columns. Past the end, the last row is repeated."""
+    values, last = rows.values, len(rows.values) - 1
+    b, c, d = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    sum_a = sum_b = sum_c = sum_d = splat(0.0, COLUMN_LANES)
+    for feature in range(values.shape[1]):
+        column = load(columns, (group * values.shape[1] + feature) * COLUMN_LANES, COLUMN_LANES)
+        gap = column - values[first, feature]
+        sum_a = add_product(sum_a, gap, gap)
+        gap = column - values[b, feature]
+        sum_b = add_product(sum_b, gap, gap)
+        gap = column - values[c, feature]
+        sum_c = add_product(sum_c, gap, gap)
+        gap = column - values[d, feature]
+        sum_d = add_product(sum_d, gap, gap)
+    return sqrt(sum_a), sqrt(sum_b), sqrt(sum_c), sqrt(sum_d)
 
 
 @kernel
 def _distance_table(queue: Array, rows: Rows, columns: Array, table: Array) -> None:
-    values, last = rows.values, len(table) - 1
+    n_rows, width = table.shape
     batch = next_item(queue, START)
     while batch >= 0:
         for group in range(len(columns)):
-            for a in range(batch * _BATCH, min((batch + 1) * _BATCH, len(table)), 4):
-                b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-                sum_a = sum_b = sum_c = sum_d = splat(0.0, _CENTER_LANES)
-                for feature in range(values.shape[1]):
-                    at = (group * values.shape[1] + feature) * _CENTER_LANES
-                    center = load(columns, at, _CENTER_LANES)
-                    gap = center - values[a, feature]
-                    sum_a = add_product(sum_a, gap, gap)
-                    gap = center - values[b, feature]
-                    sum_b = add_product(sum_b, gap, gap)
-                    gap = center - values[c, feature]
-                    sum_c = add_product(sum_c, gap, gap)
-                    gap = center - values[d, feature]
-                    sum_d = add_product(sum_d, gap, gap)
-                _store_roots(table, a, group * _CENTER_LANES, sum_a)
-                _store_roots(table, b, group * _CENTER_LANES, sum_b)
-                _store_roots(table, c, group * _CENTER_LANES, sum_c)
-                _store_roots(table, d, group * _CENTER_LANES, sum_d)
+            column = group * COLUMN_LANES
+            for first in range(batch * _BATCH, min((batch + 1) * _BATCH, n_rows), 4):
+                four = four_distances(rows, first, columns, group)
+                for row in range(first, min(first + 4, n_rows)):
+                    distances = convert(four[row - first], table.dtype)
+                    store_some(table, row * width + column, width - column, distances)
         batch = next_item(queue, batch)
 
 
 def distance_table(rows: Rows, centers: Array, team: Team) -> Array:
     """The distance from every row to every centre, in the rows' dtype."""
-    n_centers, n_features = centers.shape
-    padded = np.zeros((round_up(n_centers, _CENTER_LANES), n_features))
-    padded[:n_centers] = centers
-    columns = aligned((len(padded) // _CENTER_LANES, n_features, _CENTER_LANES), np.float64)
-    columns[:] = padded.reshape(-1, _CENTER_LANES, n_features).transpose(0, 2, 1)
-    table = np.empty((len(rows.values), n_centers), rows.values.dtype)
+    columns = as_columns(centers)
+    table = np.empty((len(rows.values), len(centers)), rows.values.dtype)
     team.run(
         lambda queue, _: _distance_table(queue, rows, columns, table),
         -(-len(table) // _BATCH),
-        _BATCH * len(padded) * (n_features + 16) // 8,
+        _BATCH * len(columns) * (2 * centers.shape[1] + 32),
     )
     return table

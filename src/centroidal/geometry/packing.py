@@ -17,8 +17,9 @@ class Packing:
         self.rows, self.team = rows, team
         self.n_rows, self.n_features = rows.values.shape
         self.frame = choose_frame(rows, reach)
-        self.shuffled = False
-        self._reach = max(rows.magnitude, reach)
+        self.sorts = 0  # how often the rows have been reordered
+        self.work = 0.0  # estimated cycles spent on these rows, which is what budgets count
+        self.reach = max(rows.magnitude, reach)
         self.tiles = empty_tiles(self.n_rows, self.n_features, suits_bytes(self.n_features))
         pack_rows(rows, self.frame, self.tiles, team)
 
@@ -26,10 +27,15 @@ class Packing:
     def in_bytes(self) -> bool:
         return bool(self.tiles.words.dtype == np.int32)
 
+    @property
+    def saved_bytes(self) -> int:
+        """How much smaller a packed row is than a given one. Other structures may use that room."""
+        return max(int(self.rows.values[0].nbytes - 4 * self.tiles.words.shape[1]), 0)
+
     def cover(self, reach: float) -> None:
         """Make room in the frame for centres up to `reach` in size."""
-        if reach > self._reach * _HEADROOM:
-            self._reach, self.frame = reach, choose_frame(self.rows, reach)
+        if reach > self.reach * _HEADROOM:
+            self.reach, self.frame = reach, choose_frame(self.rows, reach)
             pack_rows(self.rows, self.frame, self.tiles, self.team)
 
     def scoring_work(self, n_centers: int) -> int:
@@ -44,7 +50,7 @@ class Packing:
         """Pack again, with these rows at the positions of the tiles."""
         self.tiles.order[: self.n_rows] = order
         self.tiles.order[self.n_rows :] = order[-1]
-        self.shuffled = True
+        self.sorts += 1
         pack_rows(self.rows, self.frame, self.tiles, self.team)
 
     def widen_if_blunt(self, n_rows: int, screened: int, measured: int) -> bool:

@@ -121,7 +121,7 @@ def as_floats(data: ArrayLike, name: str) -> Array:
 
 
 def refuse_masked(data: object, name: str) -> None:
-    if hasattr(data, "_mask") and np.ma.is_masked(data):
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         raise ValueError(f"{name} has masked (missing) values. Fill them, or drop their rows.")
 
 
@@ -193,9 +193,13 @@ def check_cost_range(rows: Rows, reach: float = 0.0) -> None:
     extent = rows.magnitude + max(rows.magnitude, reach)
     if extent * extent * rows.values.shape[1] * mass > 1e305:
         raise ValueError("The sum of squared distances could overflow. Rescale X or the weights.")
-    sample = rows.values[:: max(len(rows.values) // 16, 1)]
-    spread = float(np.abs(sample - sample[0], dtype=np.float64).max()) or rows.magnitude
-    if spread > 0 and spread * spread * min(mass / len(rows.values), 1) < 1e-280:
-        raise ValueError(
-            f"The rows of X differ by about {spread:.3g}, too small to square. Rescale X."
-        )
+    least = 1e-140 / math.sqrt(min(mass / len(rows.values), 1))
+    for values in (
+        rows.values[:: max(len(rows.values) // 16, 1)],
+        rows.values,
+    ):  # A few rows mostly do.
+        spread = np.subtract(values.max(axis=0), values.min(axis=0), dtype=np.float64).max()
+        if spread >= least:
+            return
+    if spread > 0:
+        raise ValueError(f"The rows of X differ by {spread:.3g}, too small to square. Rescale X.")

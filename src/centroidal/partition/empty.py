@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from centroidal.runtime.arrays import Array
-from centroidal.sources.source import Part, Source, Totals
+from centroidal.sources.source import Part, Source, Totals, representable
 
 Policy = Callable[[Totals, Source], Iterable[Part]]
 
 
-def _farthest_rows(totals: Totals, source: Source) -> Iterable[Part]:
+def farthest_rows(totals: Totals, source: Source) -> Iterable[Part]:
     # A row that is alone in its cluster cannot leave it, so there must be rows to spare.
     return source.farthest_rows(totals.n_empty + int(np.count_nonzero(totals.counts == 1)))
 
@@ -23,7 +23,7 @@ def _halves_of_costliest(totals: Totals, source: Source) -> Iterable[Part]:
                 yield half
 
 
-POLICIES: dict[str, Policy] = {"farthest": _farthest_rows, "split": _halves_of_costliest}
+POLICIES: dict[str, Policy] = {"farthest": farthest_rows, "split": _halves_of_costliest}
 
 
 def refill_empty(given: Array, totals: Totals, source: Source, policy: Policy) -> Array | None:
@@ -39,10 +39,11 @@ def refill_empty(given: Array, totals: Totals, source: Source, policy: Policy) -
         centers[empty.pop(0)] = part.center
         counts[donor] -= part.n_rows
         weights[donor] -= part.weight
-        if weights[donor] > 1e-6 * totals.weights[donor]:
+        blur = np.square(np.finfo(source.dtype).eps * centers[donor]).sum() * totals.weights[donor]
+        if weights[donor] > 1e-6 * totals.weights[donor] and blur < 1e-6 * totals.costs[donor]:
             centers[donor] += (centers[donor] - part.center) * (part.weight / weights[donor])
-        else:  # What is left would be lost in rounding, so the donor keeps the centre it had.
+        else:  # The mean of the rest would be lost in rounding, so the donor keeps its centre.
             centers[donor] = given[donor]
         if not empty:
             break
-    return source.representable(centers) if len(empty) < totals.n_empty else None
+    return representable(centers, source) if len(empty) < totals.n_empty else None

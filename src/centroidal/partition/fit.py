@@ -1,20 +1,23 @@
 """A whole fit: check the input, seed, run the loop, keep the best."""
 
+import functools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows, check_cost_range, check_matrix, check_rows
-from centroidal.partition.empty import POLICIES
-from centroidal.partition.lloyd import Rules, lloyd
-from centroidal.partition.options import Options, as_random_state, check_count
+from centroidal.partition.choosing.choice import KChoice, choose
+from centroidal.partition.lloyd import Run, lloyd
+from centroidal.partition.options import Options
 from centroidal.partition.progress import iteration_bar
 from centroidal.partition.result import KMeansResult
+from centroidal.partition.search.improve import improve
 from centroidal.partition.seeding import SEEDINGS
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.checks import as_random_state
 from centroidal.runtime.threads import Team
 from centroidal.sources.memory import MemorySource
 
@@ -37,68 +40,88 @@ def _check_centers(
     return centers.astype(rows.values.dtype, copy=False), reach
 
 
-def _starts(
-    rows: Rows, n_clusters: int, options: Options, team: Team
-) -> Iterator[tuple[Packing, Array]]:
-    """Starting centres in the rows' dtype, each with a packing whose frame covers them."""
+def _best_run(
+    packing: Packing, starts: Iterable[Array], options: Options
+) -> tuple[MemorySource, Run]:
+    """The run with the lowest cost, and a source that holds its labels."""
+    source, best, run = None, None, None
+    for number, start in enumerate(starts, 1):
+        del source  # Never hold two.
+        source, title = MemorySource(packing, len(start)), f"k-means {number}/{options.n_starts}"
+        with iteration_bar(options.verbose, title, options.max_iter) as observe:
+            run = lloyd(source, start.astype(np.float64), options.rules._replace(observe=observe))
+        if best is None or run.history[-1] < best.history[-1] * (1 - 1e-12):
+            best = run
+    assert source is not None
+    assert best is not None
+    if best is not run:
+        source.assign(best.centers)
+    return source, best
+
+
+def _seeded(
+    packing: Packing, n_clusters: int, options: Options, random: np.random.RandomState
+) -> Iterable[Array]:
     init = options.init
-    if not isinstance(init, str) and not callable(init):
-        centers, reach = _check_centers(init, rows, n_clusters, team)
-        yield Packing(rows, team, reach), centers
-        return
-    random, packing = as_random_state(options.random_state), Packing(rows, team)
-    for _ in range(options.n_starts):
-        if isinstance(init, str):
-            yield packing, SEEDINGS[init](packing, n_clusters, random)
-        else:
-            proposed = init(rows.values, n_clusters, random_state=random)
-            centers, reach = _check_centers(proposed, rows, n_clusters, team)
+    if isinstance(init, str):
+        # Draws follow the rows' order in the tiles, which a run changes. So all are made first.
+        yield from [SEEDINGS[init](packing, n_clusters, random) for _ in range(options.n_starts)]
+    elif callable(init):
+        for _ in range(options.n_starts):
+            proposed = init(packing.rows.values, n_clusters, random_state=random)
+            centers, reach = _check_centers(proposed, packing.rows, n_clusters, packing.team)
             packing.cover(reach)
-            yield packing, centers
+            yield centers
 
 
-def _run(packing: Packing, start: Array, options: Options, title: str) -> tuple[KMeansResult, int]:
-    """One start's result, and how many of its clusters are empty."""
-    source = MemorySource(packing, len(start))
-    with iteration_bar(options.verbose, title, options.max_iter) as observe:
-        rules = Rules(options.max_iter, options.tol, POLICIES[options.empty], observe)
-        run = lloyd(source, start.astype(np.float64), rules)
-    result = KMeansResult(
-        cluster_centers=run.centers.astype(start.dtype),
-        labels=source.labels(),
-        inertia=run.history[-1],
-        cluster_inertia=run.totals.costs.copy(),
-        inertia_history=np.array(run.history),
-        n_iter=len(run.history),
-        stop_reason=run.stop_reason,
-    )
-    return result, run.totals.n_empty
+def _solve(rows: Rows, options: Options, team: Team) -> tuple[MemorySource, Run, KChoice | None]:
+    # Made on demand: seeding a generator takes a third as long as a small fit.
+    random, choice = functools.cache(lambda: as_random_state(options.random_state)), None
+    starts: Iterable[Array]
+    if isinstance(options.n_clusters, str):
+        packing = Packing(rows, team)
+        choice, solutions = choose(packing, options.max_clusters, random())
+        starts = [solutions[choice.k]]
+    elif len(rows.values) < options.n_clusters:
+        raise ValueError(
+            f"n_samples={len(rows.values)} should be >= n_clusters={options.n_clusters}."
+        )
+    elif isinstance(options.init, str) or callable(options.init):
+        packing = Packing(rows, team)
+        starts = _seeded(packing, int(options.n_clusters), options, random())
+    else:
+        centers, reach = _check_centers(options.init, rows, options.n_clusters, team)
+        packing, starts = Packing(rows, team, reach), [centers]
+    source, run = _best_run(packing, starts, options)
+    if options.effort is not None:
+        run = improve(source, run, options.rules, options.effort, random())
+    return source, run, choice
 
 
 def fit(
-    X: ArrayLike,
-    n_clusters: int,
-    sample_weight: ArrayLike | None,
-    options: Options,
-    warning: type[Warning],
+    X: ArrayLike, sample_weight: ArrayLike | None, options: Options, warning: type[Warning]
 ) -> KMeansResult:
     """`warning` is the category in which to report clusters that end without rows."""
-    n_clusters, team = check_count(n_clusters, "n_clusters"), Team(options.n_threads)
+    team = Team(options.n_threads)
     rows = check_rows(X, team, sample_weight)
-    if len(rows.values) < n_clusters:
-        raise ValueError(f"n_samples={len(rows.values)} should be >= n_clusters={n_clusters}.")
     check_cost_range(rows)
-    runs = (
-        _run(packing, start, options, f"k-means {number}/{options.n_starts}")
-        for number, (packing, start) in enumerate(_starts(rows, n_clusters, options, team), 1)
-    )
-    best, n_empty = min(runs, key=lambda run: run[0].inertia)
-    if n_empty:
-        cause = "max_iter is too low" if best.inertia > 0 else "X has too few distinct rows"
+    source, run, choice = _solve(rows, options, team)
+    n_clusters = len(run.centers)
+    if run.totals.n_empty:
+        cause = "max_iter is too low" if run.totals.cost > 0 else "X has too few distinct rows"
         warnings.warn(
-            f"Number of distinct clusters ({n_clusters - n_empty}) found smaller than "
+            f"Number of distinct clusters ({n_clusters - run.totals.n_empty}) found smaller than "
             f"n_clusters ({n_clusters}): {cause}.",
             warning,
             stacklevel=3,
         )
-    return best
+    return KMeansResult(
+        cluster_centers=run.centers.astype(rows.values.dtype),
+        labels=source.labels(),
+        inertia=run.history[-1],
+        cluster_inertia=run.totals.costs.copy(),
+        inertia_history=np.array(run.history),
+        n_iter=run.n_iter,
+        stop_reason=run.stop_reason,
+        choice=choice,
+    )

@@ -5,19 +5,22 @@ from typing import Literal
 from numpy.typing import ArrayLike
 
 from centroidal.partition.fit import fit
-from centroidal.partition.options import Init, Options, Seed
+from centroidal.partition.options import Init, Options
 from centroidal.partition.result import KMeansResult
+from centroidal.runtime.checks import Seed
 
 
 def kmeans(
     X: ArrayLike,
-    n_clusters: int,
+    n_clusters: int | Literal["auto"],
     *,
+    max_clusters: int | None = None,
     sample_weight: ArrayLike | None = None,
     init: Init = "k-means++",
     n_init: int | Literal["auto"] = "auto",
     max_iter: int = 300,
     tol: float = 1e-4,
+    search: Literal["auto", "none", "thorough"] = "auto",
     empty: Literal["farthest", "split"] = "farthest",
     random_state: Seed = None,
     n_threads: int | None = None,
@@ -29,10 +32,14 @@ def kmeans(
     ----------
     X : array-like of shape (n_samples, n_features)
         Finite numbers. It is never changed. A C-ordered float32 or float64 array is not copied.
-    n_clusters : int
+    n_clusters : int or "auto"
+        With "auto", `choose_k` picks it and supplies the start, in place of `init` and `n_init`.
+    max_clusters : int, optional
+        The most that "auto" may pick.
     sample_weight : array-like of shape (n_samples,), optional
         Zero or more. A row of weight zero is labelled but moves no centre.
-    init : {"k-means++", "random"}, array of shape (n_clusters, n_features), or callable
+    init : {"k-means++", "random", "uniform", "farthest"}, array or callable
+        An array has the shape (n_clusters, n_features).
         A callable is called as `init(X, n_clusters, random_state=...)`.
     n_init : int or "auto"
         Starts to try; the lowest SSE is kept. "auto" is 10 for "random" and a callable, else 1.
@@ -41,6 +48,10 @@ def kmeans(
     tol : float
         Stop when the centres' squared shifts sum to at most `tol` times the features' mean
         (weighted) variance.
+    search : {"auto", "none", "thorough"}
+        How hard to look past the local optimum that Lloyd's iterations end in. "auto" moves
+        centres and single rows within a modest budget, but means "none" when `init` is an array.
+        "thorough" also breeds a population of solutions, and takes far longer.
     empty : {"farthest", "split"}
         Refill an empty cluster with the row farthest from its centre, or with half of the
         cluster that has the largest SSE.
@@ -60,5 +71,17 @@ def kmeans(
     >>> kmeans([[1, 1], [2, 1], [4, 3], [5, 4]], 2, random_state=0).inertia
     1.5
     """
-    options = Options(init, n_init, max_iter, tol, empty, random_state, n_threads, verbose)
-    return fit(X, n_clusters, sample_weight, options, UserWarning)
+    options = Options(
+        n_clusters,
+        max_clusters,
+        init,
+        n_init,
+        max_iter,
+        tol,
+        search,
+        empty,
+        random_state,
+        n_threads,
+        verbose,
+    )
+    return fit(X, sample_weight, options, UserWarning)

@@ -3,24 +3,19 @@
 import math
 import numbers
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from centroidal.partition.empty import POLICIES
+from centroidal.partition.lloyd import Rules
+from centroidal.partition.search.improve import EFFORTS, Effort
 from centroidal.partition.seeding import SEEDINGS
+from centroidal.runtime.checks import Seed, check_choice, check_count, check_seed
 
 Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
-Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
-
-
-def check_count(value: object, name: str, alternative: str = "") -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 1:
-        raise ValueError(f"{name} must be a positive integer{alternative}; got {value!r}.")
-    return int(value)
 
 
 def check_tolerance(value: object) -> float:
@@ -29,53 +24,41 @@ def check_tolerance(value: object) -> float:
     return float(value)
 
 
-def check_choice(value: object, name: str, choices: Collection[str]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
-    return value
-
-
-def check_seed(seed: object) -> None:
-    valid = isinstance(seed, numbers.Integral) and 0 <= int(seed) < 2**32
-    if not (valid or seed is None or isinstance(seed, np.random.RandomState | np.random.Generator)):
-        raise ValueError(
-            "random_state must be None, an integer from 0 to 2**32 - 1, a RandomState or a "
-            f"Generator; got {seed!r}."
-        )
-
-
-def as_random_state(seed: Seed) -> np.random.RandomState:
-    """As in scikit-learn, None means NumPy's global state, which `np.random.seed` sets."""
-    if seed is None:
-        return np.random.mtrand._rand
-    if isinstance(seed, np.random.Generator):
-        return np.random.RandomState(seed.bit_generator)
-    return seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
-
-
 @dataclass(frozen=True)
 class Options:
     """The parameters of `kmeans`, which documents them."""
 
+    n_clusters: int | str
+    max_clusters: int | None
     init: Init
     n_init: int | str
     max_iter: int
     tol: float
+    search: str
     empty: str
     random_state: Seed
     n_threads: int | None
     verbose: int
 
     def __post_init__(self) -> None:
+        if self.n_clusters != "auto":
+            check_count(self.n_clusters, "n_clusters", ' or "auto"')
+        elif self.has_fixed_start:
+            raise ValueError(
+                'n_clusters="auto" cannot start from an array: init fixes their number.'
+            )
+        if self.max_clusters is not None:
+            check_count(self.max_clusters, "max_clusters")
         if isinstance(self.init, str):
             check_choice(self.init, "init", SEEDINGS)
         check_count(self.max_iter, "max_iter")
         check_tolerance(self.tol)
         check_choice(self.empty, "empty", POLICIES)
+        check_choice(self.search, "search", ("auto", "none", "thorough"))
         check_seed(self.random_state)
         if self.n_init != "auto":
             asked = check_count(self.n_init, "n_init", ' or "auto"')
-            if asked > self.n_starts:
+            if asked > 1 and self.has_fixed_start:
                 warnings.warn(
                     "Explicit initial center position passed: performing only one init "
                     f"instead of n_init={asked}.",
@@ -88,8 +71,17 @@ class Options:
         return not isinstance(self.init, str) and not callable(self.init)
 
     @property
+    def rules(self) -> Rules:
+        return Rules(self.max_iter, self.tol, POLICIES[self.empty])
+
+    @property
+    def effort(self) -> Effort | None:
+        """Given centres ask for plain Lloyd, unless a thorough search is named."""
+        return None if self.search == "auto" and self.has_fixed_start else EFFORTS.get(self.search)
+
+    @property
     def n_starts(self) -> int:
-        if self.has_fixed_start:
+        if self.has_fixed_start or self.n_clusters == "auto":
             return 1
         if self.n_init == "auto":
             return 10 if callable(self.init) or self.init == "random" else 1

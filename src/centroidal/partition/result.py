@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from centroidal.geometry.assigner import nearest_centers
 from centroidal.geometry.distances import distance_table, row_costs
 from centroidal.geometry.rows import Rows, check_matrix, check_rows
+from centroidal.partition.choosing.choice import KChoice
 from centroidal.partition.lloyd import StopReason
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
@@ -57,11 +58,13 @@ class KMeansResult:
         The weighted sum of squared distances from the rows to their centres (SSE).
     cluster_inertia : ndarray of shape (n_clusters,)
         The SSE of each cluster.
-    inertia_history : ndarray of shape (n_iter,)
-        The SSE after each iteration. It never rises, and ends at `inertia`.
+    inertia_history : ndarray
+        The SSE after each iteration, then after the search if that lowered it. It never rises.
     n_iter : int
-        Lloyd iterations run.
+        Lloyd iterations before the search.
     stop_reason : {"labels_unchanged", "tolerance", "max_iter"}
+    choice : KChoice or None
+        How the number of clusters was chosen, if it was "auto".
     """
 
     cluster_centers: Array
@@ -71,12 +74,17 @@ class KMeansResult:
     inertia_history: Array
     n_iter: int
     stop_reason: StopReason
+    choice: KChoice | None
 
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
             if isinstance(value, np.ndarray):
                 value.setflags(write=False)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        self.__dict__.update(state)
+        self.__post_init__()
 
     def predict(self, X: ArrayLike, *, n_threads: int | None = None) -> Array:
         """The index of the nearest centre to each row of X."""

@@ -6,8 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from centroidal.geometry.coverage import Coverage
+from centroidal.geometry.distances import row_costs
 from centroidal.geometry.packing import Packing
-from centroidal.runtime.arrays import Array
+from centroidal.runtime.arrays import Array, read_only
 
 Seeding = Callable[[Packing, int, np.random.RandomState], Array]
 
@@ -39,4 +40,42 @@ def random_rows(packing: Packing, n_clusters: int, random: np.random.RandomState
     return packing.rows.values[np.resize(chosen, n_clusters)]
 
 
-SEEDINGS: dict[str, Seeding] = {"k-means++": kmeans_plus_plus, "random": random_rows}
+def uniform_in_range(packing: Packing, n_clusters: int, random: np.random.RandomState) -> Array:
+    """Points drawn evenly from the box that holds the weighted rows."""
+    values, weights = packing.rows.values, packing.rows.weights
+    counted = (weights > 0)[:, None] if weights.size else True
+    low = values.min(axis=0, where=counted, initial=np.inf)
+    high = values.max(axis=0, where=counted, initial=-np.inf)
+    return random.uniform(low, high, (n_clusters, packing.n_features)).astype(values.dtype)
+
+
+def farthest_first(packing: Packing, n_clusters: int, random: np.random.RandomState) -> Array:
+    """From the row nearest the mean, always to the row farthest from those taken (Gonzalez, 1985).
+
+    That seeks out outliers, so it runs on a sample, less its rows beyond Tukey's outer fence.
+    """
+    size = min(max(10 * n_clusters, 100), packing.n_rows)
+    sample = packing.rows._replace(values=read_only(random_rows(packing, size, random)))
+
+    def costs_from(point: Array) -> Array:
+        center = point.astype(np.float64)[None]
+        return row_costs(sample, center, np.zeros(size, np.int32), packing.team)
+
+    remoteness = np.sqrt(costs_from(np.median(sample.values, axis=0)))
+    lower, upper = np.quantile(remoteness, [0.25, 0.75])
+    inside = remoteness <= upper + 3 * (upper - lower)
+    chosen = [costs_from(sample.values[inside].mean(axis=0, dtype=np.float64)).argmin()]
+    costs = np.full(size, np.inf)
+    while len(chosen) < n_clusters:
+        np.minimum(costs, costs_from(sample.values[chosen[-1]]), out=costs)
+        preferred = costs * inside
+        chosen.append((preferred if preferred.any() else costs).argmax())
+    return sample.values[chosen]
+
+
+SEEDINGS: dict[str, Seeding] = {
+    "k-means++": kmeans_plus_plus,
+    "random": random_rows,
+    "uniform": uniform_in_range,
+    "farthest": farthest_first,
+}

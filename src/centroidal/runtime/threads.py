@@ -138,6 +138,12 @@ class Team:
         worthwhile = work // _WORK_PER_THREAD
         return min(self.size, worthwhile) if worthwhile > 1 else 1
 
+    @staticmethod
+    def rounds(items: int, work: int) -> list[tuple[int, int]]:
+        """Ranges of items, for work that one thread must do in order."""
+        step = max(_WORK_PER_CALL // work, 1)
+        return [(first, min(first + step, items)) for first in range(0, items, step)]
+
     def run(self, task: Callable[[Array, int], Result], items: int, work: int) -> list[Result]:
         """Call `task(queue, slot)` on threads until `items` items of `work` cycles each are done.
 

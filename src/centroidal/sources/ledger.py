@@ -185,7 +185,7 @@ class Ledger:
         self._assigner = assigner
         packing, n_clusters = assigner.packing, assigner.n_centers
         width = round_up(packing.n_features, CHUNK) + CHUNK
-        affordable = (2**20 + 4 * packing.n_rows) // (8 * n_clusters * width)
+        affordable = (2**19 + 4 * packing.n_rows) // (8 * n_clusters * width)
         n_blocks = max(min(_MAX_BLOCKS, packing.n_rows // _MIN_BLOCK_ROWS, affordable), 1)
         self._books = _Books(
             aligned((n_blocks, n_clusters, width), np.float64),

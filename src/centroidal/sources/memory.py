@@ -10,8 +10,9 @@ from centroidal.runtime.arrays import Array
 from centroidal.sources.ledger import Ledger
 from centroidal.sources.source import Part, Totals
 
-_BLOCK_VALUES = 2**20
+_BLOCK_VALUES = 2**15
 _MIN_GRID_ROWS = 4096
+_PASS_WORK = 100_000  # cycles of Python around the kernels
 _MIXED_SHARE = 0.25
 _PATIENCE_GROWTH = 6
 
@@ -21,14 +22,14 @@ class MemorySource:
 
     def __init__(self, packing: Packing, n_clusters: int) -> None:
         few_features = packing.n_features <= MAX_GRID_FEATURES and not packing.in_bytes
-        if few_features and packing.n_rows >= _MIN_GRID_ROWS and not packing.shuffled:
+        if few_features and packing.n_rows >= _MIN_GRID_ROWS and not packing.sorts:
             sort_by_place(packing)
         self.assigner = Assigner(packing, n_clusters)
-        self._rows = packing.rows
+        self._rows, self.dtype = packing.rows, packing.rows.values.dtype
         self._ledger = Ledger(self.assigner)
         self._strays = 0  # moves since the rows were last grouped
         self._waste = 0.0  # cycles since then that grouped rows might have saved
-        self._patience = 3.0 if packing.shuffled and few_features else 0.5
+        self._patience = 3.0 if packing.sorts and few_features else 0.5
 
     def assign(self, centers: Array) -> Totals:
         assigner, packing = self.assigner, self.assigner.packing
@@ -40,6 +41,7 @@ class MemorySource:
             self._patience *= _PATIENCE_GROWTH
         assigner.assign(centers)
         totals = self._ledger.totals()
+        packing.work += _PASS_WORK + totals.moved * (2 * packing.n_features + 60)
         self._strays += totals.moved
         self._waste += assigner.avoidable_work()
         return totals
@@ -47,10 +49,7 @@ class MemorySource:
     def labels(self) -> Array:
         return self.assigner.labels()
 
-    def representable(self, centers: Array) -> Array:
-        return centers.astype(self._rows.values.dtype).astype(np.float64)
-
-    def _costs(self, labels: Array) -> Array:
+    def row_costs(self, labels: Array) -> Array:
         """Each row's distance to its centre, squared; zero for a row without weight."""
         costs = row_costs(
             self._rows, self.assigner.packed.exact, labels, self.assigner.packing.team
@@ -64,13 +63,16 @@ class MemorySource:
 
     def farthest_rows(self, count: int) -> list[Part]:
         labels = self.labels()
-        costs = self._costs(labels)
-        chosen = np.argpartition(costs, -count)[-count:]
-        chosen = chosen[np.lexsort((chosen, -costs[chosen]))]
+        costs = self.row_costs(labels)
+        chosen = np.empty(0, np.intp)
+        for first in range(0, len(costs), _BLOCK_VALUES // 4):
+            least = costs[chosen[-1]] if len(chosen) == count else 0
+            farther = np.flatnonzero(costs[first : first + _BLOCK_VALUES // 4] > least)
+            chosen = np.append(chosen, first + farther)
+            chosen = chosen[np.argsort(-costs[chosen], kind="stable")[:count]]
         return [
             Part(labels[row], self._rows.values[row].astype(np.float64), weight, 1)
             for row, weight in zip(chosen, self._weights(chosen), strict=True)
-            if costs[row] > 0
         ]
 
     def far_side(self, cluster: int, mean: Array) -> Part | None:

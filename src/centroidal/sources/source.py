@@ -1,6 +1,8 @@
 """What the Lloyd loop asks of the rows, wherever they live."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from centroidal.runtime.arrays import Array
 
@@ -31,6 +33,8 @@ class Part(NamedTuple):
 class Source(Protocol):
     """Centres are float64 arrays, holding values that the rows' dtype can represent."""
 
+    dtype: np.dtype[Any]
+
     def assign(self, centers: Array) -> Totals:
         """Give every row to its nearest centre."""
 
@@ -40,5 +44,7 @@ class Source(Protocol):
     def far_side(self, cluster: int, mean: Array) -> Part | None:
         """A cluster's rows beyond its mean, towards its farthest row."""
 
-    def representable(self, centers: Array) -> Array:
-        """The nearest values that the rows' dtype has."""
+
+def representable(centers: Array, source: Source) -> Array:
+    """The nearest values that the rows' dtype has."""
+    return centers.astype(source.dtype).astype(np.float64)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from centroidal.partition.choosing.choice import KChoice, choose_k
 from centroidal.partition.kmeans import kmeans
 from centroidal.tables.table import Table, TableError
 from centroidal.tables.writing import write_csv
@@ -27,10 +28,17 @@ class Segments:
     centers: NDArray[np.float64]
     cluster_inertia: NDArray[np.float64]
     inertia: float
+    choice: KChoice | None  # how their number was chosen, unless it was given
 
 
-def find_segments(prepared: Prepared, k: int, seed: int = 0) -> Segments:
-    matrix = prepared.matrix
+def find_segments(
+    prepared: Prepared, k: int | None, seed: int = 0, max_clusters: int | None = None
+) -> Segments:
+    """Without `k`, it is chosen. Rows with no natural clusters still get a useful segmentation."""
+    matrix, choice = prepared.matrix, None
+    if k is None:
+        choice = choose_k(matrix, max_clusters, random_state=seed)
+        k = choice.k if choice.k > 1 else choice.runner_up or 1
     if k > len(matrix):
         raise TableError(f"{k} clusters need at least {k} rows, and there are {len(matrix)}")
     fit = kmeans(matrix, k, random_state=seed)
@@ -47,6 +55,7 @@ def find_segments(prepared: Prepared, k: int, seed: int = 0) -> Segments:
         centers=prepared.in_original_units(centers),
         cluster_inertia=fit.cluster_inertia[order],
         inertia=float(fit.inertia),
+        choice=choice,
     )
 
 

@@ -1,0 +1,1 @@
+"""Past local optima: moving centres, breeding solutions, and summaries to do it on."""

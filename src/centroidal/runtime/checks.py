@@ -1,0 +1,39 @@
+"""Checks on the kinds of option that many functions take."""
+
+import numbers
+from collections.abc import Collection
+from typing import TypeAlias
+
+import numpy as np
+
+Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+
+
+def check_count(value: object, name: str, alternative: str = "") -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 1:
+        raise ValueError(f"{name} must be a positive integer{alternative}; got {value!r}.")
+    return int(value)
+
+
+def check_choice(value: object, name: str, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+    return value
+
+
+def check_seed(seed: object) -> None:
+    valid = isinstance(seed, numbers.Integral) and 0 <= int(seed) < 2**32
+    if not (valid or seed is None or isinstance(seed, np.random.RandomState | np.random.Generator)):
+        raise ValueError(
+            "random_state must be None, an integer from 0 to 2**32 - 1, a RandomState or a "
+            f"Generator; got {seed!r}."
+        )
+
+
+def as_random_state(seed: Seed) -> np.random.RandomState:
+    """As in scikit-learn, None means NumPy's global state, which `np.random.seed` sets."""
+    if seed is None:
+        return np.random.mtrand._rand
+    if isinstance(seed, np.random.Generator):
+        return np.random.RandomState(seed.bit_generator)
+    return seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
