@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PEERS_AT_BEST := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 
 .PHONY: demo test lint bench
 
@@ -17,6 +18,8 @@ lint: .venv/.installed-dev
 bench: .venv/.installed-bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/footprint.py
+	$(PEERS_AT_BEST) $(BIN)/python benchmarks/quality.py
+	$(PEERS_AT_BEST) $(BIN)/python benchmarks/choosing.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -29,6 +29,21 @@ def cluster_totals(X, weights, centers, labels):
     return mass, costs, means
 
 
+def silhouettes(table, labels, weights):
+    scores = np.zeros(len(labels))
+    for row, label in enumerate(labels):
+        others = np.arange(len(labels)) != row
+        means = {
+            name: np.average(table[row, members], weights=weights[members])
+            for name in np.unique(labels)
+            if (members := others & (labels == name)).any()
+        }
+        if label in means:
+            own = means.pop(label)
+            scores[row] = (min(means.values()) - own) / (max(min(means.values()), own) or 1)
+    return scores
+
+
 def _blobs(random, n, d):
     return random.normal(size=(9, d))[random.integers(9, size=n)] * 3 + random.normal(size=(n, d))
 

@@ -84,7 +84,6 @@ def test_too_few_distinct_rows_is_a_note(capsys):
         (". -k 2", "folder"),
         ("shops.csv -k 6", "there are 5"),
         ("shops.csv -k 0", "whole number"),
-        ("shops.csv", "-k"),
         ("shops.csv -k 2 --ignore z", "no column 'z'"),
         ("shops.csv -k 2 --encoding nonsense", "not a known"),
         ("shops.csv -k 2 --encoding ascii", "not ascii"),

@@ -22,7 +22,7 @@ WEIGHTS = np.random.default_rng(0).uniform(0.5, 2, len(X))
 
 
 @parametrize_with_checks(
-    [KMeans(n_clusters=3)],
+    [KMeans(n_clusters=3), KMeans(n_clusters=3, search="none")],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "seeding draws depend on the rows' order"
     },
@@ -60,6 +60,13 @@ def test_a_seed_draws_scikit_learns_starting_rows(weights):
         wanted, _ = cluster.kmeans_plusplus(X, 25, sample_weight=weights, random_state=seed)
         found = kmeans_plus_plus(packing, 25, np.random.RandomState(seed))
         np.testing.assert_array_equal(found, wanted)
+
+
+def test_restarts_without_search_give_scikit_learns_result():
+    for rows in (X, X[:, :2]):
+        ours = KMeans(20, n_init=4, random_state=0, search="none").fit(rows)
+        theirs = cluster.KMeans(20, n_init=4, random_state=0).fit(rows)
+        np.testing.assert_array_equal(ours.labels_, theirs.labels_)
 
 
 @pytest.mark.parametrize(("frame", "output"), [(pd.DataFrame, "pandas"), (pl.DataFrame, "polars")])

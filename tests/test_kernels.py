@@ -11,10 +11,16 @@ from centroidal.geometry.coverage import Coverage
 from centroidal.geometry.distances import distance_table, row_costs
 from centroidal.geometry.grouping import sort_by_place
 from centroidal.geometry.packing import Packing
+from centroidal.geometry.rivals import RivalFinder
 from centroidal.geometry.rows import check_rows
+from centroidal.partition.empty import farthest_rows
+from centroidal.partition.lloyd import Rules, lloyd
 from centroidal.runtime.host import BYTE_DOT_LANES
 from centroidal.runtime.threads import Team
+from centroidal.scores.silhouette import silhouettes
 from centroidal.sources.ledger import Ledger
+from centroidal.sources.memory import MemorySource
+from centroidal.sources.transfers import TransferSource
 
 pytestmark = pytest.mark.usefixtures("eager_threads")
 
@@ -65,7 +71,7 @@ def disturb(random, X, centers, means):
 
 @every_kind
 @pytest.mark.usefixtures("_screen")
-@pytest.mark.parametrize("gap_bytes", [32, 1])
+@pytest.mark.parametrize("gap_bytes", [16, 1])
 def test_passes_label_and_total_like_the_naive_version(kind, gap_bytes, monkeypatch):
     monkeypatch.setattr(assigner_module, "_GAP_BYTES_PER_ROW", gap_bytes)
     for random, rows, weights, centers, team in problems(kind):
@@ -166,6 +172,63 @@ def test_coverage_draws_and_prices_like_the_naive_version(kind):
             savings = weights @ (costs[:, None] - after)
             assert savings[best] >= 0.9 * savings.max()
             costs = after[:, best]
+
+
+@pytest.mark.parametrize("kind", ["blobs", "uniform", "offset", "tiny"])
+@pytest.mark.usefixtures("_screen")
+def test_rivals_and_swap_prices_are_close_to_the_naive_version(kind):
+    for random, rows, weights, centers, team in problems(kind):
+        if len(centers) == 1:
+            continue
+        X, assigner = rows.values, Assigner(Packing(rows, team), len(centers))
+        assigner.assign(centers)
+        finder, scale = RivalFinder(assigner), assigner.packing.frame.scale**2
+        found = finder.find(np.ones(len(centers), np.float32))
+        table = naive.squared_distances(X, centers)
+        slack = 0.05 * naive.squared_distances(X, assigner.packing.frame.origin).max() + 1e-60
+        first, second = np.sort(table, axis=1)[:, :2].T
+        np.testing.assert_allclose(found.own_costs[: len(X)] / np.float64(scale), first, atol=slack)
+        np.testing.assert_allclose(
+            table[np.arange(len(X)), found.rivals[: len(X)]], second, atol=slack
+        )
+        assert np.all(found.rivals != found.labels)
+
+        newcomers = X[random.integers(len(X), size=5)].astype(float)
+        gains, refunds = finder.price(found, newcomers)
+        losses = np.bincount(
+            assigner.labels(), weights * (second - first).astype(float), len(centers)
+        )
+        for new, old in zip(range(5), random.integers(len(centers), size=5), strict=True):
+            swapped = np.vstack([np.delete(centers, old, axis=0), newcomers[new]])
+            change = weights @ (naive.squared_distances(X, swapped).min(axis=1) - first)
+            priced = losses[old] - (gains[new] + refunds[new, old]) / scale
+            assert abs(priced - change) <= 0.2 * slack * weights.sum()
+
+
+@pytest.mark.parametrize("kind", ["blobs", "uniform", "offset"])
+def test_transfers_leave_no_single_move_that_pays(kind):
+    for seed in range(10):
+        X = naive.awkward_rows(kind, np.random.default_rng(seed), 60, FEATURES[seed % 7])
+        source = MemorySource(Packing(check_rows(X, Team()), Team()), 12)
+        rules = Rules(100, 0, farthest_rows)
+        run = lloyd(TransferSource(source, RivalFinder(source.assigner)), X[:12].copy(), rules)
+        labels, table = source.labels(), naive.squared_distances(X, run.centers)
+        sizes, everyone = np.bincount(labels), np.arange(len(X))
+        leaving = table[everyone, labels] * sizes[labels] / np.maximum(sizes[labels] - 1, 1)
+        joining = table * sizes / (sizes + 1)
+        joining[everyone, labels] = np.inf
+        assert np.all(joining.min(axis=1) >= leaving * (1 - 1e-3))
+
+
+@every_kind
+def test_silhouettes_match_the_naive_version(kind):
+    for seed, n in enumerate([3, 15, 16, 17, 70, 131]):
+        random = np.random.default_rng(seed)
+        X, weights = naive.awkward_rows(kind, random, n, FEATURES[seed]), random.uniform(0.1, 2, n)
+        labels = np.append([0, 1], random.integers(random.choice([2, 3, n]), size=n - 2))
+        wanted = naive.silhouettes(np.sqrt(naive.squared_distances(X, X)), labels, weights)
+        found = silhouettes(check_rows(X, Team(), weights), labels, Team(3))
+        np.testing.assert_allclose(found, wanted, atol=1e-12)
 
 
 @every_kind

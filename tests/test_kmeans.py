@@ -1,4 +1,5 @@
 import dataclasses
+import pickle
 import tracemalloc
 
 import naive
@@ -28,25 +29,25 @@ def test_the_result_is_frozen():
         result.inertia = 0
     with pytest.raises(ValueError, match="read-only"):
         result.labels[0] = 1
+    assert not pickle.loads(pickle.dumps(result)).labels.flags.writeable
 
 
 @pytest.mark.parametrize("kind", naive.KINDS)
 @pytest.mark.parametrize(("d", "dtype"), [(2, np.float32), (12, np.float64), (40, np.float32)])
-def test_a_fit_is_exact_and_accounts_for_itself(kind, d, dtype):
+@pytest.mark.parametrize("search", ["none", "auto"])
+def test_a_fit_is_exact_and_accounts_for_itself(kind, d, dtype, search):
     random = np.random.default_rng(d)
     X, weights = naive.awkward_rows(kind, random, 5000, d, dtype), random.random(5000)
     k = 8 if kind == "ties" else 20
-    result = kmeans(X, k, sample_weight=weights, random_state=0, max_iter=30)
+    result = kmeans(X, k, sample_weight=weights, random_state=0, max_iter=30, search=search)
     naive.assert_nearest(X, result.cluster_centers, result.labels)
     np.testing.assert_array_equal(result.predict(X), result.labels)
     costs = naive.cluster_totals(X, weights, result.cluster_centers, result.labels)[1]
     np.testing.assert_allclose(result.cluster_inertia, costs, rtol=1e-10)
     assert result.inertia == pytest.approx(costs.sum(), rel=1e-10, abs=0)
     assert np.all(np.diff(result.inertia_history) <= 0)
-    assert (len(result.inertia_history), result.inertia_history[-1]) == (
-        result.n_iter,
-        result.inertia,
-    )
+    assert result.inertia_history[-1] == result.inertia
+    assert len(result.inertia_history) - result.n_iter in (0, search == "auto")
 
 
 @pytest.mark.parametrize("empty", ["farthest", "split"])
@@ -83,6 +84,21 @@ def test_many_empty_clusters_are_all_refilled(empty):
     assert len(np.unique(result.labels)) == 30
 
 
+def test_a_split_that_vanishes_in_rounding_still_refills():
+    X = np.float32([[4], [2], [6]]) + np.float32(2**24)
+    assert kmeans(X, 3, init=X[[0, 0, 0]], empty="split").inertia == 0
+
+
+def test_mostly_tiny_values_are_not_refused():
+    X = np.exp(-((np.linspace(0, 1000, 10_001) - 530) ** 2) / 2)[:, None]
+    assert kmeans(X, 1).inertia == pytest.approx(X.var() * len(X))
+
+
+def test_the_mean_is_reached_from_any_distance():
+    X = noise(100, 2)
+    np.testing.assert_allclose(kmeans(X, 1, init=[[1e35, 1e35]]).cluster_centers[0], X.mean(axis=0))
+
+
 def test_too_few_distinct_rows_warns():
     with pytest.warns(UserWarning, match=r"\(2\).*too few distinct rows"):
         assert kmeans([[0.1], [0.1], [0.7], [0.7]], 3).inertia == 0
@@ -108,7 +124,7 @@ def test_restarts_keep_the_lowest_cost():
     starts = [X[i : i + 9] for i in range(0, 45, 9)]
     each = [kmeans(X, 9, init=start).inertia for start in starts]
     pending = iter(starts)
-    best = kmeans(X, 9, init=lambda *_, **__: next(pending), n_init=5)
+    best = kmeans(X, 9, init=lambda *_, **__: next(pending), n_init=5, search="none")
     assert best.inertia == pytest.approx(min(each), rel=1e-13)
 
 
@@ -127,7 +143,7 @@ def test_every_kind_of_seed_repeats():
         np.testing.assert_array_equal(first.labels, second.labels)
 
 
-@pytest.mark.parametrize(("d", "k"), [(2, 3000), (24, 100), (200, 100)])
+@pytest.mark.parametrize(("d", "k"), [(2, 3000), (2, 150), (24, 100), (200, 100)])
 def test_memory_is_linear_in_the_rows(d, k):
     X = noise(100_000, d, np.float32)
     kmeans(X[:5000], 20, max_iter=5)
@@ -139,7 +155,7 @@ def test_memory_is_linear_in_the_rows(d, k):
 
 
 def test_verbose_shows_a_bar(capsys):
-    result = kmeans(noise(), 4, verbose=1, random_state=0)
+    result = kmeans(noise(), 4, verbose=1, random_state=0, search="none")
     shown = capsys.readouterr().err
     assert f"{result.n_iter}/{result.n_iter}" in shown
     assert f"inertia {result.inertia:.8g}" in shown
@@ -160,6 +176,9 @@ def test_verbose_shows_a_bar(capsys):
         (np.eye(3), {"init": np.eye(3)}, "number of clusters 2"),
         (np.eye(3), {"init": np.eye(2)}, "number of features"),
         (np.eye(3), {"init": np.full((2, 3), np.nan)}, "init contains NaN"),
+        (np.eye(3), {"search": "hard"}, "search must be one of"),
+        (np.eye(3), {"n_clusters": "auto", "init": np.eye(3)}, "cannot start from an array"),
+        (np.eye(3), {"max_clusters": 0}, "max_clusters"),
         (np.eye(3), {"n_init": 0}, "n_init"),
         (np.eye(3), {"max_iter": 0}, "max_iter"),
         (np.eye(3), {"tol": -1}, "tol"),
