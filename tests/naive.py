@@ -69,3 +69,43 @@ KINDS = {
 
 def awkward_rows(kind, random, n, d, dtype=np.float64):
     return KINDS[kind](random, n, d).astype(dtype)
+
+
+METRICS = {
+    "euclidean": {},
+    "cosine": {"metric": "cosine"},
+    "manhattan": {"metric": "manhattan"},
+    "p=1.3": {"metric": "minkowski", "p": 1.3},
+    "p=3.5": {"metric": "minkowski", "p": 3.5},
+}
+
+
+def unit(X):
+    X = np.asarray(X, np.longdouble)
+    lengths = np.sqrt((X * X).sum(axis=1, keepdims=True))
+    return X / np.where(lengths > 0, lengths, 1)
+
+
+def costs(X, centers, metric="euclidean", p=2):
+    """Every row's cost about every centre."""
+    if metric == "cosine":
+        return squared_distances(unit(X), unit(centers)) / 2
+    gaps = np.abs(X.astype(np.longdouble)[:, None] - np.asarray(centers, np.longdouble))
+    if metric == "minkowski":
+        return (gaps.astype(np.float64) ** p).sum(axis=2)
+    return (gaps if metric == "manhattan" else gaps * gaps).sum(axis=2)
+
+
+def best_center(X, weights, metric="euclidean", p=2):
+    X = X.astype(np.float64)
+    if metric == "cosine":
+        return unit((weights @ unit(X))[None])[0]
+    if metric == "euclidean":
+        return X[0] + weights @ (X - X[0]) / weights.sum()
+    low, high = X.min(axis=0), X.max(axis=0)
+    for _ in range(120):
+        middle = (low + high) / 2
+        pull = np.sign(middle - X) * np.abs(middle - X) ** (p - 1 if metric == "minkowski" else 0)
+        falling = weights @ pull < 0
+        low, high = np.where(falling, middle, low), np.where(falling, high, middle)
+    return high

@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from centroidal import KMeans
+from centroidal.geometry.checking import check_rows
 from centroidal.geometry.packing import Packing
-from centroidal.geometry.rows import check_rows
 from centroidal.partition.seeding import kmeans_plus_plus
 from centroidal.runtime.threads import Team
 
@@ -24,7 +24,8 @@ WEIGHTS = np.random.default_rng(0).uniform(0.5, 2, len(X))
 @parametrize_with_checks(
     [KMeans(n_clusters=3), KMeans(n_clusters=3, search="none")],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "seeding draws depend on the rows' order"
+        f"check_sample_weight_equivalence_on_{kind}_data": "seeding draws depend on the rows' order"
+        for kind in ("dense", "sparse")
     },
 )
 def test_estimator_contract(estimator, check):

@@ -7,12 +7,12 @@ import pytest
 from centroidal.geometry import assigner as assigner_module
 from centroidal.geometry import packing as packing_module
 from centroidal.geometry.assigner import Assigner, nearest_centers
+from centroidal.geometry.checking import check_rows
 from centroidal.geometry.coverage import Coverage
 from centroidal.geometry.distances import distance_table, row_costs
 from centroidal.geometry.grouping import sort_by_place
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rivals import RivalFinder
-from centroidal.geometry.rows import check_rows
 from centroidal.partition.empty import farthest_rows
 from centroidal.partition.lloyd import Rules, lloyd
 from centroidal.runtime.host import BYTE_DOT_LANES
@@ -79,7 +79,7 @@ def test_passes_label_and_total_like_the_naive_version(kind, gap_bytes, monkeypa
         ledger, before = Ledger(assigner), np.full(len(X), -1)
         for step in range(12):
             assigner.assign(centers)
-            labels, totals = assigner.labels(), ledger.totals()
+            labels, totals = assigner.labels(), ledger.totals(centers)
             naive.assert_nearest(X, centers, labels)
             mass, costs, means = naive.cluster_totals(X, weights, centers, labels)
             assert totals.moved == np.sum(labels != before)

@@ -17,7 +17,7 @@ from centroidal.runtime.threads import Team
 
 SCAN = """
     import numpy as np
-    from centroidal.geometry.rows import check_rows
+    from centroidal.geometry.checking import check_rows
     from centroidal.runtime.jit import announce_compiling
     from centroidal.runtime.threads import Team
     with announce_compiling(lambda: print("compiling")):

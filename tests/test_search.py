@@ -6,8 +6,8 @@ import pytest
 from sklearn.datasets import load_iris
 
 from centroidal import kmeans
+from centroidal.geometry.checking import check_rows
 from centroidal.geometry.packing import Packing
-from centroidal.geometry.rows import check_rows
 from centroidal.partition.search.summary import summarize
 from centroidal.partition.seeding import SEEDINGS
 from centroidal.runtime.threads import Team

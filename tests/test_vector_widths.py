@@ -31,7 +31,7 @@ def test_kernels_on(name, run_python):
     }
     script = "from centroidal.runtime import host; print(host.STRIP, host.BYTE_DOT_LANES)"
     assert run_python(script, **settings) == f"{strip} {byte_lanes}"
-    tests = Path(__file__).with_name("test_kernels.py")
-    command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", tests]
+    tests = sorted(Path(__file__).parent.glob("test_*kernels.py"))
+    command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", *tests]
     done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -3,29 +3,22 @@
 from typing import Any, Literal, Self
 
 from numpy.typing import ArrayLike
-from sklearn.base import (
-    BaseEstimator,
-    ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
-    TransformerMixin,
-)
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
+from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.validation import validate_rows
+from centroidal.partition.codebook import Codebook
 from centroidal.partition.fit import fit
 from centroidal.partition.options import Init, Options
-from centroidal.partition.result import Codebook
-from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed, check_choice
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class KMeans(CenterModel):
     """Exact k-means, in place of `sklearn.cluster.KMeans`.
 
     Parameters
     ----------
-    n_clusters, max_clusters, init, n_init, search, empty
+    n_clusters, max_clusters, metric, p, trim, init, n_init, search, empty
     max_iter, tol, verbose, random_state, n_threads
         As in `centroidal.kmeans`.
     copy_x : bool
@@ -36,7 +29,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     Attributes
     ----------
     cluster_centers_, labels_, inertia_, cluster_inertia_, inertia_history_
-    n_iter_, stop_reason_, choice_
+    n_iter_, stop_reason_, choice_, cutoff_
         The fields of the result of `centroidal.kmeans`.
     n_clusters_ : int
     n_features_in_ : int
@@ -54,6 +47,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         n_clusters: int | Literal["auto"] = 8,
         *,
         max_clusters: int | None = None,
+        metric: str = "euclidean",
+        p: float = 2,
+        trim: float = 0.0,
         init: Init = "k-means++",
         n_init: int | Literal["auto"] = "auto",
         max_iter: int = 300,
@@ -68,6 +64,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     ) -> None:
         self.n_clusters = n_clusters
         self.max_clusters = max_clusters
+        self.metric = metric
+        self.p = p
+        self.trim = trim
         self.init = init
         self.n_init = n_init
         self.max_iter = max_iter
@@ -95,43 +94,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.stop_reason_ = result.stop_reason
         self.n_clusters_ = len(result.cluster_centers)
         self.choice_ = result.choice
+        self.cutoff_, self._metric = result.cutoff, result._metric
         return self
 
-    def fit_predict(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> Array:
-        """Cluster the rows of X and give their labels."""
-        return self.fit(X, sample_weight=sample_weight).labels_
-
-    def fit_transform(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> Array:
-        """Cluster the rows of X and give their distances to every centre."""
-        return self.fit(X, sample_weight=sample_weight).transform(X)
-
     def _codebook(self) -> Codebook:
-        check_is_fitted(self, "cluster_centers_")
-        return Codebook(self.cluster_centers_, self.n_threads)
-
-    def predict(self, X: ArrayLike) -> Array:
-        """The index of the nearest centre to each row."""
-        return self._codebook().predict(validate_rows(self, X, reset=False))
-
-    def transform(self, X: ArrayLike) -> Array:
-        """The distance from each row to every centre."""
-        return self._codebook().transform(validate_rows(self, X, reset=False))
-
-    def score(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> float:
-        """Minus the SSE of X about the fitted centres."""
-        return -self._codebook().inertia(validate_rows(self, X, reset=False), sample_weight)
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
+        return Codebook(self.cluster_centers_, self.n_threads, self._metric, self.cutoff_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = self.metric in ("euclidean", "cosine")
         return tags

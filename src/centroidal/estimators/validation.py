@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from centroidal.geometry.rows import refuse_masked
+from centroidal.geometry.values import refuse_masked
 
 _DTYPES = (np.float64, np.float32)
 
@@ -21,5 +21,11 @@ def validate_rows(estimator: Any, X: Any, *, reset: bool) -> Any:
             return X
     refuse_masked(X, "X")
     return validate_data(
-        estimator, X, reset=reset, dtype=list(_DTYPES), order="C", ensure_all_finite=False
+        estimator,
+        X,
+        reset=reset,
+        dtype=list(_DTYPES),
+        order="C",
+        accept_sparse="csr",
+        ensure_all_finite=False,
     )

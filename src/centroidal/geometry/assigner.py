@@ -2,19 +2,21 @@
 
 import numpy as np
 
+from centroidal.geometry.distances import row_costs
 from centroidal.geometry.grouping import sort_rows
-from centroidal.geometry.nearest import Labelling, Scratch, assign_spans, make_scratch
+from centroidal.geometry.nearest import Labelling, assign_spans
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
-from centroidal.geometry.tiles import LINE, TILE, empty_centers, pack_centers
-from centroidal.runtime.arrays import Array, aligned, read_only, round_up
+from centroidal.geometry.screen import Scratches
+from centroidal.geometry.tiles import LINE, TILE
+from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.threads import Team
 
 _GAP_BYTES_PER_ROW = 16
 _PROBED_SPANS = 2
 _READING_WORK = 56  # cycles for one word of a tile's rows to come from memory
-_BLOCK_VALUES = 2**22  # One-off labelling packs this much at a time, to stay within the cache.
+_BLOCK_BYTES = 2**24  # One-off labelling packs this much at a time, to stay within the cache.
 
 
 @kernel
@@ -28,6 +30,7 @@ class Assigner:
 
     def __init__(self, packing: Packing, n_centers: int) -> None:
         self.packing, self.n_centers = packing, n_centers
+        self._has_new_rows = False
         self.screened = self.measured = 0  # distance counters, over all passes
         n_tiles, width = len(packing.tiles.words), round_up(n_centers, LINE)
         spare = _GAP_BYTES_PER_ROW + packing.saved_bytes // 4
@@ -41,13 +44,13 @@ class Assigner:
             span,
         )
         self.state.gaps[:, n_centers:] = np.inf
-        self._scratch: dict[int, Scratch] = {}
+        self._scratch = Scratches(packing.rows, n_centers, n_centers)
         self._work = span * packing.scoring_work(n_centers)
         self.regrouping_work = n_tiles * (packing.repacking_work() + self._work // span)
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self.packed = empty_centers(self.n_centers, self.packing.n_features, self.packing.tiles)
+        self.packed = self.packing.empty_centers(self.n_centers)
         self._forget_gaps()
         self._last_pass = (0, 0)
 
@@ -59,13 +62,13 @@ class Assigner:
         return screened / (TILE * self.n_centers * self.state.span) * self._work
 
     def _assign_spans(self, queue: Array, slot: int) -> tuple[int, int]:
-        if slot not in self._scratch:
-            self._scratch[slot] = make_scratch(self.n_centers)
         rows, frame, tiles = self.packing.rows, self.packing.frame, self.packing.tiles
         return assign_spans(queue, rows, frame, tiles, self.packed, self.state, self._scratch[slot])
 
     def _run(self, centers: Array, n_spans: int) -> tuple[int, int]:
-        pack_centers(centers, self.packing.frame, self.packed)
+        self.packing.pack_centers(centers, self.packed)
+        if self._has_new_rows:
+            self.packed.drift[: self.n_centers], self._has_new_rows = np.inf, False
         screened = measured = 0
         for counts in self.packing.team.run(self._assign_spans, n_spans, self._work):
             screened += counts[0]
@@ -74,14 +77,14 @@ class Assigner:
         self.measured += measured
         self.packing.work += (
             self._scoring_work(screened)
-            + measured * (self.packing.n_features + 30)
+            + measured * self.packing.rows.cost_work
             + len(self.state.moved) * (60 + self.n_centers // 2)
         )
         return screened, measured
 
     def assign(self, centers: Array) -> None:
         """Label every row. `centers` are float64, and within the packing's reach."""
-        centers, n_spans = read_only(centers), len(self.state.gaps)
+        n_spans = len(self.state.gaps)
         if self.packing.in_bytes:
             if self.screened == 0 and n_spans > 8 * _PROBED_SPANS:
                 # A whole pass on a blunt screen would be slow, so try a few rows first.
@@ -106,6 +109,12 @@ class Assigner:
         labels[first:] = labels[first - 1]
         self._forget_gaps()
 
+    def replace_rows(self, order: Array) -> None:
+        """Let the next pass label other rows, as many as before."""
+        self.packing.reorder(order)
+        self._forget_gaps()
+        self._has_new_rows = True
+
     def labels(self) -> Array:
         """The last pass's labels, in the order of the rows."""
         if not self.packing.sorts:
@@ -115,15 +124,18 @@ class Assigner:
         return by_row
 
 
-def nearest_centers(rows: Rows, centers: Array, team: Team) -> Array:
-    """Each row's nearest centre, for one set of float64 centres."""
-    n_rows, n_features = rows.values.shape
-    reach = float(np.abs(centers).max())
-    step = max(_BLOCK_VALUES // n_features, 32 * len(centers))
-    labels = np.empty(n_rows, np.int32)
-    for first in range(0, n_rows, step):
-        block = rows._replace(values=rows.values[first : first + step])
+def nearest_centers(rows: Rows, centers: Array, team: Team, costs: Array | None = None) -> Array:
+    """Each row's nearest centre, for one set of float64 centres. Fills `costs` if it is given."""
+    reach = 1.0 if rows.scales.size else float(np.abs(centers).max())
+    # Each block packs the centres anew, so it must be much the larger.
+    step = max(_BLOCK_BYTES, 16 * centers.nbytes) // rows.row_bytes + 1
+    labels = np.empty(rows.n_rows, np.int32)
+    for first in range(0, rows.n_rows, step):
+        span = slice(first, first + step)
+        block = rows.subset(span)
         assigner = Assigner(Packing(block, team, reach), len(centers))
         assigner.assign(centers)
-        labels[first : first + step] = assigner.labels()
+        labels[span] = assigner.labels()
+        if costs is not None:
+            costs[span] = row_costs(block, assigner.packed.exact, labels[span], team)
     return labels

@@ -8,12 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.nearest import Scratch, make_scratch
+from centroidal.geometry.packed_centers import PackedCenters
 from centroidal.geometry.packing import Packing
-from centroidal.geometry.rows import Rows, prefetch_row, squared_distance, weight_of
-from centroidal.geometry.screen import GROUP, row_slack, row_squares, score_group, score_width
-from centroidal.geometry.tiles import TILE, Frame, PackedCenters, Tiles, empty_centers, pack_centers
-from centroidal.runtime.arrays import Array, aligned, read_only
+from centroidal.geometry.rows import Rows, prefetch_row, row_cost, weight_of
+from centroidal.geometry.screen import (
+    GROUP,
+    Scratch,
+    Scratches,
+    cost_to_score,
+    open_tile,
+    row_sizes,
+    row_slack,
+    score_group,
+    score_width,
+    scores_to_costs,
+)
+from centroidal.geometry.tiles import TILE, Frame, Tiles
+from centroidal.runtime.arrays import Array, aligned
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import load, maximum, minimum, pop_lane, total, where
 from centroidal.runtime.threads import START, next_item
@@ -24,8 +35,8 @@ _TILES_AHEAD = 2
 class _Cover(NamedTuple):
     """Rows are by position in the tiles. Positions past the last row have no weight."""
 
-    costs: Array  # squared distance to the nearest centre
-    framed: Array  # the same in float32, within the frame
+    costs: Array  # about the nearest centre
+    framed: Array  # the same in the screen's terms
     weights: Array  # float32, relative to the heaviest
     masses: Array  # by tile: weight times cost, summed
     savings: Array  # (candidates, tiles)
@@ -48,12 +59,11 @@ def _price(
     tile = next_item(queue, START)
     while tile >= 0:
         first = tile * TILE
+        open_tile(rows, tiles, tile, frame, packed, scratch)
         for slot in range(0, count, GROUP):
-            score_group(
-                tiles, tile, frame, packed, scratch.listed, slot, scratch.floors, scratch.ceilings
-            )
+            score_group(rows, tiles, tile, frame, packed, slot, scratch)
         current, slack = load(cover.framed, first, TILE), row_slack(tiles, tile, frame)
-        to_beat = current - row_squares(tiles, tile)
+        to_beat = current - row_sizes(tiles, tile)
         limit = to_beat + slack + slack + current * frame.rounding
         for slot in range(count):
             floor = load(scratch.floors, slot * TILE, TILE)
@@ -62,11 +72,14 @@ def _price(
                 width = score_width(tiles, tile, frame, packed, slot)
                 coarse = reached & (width + slack > current * 0.5) & (current > 0.0)
                 estimate = minimum(maximum(to_beat - floor - width * 0.5, 0.0), current)
+                estimate = scores_to_costs(rows, current) - scores_to_costs(
+                    rows, current - estimate
+                )
                 saving = total(where(coarse, 0.0, estimate) * load(cover.weights, first, TILE))
                 while coarse:
                     lane, coarse = pop_lane(coarse)
-                    cost = squared_distance(rows, tiles.order[first + lane], packed.exact, slot)
-                    gain = max(cover.costs[first + lane] - cost, 0.0) * frame.scale * frame.scale
+                    cost = row_cost(rows, tiles.order[first + lane], packed.exact, slot)
+                    gain = max(cover.costs[first + lane] - cost, 0.0) * frame.cost_scale
                     saving += gain * cover.weights[first + lane]
                     measured += 1
             cover.savings[slot, tile], cover.reached[slot, tile] = saving, reached
@@ -89,13 +102,13 @@ def _adopt(
         if lanes:
             while lanes:
                 lane, lanes = pop_lane(lanes)
-                cost = squared_distance(rows, order[first + lane], centers, slot)
+                cost = row_cost(rows, order[first + lane], centers, slot)
                 cost = min(cost, cover.costs[first + lane])
                 cover.costs[first + lane] = cost
-                cover.framed[first + lane] = cost * frame.scale * frame.scale
+                cover.framed[first + lane] = cost_to_score(rows, frame, cost)
             mass = 0.0
-            if rows.weights.size or first + TILE > len(rows.values):
-                for position in range(first, min(first + TILE, len(rows.values))):
+            if rows.weights.size or first + TILE > rows.values.shape[0]:
+                for position in range(first, min(first + TILE, rows.values.shape[0])):
                     mass += cover.costs[position] * weight_of(rows, order[position])
             else:
                 mass = total(load(cover.costs, first, TILE))
@@ -111,7 +124,7 @@ def _draw(
     for draw in range(marks.size):
         tile = out[draw]
         left = marks[draw] - (running[tile - 1] if tile else 0.0)
-        for position in range(tile * TILE, min((tile + 1) * TILE, len(rows.values))):
+        for position in range(tile * TILE, min((tile + 1) * TILE, rows.values.shape[0])):
             mass = cover.costs[position] * weight_of(rows, order[position])
             if mass > 0:
                 out[draw] = order[position]
@@ -138,11 +151,14 @@ class Coverage:
             np.empty((n_candidates, n_tiles)),
             np.full((n_candidates, n_tiles), -1, np.int64),
         )
-        self._scratch: dict[int, Scratch] = {}
-        self._packed = empty_centers(n_candidates, packing.n_features, packing.tiles)
-        self._packed.exact[0] = rows.values[first_row]
+        self._scratch = Scratches(rows, n_candidates, n_candidates)
+        self._packed = packing.empty_centers(n_candidates)
+        self._place(np.full(n_candidates, first_row))
         self._n_centers = 0
         self._adopt(0)
+
+    def _place(self, candidates: Array) -> None:
+        self._packing.pack_centers(self._packing.rows.points(candidates), self._packed)
 
     def _adopt(self, slot: int) -> None:
         rows, frame, order = self._packing.rows, self._packing.frame, self._packing.tiles.order
@@ -152,17 +168,15 @@ class Coverage:
                 queue, rows, frame, order, self._packed.exact, slot, self._cover
             ),
             len(self._cover.masses),
-            TILE * (self._packing.n_features + 20) // self._n_centers + 4,
+            TILE * rows.cost_work // self._n_centers + 4,
         )
 
     def _price(self, queue: Array, slot: int) -> int:
-        if slot not in self._scratch:
-            self._scratch[slot] = make_scratch(len(self._packed.exact))
         rows, frame, tiles = self._packing.rows, self._packing.frame, self._packing.tiles
         return _price(queue, rows, frame, tiles, self._packed, self._cover, self._scratch[slot])
 
     def draw(self, uniforms: Array) -> Array | None:
-        """Rows in proportion to weight times squared distance; None once all are on a centre."""
+        """Rows in proportion to weight times cost; None once all are on a centre."""
         running = self._cover.masses.cumsum()
         if running[-1] == 0:
             return None
@@ -174,12 +188,11 @@ class Coverage:
     def add_best(self, candidates: Array) -> int:
         """Make a centre of the candidate row that saves the most, and give that row."""
         packing, count = self._packing, len(candidates)
-        centers = packing.rows.values[candidates].astype(np.float64)
-        pack_centers(read_only(centers), packing.frame, self._packed)
+        self._place(candidates)
         n_tiles = len(self._cover.masses)
         measured = sum(packing.team.run(self._price, n_tiles, 2 * packing.scoring_work(count)))
         best = int(self._cover.savings.sum(axis=1).argmax())
         self._adopt(best)
         if packing.widen_if_blunt(packing.n_rows, count * packing.n_rows, measured):
-            self._packed = empty_centers(count, packing.n_features, packing.tiles)
+            self._packed = packing.empty_centers(count)
         return int(candidates[best])

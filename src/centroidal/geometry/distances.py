@@ -1,13 +1,14 @@
 """Distances by direct differences in float64, for results that hold the distances themselves."""
 
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
 
-from centroidal.geometry.rows import Rows, squared_distance
+from centroidal.geometry.rows import Rows, add_gaps_fused, as_distances, row_cost, scaled
 from centroidal.runtime.arrays import Array, aligned, read_only
 from centroidal.runtime.jit import inline, kernel
-from centroidal.runtime.simd import add_product, convert, load, splat, sqrt, store_some
+from centroidal.runtime.simd import convert, load, splat, store_some
 from centroidal.runtime.threads import START, Team, next_item
 
 _BATCH = 64  # rows in a queued item
@@ -19,17 +20,17 @@ def _own_costs(queue: Array, rows: Rows, centers: Array, labels: Array, costs: A
     batch = next_item(queue, START)
     while batch >= 0:
         for row in range(batch * _BATCH, min((batch + 1) * _BATCH, costs.size)):
-            costs[row] = squared_distance(rows, row, centers, labels[row])
+            costs[row] = row_cost(rows, row, centers, labels[row])
         batch = next_item(queue, batch)
 
 
 def row_costs(rows: Rows, centers: Array, labels: Array, team: Team) -> Array:
-    """Each row's squared distance to the float64 centre that its label names, unweighted."""
+    """Each row's cost about the placed centre that its label names, unweighted."""
     costs, centers, labels = np.empty(len(labels)), read_only(centers), read_only(labels)
     team.run(
         lambda queue, _: _own_costs(queue, rows, centers, labels, costs),
         -(-len(labels) // _BATCH),
-        _BATCH * (centers.shape[1] + 10),
+        _BATCH * rows.cost_work,
     )
     return costs
 
@@ -53,15 +54,20 @@ def four_distances(rows: Rows, first: int, columns: Array, group: int) -> tuple[
     sum_a = sum_b = sum_c = sum_d = splat(0.0, COLUMN_LANES)
     for feature in range(values.shape[1]):
         column = load(columns, (group * values.shape[1] + feature) * COLUMN_LANES, COLUMN_LANES)
-        gap = column - values[first, feature]
-        sum_a = add_product(sum_a, gap, gap)
-        gap = column - values[b, feature]
-        sum_b = add_product(sum_b, gap, gap)
-        gap = column - values[c, feature]
-        sum_c = add_product(sum_c, gap, gap)
-        gap = column - values[d, feature]
-        sum_d = add_product(sum_d, gap, gap)
-    return sqrt(sum_a), sqrt(sum_b), sqrt(sum_c), sqrt(sum_d)
+        gap = column - scaled(rows, first, values[first, feature])
+        sum_a = add_gaps_fused(rows, sum_a, gap)
+        gap = column - scaled(rows, b, values[b, feature])
+        sum_b = add_gaps_fused(rows, sum_b, gap)
+        gap = column - scaled(rows, c, values[c, feature])
+        sum_c = add_gaps_fused(rows, sum_c, gap)
+        gap = column - scaled(rows, d, values[d, feature])
+        sum_d = add_gaps_fused(rows, sum_d, gap)
+    return (
+        as_distances(rows, sum_a),
+        as_distances(rows, sum_b),
+        as_distances(rows, sum_c),
+        as_distances(rows, sum_d),
+    )
 
 
 @kernel
@@ -79,13 +85,20 @@ def _distance_table(queue: Array, rows: Rows, columns: Array, table: Array) -> N
         batch = next_item(queue, batch)
 
 
-def distance_table(rows: Rows, centers: Array, team: Team) -> Array:
-    """The distance from every row to every centre, in the rows' dtype."""
+@singledispatch
+def fill_table(rows: Rows, centers: Array, table: Array, team: Team) -> None:
     columns = as_columns(centers)
-    table = np.empty((len(rows.values), len(centers)), rows.values.dtype)
     team.run(
         lambda queue, _: _distance_table(queue, rows, columns, table),
         -(-len(table) // _BATCH),
-        _BATCH * len(columns) * (2 * centers.shape[1] + 32),
+        _BATCH * len(columns) * 2 * rows.cost_work,
     )
+
+
+def distance_table(rows: Rows, centers: Array, team: Team, dtype: Any = None) -> Array:
+    """The distance from every row to every float64 centre, by default in the rows' dtype."""
+    table = np.empty((rows.n_rows, len(centers)), dtype or rows.values.dtype)
+    fill_table(rows, rows.placed(np.ascontiguousarray(centers), team), table, team)
+    if rows.scales.size:  # What has no direction is at right angles to everything.
+        table[rows.scales == 0] = table[:, ~centers.any(axis=1)] = 1
     return table

@@ -28,10 +28,16 @@ def _counting_sort(keys: Array, order: Array, starts: Array, sorted_order: Array
         starts[own] += 1
 
 
+def sort_by_key(keys: Array, items: Array, count: int, n_keys: int) -> tuple[Array, Array]:
+    """The first `count` int32 items in a stable order of their keys, and where each key ends."""
+    ordered, ends = np.empty(count, np.int32), np.zeros(n_keys, np.uint32)
+    _counting_sort(keys, items, ends, ordered)
+    return ordered, ends
+
+
 def sort_rows(packing: Packing, keys: Array, n_keys: int) -> Array:
-    """Pack the rows again, in a stable order of their keys. Gives each key's end position."""
-    order, ends = np.empty(packing.n_rows, np.int32), np.zeros(n_keys, np.uint32)
-    _counting_sort(keys, packing.tiles.order, ends, order)
+    """Pack the rows again, in the order of their keys. Gives each key's end position."""
+    order, ends = sort_by_key(keys, packing.tiles.order, packing.n_rows, n_keys)
     packing.reorder(order)
     return ends
 

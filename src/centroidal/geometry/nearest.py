@@ -11,10 +11,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.rows import Rows, prefetch_row, squared_distance
-from centroidal.geometry.screen import GROUP, row_slack, row_squares, score_group
-from centroidal.geometry.tiles import LINE, TILE, Frame, PackedCenters, Tiles
-from centroidal.runtime.arrays import Array, aligned, round_up
+from centroidal.geometry.packed_centers import PackedCenters
+from centroidal.geometry.rows import Rows, prefetch_row, row_cost
+from centroidal.geometry.screen import (
+    GROUP,
+    Scratch,
+    least_gaps,
+    open_tile,
+    row_sizes,
+    row_slack,
+    score_group,
+)
+from centroidal.geometry.tiles import LINE, TILE, Frame, Tiles
+from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import (
     largest,
@@ -23,7 +32,6 @@ from centroidal.runtime.simd import (
     pop_lane,
     smallest,
     splat,
-    sqrt,
     store,
     where,
 )
@@ -41,33 +49,6 @@ class Labelling(NamedTuple):
     doubted: Array  # for each tile, a mask of the lanes that last needed exact distances
     gaps: Array  # (spans, centres padded to whole LINEs)
     span: int  # tiles that share their gaps
-
-
-class Scratch(NamedTuple):
-    """One thread's working space. A slot is a place in `listed`."""
-
-    listed: Array
-    floors: Array  # (slots, TILE)
-    ceilings: Array  # by lane: the lowest over the slots
-    margins: Array  # by slot: the least floor above a row's limit, over the span
-    contenders: Array  # slots that may be nearest to some row of the tile
-    claims: Array  # by contender: a mask of those rows
-    pairs: Array  # centre * TILE + lane, waiting to be measured
-    closest: Array  # by lane: the least exact distance so far
-
-
-def make_scratch(n_centers: int) -> Scratch:
-    slots = round_up(n_centers + GROUP, LINE)
-    return Scratch(
-        np.empty(slots, np.uint32),
-        aligned((slots, TILE), np.float32),
-        aligned((TILE,), np.float32),
-        np.zeros(slots, np.float32),
-        np.empty(slots, np.uint32),
-        np.empty(slots, np.int64),
-        np.empty(8 * TILE, np.int64),
-        np.empty(TILE),
-    )
 
 
 @inline
@@ -98,12 +79,12 @@ def _list_candidates(gaps: Array, span: int, drift: Array, listed: Array) -> int
 
 
 @inline
-def _renew_gaps(gaps: Array, span: int, count: int, radius_squared: Any, scratch: Scratch) -> None:
-    """A centre farther by `margin` in squares is least farther for the span's remotest row."""
-    radius = np.sqrt(radius_squared)
+def _renew_gaps(
+    rows: Rows, gaps: Array, span: int, count: int, remotest: Any, scratch: Scratch
+) -> None:
     for at in range(0, count, LINE):
         margin = load(scratch.margins, at, LINE)
-        gap = margin * _ROUND_DOWN / (sqrt(maximum(margin, 0.0) + radius_squared) + radius)
+        gap = least_gaps(rows, margin, remotest) * _ROUND_DOWN
         store(scratch.margins, at, where(margin > 0.0, gap, -np.inf))
     for slot in range(count):
         gaps[span, scratch.listed[slot]] = scratch.margins[slot]
@@ -137,7 +118,7 @@ def _settle(
             for at in range(count):
                 center, lane = scratch.pairs[at] // TILE, np.uintp(scratch.pairs[at] & TILE - 1)
                 position = np.uintp(first) + lane
-                distance = squared_distance(rows, order[position], centers, center)
+                distance = row_cost(rows, order[position], centers, center)
                 closest, label = scratch.closest[lane], labels[position]
                 labels[position] = center if distance < closest else label
                 scratch.closest[lane] = min(distance, closest)
@@ -162,31 +143,22 @@ def assign_spans(
         count = _list_candidates(state.gaps, span, packed.drift, scratch.listed)
         for at in range(0, count, LINE):
             store(scratch.margins, at, splat(np.float32(np.inf), LINE))
-        radius_squared = np.float32(0)
+        remotest = np.float32(0)
         for tile in range(span * state.span, min((span + 1) * state.span, len(state.moved))):
             state.moved[tile] = 0
             if count == 0:
                 continue
             first = tile * TILE
-            store(scratch.ceilings, 0, splat(np.float32(np.inf), TILE))
+            open_tile(rows, tiles, tile, frame, packed, scratch)
             unfetched = state.doubted[tile]
             for slot in range(0, count, GROUP):
                 if unfetched:  # Likely to be in doubt again: fetch it behind the arithmetic.
                     lane, unfetched = pop_lane(unfetched)
                     prefetch_row(rows, tiles.order[first + lane])
-                score_group(
-                    tiles,
-                    tile,
-                    frame,
-                    packed,
-                    scratch.listed,
-                    slot,
-                    scratch.floors,
-                    scratch.ceilings,
-                )
+                score_group(rows, tiles, tile, frame, packed, slot, scratch)
             slack = row_slack(tiles, tile, frame)
             limit = load(scratch.ceilings, 0, TILE) + slack + slack
-            radius_squared = max(radius_squared, largest(limit + row_squares(tiles, tile)))
+            remotest = max(remotest, largest(limit + row_sizes(tiles, tile)))
 
             n_contenders = 0
             for slot in range(count):
@@ -225,6 +197,6 @@ def assign_spans(
             if state.moved[tile]:
                 store(state.previous, first, before)
             screened += count * TILE
-        _renew_gaps(state.gaps, span, count, radius_squared, scratch)
+        _renew_gaps(rows, state.gaps, span, count, remotest, scratch)
         span = next_item(queue, span)
     return screened, measured

@@ -2,26 +2,36 @@
 
 import numpy as np
 
+from centroidal.geometry.packed_centers import PackedCenters, empty_centers, pack_centers
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.tiles import TILE, choose_frame, empty_tiles, pack_rows, suits_bytes
-from centroidal.runtime.arrays import Array
+from centroidal.runtime.arrays import Array, read_only, round_up
 from centroidal.runtime.threads import Team
-
-_HEADROOM = 1024  # Centres this many times larger than a frame's reach still fit float32.
 
 
 class Packing:
     """Rows as tiles: 8-bit while that tells centres apart, float32 otherwise."""
 
-    def __init__(self, rows: Rows, team: Team, reach: float = 0.0) -> None:
+    def __init__(self, rows: Rows, team: Team, reach: float = 0.0, n_packed: int = 0) -> None:
+        """Centres may be up to `reach` in size. With `n_packed`, only that many rows are held."""
         self.rows, self.team = rows, team
-        self.n_rows, self.n_features = rows.values.shape
+        self.n_rows, self.n_features = n_packed or rows.n_rows, rows.n_features
         self.frame = choose_frame(rows, reach)
         self.sorts = 0  # how often the rows have been reordered
         self.work = 0.0  # estimated cycles spent on these rows, which is what budgets count
         self.reach = max(rows.magnitude, reach)
-        self.tiles = empty_tiles(self.n_rows, self.n_features, suits_bytes(self.n_features))
+        order = np.arange(round_up(self.n_rows, TILE), dtype=np.int32)
+        order[min(self.n_rows, rows.n_rows) :] = min(self.n_rows, rows.n_rows) - 1
+        self.tiles = empty_tiles(order, 0 if rows.is_sparse else self.n_features, suits_bytes(rows))
         pack_rows(rows, self.frame, self.tiles, team)
+
+    def empty_centers(self, count: int) -> PackedCenters:
+        return empty_centers(self.rows, count, self.tiles)
+
+    def pack_centers(self, centers: Array, packed: PackedCenters) -> None:
+        placed = read_only(self.rows.placed(np.ascontiguousarray(centers), self.team))
+        pack_centers(self.rows, placed, self.frame, packed, self.team)
+        self.work += 4 * centers.size
 
     @property
     def in_bytes(self) -> bool:
@@ -30,21 +40,22 @@ class Packing:
     @property
     def saved_bytes(self) -> int:
         """How much smaller a packed row is than a given one. Other structures may use that room."""
-        return max(int(self.rows.values[0].nbytes - 4 * self.tiles.words.shape[1]), 0)
+        return max(self.rows.row_bytes - 4 * int(self.tiles.words.shape[1]), 0)
 
     def cover(self, reach: float) -> None:
         """Make room in the frame for centres up to `reach` in size."""
-        if reach > self.reach * _HEADROOM:
+        if reach > self.reach:
             self.reach, self.frame = reach, choose_frame(self.rows, reach)
             pack_rows(self.rows, self.frame, self.tiles, self.team)
 
     def scoring_work(self, n_centers: int) -> int:
         """Cycles to score one tile."""
-        return n_centers * (2 * int(self.tiles.words.shape[1]) + 16) + 4 * TILE
+        each = self.rows.scoring_work(int(self.tiles.words.shape[1]))
+        return n_centers * each + 4 * TILE
 
     def repacking_work(self) -> int:
         """Cycles to sort one tile's rows, fetch them from all over memory, and pack them."""
-        return TILE * (40 + int(self.rows.values[0].nbytes) // 3)
+        return TILE * (40 + self.rows.row_bytes // 3)
 
     def reorder(self, order: Array) -> None:
         """Pack again, with these rows at the positions of the tiles."""
@@ -60,6 +71,6 @@ class Packing:
             return False
         order = self.tiles.order
         del self.tiles  # Never hold both copies.
-        self.tiles = empty_tiles(self.n_rows, self.n_features, False)._replace(order=order)
+        self.tiles = empty_tiles(order, self.n_features, False)
         pack_rows(self.rows, self.frame, self.tiles, self.team)
         return True

@@ -9,11 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.geometry.assigner import Assigner
-from centroidal.geometry.nearest import Scratch, make_scratch
+from centroidal.geometry.packed_centers import PackedCenters
 from centroidal.geometry.rows import Rows, weight_of
-from centroidal.geometry.screen import GROUP, row_squares, score_group, score_width
-from centroidal.geometry.tiles import TILE, Frame, PackedCenters, Tiles, empty_centers, pack_centers
-from centroidal.runtime.arrays import Array, read_only
+from centroidal.geometry.screen import (
+    GROUP,
+    Scratch,
+    Scratches,
+    open_tile,
+    row_sizes,
+    score_group,
+    score_width,
+    scores_to_costs,
+)
+from centroidal.geometry.tiles import LINE, TILE, Frame, Tiles
+from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import load, maximum, pop_lane, splat, store, where
 from centroidal.runtime.threads import START, next_item
@@ -28,28 +37,43 @@ class Rivals(NamedTuple):
 
 @inline
 def _score_from(
-    tiles: Tiles, tile: int, frame: Frame, packed: PackedCenters, first: int, scratch: Scratch
+    rows: Rows,
+    tiles: Tiles,
+    tile: int,
+    frame: Frame,
+    packed: PackedCenters,
+    first: int,
+    scratch: Scratch,
 ) -> int:
     """Score up to GROUP centres from `first` on, and give how many there were."""
+    if first == 0:
+        open_tile(rows, tiles, tile, frame, packed, scratch)
     count = min(GROUP, len(packed.exact) - first)
     for slot in range(GROUP):
         scratch.listed[slot] = first + min(slot, count - 1)
-    score_group(tiles, tile, frame, packed, scratch.listed, 0, scratch.floors, scratch.ceilings)
+    score_group(rows, tiles, tile, frame, packed, 0, scratch)
     return count
 
 
 @inline
 def _estimate(
-    tiles: Tiles, tile: int, frame: Frame, packed: PackedCenters, slot: int, scratch: Scratch
+    rows: Rows,
+    tiles: Tiles,
+    tile: int,
+    frame: Frame,
+    packed: PackedCenters,
+    slot: int,
+    scratch: Scratch,
 ) -> Any:
     width = score_width(tiles, tile, frame, packed, scratch.listed[slot])
     middle = load(scratch.floors, slot * TILE, TILE) + width * 0.5
-    return maximum(middle + row_squares(tiles, tile), 0.0)
+    return scores_to_costs(rows, maximum(middle + row_sizes(tiles, tile), 0.0))
 
 
 @kernel
 def _find_rivals(
     queue: Array,
+    rows: Rows,
     frame: Frame,
     tiles: Tiles,
     packed: PackedCenters,
@@ -62,8 +86,8 @@ def _find_rivals(
         labels = rivals = load(found.labels, tile * TILE, TILE)
         own = least = splat(np.float32(np.inf), TILE)
         for first in range(0, len(packed.exact), GROUP):
-            for slot in range(_score_from(tiles, tile, frame, packed, first, scratch)):
-                cost = _estimate(tiles, tile, frame, packed, slot, scratch)
+            for slot in range(_score_from(rows, tiles, tile, frame, packed, first, scratch)):
+                cost = _estimate(rows, tiles, tile, frame, packed, slot, scratch)
                 foreign = labels != first + slot
                 own = where(foreign, own, cost)
                 cost *= discounts[first + slot]
@@ -90,14 +114,14 @@ def _price_newcomers(
     for tile in range(span[0], span[1]):
         second = load(found.rival_costs, tile * TILE, TILE)
         for first in range(0, len(packed.exact), GROUP):
-            for slot in range(_score_from(tiles, tile, frame, packed, first, scratch)):
-                costs = _estimate(tiles, tile, frame, packed, slot, scratch)
+            for slot in range(_score_from(rows, tiles, tile, frame, packed, first, scratch)):
+                costs = _estimate(rows, tiles, tile, frame, packed, slot, scratch)
                 store(scratch.floors, slot * TILE, costs)
                 lanes, gain = costs < second, 0.0
                 while lanes:
                     lane, lanes = pop_lane(lanes)
                     position = tile * TILE + lane
-                    if position < len(rows.values):
+                    if position < rows.values.shape[0]:
                         weight = weight_of(rows, tiles.order[position])
                         cost, own = scratch.floors[slot, lane], found.own_costs[position]
                         gain += weight * max(own - cost, 0.0)
@@ -124,12 +148,7 @@ class RivalFinder:
 
     def __init__(self, assigner: Assigner) -> None:
         self._assigner = assigner
-        self._scratch: dict[int, Scratch] = {}
-
-    def _scratch_for(self, slot: int) -> Scratch:
-        if slot not in self._scratch:
-            self._scratch[slot] = make_scratch(GROUP)
-        return self._scratch[slot]
+        self._scratch = Scratches(assigner.packing.rows, GROUP, max(assigner.n_centers, LINE))
 
     def find(self, discounts: Array) -> Rivals:
         """Each row's cheapest other centre, costs being multiplied by float32 `discounts`."""
@@ -141,7 +160,7 @@ class RivalFinder:
         work = packing.scoring_work(assigner.n_centers) + 16 * assigner.n_centers
         packing.team.run(
             lambda queue, slot: _find_rivals(
-                queue, frame, tiles, packed, discounts, found, self._scratch_for(slot)
+                queue, packing.rows, frame, tiles, packed, discounts, found, self._scratch[slot]
             ),
             len(tiles.words),
             work,
@@ -150,16 +169,16 @@ class RivalFinder:
         return found
 
     def price(self, found: Rivals, newcomers: Array) -> tuple[Array, Array]:
-        """What each new centre would save, and how much cheaper it makes dropping each old one.
+        """What each of a few new centres would save, and take off the loss of each old one.
 
         The other centres stand still, as in FasterPAM (Schubert and Rousseeuw, 2021).
         """
         packing, count = self._assigner.packing, len(newcomers)
         rows, frame, tiles = packing.rows, packing.frame, packing.tiles
-        packed = empty_centers(count, packing.n_features, tiles)
-        pack_centers(read_only(newcomers), frame, packed)
+        packed = packing.empty_centers(count)
+        packing.pack_centers(newcomers, packed)
         gains, refunds = np.zeros(count), np.zeros((count, self._assigner.n_centers))
-        scratch = self._scratch_for(0)
+        scratch = self._scratch[0]
         for span in packing.team.rounds(len(tiles.words), 4 * packing.scoring_work(count)):
             _price_newcomers(rows, frame, tiles, packed, found, scratch, span, gains, refunds)
         packing.work += len(tiles.words) * 2 * packing.scoring_work(count)

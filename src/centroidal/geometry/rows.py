@@ -1,47 +1,133 @@
-"""Rows that kernels can trust: two-dimensional, contiguous, finite, and never written to."""
+"""Rows that kernels can trust, and what a metric must say about them.
 
-import math
-from typing import Any, NamedTuple
+The class of a set of rows is its metric and its storage. `Rows` itself is dense and Euclidean. A
+subclass in `metrics/` overrides methods for Python and `generic` functions for kernels, so that
+each kind of rows compiles its own version of the shared kernels.
+"""
+
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from centroidal.runtime.arrays import Array, read_only
-from centroidal.runtime.jit import inline, kernel
+from centroidal.runtime.jit import generic, inline
 from centroidal.runtime.simd import (
-    absolute,
     add_product,
     convert,
-    largest,
     load,
     load_some,
-    maximum,
     per_cache_line,
     prefetch,
     splat,
+    sqrt,
     total,
 )
-from centroidal.runtime.threads import START, Team, next_item
-
-MAX_ROWS = 2**31 - 2**20  # Positions are int32.
-MAX_FEATURES = 2**20  # The float32 error bound assumes it.
-MAX_MAGNITUDE = 1e150  # Squared distances must fit float64.
 
 CHUNK = 8  # Features that float64 code reads at once.
+NONE = read_only(np.empty(0))
 
 _BULK = 32
-_SCAN_BLOCK, _SCAN_LANES = 4096, 32
-_NO_WEIGHTS = read_only(np.empty(0))
 
 
 class Rows(NamedTuple):
-    values: Array  # float32 or float64
+    """Finite, contiguous and never written to."""
+
+    values: Any  # a float32 or float64 matrix
     weights: Array  # float64; empty when every weight is 1
-    magnitude: float  # the largest absolute value
+    magnitude: float  # the largest absolute value, after scaling
+    scales: Array = NONE  # under cosine, what brings each row to length 1
+    power: float = 2.0  # of the differences, in a cost
+    noise: float = 0.0  # a cost up to this is rounding, and counts as zero
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def n_features(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def row_bytes(self) -> int:
+        return self.n_features * int(self.values.itemsize)
+
+    @property
+    def cost_work(self) -> int:
+        """Cycles for one exact cost."""
+        return self.n_features + 20
+
+    @property
+    def fitting_work(self) -> int:
+        """Cycles for each row, to find a centre from its rows."""
+        return self.cost_work
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.values, np.ndarray)
+
+    @property
+    def is_plain(self) -> bool:
+        """Dense and Euclidean."""
+        return type(self) is Rows
+
+    @property
+    def cost_factor(self) -> float:
+        """From the kernels' costs to the users'. Half a squared chord is 1 - cosine."""
+        return 0.5 if self.scales.size else 1.0
+
+    def scoring_work(self, depth: int) -> int:
+        """Cycles to score one centre on a tile of `depth` words."""
+        return 2 * depth + 16
+
+    def all_weights(self, chosen: Array | None = None) -> Array:
+        if self.weights.size:
+            return self.weights if chosen is None else self.weights[chosen]
+        return np.ones(self.n_rows if chosen is None else len(chosen))
+
+    def subset(self, chosen: Any, weights: Array | None = None) -> Self:
+        """Some of the rows, with their own weights or with new ones."""
+        if weights is None:
+            weights = self.weights[chosen] if self.weights.size else NONE
+        scales = read_only(self.scales[chosen]) if self.scales.size else NONE
+        return self._replace(values=self._select(chosen), weights=read_only(weights), scales=scales)
+
+    def _select(self, chosen: Any) -> Any:
+        return read_only(self.values[chosen])
+
+    def points(self, chosen: Any) -> Array:
+        """Some of the rows as dense float64, scaled: what they would be as centres."""
+        points: Array = self.values[chosen].astype(np.float64)
+        return points * self.scales[chosen, None] if self.scales.size else points
+
+    def as_given(self) -> Any:
+        """The rows in the form that users know."""
+        return self.values
+
+    def mean(self) -> Array:
+        return np.asarray(self.points(slice(None)).mean(axis=0))
+
+    def middle(self) -> Array:
+        """A point among most of the rows, however far off the others are."""
+        chosen = np.flatnonzero(self.all_weights())
+        return np.asarray(np.median(self.points(chosen[:: len(chosen) // 1024 + 1]), axis=0))
+
+    def bounds(self) -> tuple[Array, Array]:
+        """Each feature's least and greatest value over the rows that have weight."""
+        counted = (self.weights > 0)[:, None] if self.weights.size else True
+        low = self.values.min(axis=0, where=counted, initial=np.inf)
+        return low, self.values.max(axis=0, where=counted, initial=-np.inf)
+
+    def placed(self, centers: Array, team: Any) -> Array:
+        """float64 centres as `row_cost` wants them."""
+        return centers
+
+    def distances(self, costs: Array) -> Array:
+        """The users' distances, from the kernels' costs."""
+        return costs / 2 if self.scales.size else costs ** (1 / self.power)
 
 
 @inline
-def weight_of(rows: Rows, row: int) -> Any:
+def weight_of(rows: Rows, row: Any) -> Any:
     return rows.weights[row] if rows.weights.size else 1.0
 
 
@@ -52,7 +138,58 @@ def read_chunk(matrix: Array, row: int, at: int) -> Any:
     return convert(load_some(matrix, row * width + at, width - at, CHUNK), np.float64)
 
 
-@inline
+@generic
+def scaled(rows: Rows, row: Any, values: Any) -> Any:
+    """Values read from a row, as the metric sees them."""
+    return values
+
+
+@generic
+def add_gaps(rows: Rows, costs: Any, gaps: Any) -> Any:
+    """Add what differences contribute to costs. Unfused, so that mirror images tie exactly."""
+    return costs + gaps * gaps
+
+
+@generic
+def denoised(rows: Rows, cost: Any) -> Any:
+    return cost
+
+
+@generic
+def as_distances(rows: Rows, costs: Any) -> Any:
+    """`Rows.distances`, for lanes."""
+    return sqrt(costs)
+
+
+@generic
+def row_cost(rows: Rows, row: int, centers: Array, center: int) -> Any:
+    """The cost that defines "nearest": from float64 differences, summed in a fixed order."""
+    width, cost = centers.shape[1], 0.0
+    bulk = width & -_BULK
+    if bulk:
+        many = splat(0.0, _BULK)
+        for at in range(0, bulk, _BULK):
+            some = scaled(
+                rows, row, convert(load(rows.values, row * width + at, _BULK), np.float64)
+            )
+            many = add_gaps(rows, many, some - load(centers, center * width + at, _BULK))
+        cost = total(many)
+    if bulk < width:
+        few = splat(0.0, CHUNK)
+        for at in range(bulk, width, CHUNK):
+            rest = scaled(rows, row, read_chunk(rows.values, row, at))
+            few = add_gaps(rows, few, rest - read_chunk(centers, center, at))
+        cost += total(few)
+    return denoised(rows, cost)
+
+
+@generic
+def add_gaps_fused(rows: Rows, costs: Any, gaps: Any) -> Any:
+    """`add_gaps` in fewer steps, for tables of distances."""
+    return add_product(costs, gaps, gaps)
+
+
+@generic
 def prefetch_row(rows: Rows, row: int) -> None:
     width = rows.values.shape[1]
     for at in range(0, width, per_cache_line(rows.values)):
@@ -62,144 +199,5 @@ def prefetch_row(rows: Rows, row: int) -> None:
 
 @inline
 def rows_ahead(rows: Rows) -> Any:
-    """How far ahead to prefetch scattered rows: about 32 cache lines."""
+    """How far ahead to prefetch scattered dense rows: about 32 cache lines."""
     return 1 + 32 // (1 + rows.values.shape[1] // per_cache_line(rows.values))
-
-
-@inline
-def squared_distance(rows: Rows, row: int, centers: Array, center: int) -> Any:
-    """The distance that defines "nearest": float64 differences, summed in a fixed order."""
-    width, distance = centers.shape[1], 0.0
-    bulk = width & -_BULK
-    if bulk:
-        many = splat(0.0, _BULK)
-        for at in range(0, bulk, _BULK):
-            gaps = convert(load(rows.values, row * width + at, _BULK), np.float64)
-            gaps -= load(centers, center * width + at, _BULK)
-            many += gaps * gaps
-        distance = total(many)
-    if bulk < width:
-        few = splat(0.0, CHUNK)
-        for at in range(bulk, width, CHUNK):
-            gap = read_chunk(rows.values, row, at) - read_chunk(centers, center, at)
-            few += gap * gap
-        distance += total(few)
-    return distance
-
-
-@kernel
-def _largest_magnitude(queue: Array, values: Array) -> Any:
-    peak = load_some(values, 0, 0, _SCAN_LANES)
-    poison = peak
-    block = next_item(queue, START)
-    while block >= 0:
-        for at in range(
-            block * _SCAN_BLOCK, min((block + 1) * _SCAN_BLOCK, values.size), _SCAN_LANES
-        ):
-            lanes = load_some(values, at, values.size - at, _SCAN_LANES)
-            peak = maximum(peak, absolute(lanes))
-            poison = add_product(poison, lanes, 0.0)  # NaN for good, once a value is not finite
-        block = next_item(queue, block)
-    return largest(peak) + total(poison)
-
-
-def as_floats(data: ArrayLike, name: str) -> Array:
-    """float32 stays float32 and all other real numbers become float64, in C order."""
-    if type(data) is not np.ndarray:
-        if hasattr(data, "toarray"):
-            raise TypeError(f"{name} is sparse, which is not supported. Pass {name}.toarray().")
-        refuse_masked(data, name)
-    try:
-        array = np.asarray(data)
-        if array.dtype.kind in "cmM":
-            raise ValueError(f"its dtype is {array.dtype}")
-        single = array.dtype.kind == "f" and array.dtype.itemsize == 4
-        array = np.asarray(array, np.float32 if single else np.float64, order="C")
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold real numbers only: {error}.") from error
-    return array if array.flags.aligned else array.copy()
-
-
-def refuse_masked(data: object, name: str) -> None:
-    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
-        raise ValueError(f"{name} has masked (missing) values. Fill them, or drop their rows.")
-
-
-def check_matrix(data: ArrayLike, name: str, team: Team) -> tuple[Array, float]:
-    """A read-only matrix of finite floats, and the largest magnitude in it."""
-    values = read_only(as_floats(data, name))
-    if values.ndim != 2:
-        raise ValueError(
-            f"{name} must be a 2D array of rows by features, but its shape is {values.shape}."
-            + (f" For a single feature use {name}.reshape(-1, 1)." if values.ndim == 1 else "")
-        )
-    if not (0 < len(values) <= MAX_ROWS and 0 < values.shape[1] <= MAX_FEATURES):
-        raise ValueError(
-            f"{name} must have 1 to {MAX_ROWS:,} rows and 1 to {MAX_FEATURES:,} features, "
-            f"but its shape is {values.shape}."
-        )
-    peaks = team.run(
-        lambda queue, _: _largest_magnitude(queue, values),
-        -(-values.size // _SCAN_BLOCK),
-        min(values.size, _SCAN_BLOCK) // 2 + 1,
-    )
-    if any(map(math.isnan, peaks)):
-        row, column = divmod(int(np.argmin(np.isfinite(values))), values.shape[1])
-        what = "NaN" if np.isnan(values[row, column]) else "infinity"
-        raise ValueError(
-            f"{name} contains {what} at row {row}, column {column}. "
-            "Fill such values, or drop their rows."
-        )
-    if max(peaks) > MAX_MAGNITUDE:
-        raise ValueError(
-            f"{name} has values too large to square ({max(peaks):.3g}; the limit is "
-            f"{MAX_MAGNITUDE:g}). Rescale it."
-        )
-    return values, float(max(peaks))
-
-
-def _check_weights(sample_weight: ArrayLike, n_rows: int) -> Array:
-    weights = as_floats(sample_weight, "sample_weight").astype(np.float64, copy=False)
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, expected ({n_rows},).")
-    lightest, heaviest = weights.min(), weights.max()
-    if not (math.isfinite(lightest) and math.isfinite(heaviest)):
-        raise ValueError("sample_weight contains NaN or infinity.")
-    if lightest < 0:
-        raise ValueError(f"sample_weight is negative at row {weights.argmin()}.")
-    if heaviest == 0:
-        raise ValueError(
-            "sample_weight is zero for all rows; at least one weight must be positive."
-        )
-    if not 1e-100 <= heaviest <= 1e100:
-        raise ValueError(
-            f"The largest sample_weight is {heaviest:.3g}, outside 1e-100 to 1e100. "
-            "Rescale the weights: only their ratios move the centres."
-        )
-    return read_only(weights)
-
-
-def check_rows(X: ArrayLike, team: Team, sample_weight: ArrayLike | None = None) -> Rows:
-    values, magnitude = check_matrix(X, "X", team)
-    weights = _NO_WEIGHTS if sample_weight is None else _check_weights(sample_weight, len(values))
-    return Rows(values, weights, magnitude)
-
-
-def check_cost_range(rows: Rows, reach: float = 0.0) -> None:
-    """Refuse rows whose summed cost, about centres up to `reach` in size, would leave float64."""
-    mass = float(rows.weights.sum()) if rows.weights.size else len(rows.values)
-    extent = rows.magnitude + max(rows.magnitude, reach)
-    if extent * extent * rows.values.shape[1] * mass > 1e305:
-        raise ValueError("The sum of squared distances could overflow. Rescale X or the weights.")
-    least = 1e-140 / math.sqrt(min(mass / len(rows.values), 1))
-    for values in (
-        rows.values[:: max(len(rows.values) // 16, 1)],
-        rows.values,
-    ):  # A few rows mostly do.
-        spread = np.subtract(values.max(axis=0), values.min(axis=0), dtype=np.float64).max()
-        if spread >= least:
-            return
-    if spread > 0:
-        raise ValueError(f"The rows of X differ by {spread:.3g}, too small to square. Rescale X.")

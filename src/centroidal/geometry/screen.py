@@ -5,50 +5,117 @@ between `floor - row_slack` and `floor + score_width + row_slack`. The widths co
 and, for 8-bit words, the two rounding residuals by Cauchy-Schwarz:
 
     |x.c - x8.c8| <= |x - x8| |c8| + |x| |c - c8|
+
+Other metrics score their distance less the row's size, with the same two bounds.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from centroidal.geometry.packed_centers import PackedCenters
+from centroidal.geometry.rows import Rows
 from centroidal.geometry.tiles import (
     LENGTH,
     LINE,
     RESIDUAL,
-    SQUARE,
+    SIZE,
     TILE,
     UNIT,
     Frame,
-    PackedCenters,
     Tiles,
 )
-from centroidal.runtime.arrays import Array
+from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.host import STRIP
-from centroidal.runtime.jit import inline
+from centroidal.runtime.jit import generic, inline
 from centroidal.runtime.simd import (
     add_product,
     convert,
     holds_integers,
     load,
+    maximum,
     minimum,
     prefetch,
     splat,
+    sqrt,
     store,
 )
 
 GROUP = 4  # Centres scored at once. A list is filled up to whole groups with repeats.
 
-_UNDERFLOW = 2.0**-90  # More than float32 can lose near zero, within a frame.
+
+class Scratch(NamedTuple):
+    """One thread's working space. A slot is a place in `listed`."""
+
+    listed: Array
+    floors: Array  # (slots, TILE)
+    ceilings: Array  # by lane: the lowest over the slots
+    margins: Array  # by slot: the least floor above a row's limit, over the span
+    contenders: Array  # slots that may be nearest to some row of the tile
+    claims: Array  # by contender: a mask of those rows
+    pairs: Array  # centre * TILE + lane, waiting to be measured
+    closest: Array  # by lane: the least exact cost so far
+    products: Array  # (TILE, centres), for sparse rows only
+
+
+class Scratches(dict[int, Scratch]):
+    """By the thread's slot, made on first use."""
+
+    def __init__(self, rows: Rows, n_listed: int, n_centers: int) -> None:
+        self._slots = round_up(n_listed + GROUP, LINE)
+        self._products = round_up(n_centers, LINE) if rows.is_sparse else 0
+
+    def __missing__(self, thread: int) -> Scratch:
+        slots = self._slots
+        floats = aligned((slots + 1 + self._products, TILE), np.float32)
+        self[thread] = Scratch(
+            np.empty(slots, np.uint32),
+            floats[:slots],
+            floats[slots],
+            np.zeros(slots, np.float32),
+            np.empty(slots, np.uint32),
+            np.empty(slots, np.int64),
+            np.empty(8 * TILE, np.int64),
+            np.empty(TILE),
+            floats[slots + 1 :].reshape(TILE, self._products),
+        )
+        return self[thread]
+
+
+@generic
+def cost_to_score(rows: Rows, frame: Frame, cost: float) -> float:
+    """An exact cost in the screen's terms, with the row's size."""
+    return cost * frame.cost_scale
+
+
+@generic
+def scores_to_costs(rows: Rows, scores: Any) -> Any:
+    """From the screen's terms, with the rows' sizes, to costs within the frame."""
+    return scores
+
+
+@generic
+def least_gaps(rows: Rows, margins: Any, remotest: Any) -> Any:
+    """How much farther a centre is that scores `margins` more: least, for the remotest row."""
+    return margins / (sqrt(maximum(margins, 0.0) + remotest) + np.sqrt(remotest))
+
+
+@generic
+def open_tile(
+    rows: Rows, tiles: Tiles, tile: int, frame: Frame, packed: PackedCenters, scratch: Scratch
+) -> None:
+    """Call this before scoring a tile."""
+    store(scratch.ceilings, 0, splat(np.float32(np.inf), TILE))
 
 
 @inline
-def row_squares(tiles: Tiles, tile: int) -> Any:
-    return load(tiles.terms, (tile * tiles.terms.shape[1] + SQUARE) * TILE, TILE)
+def row_sizes(tiles: Tiles, tile: int) -> Any:
+    return load(tiles.terms, (tile * tiles.terms.shape[1] + SIZE) * TILE, TILE)
 
 
 @inline
 def row_slack(tiles: Tiles, tile: int, frame: Frame) -> Any:
-    return row_squares(tiles, tile) * frame.rounding + _UNDERFLOW
+    return row_sizes(tiles, tile) * frame.rounding + frame.underflow
 
 
 @inline
@@ -57,7 +124,7 @@ def _bounds(
 ) -> tuple[Any, Any]:
     """The floor and the ceiling of one centre's scores on one strip of rows."""
     floor = convert(products, np.float32)
-    square = packed.terms[center, SQUARE]
+    square = packed.terms[center, SIZE]
     if not holds_integers(tiles.words):
         return floor, floor + (rounding + rounding) * square
     units = load(tiles.terms, terms_at + UNIT * TILE, STRIP) * packed.terms[center, UNIT]
@@ -73,7 +140,7 @@ def _bounds(
 @inline
 def score_width(tiles: Tiles, tile: int, frame: Frame, packed: PackedCenters, center: int) -> Any:
     """From one centre's floors to its ceilings, on a whole tile."""
-    error = splat(np.float32(frame.rounding) * packed.terms[center, SQUARE], TILE)
+    error = splat(np.float32(frame.rounding) * packed.terms[center, SIZE], TILE)
     if holds_integers(tiles.words):
         at = tile * tiles.terms.shape[1] * TILE
         error += load(tiles.terms, at + RESIDUAL * TILE, TILE) * packed.terms[center, LENGTH]
@@ -81,20 +148,19 @@ def score_width(tiles: Tiles, tile: int, frame: Frame, packed: PackedCenters, ce
     return error + error
 
 
-@inline
+@generic
 def score_group(
+    rows: Rows,
     tiles: Tiles,
     tile: int,
     frame: Frame,
     packed: PackedCenters,
-    listed: Array,
     slot: int,
-    floors: Array,
-    ceilings: Array,
+    scratch: Scratch,
 ) -> None:
     """Write the floors of GROUP listed centres from `slot` on, and lower the rows' ceilings."""
     depth, rounding = tiles.words.shape[1], np.float32(frame.rounding)
-    at = np.uintp(slot)
+    at, listed, floors, ceilings = np.uintp(slot), scratch.listed, scratch.floors, scratch.ceilings
     a, b = listed[at], listed[at + np.uintp(1)]
     c, d = listed[at + np.uintp(2)], listed[at + np.uintp(3)]
     # Groups take turns to fetch a quarter of the next tile.

@@ -26,6 +26,18 @@ def _halves_of_costliest(totals: Totals, source: Source) -> Iterable[Part]:
 POLICIES: dict[str, Policy] = {"farthest": farthest_rows, "split": _halves_of_costliest}
 
 
+def _take_out(
+    part: Part, mean: Array, given: Array, left: float, totals: Totals, source: Source
+) -> None:
+    """Make a mean that of the weight `left` without the part, unless rounding would spoil it."""
+    weight, cost = totals.weights[part.cluster], totals.costs[part.cluster]
+    blur = np.square(np.finfo(source.dtype).eps * mean).sum() * weight
+    if left > 1e-6 * weight and blur < 1e-6 * cost:
+        mean += (mean - part.center) * (part.weight / left)
+    else:
+        mean[:] = given
+
+
 def refill_empty(given: Array, totals: Totals, source: Source, policy: Policy) -> Array | None:
     """The next centres with empty clusters refilled, or None if there is nothing to refill."""
     if totals.n_empty == 0:
@@ -39,11 +51,8 @@ def refill_empty(given: Array, totals: Totals, source: Source, policy: Policy) -
         centers[empty.pop(0)] = part.center
         counts[donor] -= part.n_rows
         weights[donor] -= part.weight
-        blur = np.square(np.finfo(source.dtype).eps * centers[donor]).sum() * totals.weights[donor]
-        if weights[donor] > 1e-6 * totals.weights[donor] and blur < 1e-6 * totals.costs[donor]:
-            centers[donor] += (centers[donor] - part.center) * (part.weight / weights[donor])
-        else:  # The mean of the rest would be lost in rounding, so the donor keeps its centre.
-            centers[donor] = given[donor]
+        if source.has_means:
+            _take_out(part, centers[donor], given[donor], weights[donor], totals, source)
         if not empty:
             break
     return representable(centers, source) if len(empty) < totals.n_empty else None

@@ -3,28 +3,36 @@
 import functools
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from centroidal.geometry.checking import check_cost_range, check_metric, check_rows
+from centroidal.geometry.metrics.cosine import normalized
 from centroidal.geometry.packing import Packing
-from centroidal.geometry.rows import Rows, check_cost_range, check_matrix, check_rows
+from centroidal.geometry.rows import Rows
+from centroidal.geometry.values import check_matrix
 from centroidal.partition.choosing.choice import KChoice, choose
 from centroidal.partition.lloyd import Run, lloyd
 from centroidal.partition.options import Options
 from centroidal.partition.progress import iteration_bar
 from centroidal.partition.result import KMeansResult
 from centroidal.partition.search.improve import improve
-from centroidal.partition.seeding import SEEDINGS
+from centroidal.partition.seeding import SEEDINGS, without_outliers
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import as_random_state
+from centroidal.runtime.memory import require_memory
 from centroidal.runtime.threads import Team
 from centroidal.sources.memory import MemorySource
+from centroidal.sources.source import representable
+
+_CENTER_COPIES = 8
 
 
-def _check_centers(
-    given: ArrayLike, rows: Rows, n_clusters: int, team: Team
-) -> tuple[Array, float]:
+def check_centers(given: Any, rows: Rows, n_clusters: int, team: Team) -> tuple[Array, float]:
+    """Given starting centres as float64, and their largest magnitude."""
+    given = given.toarray() if hasattr(given, "toarray") else given
     centers, reach = check_matrix(given, "init", team)
     if centers.shape != (n_clusters, rows.values.shape[1]):
         what = "clusters" if len(centers) != n_clusters else "features of the data"
@@ -33,11 +41,16 @@ def _check_centers(
             f"The shape of the initial centers {centers.shape} does not match "
             f"the number of {what} {wanted}."
         )
+    centers = centers.astype(np.float64)
+    if rows.scales.size:
+        if not centers.any(axis=1).all():
+            raise ValueError("init has a centre that is all zeros, which has no direction.")
+        return normalized(centers), 1.0
     if reach > float(np.finfo(rows.values.dtype).max):
         raise ValueError(f"init has values too large for X's dtype, {rows.values.dtype}.")
     if reach > rows.magnitude:
         check_cost_range(rows, reach)
-    return centers.astype(rows.values.dtype, copy=False), reach
+    return centers, reach
 
 
 def _best_run(
@@ -47,9 +60,14 @@ def _best_run(
     source, best, run = None, None, None
     for number, start in enumerate(starts, 1):
         del source  # Never hold two.
-        source, title = MemorySource(packing, len(start)), f"k-means {number}/{options.n_starts}"
+        source, title = (
+            MemorySource(packing, len(start), options.trim),
+            f"k-means {number}/{options.n_starts}",
+        )
         with iteration_bar(options.verbose, title, options.max_iter) as observe:
-            run = lloyd(source, start.astype(np.float64), options.rules._replace(observe=observe))
+            run = lloyd(
+                source, representable(start, source), options.rules._replace(observe=observe)
+            )
         if best is None or run.history[-1] < best.history[-1] * (1 - 1e-12):
             best = run
     assert source is not None
@@ -65,11 +83,14 @@ def _seeded(
     init = options.init
     if isinstance(init, str):
         # Draws follow the rows' order in the tiles, which a run changes. So all are made first.
-        yield from [SEEDINGS[init](packing, n_clusters, random) for _ in range(options.n_starts)]
+        view = without_outliers(packing, options.trim)
+        starts = [SEEDINGS[init](view, n_clusters, random) for _ in range(options.n_starts)]
+        del view
+        yield from starts
     elif callable(init):
         for _ in range(options.n_starts):
-            proposed = init(packing.rows.values, n_clusters, random_state=random)
-            centers, reach = _check_centers(proposed, packing.rows, n_clusters, packing.team)
+            proposed = init(packing.rows.as_given(), n_clusters, random_state=random)
+            centers, reach = check_centers(proposed, packing.rows, n_clusters, packing.team)
             packing.cover(reach)
             yield centers
 
@@ -80,17 +101,15 @@ def _solve(rows: Rows, options: Options, team: Team) -> tuple[MemorySource, Run,
     starts: Iterable[Array]
     if isinstance(options.n_clusters, str):
         packing = Packing(rows, team)
-        choice, solutions = choose(packing, options.max_clusters, random())
+        choice, solutions = choose(packing, options.max_clusters, options.trim, random())
         starts = [solutions[choice.k]]
-    elif len(rows.values) < options.n_clusters:
-        raise ValueError(
-            f"n_samples={len(rows.values)} should be >= n_clusters={options.n_clusters}."
-        )
+    elif rows.n_rows < options.n_clusters:
+        raise ValueError(f"n_samples={rows.n_rows} should be >= n_clusters={options.n_clusters}.")
     elif isinstance(options.init, str) or callable(options.init):
         packing = Packing(rows, team)
         starts = _seeded(packing, int(options.n_clusters), options, random())
     else:
-        centers, reach = _check_centers(options.init, rows, options.n_clusters, team)
+        centers, reach = check_centers(options.init, rows, options.n_clusters, team)
         packing, starts = Packing(rows, team, reach), [centers]
     source, run = _best_run(packing, starts, options)
     if options.effort is not None:
@@ -102,13 +121,20 @@ def fit(
     X: ArrayLike, sample_weight: ArrayLike | None, options: Options, warning: type[Warning]
 ) -> KMeansResult:
     """`warning` is the category in which to report clusters that end without rows."""
-    team = Team(options.n_threads)
-    rows = check_rows(X, team, sample_weight)
+    team, metric = Team(options.n_threads), check_metric(options.metric, options.p)
+    rows = check_rows(X, team, sample_weight, metric)
     check_cost_range(rows)
+    if not isinstance(options.n_clusters, str) and options.n_clusters <= rows.n_rows:
+        needed = _CENTER_COPIES * 8 * int(options.n_clusters) * rows.n_features
+        require_memory(needed, "The centres", "Use fewer clusters or fewer features.")
     source, run, choice = _solve(rows, options, team)
     n_clusters = len(run.centers)
     if run.totals.n_empty:
-        cause = "max_iter is too low" if run.totals.cost > 0 else "X has too few distinct rows"
+        cause = (
+            "max_iter is too low"
+            if run.stop_reason == "max_iter"
+            else "X has too few distinct rows"
+        )
         warnings.warn(
             f"Number of distinct clusters ({n_clusters - run.totals.n_empty}) found smaller than "
             f"n_clusters ({n_clusters}): {cause}.",
@@ -117,11 +143,13 @@ def fit(
         )
     return KMeansResult(
         cluster_centers=run.centers.astype(rows.values.dtype),
-        labels=source.labels(),
-        inertia=run.history[-1],
-        cluster_inertia=run.totals.costs.copy(),
-        inertia_history=np.array(run.history),
+        labels=source.public_labels(),
+        inertia=run.history[-1] * rows.cost_factor,
+        cluster_inertia=run.totals.costs * rows.cost_factor,
+        inertia_history=np.array(run.history) * rows.cost_factor,
         n_iter=run.n_iter,
         stop_reason=run.stop_reason,
         choice=choice,
+        cutoff=run.totals.cutoff * rows.cost_factor,
+        _metric=metric,
     )

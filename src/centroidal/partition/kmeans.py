@@ -16,6 +16,9 @@ def kmeans(
     *,
     max_clusters: int | None = None,
     sample_weight: ArrayLike | None = None,
+    metric: str = "euclidean",
+    p: float = 2,
+    trim: float = 0.0,
     init: Init = "k-means++",
     n_init: int | Literal["auto"] = "auto",
     max_iter: int = 300,
@@ -30,7 +33,7 @@ def kmeans(
 
     Parameters
     ----------
-    X : array-like of shape (n_samples, n_features)
+    X : array-like or SciPy sparse matrix of shape (n_samples, n_features)
         Finite numbers. It is never changed. A C-ordered float32 or float64 array is not copied.
     n_clusters : int or "auto"
         With "auto", `choose_k` picks it and supplies the start, in place of `init` and `n_init`.
@@ -38,6 +41,13 @@ def kmeans(
         The most that "auto" may pick.
     sample_weight : array-like of shape (n_samples,), optional
         Zero or more. A row of weight zero is labelled but moves no centre.
+    metric : {"euclidean", "cosine", "manhattan", "minkowski"}
+        A row's cost is its squared distance, 1 - cosine, its distance, or its distance to the
+        power `p`. Each has the centre that minimises it.
+    p : float
+        The power of "minkowski", 1 or more.
+    trim : float
+        The share of the weight, farthest first, to leave out of the centres and label -1.
     init : {"k-means++", "random", "uniform", "farthest"}, array or callable
         An array has the shape (n_clusters, n_features).
         A callable is called as `init(X, n_clusters, random_state=...)`.
@@ -74,6 +84,9 @@ def kmeans(
     options = Options(
         n_clusters,
         max_clusters,
+        metric,
+        p,
+        trim,
         init,
         n_init,
         max_iter,

@@ -47,11 +47,14 @@ def lloyd(source: Source, centers: Array, rules: Rules) -> Run:
     while reason is None and len(history) < rules.max_iter:
         refilled = refill_empty(centers, totals, source, policy)
         reason = rules.converged(totals) if refilled is None else None
-        centers = totals.centers if refilled is None else refilled
+        previous, centers = centers, totals.centers if refilled is None else refilled
         before, totals = totals.cost, source.assign(centers)
+        if totals.cost > before * (1 + 1e-11):
+            # Trimming whole rows, or rounding the centres, has outweighed what there was to gain.
+            centers, totals, reason = previous, source.assign(previous), "tolerance"
         if refilled is not None and totals.cost >= before:
             policy = farthest_rows  # A split can vanish in rounding; a row cannot.
-        if totals.n_empty and totals.moved:
+        if totals.n_empty and totals.moved and centers is not previous:
             reason = None  # That pass may have emptied a cluster.
         elif reason is None and rules.gives_up(totals.cost, before - totals.cost):
             reason = "tolerance"

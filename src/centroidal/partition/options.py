@@ -1,7 +1,5 @@
 """The options of a fit, checked."""
 
-import math
-import numbers
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,15 +11,16 @@ from centroidal.partition.empty import POLICIES
 from centroidal.partition.lloyd import Rules
 from centroidal.partition.search.improve import EFFORTS, Effort
 from centroidal.partition.seeding import SEEDINGS
-from centroidal.runtime.checks import Seed, check_choice, check_count, check_seed
+from centroidal.runtime.checks import (
+    Seed,
+    check_choice,
+    check_count,
+    check_seed,
+    check_tolerance,
+    check_trim,
+)
 
 Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
-
-
-def check_tolerance(value: object) -> float:
-    if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
-        raise ValueError(f"tol must be a finite number, zero or more; got {value!r}.")
-    return float(value)
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,9 @@ class Options:
 
     n_clusters: int | str
     max_clusters: int | None
+    metric: str
+    p: float
+    trim: float
     init: Init
     n_init: int | str
     max_iter: int
@@ -53,6 +55,12 @@ class Options:
             check_choice(self.init, "init", SEEDINGS)
         check_count(self.max_iter, "max_iter")
         check_tolerance(self.tol)
+        check_trim(self.trim)
+        if callable(self.metric) or self.metric == "precomputed":
+            raise ValueError(
+                "k-means needs a metric whose best centre it can compute. For a callable or "
+                "precomputed distances use KMedoids, whose centres are rows."
+            )
         check_choice(self.empty, "empty", POLICIES)
         check_choice(self.search, "search", ("auto", "none", "thorough"))
         check_seed(self.random_state)

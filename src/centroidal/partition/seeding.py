@@ -1,5 +1,6 @@
 """Starting centres. Each named seeding takes the packed rows, k and a generator."""
 
+import copy
 import math
 from collections.abc import Callable
 
@@ -7,8 +8,12 @@ import numpy as np
 
 from centroidal.geometry.coverage import Coverage
 from centroidal.geometry.distances import row_costs
+from centroidal.geometry.metrics.cosine import normalized
 from centroidal.geometry.packing import Packing
+from centroidal.geometry.rows import Rows
 from centroidal.runtime.arrays import Array, read_only
+from centroidal.runtime.threads import Team
+from centroidal.sources.recounter import find_cutoff
 
 Seeding = Callable[[Packing, int, np.random.RandomState], Array]
 
@@ -28,25 +33,28 @@ def kmeans_plus_plus(packing: Packing, n_clusters: int, random: np.random.Random
     while len(chosen) < n_clusters:
         candidates = coverage.draw(random.random_sample(n_trials))
         chosen.append(chosen[0] if candidates is None else coverage.add_best(candidates))
-    return packing.rows.values[chosen]
+    return packing.rows.points(chosen)
+
+
+def draw_rows(rows: Rows, count: int, random: np.random.RandomState) -> Array:
+    """Different rows, as long as there are any, drawn in proportion to their weights."""
+    chances = rows.all_weights() / rows.all_weights().sum()
+    different = min(count, int(np.count_nonzero(chances)))
+    return np.resize(random.choice(rows.n_rows, different, replace=False, p=chances), count)
 
 
 def random_rows(packing: Packing, n_clusters: int, random: np.random.RandomState) -> Array:
-    """Different rows, drawn in proportion to their weights (Forgy, 1965)."""
-    weights = packing.rows.weights if packing.rows.weights.size else np.ones(packing.n_rows)
-    chances = weights / weights.sum()
-    count = min(n_clusters, int(np.count_nonzero(chances)))
-    chosen = random.choice(packing.n_rows, count, replace=False, p=chances)
-    return packing.rows.values[np.resize(chosen, n_clusters)]
+    return packing.rows.points(draw_rows(packing.rows, n_clusters, random))
 
 
 def uniform_in_range(packing: Packing, n_clusters: int, random: np.random.RandomState) -> Array:
     """Points drawn evenly from the box that holds the weighted rows."""
-    values, weights = packing.rows.values, packing.rows.weights
-    counted = (weights > 0)[:, None] if weights.size else True
-    low = values.min(axis=0, where=counted, initial=np.inf)
-    high = values.max(axis=0, where=counted, initial=-np.inf)
-    return random.uniform(low, high, (n_clusters, packing.n_features)).astype(values.dtype)
+    points = random.uniform(*packing.rows.bounds(), (n_clusters, packing.n_features))
+    return normalized(points) if packing.rows.scales.size else points
+
+
+def _costs_about(point: Array, rows: Rows, team: Team) -> Array:
+    return row_costs(rows, rows.placed(point[None], team), np.zeros(rows.n_rows, np.int32), team)
 
 
 def farthest_first(packing: Packing, n_clusters: int, random: np.random.RandomState) -> Array:
@@ -54,23 +62,18 @@ def farthest_first(packing: Packing, n_clusters: int, random: np.random.RandomSt
 
     That seeks out outliers, so it runs on a sample, less its rows beyond Tukey's outer fence.
     """
-    size = min(max(10 * n_clusters, 100), packing.n_rows)
-    sample = packing.rows._replace(values=read_only(random_rows(packing, size, random)))
-
-    def costs_from(point: Array) -> Array:
-        center = point.astype(np.float64)[None]
-        return row_costs(sample, center, np.zeros(size, np.int32), packing.team)
-
-    remoteness = np.sqrt(costs_from(np.median(sample.values, axis=0)))
+    size, team = min(max(10 * n_clusters, 100), packing.n_rows), packing.team
+    sample = packing.rows.subset(draw_rows(packing.rows, size, random))
+    remoteness = sample.distances(_costs_about(sample.middle(), sample, team))
     lower, upper = np.quantile(remoteness, [0.25, 0.75])
     inside = remoteness <= upper + 3 * (upper - lower)
-    chosen = [costs_from(sample.values[inside].mean(axis=0, dtype=np.float64)).argmin()]
+    chosen = [_costs_about(sample.subset(np.flatnonzero(inside)).mean(), sample, team).argmin()]
     costs = np.full(size, np.inf)
     while len(chosen) < n_clusters:
-        np.minimum(costs, costs_from(sample.values[chosen[-1]]), out=costs)
+        np.minimum(costs, _costs_about(sample.points(chosen[-1:])[0], sample, team), out=costs)
         preferred = costs * inside
         chosen.append((preferred if preferred.any() else costs).argmax())
-    return sample.values[chosen]
+    return sample.points(chosen)
 
 
 SEEDINGS: dict[str, Seeding] = {
@@ -79,3 +82,14 @@ SEEDINGS: dict[str, Seeding] = {
     "uniform": uniform_in_range,
     "farthest": farthest_first,
 }
+
+
+def without_outliers(packing: Packing, trim: float) -> Packing:
+    """The same tiles for seeding, with no weight on the rows farthest from the middle."""
+    if not trim:
+        return packing
+    rows, view = packing.rows, copy.copy(packing)
+    costs = _costs_about(rows.middle(), rows, packing.team)
+    kept = costs <= find_cutoff(costs, rows.weights, trim)
+    view.rows = rows._replace(weights=read_only(rows.all_weights() * kept))
+    return view

@@ -25,7 +25,7 @@ def _sources_digest() -> str:
     """Hash every subpackage that holds a kernel: its callees and constants are compiled in."""
     digest = hashlib.sha256()
     for folder in sorted(path for path in _PACKAGE.iterdir() if path.is_dir()):
-        texts = [path.read_bytes() for path in sorted(folder.glob("*.py"))]
+        texts = [path.read_bytes() for path in sorted(folder.rglob("*.py"))]
         if any(b"@kernel" in text for text in texts):
             digest.update(b"".join(texts))
     return digest.hexdigest()[:16]

@@ -1,5 +1,6 @@
 """Checks on the kinds of option that many functions take."""
 
+import math
 import numbers
 from collections.abc import Collection
 from typing import TypeAlias
@@ -37,3 +38,14 @@ def as_random_state(seed: Seed) -> np.random.RandomState:
     if isinstance(seed, np.random.Generator):
         return np.random.RandomState(seed.bit_generator)
     return seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
+
+
+def check_tolerance(value: object) -> float:
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"tol must be a finite number, zero or more; got {value!r}.")
+    return float(value)
+
+
+def check_trim(value: object) -> None:
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < 1:
+        raise ValueError(f"trim must be a share from 0 up to 1, such as 0.02; got {value!r}.")

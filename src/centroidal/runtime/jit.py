@@ -1,4 +1,4 @@
-"""The two ways in which a function is compiled: as a kernel, or inlined into one."""
+"""How a function is compiled: as a kernel, or inlined into one."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import overload
 
 from centroidal.runtime.cache import KernelCache
 
@@ -28,6 +29,32 @@ def inline(function: Function) -> Function:
     return cast(
         Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
     )
+
+
+_VERSIONS: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
+
+
+def generic(function: Function) -> Function:
+    """Like `inline`, but the class of the first argument, a named tuple, may override it."""
+    versions = _VERSIONS[function] = {tuple: function}
+
+    def choose(*arguments: Any) -> Callable[..., Any]:
+        return next(
+            versions[kind] for kind in arguments[0].instance_class.mro() if kind in versions
+        )
+
+    overload(function, jit_options={"forceinline": True, **_OPTIONS}, strict=False)(choose)
+    return function
+
+
+def overrides(function: Callable[..., Any], *kinds: type) -> Callable[[Function], Function]:
+    """Make this the version of a `generic` function for these classes and their subclasses."""
+
+    def register(version: Function) -> Function:
+        _VERSIONS[function].update(dict.fromkeys(kinds, version))
+        return version
+
+    return register
 
 
 class _FirstCompilation(event.Listener):

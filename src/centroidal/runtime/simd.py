@@ -25,11 +25,13 @@ from centroidal.runtime.vectors import (
 Operation = Callable[..., Any]
 
 
-def _intrinsic(definition: Operation) -> Operation:
+def intrinsic(definition: Operation) -> Operation:
     return cast(Operation, extending.intrinsic(prefer_literal=True)(definition))
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, target: Any) -> Any:
+    if signature.args[0].layout != "C":
+        raise TypeError("A flat position needs a C-contiguous array.")
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.bitcast(builder.gep(data, [args[1]]), target.as_pointer())
 
@@ -48,7 +50,7 @@ def _first_flags(builder: Any, count: Any, width: int) -> Any:
 # ---- memory
 
 
-@_intrinsic
+@intrinsic
 def splat(_: Any, scalar: Any, width: Any) -> Any:
     lanes = Lanes(types.misc.unliteral(scalar), width.literal_value)
     return lanes(lanes.element, width), lambda _, builder, __, args: spread(
@@ -56,7 +58,7 @@ def splat(_: Any, scalar: Any, width: Any) -> Any:
     )
 
 
-@_intrinsic
+@intrinsic
 def load(_: Any, array: Any, at: Any, width: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
@@ -65,7 +67,7 @@ def load(_: Any, array: Any, at: Any, width: Any) -> Any:
     return Lanes(array.dtype, width.literal_value)(array, types.intp, width), emit
 
 
-@_intrinsic
+@intrinsic
 def load_some(_: Any, array: Any, at: Any, count: Any, width: Any) -> Any:
     """Read at most `count` elements; the other lanes are zero."""
     lanes = Lanes(array.dtype, width.literal_value)
@@ -88,7 +90,7 @@ def load_some(_: Any, array: Any, at: Any, count: Any, width: Any) -> Any:
     return lanes(array, types.intp, types.intp, width), emit
 
 
-@_intrinsic
+@intrinsic
 def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, signature, args, args[2].type), align=1)
@@ -96,7 +98,7 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, lanes), emit
 
 
-@_intrinsic
+@intrinsic
 def store_some(_: Any, array: Any, at: Any, count: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _address(context, builder, signature, args, args[3].type)
@@ -107,7 +109,7 @@ def store_some(_: Any, array: Any, at: Any, count: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, types.intp, lanes), emit
 
 
-@_intrinsic
+@intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _address(context, builder, signature, args, ir.IntType(8))
@@ -116,13 +118,13 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     return types.void(array, types.intp), emit
 
 
-@_intrinsic
+@intrinsic
 def per_cache_line(_: Any, array: Any) -> Any:
     """Elements in 64 bytes, as a constant. `itemsize` is only known at run time."""
     return types.intp(array), lambda *_: INT64(512 // array.dtype.bitwidth)
 
 
-@_intrinsic
+@intrinsic
 def fetch_add(_: Any, array: Any, at: Any, amount: Any) -> Any:
     """Add to an int64 element atomically, and give what it held."""
 
@@ -136,14 +138,14 @@ def fetch_add(_: Any, array: Any, at: Any, amount: Any) -> Any:
 # ---- arithmetic
 
 
-@_intrinsic
+@intrinsic
 def holds_integers(_: Any, array: Any) -> Any:
     """A compile-time constant, so the branch not taken is dropped."""
     answer = isinstance(array.dtype, types.Integer)
     return types.boolean(array), lambda *_: ir.IntType(1)(int(answer))
 
 
-@_intrinsic
+@intrinsic
 def convert(_: Any, lanes: Any, dtype: Any) -> Any:
     """Change the element type. Integers only narrow, and floats become them by truncation."""
     target = Lanes(dtype.dtype, lanes.width)
@@ -167,7 +169,7 @@ def _unary(name: str) -> Operation:
             builder, f"llvm.{name}.{lanes.suffix}", args[0].type, args[0]
         )
 
-    return _intrinsic(definition)
+    return intrinsic(definition)
 
 
 absolute, rint, sqrt = _unary("fabs"), _unary("rint"), _unary("sqrt")
@@ -190,7 +192,7 @@ def _byte_dot(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
     return parts[0]
 
 
-@_intrinsic
+@intrinsic
 def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
     """total + left * right. An int32 lane is four bytes: unsigned on the left, signed right."""
 
@@ -215,7 +217,7 @@ def _pairwise(combine: Operation) -> Operation:
             builder, lanes, args[0], as_lanes(context, builder, args[1], other, lanes)
         )
 
-    return _intrinsic(definition)
+    return intrinsic(definition)
 
 
 def _reduction(combine: Operation) -> Operation:
@@ -232,7 +234,7 @@ def _reduction(combine: Operation) -> Operation:
 
         return lanes.element(lanes), emit
 
-    return _intrinsic(definition)
+    return intrinsic(definition)
 
 
 minimum, maximum = _pairwise(_keep("<")), _pairwise(_keep(">"))
@@ -243,7 +245,7 @@ total = _reduction(lambda builder, _, left, right: builder.fadd(left, right))
 # ---- masks
 
 
-@_intrinsic
+@intrinsic
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     lanes = chosen if isinstance(chosen, Lanes) else otherwise
 
@@ -257,7 +259,7 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     return lanes(types.int64, chosen, otherwise), emit
 
 
-@_intrinsic
+@intrinsic
 def pop_lane(_: Any, mask: Any) -> Any:
     """The lowest lane of a mask (64 if it is empty), and the mask without it."""
 

@@ -1,17 +1,23 @@
 """Silhouettes (Rousseeuw, 1987), by direct differences and in memory linear in the rows."""
 
+import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from centroidal.geometry.distances import COLUMN_LANES, as_columns, four_distances
-from centroidal.geometry.rows import Rows, check_rows, weight_of
+from centroidal.geometry.checking import check_metric, check_rows
+from centroidal.geometry.distances import COLUMN_LANES, as_columns, distance_table, four_distances
+from centroidal.geometry.rows import NONE, Rows, weight_of
+from centroidal.geometry.values import check_matrix
 from centroidal.runtime.arrays import Array, read_only
-from centroidal.runtime.checks import Seed, as_random_state, check_choice, check_count, check_seed
+from centroidal.runtime.checks import Seed, as_random_state, check_count, check_seed
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import add_product, load, minimum, splat, store, where
 from centroidal.runtime.threads import START, Team, next_item
+
+_BLOCK_VALUES = 2**21
 
 
 @kernel
@@ -55,21 +61,38 @@ def _combine(within: Array, companions: Array, between: Array) -> Array:
     return scores
 
 
+def _from_blocks(blocks: Iterable[Array], labels: Array, weights: Array) -> Array:
+    """`blocks` are consecutive rows of the table of distances."""
+    masses, (within, between) = np.bincount(labels, weights), np.empty((2, len(labels)))
+    for row, distances in enumerate(itertools.chain.from_iterable(blocks)):
+        weighted = distances * weights
+        weighted[row] = 0
+        sums = np.bincount(labels, weighted)
+        within[row], sums[labels[row]] = sums[labels[row]], np.inf
+        between[row] = (sums[masses > 0] / masses[masses > 0]).min()
+    return _combine(within, masses[labels] - weights, between)
+
+
 def silhouettes(rows: Rows, labels: Array, team: Team) -> Array:
     """Each row's silhouette. Labels count from 0, and weights must be positive."""
+    if rows.is_sparse or not rows.scales.all():
+        step = max(_BLOCK_VALUES // max(rows.n_rows, rows.n_features), 4)
+        spans = np.split(np.arange(rows.n_rows), range(step, rows.n_rows, step))
+        blocks = (distance_table(rows, rows.points(span), team, np.float64).T for span in spans)
+        return _from_blocks(blocks, labels, rows.all_weights())
     order, n_rows = np.argsort(labels, kind="stable"), len(labels)
-    weights = read_only(rows.weights[order]) if rows.weights.size else rows.weights
-    rows = rows._replace(
-        values=read_only(rows.values[order].astype(np.float64, copy=False)), weights=weights
-    )
-    columns, padded = as_columns(rows.values), np.full(n_rows + COLUMN_LANES, -1, np.int32)
+    rows = rows.subset(order)
+    points, weights = rows.points(slice(None)), rows.weights
+    if not rows.scales.size:
+        rows = rows._replace(values=read_only(points))
+    columns, padded = as_columns(points), np.full(n_rows + COLUMN_LANES, -1, np.int32)
     padded[:n_rows] = labels = labels[order]
     masses = np.bincount(labels, weights if weights.size else None).astype(np.float64)
     out = np.empty((2, len(columns) * COLUMN_LANES))
     team.run(
         lambda queue, _: _cluster_distances(queue, rows, columns, padded, masses, out),
         len(columns),
-        n_rows * (rows.values.shape[1] + 20),
+        n_rows * rows.cost_work,
     )
     companions = masses[labels] - (weights if weights.size else 1)
     scores = np.empty(n_rows)
@@ -82,12 +105,7 @@ def _from_table(distances: Array, labels: Array) -> Array:
         raise ValueError(f"Precomputed distances must be square; got shape {distances.shape}.")
     if distances.min() < 0 or distances.diagonal().max() > 100 * np.finfo(distances.dtype).eps:
         raise ValueError("Precomputed distances must not be negative, and zero on the diagonal.")
-    sizes, (within, between) = np.bincount(labels), np.empty((2, len(labels)))
-    for row, label in enumerate(labels):
-        sums = np.bincount(labels, distances[row])
-        within[row], sums[label] = sums[label], np.inf
-        between[row] = (sums / sizes).min()
-    return _combine(within, sizes[labels] - 1, between)
+    return _from_blocks([distances], labels, np.ones(len(labels)))
 
 
 def _as_labels(labels: ArrayLike, n_rows: int) -> Array:
@@ -97,8 +115,13 @@ def _as_labels(labels: ArrayLike, n_rows: int) -> Array:
     return given.ravel()
 
 
+def _rows(X: Any, metric: str, p: float, team: Team) -> Rows:
+    if metric == "precomputed":
+        return check_rows(check_matrix(X, "X", team)[0], team)
+    return check_rows(X, team, None, check_metric(metric, p))._replace(weights=NONE)
+
+
 def _samples(rows: Rows, labels: Array, metric: Any, team: Team) -> Array:
-    check_choice(metric, "metric", ("euclidean", "precomputed"))
     names, codes = np.unique(labels, return_inverse=True)
     if not 1 < len(names) < len(labels):
         raise ValueError(
@@ -110,7 +133,12 @@ def _samples(rows: Rows, labels: Array, metric: Any, team: Team) -> Array:
 
 
 def silhouette_samples(
-    X: ArrayLike, labels: ArrayLike, *, metric: str = "euclidean", n_threads: int | None = None
+    X: ArrayLike,
+    labels: ArrayLike,
+    *,
+    metric: str = "euclidean",
+    p: float = 2,
+    n_threads: int | None = None,
 ) -> Array:
     """Each row's silhouette, from -1 to 1: how much nearer it is to its cluster than to the next.
 
@@ -120,12 +148,14 @@ def silhouette_samples(
         With `metric="precomputed"`, the square table of distances.
     labels : array-like of shape (n_samples,)
         Numbers or text. Every distinct value is a cluster, -1 included.
-    metric : {"euclidean", "precomputed"}
+    metric : {"euclidean", "cosine", "manhattan", "minkowski", "precomputed"}
+    p : float
+        The power of "minkowski".
     n_threads : int, optional
     """
     team = Team(n_threads)
-    rows = check_rows(X, team)
-    return _samples(rows, _as_labels(labels, len(rows.values)), metric, team)
+    rows = _rows(X, metric, p, team)
+    return _samples(rows, _as_labels(labels, rows.n_rows), metric, team)
 
 
 def silhouette_score(
@@ -133,18 +163,20 @@ def silhouette_score(
     labels: ArrayLike,
     *,
     metric: str = "euclidean",
+    p: float = 2,
     sample_size: int | None = None,
     random_state: Seed = None,
     n_threads: int | None = None,
 ) -> float:
     """The mean of `silhouette_samples`, on all rows or on `sample_size` drawn by `random_state`."""
     team = Team(n_threads)
-    rows = check_rows(X, team)
-    names = _as_labels(labels, len(rows.values))
+    rows = _rows(X, metric, p, team)
+    names = _as_labels(labels, rows.n_rows)
     if sample_size is not None:
         check_seed(random_state)
         size = check_count(sample_size, "sample_size")
         kept = as_random_state(random_state).permutation(len(names))[:size]
-        values = rows.values[np.ix_(kept, kept) if metric == "precomputed" else kept]
-        rows, names = rows._replace(values=values), names[kept]
+        rows, names = rows.subset(kept), names[kept]
+        if metric == "precomputed":
+            rows = rows._replace(values=rows.values[:, kept])
     return float(_samples(rows, names, metric, team).mean())

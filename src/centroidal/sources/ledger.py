@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.geometry.assigner import Assigner
+from centroidal.geometry.metrics.cosine import directions
 from centroidal.geometry.nearest import Labelling
-from centroidal.geometry.rows import CHUNK, Rows, read_chunk, rows_ahead, weight_of
+from centroidal.geometry.rows import CHUNK, Rows, read_chunk, rows_ahead, scaled, weight_of
 from centroidal.geometry.tiles import TILE
 from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.jit import inline, kernel
@@ -45,7 +46,7 @@ _CACHED_ACCOUNT_BYTES = 2**18
 
 class _Books(NamedTuple):
     accounts: Array  # (blocks, k, padded features + CHUNK)
-    anchors: Array  # (k, features), in the rows' dtype
+    anchors: Array  # (k, features), in a dtype that holds the centres exactly
     recount: Array  # by cluster: whether its accounts are empty and await all of its rows
     spare: Array  # (2, padded features + CHUNK)
 
@@ -63,7 +64,9 @@ def _enter(rows: Rows, entries: Array, count: int, books: _Books, block: int) ->
         squares = splat(0.0, CHUNK)
         for at in range(0, n_features, CHUNK):
             prefetch(rows.values, upcoming + at)
-            offset = read_chunk(rows.values, row, at) - read_chunk(books.anchors, cluster, at)
+            offset = scaled(rows, row, read_chunk(rows.values, row, at)) - read_chunk(
+                books.anchors, cluster, at
+            )
             squares += offset * offset
             sums = load(books.accounts, account + at, CHUNK)
             store(books.accounts, account + at, add_product(sums, offset, sign * weight))
@@ -129,7 +132,7 @@ def _post(
 def _balance(
     books: _Books, centers: Array, means: Array, summary: Array
 ) -> tuple[Any, int, int, Any, Any]:
-    """Write means rounded to the rows' dtype, and each cluster's weight, count and cost.
+    """Write means rounded to the anchors' dtype, and each cluster's weight, count and cost.
 
     Gives the cost, the clusters to recount, the empty ones, the shift and the variance.
     """
@@ -187,9 +190,10 @@ class Ledger:
         width = round_up(packing.n_features, CHUNK) + CHUNK
         affordable = (2**19 + 4 * packing.n_rows) // (8 * n_clusters * width)
         n_blocks = max(min(_MAX_BLOCKS, packing.n_rows // _MIN_BLOCK_ROWS, affordable), 1)
+        dtype = np.float64 if packing.rows.scales.size else packing.rows.values.dtype
         self._books = _Books(
             aligned((n_blocks, n_clusters, width), np.float64),
-            aligned((n_clusters, packing.n_features), packing.rows.values.dtype),
+            aligned((n_clusters, packing.n_features), dtype),
             np.ones(n_clusters, np.bool_),
             np.empty((2, width)),
         )
@@ -226,9 +230,9 @@ class Ledger:
         books.anchors[books.recount] = centers[books.recount]
         return self._post(True, n_rows * int(books.recount.sum()) // len(centers) + n_rows // 16)
 
-    def totals(self) -> Totals:
+    def totals(self, given: Array) -> Totals:
         """Take in the assigner's last pass. Call it once after each."""
-        centers = self._assigner.packed.exact
+        packing, centers = self._assigner.packing, self._assigner.packed.exact
         if self._moved < 0:
             self._moved = self._recount(centers)
         else:
@@ -238,5 +242,8 @@ class Ledger:
         if n_recount:
             self._recount(centers)
             cost, _, n_empty, shift, variance = _balance(self._books, centers, means, summary)
+        packing.work += 2 * self._moved * self._row_work
+        if packing.rows.scales.size:
+            means, shift = directions(means, given, packing.rows.values.dtype)
         weights, counts, costs = summary[0], summary[1], summary[2]
         return Totals(means, weights, counts, costs, cost, self._moved, n_empty, shift, variance)

@@ -5,9 +5,11 @@ import numpy as np
 from centroidal.geometry.assigner import Assigner
 from centroidal.geometry.distances import row_costs
 from centroidal.geometry.grouping import MAX_GRID_FEATURES, sort_by_place
+from centroidal.geometry.metrics.cosine import normalized
 from centroidal.geometry.packing import Packing
 from centroidal.runtime.arrays import Array
 from centroidal.sources.ledger import Ledger
+from centroidal.sources.recounter import Recounter
 from centroidal.sources.source import Part, Totals
 
 _BLOCK_VALUES = 2**15
@@ -20,13 +22,18 @@ _PATIENCE_GROWTH = 6
 class MemorySource:
     """One run's passes over packed rows. A packing serves one source at a time."""
 
-    def __init__(self, packing: Packing, n_clusters: int) -> None:
-        few_features = packing.n_features <= MAX_GRID_FEATURES and not packing.in_bytes
+    def __init__(self, packing: Packing, n_clusters: int, trim: float = 0.0) -> None:
+        """`trim` is the share of the weight, farthest first, that each pass leaves out."""
+        rows, depth = packing.rows, packing.tiles.words.shape[1]
+        few_features = 0 < depth <= MAX_GRID_FEATURES and not packing.in_bytes
         if few_features and packing.n_rows >= _MIN_GRID_ROWS and not packing.sorts:
             sort_by_place(packing)
-        self.assigner = Assigner(packing, n_clusters)
-        self._rows, self.dtype = packing.rows, packing.rows.values.dtype
-        self._ledger = Ledger(self.assigner)
+        self.assigner, self.trim = Assigner(packing, n_clusters), trim
+        self._rows, self.dtype = rows, rows.values.dtype
+        self.has_means = rows.power == 2 and not rows.scales.size
+        self.keeps_sums = rows.power == 2 and not rows.is_sparse and not trim
+        self._ledger = Ledger(self.assigner) if self.keeps_sums else Recounter(self.assigner, trim)
+        self._cutoff = np.inf
         self._strays = 0  # moves since the rows were last grouped
         self._waste = 0.0  # cycles since then that grouped rows might have saved
         self._patience = 3.0 if packing.sorts and few_features else 0.5
@@ -35,58 +42,77 @@ class MemorySource:
         assigner, packing = self.assigner, self.assigner.packing
         # Rent or buy: regroup once mixed tiles have cost about as much as regrouping does.
         mixed = self._strays >= _MIXED_SHARE * packing.n_rows
-        if mixed and self._waste >= self._patience * assigner.regrouping_work:
+        if (
+            mixed
+            and not self._rows.is_sparse
+            and self._waste >= self._patience * assigner.regrouping_work
+        ):
             assigner.regroup()
             self._strays, self._waste = 0, 0.0
             self._patience *= _PATIENCE_GROWTH
         assigner.assign(centers)
-        totals = self._ledger.totals()
-        packing.work += _PASS_WORK + totals.moved * (2 * packing.n_features + 60)
+        totals = self._ledger.totals(centers)
+        packing.work += _PASS_WORK
+        self._cutoff = totals.cutoff
         self._strays += totals.moved
         self._waste += assigner.avoidable_work()
         return totals
 
     def labels(self) -> Array:
+        """Each row's nearest centre in the last pass, whether or not it counted."""
         return self.assigner.labels()
 
     def row_costs(self, labels: Array) -> Array:
-        """Each row's distance to its centre, squared; zero for a row without weight."""
-        costs = row_costs(
-            self._rows, self.assigner.packed.exact, labels, self.assigner.packing.team
-        )
+        """Each row's cost in the last pass, unweighted."""
+        return row_costs(self._rows, self.assigner.packed.exact, labels, self.assigner.packing.team)
+
+    def public_labels(self) -> Array:
+        """The labels, with -1 for trimmed rows and for rows without a direction."""
+        labels = self.labels()
+        if self.trim:
+            labels[self.row_costs(labels) > self._cutoff] = -1
+        if self._rows.scales.size:
+            labels[self._rows.scales == 0] = -1
+        return labels
+
+    def _counted_costs(self, labels: Array) -> Array:
+        """Zero for the rows that did not count."""
+        costs = self.row_costs(labels)
         if self._rows.weights.size:
             costs[self._rows.weights == 0] = 0
+        if self.trim:
+            costs[costs > self._cutoff] = 0
         return costs
-
-    def _weights(self, chosen: Array) -> Array:
-        return self._rows.weights[chosen] if self._rows.weights.size else np.ones(len(chosen))
 
     def farthest_rows(self, count: int) -> list[Part]:
         labels = self.labels()
-        costs = self.row_costs(labels)
+        costs = self._counted_costs(labels)
         chosen = np.empty(0, np.intp)
         for first in range(0, len(costs), _BLOCK_VALUES // 4):
             least = costs[chosen[-1]] if len(chosen) == count else 0
             farther = np.flatnonzero(costs[first : first + _BLOCK_VALUES // 4] > least)
             chosen = np.append(chosen, first + farther)
             chosen = chosen[np.argsort(-costs[chosen], kind="stable")[:count]]
-        return [
-            Part(labels[row], self._rows.values[row].astype(np.float64), weight, 1)
-            for row, weight in zip(chosen, self._weights(chosen), strict=True)
-        ]
+        points, weights = self._rows.points(chosen), self._rows.all_weights(chosen)
+        return [Part(*part, 1) for part in zip(labels[chosen], points, weights, strict=True)]
 
     def far_side(self, cluster: int, mean: Array) -> Part | None:
-        members = np.flatnonzero(self.labels() == cluster)
-        members = members[self._weights(members) > 0]
-        blocks = np.array_split(members, -(-len(members) * len(mean) // _BLOCK_VALUES))
-        values = self._rows.values
-        distances = np.concatenate([((values[b] - mean) ** 2).sum(axis=1) for b in blocks])
-        direction = values[members[distances.argmax()]] - mean
+        rows, members = self._rows, np.flatnonzero(self.public_labels() == cluster)
+        members = members[rows.all_weights(members) > 0]
+        step = _BLOCK_VALUES // len(mean) + 1
+        blocks = [members[first : first + step] for first in range(0, len(members), step)]
+        distances = np.concatenate([((rows.points(b) - mean) ** 2).sum(axis=1) for b in blocks])
+        direction = rows.points(members[[distances.argmax()]]) - mean
         sums, weight, n_rows = np.zeros(len(mean)), 0.0, 0
         for block in blocks:
-            offsets = values[block] - mean
-            weights = self._weights(block) * ((offsets * direction).sum(axis=1) > 0)
+            offsets = rows.points(block) - mean
+            weights = rows.all_weights(block) * ((offsets * direction).sum(axis=1) > 0)
             sums += (offsets * weights[:, None]).sum(axis=0)
             weight += weights.sum()
             n_rows += int(np.count_nonzero(weights))
-        return Part(cluster, mean + sums / weight, weight, n_rows) if n_rows else None
+        if not n_rows:
+            return None
+        center = mean + sums / weight
+        return Part(
+            cluster, normalized(center[None])[0] if rows.scales.size else center, weight, n_rows
+        )

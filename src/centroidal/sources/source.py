@@ -19,6 +19,7 @@ class Totals(NamedTuple):
     n_empty: int
     shift: float  # squared distance from the given centres to `centers`, summed
     variance: float  # of the rows, as a mean over the features
+    cutoff: float = np.inf  # Rows that cost more are trimmed: they count nowhere above.
 
 
 class Part(NamedTuple):
@@ -34,6 +35,7 @@ class Source(Protocol):
     """Centres are float64 arrays, holding values that the rows' dtype can represent."""
 
     dtype: np.dtype[Any]
+    has_means: bool  # whether centres are plain means
 
     def assign(self, centers: Array) -> Totals:
         """Give every row to its nearest centre."""

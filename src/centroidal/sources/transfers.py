@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.geometry.rivals import RivalFinder, Rivals
-from centroidal.geometry.rows import CHUNK, Rows, read_chunk, squared_distance, weight_of
+from centroidal.geometry.rows import CHUNK, Rows, read_chunk, row_cost, weight_of
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import add_product, store_some
@@ -62,8 +62,8 @@ def _transfer(rows: Rows, order: Array, found: Rivals, suspects: Array, clusters
         weight, home, away = weight_of(rows, row), clusters.weights[own], clusters.weights[rival]
         if weight == 0 or clusters.counts[own] < 2 or home - weight < 1e-6 * home:
             continue
-        saving = squared_distance(rows, row, clusters.means, own) * (home / (home - weight))
-        cost = squared_distance(rows, row, clusters.means, rival) * (away / (away + weight))
+        saving = row_cost(rows, row, clusters.means, own) * (home / (home - weight))
+        cost = row_cost(rows, row, clusters.means, rival) * (away / (away + weight))
         if cost < saving * (1 - 1e-9):
             _shift_mean(rows, row, -weight, clusters, own)
             _shift_mean(rows, row, weight, clusters, rival)
@@ -76,7 +76,8 @@ class TransferSource:
     """Its totals' `centers` are the means after the moves, which `moved` counts too."""
 
     def __init__(self, source: MemorySource, finder: RivalFinder) -> None:
-        self._source, self._finder, self.dtype = source, finder, source.dtype
+        self._source, self._finder = source, finder
+        self.dtype, self.has_means = source.dtype, source.has_means
 
     def assign(self, centers: Array) -> Totals:
         totals, packing = self._source.assign(centers), self._source.assigner.packing

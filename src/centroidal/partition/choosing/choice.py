@@ -1,29 +1,28 @@
 """`choose_k`: the rule that picks a k from the sweep, and the record of the choice."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from centroidal.geometry.checking import check_cost_range, check_metric, check_rows
 from centroidal.geometry.packing import Packing
-from centroidal.geometry.rows import check_cost_range, check_rows
-from centroidal.partition.choosing.reference import Reference, valley_depth
-from centroidal.partition.choosing.sweep import SILHOUETTE_ROWS, Step, sweep
-from centroidal.partition.empty import farthest_rows
-from centroidal.partition.lloyd import Rules
+from centroidal.partition.choosing.reference import Examiner
+from centroidal.partition.choosing.sweep import Step, silhouette_rows, sweep
 from centroidal.runtime.arrays import Array, read_only
-from centroidal.runtime.checks import Seed, as_random_state, check_count, check_seed
+from centroidal.runtime.checks import Seed, as_random_state, check_count, check_seed, check_trim
 from centroidal.runtime.threads import Team
 
 _FIRST_RANGE, _WIDEST_RANGE = 20, 160
 _EDGE = 0.7  # A best k beyond this share of the range widens it.
+_BEYOND = 2  # An elbow is judged by the k after it, and one alone may be a poor fit.
 _FINALISTS = 3
+_LEAST_SHARPNESS = 1.15  # A smooth decline has about 1.
 _MOST_SEGMENTS = 10  # More are not useful where nothing in the data calls for them.
 _TIGHTNESS, _VALLEY_DEPTH = 2.5, 2.0  # standard deviations that real clusters show
-_RULES = Rules(max_iter=300, tol=1e-4, empty=farthest_rows)
 
 _COLUMNS = ("sse", "calinski_harabasz", "davies_bouldin", "silhouette", "score")
 
@@ -77,7 +76,7 @@ class Chosen(NamedTuple):
 
 
 def _scores(steps: list[Step]) -> Array:
-    """The silhouette times the elbow's sharpness, for all but the last step.
+    """The silhouette times the elbow's sharpness, for all but the last steps.
 
     Sharpness is what the k-th centre took off log SSE, over the most that any later one did.
     """
@@ -85,22 +84,21 @@ def _scores(steps: list[Step]) -> Array:
     # A perfect fit is taken as merely a very good one, so that its k still has a finite score.
     gains = -np.diff(np.log(np.maximum(costs, 1e-12 * costs[costs > 0].min())))
     later = np.maximum.accumulate(gains[::-1])[::-1]
-    sharpness = np.maximum(gains[:-1], 0) / np.maximum(later[1:], 1e-9)
-    separation = np.array([max(step.silhouette, 0) for step in steps[1:-1]])
+    sharpness = np.maximum(gains[:-_BEYOND], 0) / np.maximum(later[1 : 1 - _BEYOND], 1e-9)
+    separation = np.array([max(step.silhouette, 0) for step in steps[1:-_BEYOND]])
     return np.concatenate([[np.nan], sharpness * separation])
 
 
 def _scored_sweep(
-    packing: Packing, upper: int, limit: int, reference: Reference, random: np.random.RandomState
+    pending: Iterator[Step], upper: int, limit: int, examiner: Examiner
 ) -> tuple[list[Step], Array]:
     """Try each k up to `upper`, and on towards `limit` while there seem to be more clusters."""
-    pending = sweep(packing, _RULES, random)
     steps: list[Step] = []
     while True:
-        steps += itertools.islice(pending, upper + 1 - len(steps))  # An elbow needs the next k.
-        if len(steps) <= upper:  # Every distinct row has a centre, and no further one can help.
-            upper = limit = len(steps)
-            steps.append(steps[-1])
+        steps += itertools.islice(pending, upper + _BEYOND - len(steps))
+        if len(steps) < upper + _BEYOND:  # Every distinct row has a centre: no more can help.
+            upper = limit = min(upper, len(steps))
+            steps += [steps[-1]] * (upper + _BEYOND - len(steps))
         scores = _scores(steps) if upper > 1 else np.array([np.nan])
         if upper >= limit:
             return steps, scores
@@ -109,7 +107,7 @@ def _scored_sweep(
         # Well below the true k there is no elbow yet, but the clusters keep getting more distinct.
         improving = last.silhouette > earlier.silhouette + 0.02 or (
             last.calinski_harabasz > 1.1 * earlier.calinski_harabasz
-            and reference.tightness(last.centers) > 4 * _TIGHTNESS
+            and examiner.tightness(last.centers) > 4 * _TIGHTNESS
         )
         if best.k <= earlier.k and not improving:
             return steps, scores
@@ -131,14 +129,16 @@ def _decide(
     return 1, next((k for k in ranked if k <= _MOST_SEGMENTS), None), 1 - strongest
 
 
-def choose(packing: Packing, max_clusters: int | None, random: np.random.RandomState) -> Chosen:
+def choose(
+    packing: Packing, max_clusters: int | None, trim: float, random: np.random.RandomState
+) -> Chosen:
     rows, team = packing.rows, packing.team
     n_rows = int(np.count_nonzero(rows.weights)) if rows.weights.size else packing.n_rows
     # With fewer than three rows to a cluster, every further centre looks like an elbow.
     upper = min(max_clusters or _FIRST_RANGE, max(n_rows // 3, min(n_rows - 1, 2), 1))
     limit = upper if max_clusters else min(_WIDEST_RANGE, n_rows // 10)
-    reference = Reference(rows, _RULES, team, random)
-    steps, scores = _scored_sweep(packing, upper, limit, reference, random)
+    examiner = Examiner(rows, trim, team, random)
+    steps, scores = _scored_sweep(sweep(packing, trim, random), upper, limit, examiner)
     table = np.array(
         [(*step[:5], score) for step, score in zip(steps, scores, strict=False)],
         [("k", np.int64), *((name, np.float64) for name in _COLUMNS)],
@@ -148,11 +148,15 @@ def choose(packing: Packing, max_clusters: int | None, random: np.random.RandomS
 
     def evidence(k: int) -> float:
         """At least 1 for real clusters."""
-        depth = valley_depth(rows, centers[k], team, random) / _VALLEY_DEPTH
-        return depth if depth < 1 else min(depth, reference.tightness(centers[k]) / _TIGHTNESS)
+        if scores[k - 1] < _LEAST_SHARPNESS * table["silhouette"][k - 1]:
+            return 0.0
+        depth = examiner.valley_depth(centers[k]) / _VALLEY_DEPTH
+        return depth if depth < 1 else min(depth, examiner.tightness(centers[k]) / _TIGHTNESS)
 
     k, runner_up, clarity = _decide(ranked, scores, evidence)
-    choice = KChoice(k, runner_up, float(clarity), read_only(table), min(n_rows, SILHOUETTE_ROWS))
+    choice = KChoice(
+        k, runner_up, float(clarity), read_only(table), min(n_rows, silhouette_rows(rows))
+    )
     return Chosen(choice, centers)
 
 
@@ -161,6 +165,9 @@ def choose_k(
     max_clusters: int | None = None,
     *,
     sample_weight: ArrayLike | None = None,
+    metric: str = "euclidean",
+    p: float = 2,
+    trim: float = 0.0,
     random_state: Seed = 0,
     n_threads: int | None = None,
 ) -> KChoice:
@@ -172,7 +179,7 @@ def choose_k(
     max_clusters : int, optional
         The largest k to consider. By default 20, widened up to 160 while the best k is near the
         edge. A third of the rows is the limit in any case.
-    sample_weight, random_state, n_threads
+    sample_weight, metric, p, trim, random_state, n_threads
         As in `kmeans`, but the seed is fixed by default.
 
     Returns
@@ -182,7 +189,8 @@ def choose_k(
     if max_clusters is not None:
         check_count(max_clusters, "max_clusters")
     check_seed(random_state)
+    check_trim(trim)
     team = Team(n_threads)
-    rows = check_rows(X, team, sample_weight)
+    rows = check_rows(X, team, sample_weight, check_metric(metric, p))
     check_cost_range(rows)
-    return choose(Packing(rows, team), max_clusters, as_random_state(random_state)).choice
+    return choose(Packing(rows, team), max_clusters, trim, as_random_state(random_state)).choice

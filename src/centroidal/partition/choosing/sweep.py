@@ -6,19 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from centroidal.geometry.checking import Metric
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
-from centroidal.partition.lloyd import Rules, lloyd
+from centroidal.partition.empty import farthest_rows
+from centroidal.partition.lloyd import Rules, Run, lloyd
 from centroidal.partition.search.descent import Descent, Solution
 from centroidal.partition.search.summary import summarize
 from centroidal.partition.search.swaps import Proposer, swap_search
-from centroidal.partition.seeding import kmeans_plus_plus
-from centroidal.runtime.arrays import Array, read_only
+from centroidal.partition.seeding import kmeans_plus_plus, without_outliers
+from centroidal.runtime.arrays import Array
 from centroidal.scores.dispersion import calinski_harabasz, davies_bouldin
 from centroidal.scores.silhouette import silhouettes
 from centroidal.sources.memory import MemorySource
+from centroidal.sources.source import representable
 
-SILHOUETTE_ROWS = 10_000
+RULES = Rules(max_iter=300, tol=1e-4, empty=farthest_rows)
 
 _SUMMARY_ROWS, _SUMMARY_CLUSTERS = 20_000, 32
 _SWAPS, _PASSES, _LEAST_WORK = 12, 60, 4e7  # for each k; see `Effort`
@@ -34,10 +37,15 @@ class Step(NamedTuple):
     centers: Array
 
 
+def silhouette_rows(rows: Rows) -> int:
+    """Distances between sparse rows take far longer."""
+    return 2000 if rows.is_sparse else 10_000
+
+
 def sample_of(rows: Rows, size: int, random: np.random.RandomState) -> tuple[Array, Rows]:
     """At most `size` rows of positive weight, and where they are."""
     weights = rows.weights
-    chosen = np.flatnonzero(weights) if weights.size else np.arange(len(rows.values))
+    chosen = np.flatnonzero(weights) if weights.size else np.arange(rows.n_rows)
     if len(chosen) > size and weights.size:
         chosen, counts = np.unique(
             random.choice(len(weights), size, p=weights / weights.sum()), return_counts=True
@@ -47,7 +55,7 @@ def sample_of(rows: Rows, size: int, random: np.random.RandomState) -> tuple[Arr
         chosen = np.sort(random.choice(chosen, size, replace=False))
     elif weights.size:
         weights = weights[chosen]
-    return chosen, rows._replace(values=read_only(rows.values[chosen]), weights=read_only(weights))
+    return chosen, rows.subset(chosen, weights)
 
 
 def quick_search(descent: Descent, start: Array, random: np.random.RandomState) -> Solution:
@@ -55,49 +63,50 @@ def quick_search(descent: Descent, start: Array, random: np.random.RandomState) 
     return swap_search(descent, descent.descend(start), random, _SWAPS, budget)
 
 
-def _rows_to_search(packing: Packing, rules: Rules, random: np.random.RandomState) -> Packing:
+def _rows_to_search(packing: Packing, trim: float, random: np.random.RandomState) -> Packing:
     if packing.n_rows <= 2 * _SUMMARY_ROWS:
         return packing
-    seeds = kmeans_plus_plus(packing, _SUMMARY_CLUSTERS, random).astype(np.float64)
-    source = MemorySource(packing, len(seeds))
-    run = lloyd(source, seeds, rules._replace(max_iter=2))
+    seeds = kmeans_plus_plus(without_outliers(packing, trim), _SUMMARY_CLUSTERS, random)
+    source = MemorySource(packing, len(seeds), trim)
+    run = lloyd(source, representable(seeds, source), RULES._replace(max_iter=2))
     return Packing(summarize(source, run.totals, _SUMMARY_ROWS, random), packing.team)
 
 
-def sweep(packing: Packing, rules: Rules, random: np.random.RandomState) -> Iterator[Step]:
+def _score(source: MemorySource, run: Run, total_cost: float, sampled: Array, sample: Rows) -> Step:
+    rows, team, k = source.assigner.packing.rows, source.assigner.packing.team, len(run.centers)
+    totals, labels = run.totals, source.public_labels()
+    weighted = rows.distances(source.row_costs(np.maximum(labels, 0))) * rows.all_weights()
+    radii = np.bincount(labels + 1, weighted)[1:] / totals.weights
+    kept = np.flatnonzero(labels[sampled] >= 0)
+    scores = silhouettes(sample.subset(kept), labels[sampled[kept]], team)
+    return Step(
+        k,
+        totals.cost * rows.cost_factor,
+        calinski_harabasz(totals.cost, total_cost, int(totals.counts.sum()), k),
+        davies_bouldin(run.centers, radii, Metric(rows.power, rows.scales.size > 0), team),
+        float(np.average(scores, weights=sample.all_weights(kept))),
+        run.centers,
+    )
+
+
+def sweep(packing: Packing, trim: float, random: np.random.RandomState) -> Iterator[Step]:
     """Ends when every row is on a centre. Only the silhouette is taken on a sample."""
-    rows, team = packing.rows, packing.team
-    searched = _rows_to_search(packing, rules, random)
-    sampled, sample = sample_of(rows, SILHOUETTE_ROWS, random)
-    start, total_cost = sample.values[:1].astype(np.float64), math.nan
+    rows, searched = packing.rows, _rows_to_search(packing, trim, random)
+    sampled, sample = sample_of(rows, silhouette_rows(rows), random)
+    start, total_cost = sample.points([0]), math.nan
     while True:
         k = len(start)
-        descent = Descent(MemorySource(searched, k), rules)
-        centers = (
-            quick_search(descent, start, random) if k > 1 else descent.descend(start)
-        ).centers
-        source = descent.source if searched is packing else MemorySource(packing, k)
-        run = lloyd(source, centers, rules._replace(least_gain=_LEAST_GAIN))
-        totals, labels = run.totals, source.labels()
-        if totals.n_empty:
+        descent = Descent(MemorySource(searched, k, trim), RULES)
+        found = quick_search(descent, start, random) if k > 1 else descent.descend(start)
+        source = descent.source if searched is packing else MemorySource(packing, k, trim)
+        run = lloyd(source, found.centers, RULES._replace(least_gain=_LEAST_GAIN))
+        if run.totals.n_empty:
             return
         if k == 1:
-            total_cost = totals.cost
-            yield Step(k, total_cost, math.nan, math.nan, math.nan, run.centers)
+            total_cost = run.totals.cost
+            yield Step(k, total_cost * rows.cost_factor, math.nan, math.nan, math.nan, run.centers)
         else:
-            distances = np.sqrt(source.row_costs(labels))
-            spreads = np.bincount(
-                labels, distances * rows.weights if rows.weights.size else distances
-            )
-            scores = silhouettes(sample, labels[sampled], team)
-            yield Step(
-                k,
-                totals.cost,
-                calinski_harabasz(totals.cost, total_cost, int(totals.counts.sum()), k),
-                davies_bouldin(run.centers, spreads / totals.weights, team),
-                float(np.average(scores, weights=sample.weights if rows.weights.size else None)),
-                run.centers,
-            )
-        if totals.cost == 0:
+            yield _score(source, run, total_cost, sampled, sample)
+        if run.totals.cost == 0:
             return
-        start = Proposer(descent, centers, random).grown()
+        start = Proposer(descent, found.centers, random).grown()

@@ -28,9 +28,16 @@ class Descent:
         self.packing: Packing = source.assigner.packing
         k = source.assigner.n_centers
         self.full_pass_work = len(self.packing.tiles.words) * self.packing.scoring_work(k)
+        if not source.keeps_sums:
+            rows = self.packing.rows
+            self.full_pass_work += (
+                rows.n_rows * (rows.fitting_work + rows.cost_work) + 12 * k * rows.n_features
+            )
         self.max_iter = rules.max_iter
         self._rules = rules._replace(observe=None)
-        self._transfers = TransferSource(source, self.finder)
+        # Hartigan's rule is about plain means of fixed rows.
+        plain = self.packing.rows.is_plain and not source.trim
+        self._transfers = TransferSource(source, self.finder) if plain else source
         self._small_clusters = self.packing.n_rows < _FEW_ROWS * k
 
     def descend(self, centers: Array, to_beat: float = math.inf) -> Solution:

@@ -58,7 +58,7 @@ def improve(
     if is_worth_summarizing(packing, size):
         sample = Packing(summarize(source, start.totals, size, random), packing.team, packing.reach)
         centers = search_rows(
-            Descent(MemorySource(sample, k), rules), start.centers, effort, random
+            Descent(MemorySource(sample, k, source.trim), rules), start.centers, effort, random
         )
         del sample
         found = whole.descend(centers, start.totals.cost)

@@ -4,7 +4,7 @@ import numpy as np
 
 from centroidal.partition.search.descent import Descent, Solution
 from centroidal.partition.search.swaps import Proposer, swap_search
-from centroidal.partition.seeding import kmeans_plus_plus
+from centroidal.partition.seeding import kmeans_plus_plus, without_outliers
 from centroidal.runtime.arrays import Array
 
 _SURVIVORS, _CROWD = 10, 20
@@ -41,7 +41,9 @@ def evolve(
     packing, k = descent.packing, len(best.centers)
     deadline, population, failures = packing.work + budget, [best], 0
     for _ in range(_SURVIVORS):
-        founder = descent.descend(kmeans_plus_plus(packing, k, random))
+        founder = descent.descend(
+            kmeans_plus_plus(without_outliers(packing, descent.source.trim), k, random)
+        )
         population.append(swap_search(descent, founder, random, 10, budget / (4 * _SURVIVORS)))
     while failures < trials and packing.work < deadline:
         first, second = (

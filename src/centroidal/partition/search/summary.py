@@ -4,16 +4,16 @@ import numpy as np
 
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
-from centroidal.runtime.arrays import Array, read_only
+from centroidal.runtime.arrays import Array
 from centroidal.sources.memory import MemorySource
 from centroidal.sources.source import Totals
 
 
 def is_worth_summarizing(packing: Packing, size: int) -> bool:
     """Whether a summary, its packing and its search are much smaller than the rows."""
-    needed = size * (2 * int(packing.rows.values[0].nbytes) - packing.saved_bytes + 100)
+    needed = size * (2 * packing.rows.row_bytes - packing.saved_bytes + 100)
     room: int = packing.n_rows * (50 + packing.saved_bytes // 2)
-    return 2 * size < len(packing.rows.values) and needed < room
+    return 2 * size < packing.rows.n_rows and needed < room
 
 
 def summarize(
@@ -28,6 +28,7 @@ def summarize(
     packing, labels = source.assigner.packing, source.labels()
     rows, order = packing.rows, packing.tiles.order[: packing.n_rows]
     chances = source.row_costs(labels)
+    np.minimum(chances, totals.cutoff, out=chances)
     chances *= 1 / totals.cost if totals.cost else 0
     mass = np.where(totals.weights > 0, totals.weights, np.inf)
     chances += (0.5 / (len(mass) * mass) + 0.5 / totals.weights.sum())[labels]
@@ -37,5 +38,4 @@ def summarize(
     running = np.minimum(chances, 1, out=chances)[order].cumsum()
     marks: Array = np.arange(random.random_sample(), running[-1])
     chosen = order[running.searchsorted(marks, "right")]
-    weights = (rows.weights[chosen] if rows.weights.size else 1.0) / chances[chosen]
-    return rows._replace(values=read_only(rows.values[chosen]), weights=read_only(weights))
+    return rows.subset(chosen, rows.all_weights(chosen) / chances[chosen])

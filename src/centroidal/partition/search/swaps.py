@@ -19,12 +19,16 @@ class Proposer:
     def __init__(self, descent: Descent, centers: Array, random: np.random.RandomState) -> None:
         self._descent, self._centers, self._random = descent, centers, random
         packing, k = descent.packing, len(centers)
-        self._costs = descent.source.assign(centers).costs
+        totals = descent.source.assign(centers)
+        self._costs = totals.costs
         found = descent.finder.find(np.ones(k, np.float32))
+        if descent.source.trim:  # A row that would cost more is trimmed instead.
+            for costs in (found.own_costs, found.rival_costs):
+                np.minimum(costs, totals.cutoff * packing.frame.cost_scale, out=costs)
         found.rivals[:] = found.labels  # Trials change the labels; keep them in the spare array.
         self._found, self._sorts = found._replace(labels=found.rivals), packing.sorts
         self._running, self._losses = np.empty(packing.n_rows, np.float32), np.zeros(k)
-        cost = max(float(self._costs.sum()) * packing.frame.scale**2, 1e-300)
+        cost = max(float(self._costs.sum()) * packing.frame.cost_scale, 1e-300)
         sum_stakes(packing.rows, packing.tiles.order, found, cost, self._running, self._losses)
         packing.work += 8 * packing.n_rows
 
@@ -37,8 +41,8 @@ class Proposer:
         """Rows in proportion to their cost, and their clusters."""
         marks = self._random.random_sample(count).astype(np.float32) * self._running[-1]
         positions = self._running.searchsorted(marks)
-        rows = self._descent.packing.rows.values[self._descent.packing.tiles.order[positions]]
-        return rows.astype(np.float64), self._found.labels[positions]
+        packing = self._descent.packing
+        return packing.rows.points(packing.tiles.order[positions]), self._found.labels[positions]
 
     def _blur(self, prices: Array, amount: float = 0.3) -> Array:
         """Prices are rough, so the cheapest must not always win."""

@@ -1,0 +1,89 @@
+"""The best centre for each cluster, worked out from all of its rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from centroidal.geometry.rows import CHUNK, Rows, prefetch_row, read_chunk, scaled, weight_of
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.jit import generic, kernel
+from centroidal.runtime.simd import add_product, load_some, store_some
+from centroidal.runtime.threads import START, Team, next_item
+
+
+class Members(NamedTuple):
+    """Rows of positive weight, cluster by cluster."""
+
+    rows: Array
+    bounds: Array  # cluster j has rows[bounds[j]:bounds[j + 1]]
+
+
+class Task(NamedTuple):
+    """Some features of one centre. The centre holds a guess, and is overwritten."""
+
+    cluster: int
+    first: int  # of its members
+    last: int
+    low: int  # of the features, a multiple of CHUNK
+    high: int
+
+
+@generic
+def fit_center(rows: Rows, members: Array, task: Task, centers: Array, spare: Array) -> None:
+    """The mean, taken about the first member so that an offset costs no digits."""
+    base, anchor, mass = task.cluster * centers.shape[1], members[task.first], 0.0
+    for feature in range(task.low, task.high):
+        centers[task.cluster, feature] = 0
+    for member in range(task.first, task.last):
+        prefetch_row(rows, members[min(member + 4, task.last - 1)])
+        row = members[member]
+        mass += weight_of(rows, row)
+        for at in range(task.low, task.high, CHUNK):
+            offset = scaled(rows, row, read_chunk(rows.values, row, at))
+            offset -= scaled(rows, anchor, read_chunk(rows.values, anchor, at))
+            sums = load_some(centers, base + at, task.high - at, CHUNK)
+            store_some(
+                centers, base + at, task.high - at, add_product(sums, offset, weight_of(rows, row))
+            )
+    for feature in range(task.low, task.high):
+        start = scaled(rows, anchor, rows.values[anchor, feature])
+        centers[task.cluster, feature] = start + centers[task.cluster, feature] / mass
+
+
+@kernel
+def _fit_centers(
+    queue: Array,
+    rows: Rows,
+    members: Members,
+    wanted: Array,
+    step: int,
+    centers: Array,
+    spare: Array,
+) -> None:
+    parts = -(-centers.shape[1] // step)
+    item = next_item(queue, START)
+    while item >= 0:
+        cluster, low = wanted[item // parts], item % parts * step
+        first, last = members.bounds[cluster], members.bounds[cluster + 1]
+        task = Task(cluster, first, last, low, min(low + step, centers.shape[1]))
+        fit_center(rows, members.rows, task, centers, spare)
+        item = next_item(queue, item)
+
+
+def fit_centers(rows: Rows, members: Members, wanted: Array, centers: Array, team: Team) -> int:
+    """Overwrite the `wanted` centres, none of them empty. Gives the cycles that it took."""
+    sizes = np.diff(members.bounds)[wanted]
+    largest, by_feature = int(sizes.max()), rows.power != 2
+    step = CHUNK if by_feature else rows.n_features
+    room = largest if rows.power == 1 else 0  # A median sorts a copy of each column.
+    if room and team.threads_for(rows.n_rows * rows.fitting_work) * room > 2 * rows.n_rows:
+        team = Team(2 * rows.n_rows // room)
+    parts = -(-rows.n_features // step)
+    team.run(
+        lambda queue, _: _fit_centers(
+            queue, rows, members, wanted, step, centers, np.empty((2, room))
+        ),
+        len(wanted) * parts,
+        largest * rows.fitting_work // parts + step,
+    )
+    return int(sizes.sum()) * rows.fitting_work

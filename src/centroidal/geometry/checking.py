@@ -1,0 +1,124 @@
+"""From what users hand in to rows of the right kind for their metric."""
+
+import math
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from centroidal.geometry.metrics import cosine, sparse, sparse_screen  # noqa: F401 - it registers
+from centroidal.geometry.metrics.manhattan import ManhattanRows
+from centroidal.geometry.metrics.minkowski import PowerRows
+from centroidal.geometry.rows import NONE, Rows
+from centroidal.geometry.values import (
+    MAX_FEATURES,
+    MAX_ROWS,
+    as_floats,
+    check_magnitude,
+    check_matrix,
+    check_weights,
+)
+from centroidal.runtime.checks import check_choice
+from centroidal.runtime.threads import Team
+
+METRICS = ("euclidean", "cosine", "manhattan", "minkowski")
+
+_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+
+
+class Metric(NamedTuple):
+    power: float = 2.0
+    by_direction: bool = False
+
+
+EUCLIDEAN = Metric()
+
+
+def check_metric(name: object, p: object = 2) -> Metric:
+    """`p` is the power of "minkowski", and means nothing to the others."""
+    name = check_choice(
+        _ALIASES.get(name, name) if isinstance(name, str) else name, "metric", METRICS
+    )
+    if name != "minkowski":
+        return Metric(1.0 if name == "manhattan" else 2.0, name == "cosine")
+    if not isinstance(p, numbers.Real) or not 1 <= float(p) < math.inf:
+        raise ValueError(f"p must be a finite number, 1 or more; got {p!r}.")
+    return Metric(float(p))
+
+
+def _check_sparse(X: Any, team: Team) -> tuple[sparse.Csr, float]:
+    if X.ndim != 2 or not (0 < X.shape[0] <= MAX_ROWS and X.shape[1] > 0):
+        raise ValueError(f"X must be 2D, with 1 to {MAX_ROWS:,} rows; its shape is {X.shape}.")
+    X = X.tocsr()
+    stored = slice(X.indptr[-1])
+    X = type(X)((as_floats(X.data[stored], "X"), X.indices[stored], X.indptr), X.shape)
+    if X.nnz and not 0 <= X.indices.min() <= X.indices.max() < X.shape[1]:
+        raise ValueError(f"X is damaged: it stores values outside its {X.shape[1]} columns.")
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    if np.diff(X.indptr).max() > MAX_FEATURES:
+        raise ValueError(f"A row of X stores more than {MAX_FEATURES:,} values.")
+    values = sparse.Csr.of(X)
+
+    def locate(at: int) -> tuple[int, int]:
+        return int(values.indptr.searchsorted(at, "right")) - 1, int(values.indices[at])
+
+    return values, check_magnitude(values.data, "X", team, locate)
+
+
+def check_rows(
+    X: Any, team: Team, sample_weight: ArrayLike | None = None, metric: Metric = EUCLIDEAN
+) -> Rows:
+    is_sparse = type(X) is not np.ndarray and type(X).__module__.startswith("scipy.sparse")
+    if is_sparse and metric.power != 2:
+        raise ValueError('Sparse rows take the metrics "euclidean" and "cosine" only.')
+    values, magnitude = _check_sparse(X, team) if is_sparse else check_matrix(X, "X", team)
+    weights = NONE if sample_weight is None else check_weights(sample_weight, values.shape[0])
+    kind = (
+        sparse.SparseRows
+        if is_sparse
+        else {1.0: ManhattanRows, 2.0: Rows}.get(metric.power, PowerRows)
+    )
+    rows = kind(values, weights, magnitude, power=metric.power)
+    if not metric.by_direction:
+        if metric.power > 2:
+            _check_overflow(rows, 0.0, 1.0)
+        return rows
+    if is_sparse:
+        return cosine.by_direction(rows, kind, sparse.inverse_lengths(rows, team))
+    return cosine.by_direction(rows, cosine.UnitRows, cosine.inverse_lengths(rows.values, team))
+
+
+def _check_overflow(rows: Rows, reach: float, mass: float) -> None:
+    extent = rows.magnitude + max(rows.magnitude, reach)
+    if extent and rows.power * math.log10(extent) + math.log10(rows.n_features * mass) > 305:
+        raise ValueError(
+            f"The sum of distances to the power {rows.power:g} could overflow. "
+            "Rescale X or the weights."
+        )
+
+
+def _spread(rows: Rows, step: int) -> float:
+    if rows.is_sparse or rows.scales.size:
+        return rows.magnitude
+    values = rows.values[::step]
+    return float(np.subtract(values.max(axis=0), values.min(axis=0), dtype=np.float64).max())
+
+
+def check_cost_range(rows: Rows, reach: float = 0.0) -> None:
+    """Refuse rows whose summed cost, about centres up to `reach` in size, would leave float64."""
+    mass = float(rows.weights.sum()) if rows.weights.size else rows.n_rows
+    if mass == 0:
+        raise ValueError("Every weighted row of X is all zeros, which has no direction.")
+    _check_overflow(rows, reach, mass)
+    least = (1e-270 / min(mass / rows.n_rows, 1)) ** (1 / rows.power)
+    if (
+        _spread(rows, max(rows.n_rows // 16, 1)) < least
+        and 0 < (spread := _spread(rows, 1)) < least
+    ):
+        raise ValueError(
+            f"The rows of X differ by {spread:.3g}, too small to raise to the power "
+            f"{rows.power:g}. Rescale X."
+        )

@@ -1,0 +1,125 @@
+"""Cosine distance, as squared Euclidean distance between rows and centres of length 1.
+
+That is twice 1 - cosine. Rows are scaled as they are read, so there is no normalised copy.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from centroidal.geometry.rows import CHUNK, Rows, as_distances, denoised, read_chunk, scaled
+from centroidal.runtime.arrays import Array, read_only
+from centroidal.runtime.jit import inline, kernel, overrides
+from centroidal.runtime.simd import (
+    absolute,
+    add_product,
+    convert,
+    largest,
+    load_some,
+    maximum,
+    splat,
+    store_some,
+    total,
+)
+from centroidal.runtime.threads import START, Team, next_item
+
+_BATCH, _LANES = 16, 16
+
+
+@inline
+def inverse_length(values: Array, first: int, last: int) -> Any:
+    """Of the values between two flat positions; 0 if they are all too near zero to have one."""
+    squares = peak = zero = splat(0.0, _LANES)
+    for at in range(first, last, _LANES):
+        some = convert(load_some(values, at, last - at, _LANES), np.float64)
+        squares, peak = add_product(squares, some, some), maximum(peak, absolute(some))
+    if largest(peak) > 1e-140:
+        return 1 / np.sqrt(total(squares))
+    for at in range(first, last, _LANES):  # Their squares underflowed.
+        some = convert(load_some(values, at, last - at, _LANES), np.float64) * 2.0**500
+        zero = add_product(zero, some, some)
+    return 2.0**500 / np.sqrt(total(zero)) if largest(peak) > 1e-300 else 0.0
+
+
+@kernel
+def _inverse_lengths(queue: Array, matrix: Array, out: Array) -> None:
+    width, batch = matrix.shape[1], next_item(queue, START)
+    while batch >= 0:
+        for row in range(batch * _BATCH, min((batch + 1) * _BATCH, out.size)):
+            out[row] = inverse_length(matrix, row * width, (row + 1) * width)
+        batch = next_item(queue, batch)
+
+
+@kernel
+def _normalize(centers: Array, like: Array, out: Array) -> None:
+    width = centers.shape[1]
+    for center in range(len(centers)):
+        factor = inverse_length(centers, center * width, (center + 1) * width)
+        for at in range(0, width, CHUNK):
+            unit = convert(
+                convert(read_chunk(centers, center, at) * factor, like.dtype), np.float64
+            )
+            store_some(out, center * width + at, width - at, unit)
+
+
+def normalized(centers: Array, dtype: Any = np.float64) -> Array:
+    """Each float64 centre at length 1, then rounded to `dtype`. Zero stays zero."""
+    out = np.empty(centers.shape)
+    _normalize(read_only(centers), np.empty(0, dtype), out)
+    return out
+
+
+@kernel
+def _keep_directions(given: Array, centers: Array) -> Any:
+    width, shifts = centers.shape[1], splat(0.0, CHUNK)
+    for center in range(len(centers)):
+        if inverse_length(centers, center * width, (center + 1) * width) == 0:
+            for feature in range(width):
+                centers[center, feature] = given[center, feature]
+        for at in range(0, width, CHUNK):
+            step = read_chunk(centers, center, at) - read_chunk(given, center, at)
+            shifts = add_product(shifts, step, step)
+    return total(shifts)
+
+
+def directions(means: Array, given: Array, dtype: Any) -> tuple[Array, float]:
+    """The centres for these means, and their squared shift. Rows that cancel out move none."""
+    centers = normalized(means, dtype)
+    return centers, _keep_directions(read_only(given), centers)
+
+
+class UnitRows(Rows):
+    def placed(self, centers: Array, team: Team) -> Array:
+        return normalized(centers)
+
+
+def inverse_lengths(matrix: Array, team: Team) -> Array:
+    out = np.empty(len(matrix))
+    team.run(
+        lambda queue, _: _inverse_lengths(queue, matrix, out),
+        -(-len(out) // _BATCH),
+        _BATCH * (matrix.shape[1] + 30),
+    )
+    return out
+
+
+def by_direction(rows: Rows, kind: type[Rows], scales: Array) -> Rows:
+    """The rows under cosine. Those without a direction lose their weight."""
+    weights = rows.weights if scales.all() else read_only(rows.all_weights() * (scales > 0))
+    noise = (2 * float(np.finfo(rows.values.dtype).eps)) ** 2  # (3, 3) and (5, 5) are one point.
+    return kind(rows.values, weights, 1.0, read_only(scales), 2.0, noise)
+
+
+@overrides(scaled, UnitRows)
+def _scaled(rows: Rows, row: int, values: Any) -> Any:
+    return values * rows.scales[row]
+
+
+@overrides(denoised, UnitRows)
+def _denoised(rows: Rows, cost: Any) -> Any:
+    return cost if cost > rows.noise else 0.0
+
+
+@overrides(as_distances, UnitRows)
+def _as_distances(rows: Rows, costs: Any) -> Any:
+    return costs * 0.5

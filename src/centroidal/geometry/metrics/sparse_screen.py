@@ -1,0 +1,145 @@
+"""The screen for sparse rows.
+
+It holds the centres feature by feature, so that one stored value updates a row's products with all
+of them at once. Tiles hold only the rows' sizes. There is no origin: a shift would fill rows in.
+"""
+
+import numpy as np
+
+from centroidal.geometry import packed_centers, screen, tiles
+from centroidal.geometry.metrics.sparse import SparseRows, scale_of
+from centroidal.geometry.packed_centers import PackedCenters
+from centroidal.geometry.rows import Rows, prefetch_row
+from centroidal.geometry.screen import GROUP, Scratch
+from centroidal.geometry.tiles import LINE, SIZE, TILE, Frame, Tiles
+from centroidal.runtime.arrays import Array, aligned, round_up
+from centroidal.runtime.jit import kernel, overrides
+from centroidal.runtime.simd import add_product, load, minimum, prefetch, splat, store
+from centroidal.runtime.threads import START, Team, next_item
+
+_AHEAD = 8
+_FEATURE_BLOCK = 64
+
+
+@tiles.choose_frame.register
+def _choose_frame(rows: SparseRows, reach: float) -> Frame:
+    longest = int(np.diff(rows.values.indptr).max())
+    return tiles.make_frame(np.zeros((1, 0)), max(rows.magnitude, reach), longest)
+
+
+@kernel
+def _measure_rows(queue: Array, rows: Rows, frame: Frame, tiles: Tiles) -> None:
+    tile = next_item(queue, START)
+    while tile >= 0:
+        for lane in range(TILE):
+            row, size = tiles.order[tile * TILE + lane], 0.0
+            for at in range(rows.values.indptr[row], rows.values.indptr[row + 1]):
+                value = rows.values.data[at] * scale_of(rows, row) * frame.scale
+                size += value * value
+            tiles.terms[tile, SIZE, lane] = size
+        tile = next_item(queue, tile)
+
+
+@tiles.pack_rows.register
+def _pack_rows(rows: SparseRows, frame: Frame, tiles: Tiles, team: Team) -> None:
+    work = TILE * rows.cost_work
+    team.run(lambda queue, _: _measure_rows(queue, rows, frame, tiles), len(tiles.terms), work)
+
+
+@packed_centers.empty_centers.register
+def _empty_centers(rows: SparseRows, n_centers: int, tiles: Tiles) -> PackedCenters:
+    words = aligned((rows.n_features, round_up(n_centers, LINE)), np.float32)
+    words.fill(0)
+    return PackedCenters(
+        np.full((n_centers, rows.n_features + 2), np.inf),
+        words,
+        np.zeros(words.shape[1], np.float32),
+        np.empty((n_centers, 1), np.float32),
+        np.zeros(words.shape[1], np.float32),
+    )
+
+
+@kernel
+def _track_centers(queue: Array, centers: Array, frame: Frame, packed: PackedCenters) -> None:
+    center = next_item(queue, START)
+    while center >= 0:
+        squares, moved = 0.0, False
+        for feature in range(centers.shape[1] - 2):
+            new, old = centers[center, feature], packed.exact[center, feature]
+            squares += ((new - old) * frame.scale) ** 2
+            moved |= new != old
+            packed.exact[center, feature] = new
+        packed.exact[center, -2], packed.exact[center, -1] = (
+            centers[center, -2],
+            centers[center, -1],
+        )
+        packed.drift[center] = np.sqrt(squares) * 1.00001 + 1e-30 if moved else 0.0
+        packed.terms[center, SIZE] = centers[center, -2] * frame.cost_scale
+        packed.start[center] = centers[center, -2] * frame.cost_scale * (1 - frame.rounding)
+        center = next_item(queue, center)
+
+
+@kernel
+def _transpose_centers(queue: Array, frame: Frame, packed: PackedCenters) -> None:
+    block = next_item(queue, START)
+    while block >= 0:
+        last = min((block + 1) * _FEATURE_BLOCK, len(packed.words))
+        for center in range(len(packed.exact)):
+            if packed.drift[center] > 0:
+                for feature in range(np.uintp(block * _FEATURE_BLOCK), np.uintp(last)):
+                    packed.words[feature, center] = packed.exact[center, feature] * (
+                        -2 * frame.scale
+                    )
+        block = next_item(queue, block)
+
+
+@packed_centers.pack_centers.register
+def _pack_centers(
+    rows: SparseRows, centers: Array, frame: Frame, packed: PackedCenters, team: Team
+) -> None:
+    k, width = centers.shape
+    team.run(lambda queue, _: _track_centers(queue, centers, frame, packed), k, 3 * width)
+    n_blocks, work = -(-width // _FEATURE_BLOCK), 2 * k * _FEATURE_BLOCK
+    team.run(lambda queue, _: _transpose_centers(queue, frame, packed), n_blocks, work)
+
+
+@overrides(screen.open_tile, SparseRows)
+def _open_tile(
+    rows: Rows, tiles: Tiles, tile: int, frame: Frame, packed: PackedCenters, scratch: Scratch
+) -> None:
+    """Score all centres: with the centres in the lanes, a few would cost nearly as much."""
+    (data, indices, indptr, _), width = rows.values, packed.words.shape[1]
+    store(scratch.ceilings, 0, splat(np.float32(np.inf), TILE))
+    for lane in range(TILE):
+        prefetch_row(rows, tiles.order[min(tile * TILE + lane + 1, tiles.order.size - 1)])
+        row, out = tiles.order[tile * TILE + lane], lane * scratch.products.shape[1]
+        for first in range(0, width, LINE):
+            store(scratch.products, out + first, load(packed.start, first, LINE))
+        scale = scale_of(rows, row)
+        for at in range(indptr[row], indptr[row + 1]):
+            value = np.float32(data[at] * scale * frame.scale)
+            column, upcoming = indices[at] * width, indices[min(at + _AHEAD, data.size - 1)] * width
+            for first in range(0, width, LINE):
+                prefetch(packed.words, upcoming + first)
+                sums = load(scratch.products, out + first, LINE)
+                sums = add_product(sums, load(packed.words, column + first, LINE), value)
+                store(scratch.products, out + first, sums)
+
+
+@overrides(screen.score_group, SparseRows)
+def _score_group(
+    rows: Rows,
+    tiles: Tiles,
+    tile: int,
+    frame: Frame,
+    packed: PackedCenters,
+    slot: int,
+    scratch: Scratch,
+) -> None:
+    for member in range(slot, slot + GROUP):
+        center = scratch.listed[member]
+        for lane in range(TILE):
+            scratch.floors[member, lane] = scratch.products[lane, center]
+        width = 2 * frame.rounding * packed.terms[center, SIZE]
+        ceiling = load(scratch.floors, member * TILE, TILE) + width
+        store(scratch.ceilings, 0, minimum(ceiling, load(scratch.ceilings, 0, TILE)))
