@@ -4,6 +4,7 @@ import gzip
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -57,3 +58,18 @@ def distinct_start(rows: np.ndarray, k: int) -> np.ndarray:
     """k different rows, drawn at random."""
     drawn = rows[np.random.default_rng(1).permutation(len(rows))[: 8 * k]]
     return drawn[np.sort(np.unique(drawn, axis=0, return_index=True)[1])[:k]]
+
+
+def tf_idf_like(n_rows: int = 100_000, n_terms: int = 50_000, n_topics: int = 100) -> Any:
+    """About 100 terms a row, by Zipf's law: half from all terms, half from the row's topic."""
+    from scipy.sparse import csr_matrix
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    random, length = np.random.default_rng(0), 120
+    terms = (n_terms ** random.random((n_rows, length))).astype(np.int32) - 1
+    offsets = random.integers(n_terms, size=n_topics)[random.integers(n_topics, size=(n_rows, 1))]
+    terms[:, length // 2 :] = (terms[:, length // 2 :] + offsets) % n_terms
+    bounds = np.arange(0, terms.size + 1, length)
+    counts = csr_matrix((np.ones(terms.size), terms.ravel(), bounds), (n_rows, n_terms))
+    counts.sum_duplicates()
+    return TfidfTransformer().fit_transform(counts)

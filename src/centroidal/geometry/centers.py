@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.geometry.rows import CHUNK, Rows, prefetch_row, read_chunk, scaled, weight_of
-from centroidal.runtime.arrays import Array
+from centroidal.runtime.arrays import Array, round_up
 from centroidal.runtime.jit import generic, kernel
 from centroidal.runtime.simd import add_product, load_some, store_some
 from centroidal.runtime.threads import START, Team, next_item
@@ -75,13 +75,15 @@ def fit_centers(rows: Rows, members: Members, wanted: Array, centers: Array, tea
     sizes = np.diff(members.bounds)[wanted]
     largest, by_feature = int(sizes.max()), rows.power != 2
     step = CHUNK if by_feature else rows.n_features
-    room = largest if rows.power == 1 else 0  # A median sorts a copy of each column.
-    if room and team.threads_for(rows.n_rows * rows.fitting_work) * room > 2 * rows.n_rows:
-        team = Team(2 * rows.n_rows // room)
+    lines = room = 0
+    if rows.power == 1:  # A median works on copies of the columns, as many as memory allows.
+        room, allowed = round_up(largest, CHUNK) + CHUNK, 5 * rows.n_rows + 2**16
+        threads = min(team.threads_for(rows.n_rows * rows.fitting_work), allowed // (3 * room))
+        team, lines = Team(threads), min(allowed // (threads * room), CHUNK + 2)
     parts = -(-rows.n_features // step)
     team.run(
         lambda queue, _: _fit_centers(
-            queue, rows, members, wanted, step, centers, np.empty((2, room))
+            queue, rows, members, wanted, step, centers, np.empty((lines, room))
         ),
         len(wanted) * parts,
         largest * rows.fitting_work // parts + step,

@@ -191,6 +191,7 @@ class Coverage:
         self._place(candidates)
         n_tiles = len(self._cover.masses)
         measured = sum(packing.team.run(self._price, n_tiles, 2 * packing.scoring_work(count)))
+        packing.work += n_tiles * 2 * packing.scoring_work(count)
         best = int(self._cover.savings.sum(axis=1).argmax())
         self._adopt(best)
         if packing.widen_if_blunt(packing.n_rows, count * packing.n_rows, measured):

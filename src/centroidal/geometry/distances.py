@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from centroidal.geometry.grouping import sort_by_key
 from centroidal.geometry.rows import Rows, add_gaps_fused, as_distances, row_cost, scaled
 from centroidal.runtime.arrays import Array, aligned, read_only
 from centroidal.runtime.jit import inline, kernel
@@ -16,10 +17,13 @@ COLUMN_LANES = 16
 
 
 @kernel
-def _own_costs(queue: Array, rows: Rows, centers: Array, labels: Array, costs: Array) -> None:
+def _own_costs(
+    queue: Array, rows: Rows, centers: Array, labels: Array, order: Array, costs: Array
+) -> None:
     batch = next_item(queue, START)
     while batch >= 0:
-        for row in range(batch * _BATCH, min((batch + 1) * _BATCH, costs.size)):
+        for at in range(batch * _BATCH, min((batch + 1) * _BATCH, costs.size)):
+            row = order[at] if order.size else at
             costs[row] = row_cost(rows, row, centers, labels[row])
         batch = next_item(queue, batch)
 
@@ -27,8 +31,13 @@ def _own_costs(queue: Array, rows: Rows, centers: Array, labels: Array, costs: A
 def row_costs(rows: Rows, centers: Array, labels: Array, team: Team) -> Array:
     """Each row's cost about the placed centre that its label names, unweighted."""
     costs, centers, labels = np.empty(len(labels)), read_only(centers), read_only(labels)
+    order = np.empty(0, np.int32)
+    if rows.is_sparse:  # Cluster by cluster, so that the centre stays in the cache.
+        order, _ = sort_by_key(
+            labels.copy(), np.arange(len(labels), dtype=np.int32), len(labels), len(centers)
+        )
     team.run(
-        lambda queue, _: _own_costs(queue, rows, centers, labels, costs),
+        lambda queue, _: _own_costs(queue, rows, centers, labels, order, costs),
         -(-len(labels) // _BATCH),
         _BATCH * rows.cost_work,
     )

@@ -145,6 +145,12 @@ def scaled(rows: Rows, row: Any, values: Any) -> Any:
 
 
 @generic
+def gaps_from(rows: Rows, row: Any, values: Any, center: Any) -> Any:
+    """`scaled` values less a centre's."""
+    return values - center
+
+
+@generic
 def add_gaps(rows: Rows, costs: Any, gaps: Any) -> Any:
     """Add what differences contribute to costs. Unfused, so that mirror images tie exactly."""
     return costs + gaps * gaps
@@ -169,16 +175,15 @@ def row_cost(rows: Rows, row: int, centers: Array, center: int) -> Any:
     if bulk:
         many = splat(0.0, _BULK)
         for at in range(0, bulk, _BULK):
-            some = scaled(
-                rows, row, convert(load(rows.values, row * width + at, _BULK), np.float64)
-            )
-            many = add_gaps(rows, many, some - load(centers, center * width + at, _BULK))
+            some = convert(load(rows.values, row * width + at, _BULK), np.float64)
+            gaps = gaps_from(rows, row, some, load(centers, center * width + at, _BULK))
+            many = add_gaps(rows, many, gaps)
         cost = total(many)
     if bulk < width:
         few = splat(0.0, CHUNK)
         for at in range(bulk, width, CHUNK):
-            rest = scaled(rows, row, read_chunk(rows.values, row, at))
-            few = add_gaps(rows, few, rest - read_chunk(centers, center, at))
+            rest = read_chunk(rows.values, row, at)
+            few = add_gaps(rows, few, gaps_from(rows, row, rest, read_chunk(centers, center, at)))
         cost += total(few)
     return denoised(rows, cost)
 
@@ -189,12 +194,21 @@ def add_gaps_fused(rows: Rows, costs: Any, gaps: Any) -> Any:
     return add_product(costs, gaps, gaps)
 
 
+@inline
+def prefetch_factors(rows: Rows, row: int) -> None:
+    if rows.weights.size:
+        prefetch(rows.weights, row)
+    if rows.scales.size:
+        prefetch(rows.scales, row)
+
+
 @generic
 def prefetch_row(rows: Rows, row: int) -> None:
     width = rows.values.shape[1]
     for at in range(0, width, per_cache_line(rows.values)):
         prefetch(rows.values, row * width + at)
     prefetch(rows.values, (row + 1) * width - 1)
+    prefetch_factors(rows, row)
 
 
 @inline

@@ -102,11 +102,29 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
 def store_some(_: Any, array: Any, at: Any, count: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _address(context, builder, signature, args, args[3].type)
-        flags = _first_flags(builder, args[2], lanes.width)
-        name = f"llvm.masked.store.{lanes.suffix}.p0"
-        call(builder, name, ir.VoidType(), args[3], address, INT32(1), flags)
+        with builder.if_else(builder.icmp_signed(">=", args[2], INT64(lanes.width))) as branches:
+            with branches[0]:
+                builder.store(args[3], address, align=1)
+            with branches[1]:
+                flags = _first_flags(builder, args[2], lanes.width)
+                name = f"llvm.masked.store.{lanes.suffix}.p0"
+                call(builder, name, ir.VoidType(), args[3], address, INT32(1), flags)
 
     return types.void(array, types.intp, types.intp, lanes), emit
+
+
+@intrinsic
+def store_chosen(_: Any, array: Any, at: Any, mask: Any, lanes: Any) -> Any:
+    """Write the masked lanes side by side, and give their number. All lanes need room."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector, flags = args[3].type, _flags(builder, args[2], lanes.width)
+        name = f"llvm.experimental.vector.compress.{lanes.suffix}"
+        packed = call(builder, name, vector, args[3], flags, vector(None))
+        builder.store(packed, _address(context, builder, signature, args, vector), align=1)
+        return builder.ctpop(args[2])
+
+    return types.int64(array, types.intp, types.int64, lanes), emit
 
 
 @intrinsic

@@ -15,7 +15,15 @@ import numpy as np
 from centroidal.geometry.assigner import Assigner
 from centroidal.geometry.metrics.cosine import directions
 from centroidal.geometry.nearest import Labelling
-from centroidal.geometry.rows import CHUNK, Rows, read_chunk, rows_ahead, scaled, weight_of
+from centroidal.geometry.rows import (
+    CHUNK,
+    Rows,
+    prefetch_factors,
+    read_chunk,
+    rows_ahead,
+    scaled,
+    weight_of,
+)
 from centroidal.geometry.tiles import TILE
 from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.jit import inline, kernel
@@ -58,7 +66,9 @@ def _enter(rows: Rows, entries: Array, count: int, books: _Books, block: int) ->
     n_features, ahead = rows.values.shape[1], 2 * rows_ahead(rows)
     for entry in range(count):
         row, signed = entries[0, entry], entries[1, entry]
-        upcoming = entries[0, min(entry + ahead, count - 1)] * n_features
+        upcoming = entries[0, min(entry + ahead, count - 1)]
+        prefetch_factors(rows, upcoming)
+        upcoming *= n_features
         cluster, sign = signed ^ (signed >> 63), 1.0 + 2 * (signed >> 63)
         weight, account = weight_of(rows, row), (block * n_clusters + cluster) * width
         squares = splat(0.0, CHUNK)

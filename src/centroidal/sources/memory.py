@@ -13,6 +13,7 @@ from centroidal.sources.recounter import Recounter
 from centroidal.sources.source import Part, Totals
 
 _BLOCK_VALUES = 2**15
+_SCANNED_ROWS = 2048
 _MIN_GRID_ROWS = 4096
 _PASS_WORK = 100_000  # cycles of Python around the kernels
 _MIXED_SHARE = 0.25
@@ -88,9 +89,9 @@ class MemorySource:
         labels = self.labels()
         costs = self._counted_costs(labels)
         chosen = np.empty(0, np.intp)
-        for first in range(0, len(costs), _BLOCK_VALUES // 4):
+        for first in range(0, len(costs), _SCANNED_ROWS):
             least = costs[chosen[-1]] if len(chosen) == count else 0
-            farther = np.flatnonzero(costs[first : first + _BLOCK_VALUES // 4] > least)
+            farther = np.flatnonzero(costs[first : first + _SCANNED_ROWS] > least)
             chosen = np.append(chosen, first + farther)
             chosen = chosen[np.argsort(-costs[chosen], kind="stable")[:count]]
         points, weights = self._rows.points(chosen), self._rows.all_weights(chosen)

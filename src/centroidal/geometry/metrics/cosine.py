@@ -7,16 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.geometry.rows import CHUNK, Rows, as_distances, denoised, read_chunk, scaled
+from centroidal.geometry.rows import (
+    CHUNK,
+    Rows,
+    as_distances,
+    denoised,
+    gaps_from,
+    read_chunk,
+    scaled,
+)
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import inline, kernel, overrides
 from centroidal.runtime.simd import (
-    absolute,
     add_product,
     convert,
-    largest,
     load_some,
-    maximum,
     splat,
     store_some,
     total,
@@ -29,16 +34,16 @@ _BATCH, _LANES = 16, 16
 @inline
 def inverse_length(values: Array, first: int, last: int) -> Any:
     """Of the values between two flat positions; 0 if they are all too near zero to have one."""
-    squares = peak = zero = splat(0.0, _LANES)
-    for at in range(first, last, _LANES):
-        some = convert(load_some(values, at, last - at, _LANES), np.float64)
-        squares, peak = add_product(squares, some, some), maximum(peak, absolute(some))
-    if largest(peak) > 1e-140:
-        return 1 / np.sqrt(total(squares))
-    for at in range(first, last, _LANES):  # Their squares underflowed.
-        some = convert(load_some(values, at, last - at, _LANES), np.float64) * 2.0**500
-        zero = add_product(zero, some, some)
-    return 2.0**500 / np.sqrt(total(zero)) if largest(peak) > 1e-300 else 0.0
+    factor = 1.0
+    for _ in range(2):
+        squares = splat(0.0, _LANES)
+        for at in range(first, last, _LANES):
+            some = convert(load_some(values, at, last - at, _LANES), np.float64) * factor
+            squares = add_product(squares, some, some)
+        if total(squares) > 1e-280:
+            return factor / np.sqrt(total(squares))
+        factor = 2.0**500  # The squares underflowed.
+    return 0.0
 
 
 @kernel
@@ -113,6 +118,11 @@ def by_direction(rows: Rows, kind: type[Rows], scales: Array) -> Rows:
 @overrides(scaled, UnitRows)
 def _scaled(rows: Rows, row: int, values: Any) -> Any:
     return values * rows.scales[row]
+
+
+@overrides(gaps_from, UnitRows)
+def _gaps_from(rows: Rows, row: int, values: Any, center: Any) -> Any:
+    return add_product(center * -1.0, values, rows.scales[row])
 
 
 @overrides(denoised, UnitRows)

@@ -6,12 +6,11 @@ import numpy as np
 
 from centroidal.geometry.centers import Task, fit_center
 from centroidal.geometry.metrics.minkowski import PowerRows
-from centroidal.geometry.rows import Rows, add_gaps, add_gaps_fused, as_distances, weight_of
+from centroidal.geometry.rows import CHUNK, Rows, add_gaps, add_gaps_fused, as_distances, weight_of
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, overrides
-from centroidal.runtime.simd import absolute, load_some, prefetch, splat, total, where
+from centroidal.runtime.simd import absolute, load_some, prefetch, splat, store_chosen, total, where
 
-_LANES = 16
 _AHEAD = 16
 
 
@@ -22,7 +21,7 @@ class ManhattanRows(PowerRows):
 
     @property
     def fitting_work(self) -> int:
-        return 12 * self.n_features
+        return 8 * self.n_features
 
     def scoring_work(self, depth: int) -> int:
         return 4 * depth + 16
@@ -40,12 +39,14 @@ def _as_distances(rows: Rows, costs: Any) -> Any:
 
 
 @inline
-def _weigh(column: Array, count: int, pivot: float) -> tuple[Any, Any, Any]:
+def _weigh(
+    spare: Array, values_at: int, weights_at: int, count: int, pivot: float
+) -> tuple[Any, Any, Any]:
     """The weight below, at and above the pivot."""
-    below = equal = above = splat(0.0, _LANES)
-    for at in range(0, count, _LANES):
-        values = load_some(column, at, count - at, _LANES)
-        weights = load_some(column, column.shape[1] + at, count - at, _LANES)
+    below = equal = above = splat(0.0, CHUNK)
+    for at in range(0, count, CHUNK):
+        values = load_some(spare, values_at + at, count - at, CHUNK)
+        weights = load_some(spare, weights_at + at, count - at, CHUNK)
         below += where(values < pivot, weights, 0.0)
         above += where(values > pivot, weights, 0.0)
         equal += where(values != pivot, 0.0, weights)
@@ -53,19 +54,19 @@ def _weigh(column: Array, count: int, pivot: float) -> tuple[Any, Any, Any]:
 
 
 @inline
-def _median(column: Array, count: int) -> Any:
-    """Quickselect on values and their weights, without branches in its loops.
+def _median(spare: Array, line: int, count: int) -> Any:
+    """Quickselect on one line of values. Line 0 holds their weights, and line 1 is free.
 
     Where a whole interval is best, its midpoint is taken, as NumPy does.
     """
     before = after = 0.0
-    next_above, state = np.inf, np.uint64(count)
+    next_above, state, values_at, weights_at = np.inf, np.uint64(count), line * spare.shape[1], 0
     while True:
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
         first = np.int64((state >> np.uint64(32)) * np.uint64(count) >> np.uint64(32))
-        a, b, c = column[0, first], column[0, first // 2], column[0, (first + count) // 2]
+        a, b, c = spare[line, first], spare[line, first // 2], spare[line, (first + count) // 2]
         pivot = max(min(a, b), min(max(a, b), c))
-        below, equal, above = _weigh(column, count, pivot)
+        below, equal, above = _weigh(spare, values_at, weights_at, count, pivot)
         if below > 0 and before + below >= equal + above + after:
             after, next_above, side = after + equal + above, pivot, -1.0
         elif above > 0 and before + below + equal < above + after:
@@ -74,22 +75,30 @@ def _median(column: Array, count: int) -> Any:
             if before + below + equal != above + after:
                 return pivot
             for at in range(count):
-                next_above = min(next_above, column[0, at] if column[0, at] > pivot else np.inf)
+                next_above = min(next_above, spare[line, at] if spare[line, at] > pivot else np.inf)
             return (pivot + next_above) / 2
         kept = 0
-        for at in range(count):
-            value = column[0, at]
-            column[0, np.uintp(kept)], column[1, np.uintp(kept)] = value, column[1, at]
-            kept += value * side > pivot * side
-        count = kept
+        for at in range(0, count, CHUNK):
+            values = load_some(spare, values_at + at, count - at, CHUNK)
+            weights = load_some(spare, weights_at + at, count - at, CHUNK)
+            chosen = (values * side > pivot * side) & (weights > 0.0)
+            store_chosen(spare, values_at + kept, chosen, values)
+            kept += store_chosen(spare, spare.shape[1] + kept, chosen, weights)
+        count, weights_at = kept, spare.shape[1]
 
 
 @overrides(fit_center, ManhattanRows)
 def _fit_center(rows: Rows, members: Array, task: Task, centers: Array, spare: Array) -> None:
-    for feature in range(task.low, task.high):
-        for at in range(task.last - task.first):
+    count, at_once = task.last - task.first, len(spare) - 2
+    for low in range(task.low, task.high, at_once):
+        lines = min(at_once, task.high - low)
+        for at in range(count):
             upcoming = members[min(task.first + at + _AHEAD, task.last - 1)]
-            prefetch(rows.values, upcoming * centers.shape[1] + feature)
+            prefetch(rows.values, upcoming * centers.shape[1] + low)
+            prefetch(rows.values, upcoming * centers.shape[1] + low + lines - 1)
             row = np.uintp(members[task.first + at])
-            spare[0, at], spare[1, at] = rows.values[row, feature], weight_of(rows, row)
-        centers[task.cluster, feature] = _median(spare, task.last - task.first)
+            spare[0, at] = weight_of(rows, row)
+            for line in range(lines):
+                spare[2 + line, at] = rows.values[row, np.uintp(low + line)]
+        for line in range(lines):
+            centers[task.cluster, low + line] = _median(spare, 2 + line, count)

@@ -1,5 +1,6 @@
 """From Lloyd's result to a better one: what each level of search does, and what it may spend."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +22,13 @@ class Effort(NamedTuple):
     children: int  # the same for the population; 0 for none
     passes: int  # the budget, in full passes over the rows searched
     least_work: float  # cycles that even the smallest problem may take
+    most_work: float  # cycles, unless that is less than half of what the first run took
     least_gain: float  # the share of the cost below which a polishing pass is the last
 
 
 EFFORTS = {
-    "auto": Effort(400, 10_000, swaps=60, children=0, passes=150, least_work=1e8, least_gain=1e-5),
-    "thorough": Effort(2000, 50_000, 200, children=600, passes=6000, least_work=3e9, least_gain=0),
+    "auto": Effort(400, 10_000, 60, 0, passes=150, least_work=1e8, most_work=3e9, least_gain=1e-5),
+    "thorough": Effort(2000, 50_000, 200, 600, 6000, 3e9, most_work=math.inf, least_gain=0),
 }
 
 _FULL_EFFORT_ITERATIONS = 50  # A lower max_iter asks for a quick answer, so budgets shrink too.
@@ -37,6 +39,7 @@ def search_rows(
 ) -> Array:
     k = len(centers)
     budget = max(effort.passes * descent.full_pass_work, effort.least_work)
+    budget = min(budget, effort.most_work)
     budget *= min(descent.max_iter / _FULL_EFFORT_ITERATIONS, 1)
     trials = effort.swaps * min(k, 10) // 10
     best = descent.descend(centers)
@@ -54,6 +57,7 @@ def improve(
     packing, k = source.assigner.packing, len(start.centers)
     if k == 1 or start.totals.cost == 0:
         return start
+    effort = effort._replace(most_work=max(effort.most_work, packing.work / 2))
     whole, size = Descent(source, rules), max(effort.rows_per_cluster * k, effort.least_rows)
     if is_worth_summarizing(packing, size):
         sample = Packing(summarize(source, start.totals, size, random), packing.team, packing.reach)
