@@ -80,8 +80,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         tell(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         return 1
-    except MemoryError:
-        tell("error: there is not enough memory for this table")
+    except MemoryError as error:
+        tell(f"error: not enough memory. {error}")
         return 1
     except ValueError as error:
         tell(f"error: {error}")

@@ -4,11 +4,15 @@ import argparse
 import json
 import warnings
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
 
 from centroidal.cli.terminal import printable, tell
 
-SUMMARY = "Cluster the rows of a delimited text file with k-means."
+SUMMARY = "Cluster the rows of a delimited text file."
+
+_METHODS = ("kmeans", "kmedoids", "hierarchical", "dbscan")
+_METRICS = ("euclidean", "cosine", "manhattan", "minkowski")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +23,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", help="folder for labels.csv (default: ./NAME-clusters)")
     add("--json", action="store_true", help="print one JSON object instead of text")
     add("--seed", type=_whole_number(0), default=0, metavar="N", help="random seed (default: 0)")
+
+    add = parser.add_argument_group("method").add_argument
+    add("--method", type=str.lower, choices=_METHODS, default="kmeans", help="default: kmeans")
+    add(
+        "--metric", type=str.lower, choices=_METRICS, default="euclidean", help="default: euclidean"
+    )
+    add("-p", "--p", type=float, metavar="P", help="the power of minkowski, 1 or more")
+    add("--trim", type=float, metavar="SHARE", help="kmeans: leave out the farthest, such as 0.02")
+    add("--linkage", type=str.lower, metavar="NAME", help="hierarchical: default ward or average")
+    add("--threshold", type=float, metavar="D", help="hierarchical: cut at this height, not at -k")
+    add("--eps", type=_number_or_auto, metavar="D", help="dbscan: the radius, or auto (default)")
+    add("--min-samples", type=_whole_number(1), metavar="N", help="dbscan: default 5")
 
     add = parser.add_argument_group("columns, by name or by position from 1").add_argument
     for option, purpose in (("--columns", "use only these"), ("--ignore", "do not use these")):
@@ -38,9 +54,11 @@ def run(arguments: argparse.Namespace) -> None:
     from centroidal.tables.delimited import read_delimited
     from centroidal.tables.table import TableError
     from centroidal.tables.writing import refuse_overwriting
+    from centroidal.workflows.methods import Method
     from centroidal.workflows.prepare import prepare
     from centroidal.workflows.segment import find_segments, write_labels
 
+    method = Method(arguments.method, *(getattr(arguments, f.name) for f in fields(Method)[1:]))
     file: Path = arguments.file
     folder: Path = arguments.out or Path(f"{file.stem}-clusters")
     labels = folder / "labels.csv"
@@ -55,12 +73,16 @@ def run(arguments: argparse.Namespace) -> None:
             has_header=arguments.header,
         )
         prepared = prepare(
-            table, columns=arguments.columns, ignore=arguments.ignore, decimal=arguments.decimal
+            table,
+            columns=arguments.columns,
+            ignore=arguments.ignore,
+            decimal=arguments.decimal,
+            centered=method.metric != "cosine",
         )
         notes = [*table.notes, *prepared.notes]
         with warnings.catch_warnings(record=True) as caught, announce_compiling(_say_compiling):
             warnings.simplefilter("always", UserWarning)
-            segments = find_segments(prepared, arguments.k, arguments.seed, arguments.max_clusters)
+            segments = find_segments(prepared, method)
     except TableError as error:
         raise TableError(f"{file}: {error}") from error
     notes += [str(warning.message) for warning in caught]
@@ -81,6 +103,10 @@ def _say_compiling() -> None:
 
 def _count_or_auto(text: str) -> int | None:
     return None if text.lower() == "auto" else _whole_number(1)(text)
+
+
+def _number_or_auto(text: str) -> float | None:
+    return None if text.lower() == "auto" else float(text)
 
 
 def _whole_number(least: int) -> Callable[[str], int]:

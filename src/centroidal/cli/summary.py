@@ -38,6 +38,7 @@ def as_text(
         "",
         *grid(columns, left={1, 2, 3}),
         "",
+        *_method(segments),
         *([segments.choice.verdict] if segments.choice else []),
         f"{counted(len(segments.sizes), 'segment' if _is_imposed(segments) else 'cluster')} on "
         f"{counted(len(prepared.features), 'standardised column')}, "
@@ -54,6 +55,10 @@ def as_json(
         "rows": table.n_rows,
         "k": len(segments.sizes),
         "sizes": segments.sizes.tolist(),
+        "method": segments.method.name,
+        "metric": segments.method.metric,
+        **segments.settings,
+        "left_out": segments.n_left_out,
         "features": [feature.name for feature in prepared.features],
         "centers": segments.centers.tolist(),
         "inertia": segments.inertia,
@@ -63,6 +68,21 @@ def as_json(
         "notes": notes,
         "labels_file": str(labels),
     }
+
+
+def _method(segments: Segments) -> list[str]:
+    method, lines = segments.method, []
+    if (method.name, method.metric) != ("kmeans", "euclidean"):
+        settings = [
+            f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}"
+            for name, value in segments.settings.items()
+        ]
+        lines.append(f"Method: {', '.join([method.name, f'{method.metric} distance', *settings])}.")
+    if segments.n_left_out:
+        lines.append(
+            f"{counted(segments.n_left_out, 'row')} in no cluster ({segments.why_left_out})."
+        )
+    return lines
 
 
 def _is_imposed(segments: Segments) -> bool:

@@ -60,8 +60,12 @@ def prepare(
     columns: Sequence[str] = (),
     ignore: Sequence[str] = (),
     decimal: str | None = None,
+    centered: bool = True,
 ) -> Prepared:
-    """Choose the features, fill their gaps with the median and standardise them."""
+    """Choose the features, fill their gaps with the median and standardise them.
+
+    Cosine distance needs them scaled but not `centered`, so that rows in proportion stay so.
+    """
     names = table.names
     requested, ignored = find_columns(names, columns), find_columns(names, ignore)
     numbers = read_numbers(table, decimal)
@@ -84,7 +88,7 @@ def prepare(
         if column.ambiguity:
             raise TableError(f"column {excerpt(name)}: {column.ambiguity}")
         notes += [f"column {excerpt(name)}: {note}" for note in _doubts(table, index, column)]
-        described.append(_standardise(name, index + 1, column.values))
+        described.append(_standardise(name, index + 1, column.values, centered))
         standardised.append(column.values)
 
     if not standardised:
@@ -94,7 +98,7 @@ def prepare(
     return Prepared(_side_by_side(standardised), tuple(described), tuple(notes))
 
 
-def _standardise(name: str, position: int, values: NDArray[np.float64]) -> Feature:
+def _standardise(name: str, position: int, values: NDArray[np.float64], centered: bool) -> Feature:
     """Fill and standardise `values` in place."""
     missing = np.isnan(values)
     # Squares of very large or very small values leave float64; a power of two costs no digits.
@@ -104,7 +108,7 @@ def _standardise(name: str, position: int, values: NDArray[np.float64]) -> Featu
     mean = float(present.mean())
     median = float(np.median(present, overwrite_input=True))
     values[missing] = median
-    center, scale = float(values.mean()), float(values.std())
+    center, scale = float(values.mean()) if centered else 0.0, float(values.std())
     values -= center
     values /= scale
     rows = np.flatnonzero(missing)

@@ -6,18 +6,20 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from centroidal.partition.choosing.choice import KChoice, choose_k
-from centroidal.partition.kmeans import kmeans
-from centroidal.tables.table import Table, TableError
+from centroidal.geometry.checking import check_metric, check_rows
+from centroidal.geometry.distances import row_costs
+from centroidal.partition.choosing.choice import KChoice
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.threads import Team
+from centroidal.tables.table import Table
 from centroidal.tables.writing import write_csv
+from centroidal.workflows.methods import Method, group_rows
 from centroidal.workflows.prepare import Prepared
-
-_BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True)
 class Segments:
-    """Clusters numbered from 0, largest first.
+    """Clusters numbered from 0, largest first. A row in none has the label -1.
 
     `centers` are in the table's units; `distances` and the inertias are in standardised units.
     """
@@ -29,33 +31,51 @@ class Segments:
     cluster_inertia: NDArray[np.float64]
     inertia: float
     choice: KChoice | None  # how their number was chosen, unless it was given
+    method: Method
+    settings: dict[str, str | float]
+
+    @property
+    def n_left_out(self) -> int:
+        return len(self.labels) - int(self.sizes.sum())
+
+    @property
+    def why_left_out(self) -> str:
+        if self.method.name == "dbscan":
+            return "noise"
+        return "trimmed" if self.method.trim else "no direction"
 
 
-def find_segments(
-    prepared: Prepared, k: int | None, seed: int = 0, max_clusters: int | None = None
-) -> Segments:
-    """Without `k`, it is chosen. Rows with no natural clusters still get a useful segmentation."""
-    matrix, choice = prepared.matrix, None
-    if k is None:
-        choice = choose_k(matrix, max_clusters, random_state=seed)
-        k = choice.k if choice.k > 1 else choice.runner_up or 1
-    if k > len(matrix):
-        raise TableError(f"{k} clusters need at least {k} rows, and there are {len(matrix)}")
-    fit = kmeans(matrix, k, random_state=seed)
+def _means(matrix: Array, labels: Array) -> Array:
+    sums = np.array([np.bincount(labels + 1, column)[1:] for column in matrix.T]).T
+    means: Array = sums / np.maximum(np.bincount(labels + 1)[1:, None], 1)
+    return means
 
-    sizes = np.bincount(fit.labels, minlength=k)
+
+def find_segments(prepared: Prepared, method: Method) -> Segments:
+    matrix, team = prepared.matrix, Team()
+    grouping = group_rows(matrix, method)
+    centers = _means(matrix, grouping.labels) if grouping.centers is None else grouping.centers
+    sizes = np.bincount(grouping.labels + 1, minlength=len(centers) + 1)[1:]
     # Equal sizes go by their centres, so the numbers do not depend on the order of discovery.
-    order = np.lexsort((*fit.cluster_centers.T[::-1], -sizes))
-    labels = np.argsort(order)[fit.labels]
-    centers = np.asarray(fit.cluster_centers[order], dtype=np.float64)
+    order = np.lexsort((*centers.T[::-1], -sizes))
+    labels, centers = np.append(np.argsort(order), -1)[grouping.labels], centers[order]
+
+    rows = check_rows(matrix, team, None, check_metric(method.metric, method.p))
+    own = np.maximum(labels, 0).astype(np.int32)
+    costs = row_costs(rows, rows.placed(centers, team), own, team)
+    distances = rows.distances(costs)
+    counted = distances if method.name == "kmedoids" else costs * rows.cost_factor
+    cluster_inertia = np.bincount(labels + 1, counted, len(centers) + 1)[1:]
     return Segments(
         labels=labels,
-        distances=_distances(matrix, centers, labels),
+        distances=np.where(labels < 0, np.nan, distances),
         sizes=sizes[order],
         centers=prepared.in_original_units(centers),
-        cluster_inertia=fit.cluster_inertia[order],
-        inertia=float(fit.inertia),
-        choice=choice,
+        cluster_inertia=cluster_inertia.astype(np.float64),
+        inertia=float(cluster_inertia.sum()),
+        choice=grouping.choice,
+        method=method,
+        settings=dict(grouping.settings),
     )
 
 
@@ -68,16 +88,8 @@ def write_labels(path: Path, table: Table, prepared: Prepared, segments: Segment
         notes[rows[noted[rows]]] += f"; {feature.name}"
         notes[rows[~noted[rows]]] = f"filled with the median: {feature.name}"
         noted[rows] = True
+    left_out = segments.labels < 0
+    notes[left_out & noted] += f"; {segments.why_left_out}"
+    notes[left_out & ~noted] = segments.why_left_out
     added = {"cluster": segments.labels, "distance": segments.distances.round(6), "note": notes}
     return write_csv(path, table, added)
-
-
-def _distances(
-    matrix: NDArray[np.float64], centers: NDArray[np.float64], labels: NDArray[np.intp]
-) -> NDArray[np.float64]:
-    squared = np.empty(len(matrix))
-    for start in range(0, len(matrix), _BLOCK_ROWS):
-        rows = slice(start, start + _BLOCK_ROWS)
-        offsets = matrix[rows] - centers[labels[rows]]
-        squared[rows] = np.einsum("ij,ij->i", offsets, offsets)
-    return np.sqrt(squared)

@@ -1,0 +1,131 @@
+"""The clustering methods that a table can be given to, behind one call."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import numpy as np
+
+from centroidal.geometry.checking import check_metric
+from centroidal.partition.choosing.choice import KChoice, choose_k
+from centroidal.partition.kmeans import kmeans
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.checks import check_choice
+from centroidal.tables.table import TableError
+
+
+@dataclass(frozen=True)
+class Method:
+    """A method and its options, named as on the command line. None leaves the choice open."""
+
+    name: str = "kmeans"
+    metric: str = "euclidean"
+    seed: int = 0
+    k: int | None = None
+    max_clusters: int | None = None
+    p: float | None = None
+    trim: float | None = None
+    linkage: str | None = None
+    threshold: float | None = None
+    eps: float | None = None
+    min_samples: int | None = None
+
+    def __post_init__(self) -> None:
+        _, understood = _METHODS[check_choice(self.name, "method", _METHODS)]
+        for option in (field.name for field in fields(self) if field.default is None):
+            if getattr(self, option) is not None and option not in (*understood, "p"):
+                flag = "-k" if option == "k" else f"--{option.replace('_', '-')}"
+                raise ValueError(f"{flag} does not apply to --method {self.name}")
+        if (self.p is None) == (self.metric == "minkowski"):
+            raise ValueError("--metric minkowski and its power, -p, go together")
+        if self.k is not None and self.threshold is not None:
+            raise ValueError("give -k or --threshold, not both")
+        check_metric(self.metric, self.p)
+
+    @property
+    def power(self) -> float:
+        return 2 if self.p is None else self.p
+
+
+class Grouping(NamedTuple):
+    labels: Array  # -1 for a row in no cluster
+    centers: Array | None = None  # where the method has them
+    choice: KChoice | None = None  # how their number was chosen, unless it was given
+    settings: tuple[tuple[str, str | float], ...] = ()  # what was chosen for the user
+
+
+def _count_clusters(matrix: Array, method: Method) -> tuple[int, KChoice | None]:
+    """Rows with no natural clusters still get a useful segmentation."""
+    if method.k is None:
+        choice = choose_k(
+            matrix,
+            method.max_clusters,
+            metric=method.metric,
+            p=method.power,
+            trim=method.trim or 0,
+            random_state=method.seed,
+        )
+        return choice.k if choice.k > 1 else choice.runner_up or 1, choice
+    if method.k > len(matrix):
+        raise TableError(
+            f"{method.k} clusters need at least {method.k} rows, and there are {len(matrix)}"
+        )
+    return method.k, None
+
+
+def _kmeans(matrix: Array, method: Method) -> Grouping:
+    k, choice = _count_clusters(matrix, method)
+    fit = kmeans(
+        matrix,
+        k,
+        metric=method.metric,
+        p=method.power,
+        trim=method.trim or 0,
+        random_state=method.seed,
+    )
+    # A cosine centre is a direction, which has no place in the table's units.
+    return Grouping(fit.labels, None if method.metric == "cosine" else fit.cluster_centers, choice)
+
+
+def _kmedoids(matrix: Array, method: Method) -> Grouping:
+    from centroidal.partition.medoids.fit import kmedoids
+
+    k, choice = _count_clusters(matrix, method)
+    fit = kmedoids(matrix, k, metric=method.metric, p=method.power, random_state=method.seed)
+    return Grouping(fit.labels, matrix[fit.medoid_indices], choice)
+
+
+def _hierarchical(matrix: Array, method: Method) -> Grouping:
+    from centroidal.hierarchy.cutting import cut
+    from centroidal.hierarchy.linkage import linkage
+
+    name = method.linkage or ("ward" if method.metric == "euclidean" else "average")
+    tree = linkage(matrix, name, method.metric, p=method.power)
+    k, choice = _count_clusters(matrix, method) if method.threshold is None else (None, None)
+    return Grouping(cut(tree, k, method.threshold), None, choice, (("linkage", name),))
+
+
+def _dbscan(matrix: Array, method: Method) -> Grouping:
+    from centroidal.density.dbscan import dbscan
+
+    min_samples = method.min_samples or 5
+    eps = "auto" if method.eps is None else method.eps
+    fit = dbscan(matrix, eps, min_samples=min_samples, metric=method.metric, p=method.p)
+    if not np.any(fit.labels >= 0):
+        raise TableError(
+            f"no row has {min_samples} rows within {fit.eps:.4g}, so all would be noise; "
+            "raise --eps or lower --min-samples"
+        )
+    return Grouping(fit.labels, settings=(("eps", fit.eps), ("min_samples", min_samples)))
+
+
+_METHODS: dict[str, tuple[Callable[[Array, Method], Grouping], tuple[str, ...]]] = {
+    "kmeans": (_kmeans, ("k", "max_clusters", "trim")),
+    "kmedoids": (_kmedoids, ("k", "max_clusters")),
+    "hierarchical": (_hierarchical, ("k", "max_clusters", "linkage", "threshold")),
+    "dbscan": (_dbscan, ("eps", "min_samples")),
+}
+
+
+def group_rows(matrix: Array, method: Method) -> Grouping:
+    return _METHODS[method.name][0](matrix, method)
