@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from centroidal import KMeans
+from centroidal import KMeans, MiniBatchKMeans
 from centroidal.geometry.checking import check_rows
 from centroidal.geometry.packing import Packing
 from centroidal.partition.seeding import kmeans_plus_plus
@@ -22,7 +22,12 @@ WEIGHTS = np.random.default_rng(0).uniform(0.5, 2, len(X))
 
 
 @parametrize_with_checks(
-    [KMeans(n_clusters=3), KMeans(n_clusters=3, search="none")],
+    [
+        KMeans(n_clusters=3),
+        KMeans(n_clusters=3, search="none"),
+        KMeans(3, metric="manhattan"),
+        MiniBatchKMeans(3),
+    ],
     expected_failed_checks=lambda _: {
         f"check_sample_weight_equivalence_on_{kind}_data": "seeding draws depend on the rows' order"
         for kind in ("dense", "sparse")
@@ -34,6 +39,7 @@ def test_estimator_contract(estimator, check):
 
 def test_has_every_parameter_of_scikit_learn_with_its_default():
     assert cluster.KMeans().get_params().items() <= KMeans().get_params().items()
+    assert cluster.MiniBatchKMeans().get_params().items() <= MiniBatchKMeans().get_params().items()
 
 
 @pytest.mark.parametrize("weights", [None, WEIGHTS])

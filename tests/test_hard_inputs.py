@@ -1,9 +1,10 @@
 import pytest
 from hard_inputs import CASES
 
-from centroidal import KMeans
+from centroidal import KMeans, MiniBatchKMeans
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_hard_input(name):
-    assert CASES[name](KMeans) is None
+@pytest.mark.parametrize("estimator", [KMeans, MiniBatchKMeans])
+def test_hard_input(name, estimator):
+    assert CASES[name](estimator) is None

@@ -9,6 +9,7 @@ from centroidal.geometry.checking import check_metric, check_rows
 from centroidal.geometry.coverage import Coverage
 from centroidal.geometry.distances import distance_table
 from centroidal.geometry.packing import Packing
+from centroidal.geometry.running import Running, absorb_in_turn, absorb_labelled
 from centroidal.runtime.threads import Team
 from centroidal.sources.memory import MemorySource
 from centroidal.sources.recounter import find_cutoff
@@ -94,6 +95,36 @@ def test_distances_match_the_naive_version(name, storage):
             rtol=1e-12,
             atol=1e-13 * (name == "cosine"),
         )
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("size", [1, 7])
+def test_online_updates_match_the_naive_version(storage, size):
+    for seed, d in enumerate([1, 5, 8, 37]):
+        random = np.random.default_rng(seed)
+        X, weights = (
+            random.normal(size=(90, d)) * (random.random((90, d)) < 0.6),
+            random.integers(0, 3, 90),
+        )
+        rows, batch = check_rows(storage(X), Team(), weights), np.arange(90, dtype=np.int32)
+        centers, taken, cost = random.normal(size=(4, d)), np.zeros(4), 0
+        stepwise, in_turn = (
+            Running(rows.placed(centers, Team()).copy(), taken.copy(), np.zeros(4, bool))
+            for _ in range(2)
+        )
+        found = absorb_in_turn(rows, batch, np.empty(size, np.int32), in_turn)
+        for some in np.split(batch, range(size, 90, size)):
+            table = naive.squared_distances(X[some], centers)
+            labels = table.argmin(axis=1).astype(np.int32)
+            cost += weights[some] @ table.min(axis=1)
+            absorb_labelled(rows, some, labels, stepwise)
+            for row, label in zip(some, labels, strict=True):
+                taken[label] += weights[row]
+                centers[label] += (X[row] - centers[label]) * weights[row] / (taken[label] or 1)
+        assert found == pytest.approx(cost)
+        for running in (stepwise, in_turn):
+            np.testing.assert_allclose(running.centers[:, :d], centers, atol=1e-12)
+            np.testing.assert_array_equal(running.weights, taken)
 
 
 def test_medians_are_numpys_and_weights_are_repeats():

@@ -95,7 +95,7 @@ def _seeded(
             yield centers
 
 
-def _solve(rows: Rows, options: Options, team: Team) -> tuple[MemorySource, Run, KChoice | None]:
+def solve(rows: Rows, options: Options, team: Team) -> tuple[MemorySource, Run, KChoice | None]:
     # Made on demand: seeding a generator takes a third as long as a small fit.
     random, choice = functools.cache(lambda: as_random_state(options.random_state)), None
     starts: Iterable[Array]
@@ -117,6 +117,17 @@ def _solve(rows: Rows, options: Options, team: Team) -> tuple[MemorySource, Run,
     return source, run, choice
 
 
+def warn_of_empty_clusters(run: Run, category: type[Warning], depth: int = 1) -> None:
+    if run.totals.n_empty:
+        k, cut_short = len(run.centers), run.stop_reason == "max_iter"
+        warnings.warn(
+            f"Number of distinct clusters ({k - run.totals.n_empty}) found smaller than n_clusters "
+            f"({k}): {'max_iter is too low' if cut_short else 'X has too few distinct rows'}.",
+            category,
+            stacklevel=2 + depth,
+        )
+
+
 def fit(
     X: ArrayLike, sample_weight: ArrayLike | None, options: Options, warning: type[Warning]
 ) -> KMeansResult:
@@ -127,20 +138,8 @@ def fit(
     if not isinstance(options.n_clusters, str) and options.n_clusters <= rows.n_rows:
         needed = _CENTER_COPIES * 8 * int(options.n_clusters) * rows.n_features
         require_memory(needed, "The centres", "Use fewer clusters or fewer features.")
-    source, run, choice = _solve(rows, options, team)
-    n_clusters = len(run.centers)
-    if run.totals.n_empty:
-        cause = (
-            "max_iter is too low"
-            if run.stop_reason == "max_iter"
-            else "X has too few distinct rows"
-        )
-        warnings.warn(
-            f"Number of distinct clusters ({n_clusters - run.totals.n_empty}) found smaller than "
-            f"n_clusters ({n_clusters}): {cause}.",
-            warning,
-            stacklevel=3,
-        )
+    source, run, choice = solve(rows, options, team)
+    warn_of_empty_clusters(run, warning, depth=2)
     return KMeansResult(
         cluster_centers=run.centers.astype(rows.values.dtype),
         labels=source.public_labels(),

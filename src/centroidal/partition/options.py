@@ -28,19 +28,19 @@ class Options:
     """The parameters of `kmeans`, which documents them."""
 
     n_clusters: int | str
-    max_clusters: int | None
-    metric: str
-    p: float
-    trim: float
-    init: Init
-    n_init: int | str
-    max_iter: int
-    tol: float
-    search: str
-    empty: str
-    random_state: Seed
-    n_threads: int | None
-    verbose: int
+    max_clusters: int | None = None
+    metric: str = "euclidean"
+    p: float = 2
+    trim: float = 0.0
+    init: Init = "k-means++"
+    n_init: int | str = "auto"
+    max_iter: int = 300
+    tol: float = 1e-4
+    search: str = "auto"
+    empty: str = "farthest"
+    random_state: Seed = None
+    n_threads: int | None = None
+    verbose: int = 0
 
     def __post_init__(self) -> None:
         if self.n_clusters != "auto":

@@ -33,6 +33,7 @@ def check_seed(seed: object) -> None:
 
 def as_random_state(seed: Seed) -> np.random.RandomState:
     """As in scikit-learn, None means NumPy's global state, which `np.random.seed` sets."""
+    check_seed(seed)
     if seed is None:
         return np.random.mtrand._rand
     if isinstance(seed, np.random.Generator):
@@ -40,9 +41,9 @@ def as_random_state(seed: Seed) -> np.random.RandomState:
     return seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
 
 
-def check_tolerance(value: object) -> float:
+def check_tolerance(value: object, name: str = "tol") -> float:
     if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
-        raise ValueError(f"tol must be a finite number, zero or more; got {value!r}.")
+        raise ValueError(f"{name} must be a finite number, zero or more; got {value!r}.")
     return float(value)
 
 

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry import distances
+from centroidal.geometry import distances, running
 from centroidal.geometry.centers import Task, fit_center
 from centroidal.geometry.metrics.cosine import inverse_length, normalized
-from centroidal.geometry.rows import Rows, prefetch_row, row_cost, weight_of
+from centroidal.geometry.rows import CHUNK, Rows, prefetch_row, row_cost, weight_of
 from centroidal.geometry.tiles import TILE
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import inline, kernel, overrides
-from centroidal.runtime.simd import prefetch
+from centroidal.runtime.simd import load_some, prefetch, splat, total, where
 from centroidal.runtime.threads import START, Team, next_item
 
 
@@ -88,6 +88,7 @@ class SparseRows(Rows):
 
     def placed(self, centers: Array, team: Team) -> Array:
         """Each centre is followed by its squared length, in two parts."""
+        centers = np.ascontiguousarray(centers)
         centers = read_only(normalized(centers) if self.scales.size else centers)
         out = np.empty((len(centers), self.n_features + 2))
         team.run(lambda queue, _: _append_lengths(queue, centers, out), len(out), 4 * out.shape[1])
@@ -107,15 +108,25 @@ def _add_exactly(high: Any, low: Any, value: Any) -> tuple[Any, Any]:
     return rounded, low + ((high - (rounded - taken)) + (value - taken))
 
 
+@inline
+def _note_length(placed: Array, center: int) -> None:
+    width, high, low = placed.shape[1] - 2, splat(0.0, CHUNK), splat(0.0, CHUNK)
+    for at in range(0, width, CHUNK):
+        some = load_some(placed, center * placed.shape[1] + at, width - at, CHUNK)
+        high, low = _add_exactly(high, low, some * some)
+    length, rest = 0.0, total(low)
+    for lane in range(CHUNK):
+        length, rest = _add_exactly(length, rest, total(where(1 << lane, high, 0.0)))
+    placed[center, width], placed[center, width + 1] = length, rest
+
+
 @kernel
 def _append_lengths(queue: Array, centers: Array, out: Array) -> None:
     center = next_item(queue, START)
     while center >= 0:
-        high = low = 0.0
         for feature in range(centers.shape[1]):
-            value = out[center, feature] = centers[center, feature]
-            high, low = _add_exactly(high, low, value * value)
-        out[center, -2], out[center, -1] = high, low
+            out[center, feature] = centers[center, feature]
+        _note_length(out, center)
         center = next_item(queue, center)
 
 
@@ -130,6 +141,19 @@ def _row_cost(rows: Rows, row: int, centers: Array, center: int) -> Any:
         high, low = _add_exactly(high, low, -(value * value))
     cost += high + low if high + low > 1e-28 * centers[center, -2] else 0.0
     return cost if cost > rows.noise else 0.0
+
+
+@overrides(running.add_row, SparseRows)
+def _add_row(rows: Rows, row: int, weight: float, centers: Array, center: int) -> None:
+    for at in range(rows.values.indptr[row], rows.values.indptr[row + 1]):
+        centers[center, rows.values.indices[at]] += weight * rows.values.data[at]
+
+
+@overrides(running.rescale, SparseRows)
+def _rescale(rows: Rows, centers: Array, center: int, times: float, over: float) -> None:
+    for feature in range(centers.shape[1] - 2):
+        centers[center, feature] = centers[center, feature] * times / over
+    _note_length(centers, center)
 
 
 @overrides(prefetch_row, SparseRows)

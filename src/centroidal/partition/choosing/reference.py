@@ -33,11 +33,11 @@ class Examiner:
     def _plain_sample(self, centers: Array, size: int) -> tuple[Rows, Array]:
         """Untrimmed rows and the centres; if sparse, along the sample's main axes."""
         _, sample = sample_of(self._rows, size, self._random)
+        costs = np.empty(sample.n_rows)
+        labels = nearest_centers(sample, centers, self._team, costs)
         if self._trim:
-            costs = np.empty(sample.n_rows)
-            nearest_centers(sample, centers, self._team, costs)
-            kept = costs <= find_cutoff(costs, sample.weights, self._trim)
-            sample = sample.subset(np.flatnonzero(kept))
+            kept = np.flatnonzero(costs <= find_cutoff(costs, sample.weights, self._trim))
+            sample, labels = sample.subset(kept), labels[kept]
         if sample.is_sparse:
             matrix = sample.values.as_scipy()
             if sample.scales.size:
@@ -50,7 +50,12 @@ class Examiner:
             values, centers = matrix @ axes, centers @ axes
         else:
             values = sample.points(slice(None)) if sample.scales.size else sample.values
-        return check_rows(values, self._team, sample.all_weights()), centers
+        weights = sample.all_weights()
+        if sample.scales.size:  # A direction lies on the sphere, well outside its rows' mean.
+            centers = centers.copy()
+            for label in np.unique(labels):
+                centers[label] = np.average(values[labels == label], 0, weights[labels == label])
+        return check_rows(values, self._team, weights), centers
 
     def _cost(self, rows: Rows, k: int, start: Array | None = None) -> float:
         packing = Packing(rows, self._team, 0.0 if start is None else float(np.abs(start).max()))

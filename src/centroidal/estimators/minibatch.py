@@ -1,0 +1,174 @@
+"""The scikit-learn estimator over online k-means."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+
+from centroidal.estimators.centers import CenterModel
+from centroidal.estimators.validation import validate_rows
+from centroidal.geometry.checking import check_cost_range, check_rows
+from centroidal.geometry.rows import NONE, Rows
+from centroidal.partition.fit import check_centers, solve, warn_of_empty_clusters
+from centroidal.partition.online import Schedule, Stream
+from centroidal.partition.options import Init, Options
+from centroidal.partition.progress import iteration_bar
+from centroidal.runtime.checks import Seed, as_random_state, check_count, check_tolerance
+from centroidal.runtime.threads import Team
+
+_LEAST_INIT_SIZE = 5000  # Nearly sure to hold rows of a cluster that has 0.2% of them.
+_INIT_ITERATIONS = 10
+
+
+class MiniBatchKMeans(CenterModel):
+    """k-means by small batches, in place of `sklearn.cluster.MiniBatchKMeans`.
+
+    `fit` solves a sample, absorbs random batches, and ends with a Lloyd iteration on all rows.
+
+    Parameters
+    ----------
+    n_clusters, init, n_init, verbose, random_state, n_threads
+        As in `centroidal.kmeans`, but "auto" is 3 starts for "random" and a callable.
+    max_iter : int
+        The most passes' worth of batches.
+    batch_size : int
+        With 1, `fit` and `partial_fit` update after every row (MacQueen).
+    compute_labels : bool
+        Whether to keep `labels_`, and in `partial_fit` to compute `inertia_`.
+    tol : float
+        Stop when a batch shifts the centres by at most this, relative to the rows' variance.
+    max_no_improvement : int or None
+        Stop after this many batches in a row that do not lower the smoothed cost.
+    init_size : int, optional
+        Rows to start from: by default three batches, three rows a cluster, and at least 5,000.
+    reassignment_ratio : float
+        `partial_fit` moves a centre that has never had a row once `max(100, n_clusters)` over this
+        many rows have passed; with 0, never. A centre is not moved for having few rows.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_, inertia_
+        After `partial_fit`, the last two are of its batch.
+    n_iter_, n_steps_ : int
+        Passes' worth of rows, and batches, absorbed.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Init = "k-means++",
+        max_iter: int = 100,
+        batch_size: int = 1024,
+        verbose: int = 0,
+        compute_labels: bool = True,
+        random_state: Seed = None,
+        tol: float = 0.0,
+        max_no_improvement: int | None = 10,
+        init_size: int | None = None,
+        n_init: int | Literal["auto"] = "auto",
+        reassignment_ratio: float = 0.01,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.verbose = verbose
+        self.compute_labels = compute_labels
+        self.random_state = random_state
+        self.tol = tol
+        self.max_no_improvement = max_no_improvement
+        self.init_size = init_size
+        self.n_init = n_init
+        self.reassignment_ratio = reassignment_ratio
+        self.n_threads = n_threads
+
+    def _rows(self, X: ArrayLike, sample_weight: ArrayLike | None, reset: bool, team: Team) -> Rows:
+        for name in ("n_clusters", "max_iter", "batch_size"):
+            check_count(getattr(self, name), name)
+        check_tolerance(self.tol)
+        check_tolerance(self.reassignment_ratio, "reassignment_ratio")
+        if self.max_no_improvement not in (None, 0):
+            check_count(self.max_no_improvement, "max_no_improvement", " or None")
+        rows = check_rows(validate_rows(self, X, reset=reset), team, sample_weight)
+        check_cost_range(rows)
+        if reset and rows.n_rows < self.n_clusters:
+            raise ValueError(f"n_samples={rows.n_rows} should be >= n_clusters={self.n_clusters}.")
+        return rows
+
+    def _start(self, rows: Rows, random: np.random.RandomState, team: Team) -> tuple[Stream, float]:
+        """Centres with the number of sampled rows that each has, and the sample's variance."""
+        k, n_init = self.n_clusters, self.n_init
+        if n_init == "auto" and (callable(self.init) or str(self.init) == "random"):
+            n_init = 3
+        options = Options(
+            k, init=self.init, n_init=n_init, max_iter=_INIT_ITERATIONS, random_state=random
+        )
+        size = max(3 * self.batch_size, 3 * k, _LEAST_INIT_SIZE)
+        if self.init_size is not None:
+            size = max(check_count(self.init_size, "init_size", " or None"), k)
+        if rows.n_rows > size:
+            chances = rows.weights / rows.weights.sum() if rows.weights.size else None
+            rows = rows.subset(np.sort(random.choice(rows.n_rows, size, p=chances)), NONE)
+        if options.has_fixed_start:
+            variance = (
+                solve(rows, Options(1, random_state=random), team)[1].totals.variance
+                if self.tol
+                else 0.0
+            )
+            return Stream(check_centers(self.init, rows, k, team)[0]), variance
+        _, run, _ = solve(rows, options, team)
+        return Stream(run.centers, run.totals.counts.copy()), run.totals.variance
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of X. `y` is ignored."""
+        team, random = Team(self.n_threads), as_random_state(self.random_state)
+        rows = self._rows(X, sample_weight, True, team)
+        stream, variance = self._start(rows, random, team)
+        size = min(self.batch_size, rows.n_rows)
+        schedule = Schedule(size, self.max_iter, self.tol, self.max_no_improvement)
+        with iteration_bar(self.verbose, "batches", self.max_iter * rows.n_rows // size) as observe:
+            stream.train(rows, schedule, variance, random, team, observe)
+        source, run = stream.finish(rows, team)
+        warn_of_empty_clusters(run, ConvergenceWarning)
+        self._stream, self.cluster_centers_ = stream, run.centers.astype(rows.values.dtype)
+        self.inertia_, self.n_steps_ = run.totals.cost, stream.n_steps
+        self.n_iter_ = -(-stream.n_steps * size // rows.n_rows)
+        if self.compute_labels:
+            self.labels_ = source.labels()
+        return self
+
+    def partial_fit(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Absorb X as one batch, or with `batch_size=1` row by row. `y` is ignored."""
+        team, is_first = Team(self.n_threads), not hasattr(self, "_stream")
+        rows = self._rows(X, sample_weight, is_first, team)
+        if is_first:
+            dtype = rows.values.dtype
+            stream = Stream(self._start(rows, as_random_state(self.random_state), team)[0].centers)
+        else:
+            dtype, stream = np.result_type(self.cluster_centers_, rows.values.dtype), self._stream
+            stream.weights = stream.weights.copy()  # A loaded model's arrays may be read-only.
+            if not np.array_equal(
+                stream.centers.astype(self.cluster_centers_.dtype), self.cluster_centers_
+            ):
+                stream.centers = check_centers(self.cluster_centers_, rows, self.n_clusters, team)[
+                    0
+                ]
+        stream.take(rows, self.batch_size == 1, team)
+        if self.reassignment_ratio:
+            stream.revive(rows, max(100, self.n_clusters) / self.reassignment_ratio, team)
+        self._stream, self.cluster_centers_ = stream, stream.centers.astype(dtype)
+        self.n_steps_ = stream.n_steps
+        if self.compute_labels:
+            self.labels_, costs = self._codebook().measure(rows.as_given(), sample_weight)
+            self.inertia_ = float(costs.sum())
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,141 @@
+"""Online k-means: by mini-batches (Sculley, 2010), or row by row (MacQueen, 1967)."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from centroidal.geometry.assigner import Assigner, nearest_centers
+from centroidal.geometry.packing import Packing
+from centroidal.geometry.rows import NONE, Rows
+from centroidal.geometry.running import Running, absorb_in_turn, absorb_labelled
+from centroidal.partition.empty import farthest_rows
+from centroidal.partition.lloyd import Rules, Run, lloyd
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.threads import Team
+from centroidal.sources.memory import MemorySource
+from centroidal.sources.source import representable
+
+_SMALL_BATCH = 32  # Below this, a compiled loop beats a call of the tiled kernels for each.
+_ROUND_ROWS = 1024  # The cost of fewer rows is too noisy to stop by.
+
+
+class Schedule(NamedTuple):
+    batch_size: int
+    max_iter: int  # in passes over the rows
+    tol: float  # on a round's squared shift, relative to the rows' variance
+    max_no_improvement: int | None
+
+
+class Stream:
+    """Centres that follow a stream of rows. They stay in float64, whatever the rows' dtypes."""
+
+    def __init__(self, centers: Array, weights: Array | None = None) -> None:
+        self.centers = centers
+        self.weights = np.zeros(len(centers)) if weights is None else weights
+        self.n_steps = self.n_rows_seen = 0
+
+    def _running(self, rows: Rows, team: Team) -> Running:
+        placed = np.array(rows.placed(self.centers, team), order="C")
+        self.centers = placed[:, : rows.n_features]
+        return Running(placed, self.weights, np.zeros(len(placed), np.bool_))
+
+    def _in_turn(
+        self, rows: Rows, batches: Array, size: int, running: Running, team: Team
+    ) -> float:
+        labels, work = (
+            np.empty(size, np.int32),
+            size * (len(self.centers) * rows.cost_work + rows.n_features),
+        )
+        return sum(
+            absorb_in_turn(rows, batches[first * size : last * size], labels, running)
+            for first, last in team.rounds(-(-len(batches) // size), work)
+        )
+
+    def take(self, rows: Rows, one_by_one: bool, team: Team) -> None:
+        """Absorb the rows in their order: each in turn, or all as one batch."""
+        everyone = np.arange(rows.n_rows, dtype=np.int32)
+        if one_by_one:
+            self._in_turn(rows, everyone, 1, self._running(rows, team), team)
+        else:
+            labels, running = nearest_centers(rows, self.centers, team), self._running(rows, team)
+            for first, last in team.rounds(rows.n_rows, 2 * rows.cost_work):
+                absorb_labelled(rows, everyone[first:last], labels[first:last], running)
+        self.n_steps += rows.n_rows if one_by_one else 1
+        self.n_rows_seen += rows.n_rows
+
+    def revive(self, rows: Rows, patience: float, team: Team) -> None:
+        """Move centres that never had a row to the farthest of these rows.
+
+        A copy of another centre goes at once. Any other may be waiting for a rare cluster, so it
+        goes only once `patience` rows have passed.
+        """
+        idle = self.weights == 0
+        if idle.any() and self.n_rows_seen < patience:
+            idle[np.unique(self.centers, axis=0, return_index=True)[1]] = False
+        costs = np.empty(rows.n_rows)
+        for center in np.flatnonzero(idle):
+            nearest_centers(rows, self.centers, team, costs)
+            farthest = int((costs * (rows.all_weights() > 0)).argmax())
+            if costs[farthest] == 0 or rows.all_weights()[farthest] == 0:
+                return
+            self.centers[center], self.weights[center] = (
+                rows.points([farthest])[0],
+                rows.all_weights()[farthest],
+            )
+
+    def train(
+        self,
+        rows: Rows,
+        schedule: Schedule,
+        variance: float,
+        random: np.random.RandomState,
+        team: Team,
+        observe: Callable[[float], object] | None,
+    ) -> None:
+        """Absorb batches drawn by weight, until their smoothed cost stops falling."""
+        size, n_rows = min(schedule.batch_size, rows.n_rows), rows.n_rows
+        chances = rows.weights.cumsum() if rows.weights.size else None
+        rows, running = rows._replace(weights=NONE), self._running(rows, team)
+        last_step = schedule.max_iter * n_rows // size
+        steps_per_round = -(-min(_ROUND_ROWS, n_rows) // size) if size < _SMALL_BATCH else 1
+        assigner = None
+        if size >= _SMALL_BATCH:
+            reach = float(np.abs(self.centers).max())
+            assigner = Assigner(Packing(rows, team, reach, n_packed=size), len(self.centers))
+        smoothed, lowest, stalled = math.nan, math.inf, 0
+        while self.n_steps < last_step and stalled != schedule.max_no_improvement:
+            steps = min(steps_per_round, last_step - self.n_steps)
+            marks = random.random_sample(steps * size)
+            drawn = (
+                marks * n_rows
+                if chances is None
+                else chances.searchsorted(marks * chances[-1], "right")
+            )
+            batch, before = drawn.astype(np.int32), self.centers.copy() if schedule.tol else None
+            if assigner is None:
+                cost = self._in_turn(rows, batch, size, running, team) / len(batch)
+            else:
+                assigner.replace_rows(batch)
+                assigner.assign(self.centers)
+                cost = absorb_labelled(rows, batch, assigner.state.labels, running) / len(batch)
+            self.n_steps += steps
+            share = min(2 * len(batch) / (n_rows + 1), 1)
+            smoothed = cost if math.isnan(smoothed) else smoothed + share * (cost - smoothed)
+            lowest, stalled = (smoothed, 0) if smoothed < lowest else (lowest, stalled + 1)
+            if observe:
+                observe(smoothed)
+            if (
+                before is not None
+                and np.square(self.centers - before).sum() <= schedule.tol * variance
+            ):
+                break
+
+    def finish(self, rows: Rows, team: Team) -> tuple[MemorySource, Run]:
+        """One Lloyd iteration on all rows, and more only while a cluster is empty."""
+        packing = Packing(rows, team, float(np.abs(self.centers).max()))
+        source = MemorySource(packing, len(self.centers))
+        run = lloyd(source, representable(self.centers, source), Rules(300, 1e300, farthest_rows))
+        self.centers, self.weights = run.centers.copy(), run.totals.weights.copy()
+        return source, run

@@ -1,0 +1,84 @@
+import naive
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn import cluster
+from sklearn.datasets import make_blobs
+
+from centroidal import MiniBatchKMeans, kmeans
+
+X = make_blobs(20_000, 5, centers=12, random_state=0)[0]
+
+
+@pytest.mark.parametrize("batch_size", [1, 20, 1024])
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+def test_comes_close_to_kmeans_with_exact_labels(batch_size, storage):
+    model = MiniBatchKMeans(12, batch_size=batch_size, random_state=0).fit(storage(X))
+    assert model.inertia_ <= 1.001 * kmeans(X, 12, random_state=0).inertia
+    naive.assert_nearest(X, model.cluster_centers_, model.labels_)
+    assert model.score(storage(X)) == pytest.approx(-model.inertia_)
+
+
+def test_partial_fit_follows_scikit_learn():
+    ours, theirs = (
+        kind(12, init=X[:12], n_init=1, reassignment_ratio=0)
+        for kind in (MiniBatchKMeans, cluster.MiniBatchKMeans)
+    )
+    for batch in np.split(X[:3000], 6):
+        weights = np.abs(batch[:, 0])
+        ours.partial_fit(batch, sample_weight=weights)
+        theirs.partial_fit(batch, sample_weight=weights)
+    np.testing.assert_allclose(ours.cluster_centers_, theirs.cluster_centers_)
+    np.testing.assert_array_equal(ours.labels_, theirs.labels_)
+    assert (ours.inertia_, ours.n_steps_) == (pytest.approx(theirs.inertia_), 6)
+
+
+def test_batch_size_one_is_macqueens_update():
+    """After 4 the first centre is nearer to 6 than the second is; as one batch, it would not be."""
+    model = MiniBatchKMeans(2, init=[[0], [10]], batch_size=1).partial_fit([[4], [6], [12]])
+    assert model.cluster_centers_.tolist() == [[5], [12]]
+
+
+@pytest.mark.parametrize("batch_size", [100, 1024])
+def test_a_small_remote_cluster_survives(batch_size):
+    rows = X.copy()
+    rows[::500] = 40 + np.random.default_rng(0).normal(size=(40, 5))
+    for seed in range(5):
+        model = MiniBatchKMeans(13, batch_size=batch_size, random_state=seed).fit(rows)
+        assert np.sum(model.labels_ == model.labels_[0]) == 40
+    for batch in np.split(rows, 200):
+        model.partial_fit(batch)
+    assert np.sum(model.predict(rows) == model.predict(rows[:1])) == 40
+
+
+def test_all_clusters_are_used():
+    assert len(set(MiniBatchKMeans(500, random_state=0).fit(X.round()).labels_)) == 500
+    streamed = MiniBatchKMeans(4, init=[[0] * 5, [0] * 5, [1] * 5, [999] * 5])
+    for batch in np.split(X, 20):
+        streamed.partial_fit(batch)
+    assert len(set(streamed.predict(X))) == 4
+
+
+def test_float32_coordinates_in_batches_of_mixed_dtypes():
+    sites = np.array([[39.9042, 116.4074], [39.9052, 116.4074], [39.9042, 116.4084]])
+    rows = np.tile(sites, (3000, 1)) + np.random.default_rng(0).normal(0, 5e-5, (9000, 2))
+    fitted = MiniBatchKMeans(3, random_state=0).fit(rows.astype(np.float32))
+    streamed = MiniBatchKMeans(3, random_state=0)
+    for number, batch in enumerate(np.split(rows, 30)):
+        streamed.partial_fit(batch.astype([np.float32, np.float64][number % 2]))
+    for model in (fitted, streamed):
+        assert naive.squared_distances(sites, model.cluster_centers_).min(axis=1).max() < 1e-10
+
+
+@pytest.mark.usefixtures("eager_threads")
+def test_same_bits_on_any_number_of_threads():
+    fits = [MiniBatchKMeans(12, random_state=0, n_threads=n).fit(X) for n in (1, 3)]
+    assert fits[0].cluster_centers_.tobytes() == fits[1].cluster_centers_.tobytes()
+
+
+def test_stopping_rules():
+    def steps(**options):
+        return MiniBatchKMeans(12, random_state=0, max_iter=3, **options).fit(X).n_steps_
+
+    assert steps(max_no_improvement=None) == 3 * len(X) // 1024
+    assert steps(max_no_improvement=None, tol=1) == 1
