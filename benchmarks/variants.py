@@ -99,7 +99,7 @@ def minibatch() -> None:
                 )
         (ours, sse), (theirs, peer_sse) = outcomes.mean(axis=1)
         print(
-            f"mini-batch, {name}: {ours * 1e3:.0f} ms against scikit-learn's {theirs * 1e3:.0f} ms, "
+            f"mini-batch, {name}: {ours * 1e3:.0f} ms against {theirs * 1e3:.0f} ms, "
             f"{theirs / ours:.1f}x; SSE {sse / peer_sse - 1:+.2%}",
             flush=True,
         )

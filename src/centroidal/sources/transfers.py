@@ -84,7 +84,7 @@ class TransferSource:
         if totals.n_empty:
             return totals
         found = self._finder.find((totals.counts / (totals.counts + 1)).astype(np.float32))
-        suspects = np.empty(packing.n_rows, np.int32)
+        suspects = found.own_costs[: packing.n_rows].view(np.int32)  # Each is read, then reused.
         count = _list_suspects(found, totals.counts, suspects)
         clusters = _Clusters(totals.centers.copy(), totals.weights.copy(), totals.counts.copy())
         row_work, moves = 2 * packing.n_features + 60, 0
