@@ -40,6 +40,10 @@ def test_a_fit_keeps_the_promises(options, dtype, trim):
     assert model.score(X, sample_weight=weights) == pytest.approx(-model.inertia_, rel=1e-9)
     assert trim * weights.sum() - 1 < weights[~kept].sum() <= trim * weights.sum()
     assert np.all(np.diff(model.inertia_history_) <= 0)
+    for count in range(1, 5):  # The history is the true cost, not just its running minimum.
+        short = kmeans(X, 7, init=X[:7], max_iter=count, trim=trim, **options)
+        true = naive.costs(X, short.cluster_centers, **options).min(axis=1)[short.labels >= 0].sum()
+        assert short.inertia_history[-1] == pytest.approx(true, rel=1e-9)
     plain = kmeans(X, 7, sample_weight=weights, trim=trim, random_state=0, search="none", **options)
     assert model.inertia_ <= plain.inertia
 
@@ -94,6 +98,13 @@ def test_trimming_spends_no_centre_on_outliers(search, metric):
     assert choose_k(X, trim=0.02, metric=metric).k == 4
 
 
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+def test_rounding_does_not_keep_cosine_centres_moving(storage):
+    for seed in range(30):
+        X = storage(np.random.default_rng(seed).normal(size=(3, 33)))
+        assert kmeans(X, 3, metric="cosine", trim=0.4, tol=0, random_state=0).n_iter < 5
+
+
 def scattered(n, d, density):
     return sparse.random_array((n, d), density=density, format="csr", random_state=0)
 
@@ -144,6 +155,7 @@ def test_choose_k_on_sparse_topics():
         (BLOBS, {"metric": "hamming"}, "metric must be one of"),
         (BLOBS, {"metric": "minkowski", "p": 0.5}, "p must be"),
         (BLOBS * 1e9, {"metric": "minkowski", "p": 50}, "overflow"),
+        (BLOBS / 30, {"metric": "minkowski", "p": 300}, "lower p"),
         (BLOBS, {"trim": 1}, "trim must be"),
         (BLOBS * 0, {"metric": "cosine"}, "no direction"),
         (sparse.csr_array(BLOBS), {"metric": "manhattan"}, "Sparse rows take"),

@@ -37,6 +37,10 @@ def test_batch_size_one_is_macqueens_update():
     """After 4 the first centre is nearer to 6 than the second is; as one batch, it would not be."""
     model = MiniBatchKMeans(2, init=[[0], [10]], batch_size=1).partial_fit([[4], [6], [12]])
     assert model.cluster_centers_.tolist() == [[5], [12]]
+    singly = MiniBatchKMeans(2, init=[[0], [10]])
+    for value in (4, 6, 12):
+        singly.partial_fit([[value]])
+    assert singly.cluster_centers_.tolist() == [[5], [12]]
 
 
 @pytest.mark.parametrize("batch_size", [100, 1024])
@@ -82,3 +86,4 @@ def test_stopping_rules():
 
     assert steps(max_no_improvement=None) == 3 * len(X) // 1024
     assert steps(max_no_improvement=None, tol=1) == 1
+    assert steps(max_no_improvement=0) > 0

@@ -10,7 +10,7 @@ from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.validation import validate_rows
 from centroidal.geometry.checking import check_cost_range, check_rows
 from centroidal.geometry.rows import NONE, Rows
-from centroidal.partition.fit import check_centers, solve, warn_of_empty_clusters
+from centroidal.partition.fit import check_centers, check_enough_rows, solve, warn_of_empty_clusters
 from centroidal.partition.online import Schedule, Stream
 from centroidal.partition.options import Init, Options
 from centroidal.partition.progress import iteration_bar
@@ -94,8 +94,6 @@ class MiniBatchKMeans(CenterModel):
             check_count(self.max_no_improvement, "max_no_improvement", " or None")
         rows = check_rows(validate_rows(self, X, reset=reset), team, sample_weight)
         check_cost_range(rows)
-        if reset and rows.n_rows < self.n_clusters:
-            raise ValueError(f"n_samples={rows.n_rows} should be >= n_clusters={self.n_clusters}.")
         return rows
 
     def _start(self, rows: Rows, random: np.random.RandomState, team: Team) -> tuple[Stream, float]:
@@ -113,8 +111,9 @@ class MiniBatchKMeans(CenterModel):
             chances = rows.weights / rows.weights.sum() if rows.weights.size else None
             rows = rows.subset(np.sort(random.choice(rows.n_rows, size, p=chances)), NONE)
         if options.has_fixed_start:
+            # A fit of one cluster knows the variance, for sparse rows too.
             variance = (
-                solve(rows, Options(1, random_state=random), team)[1].totals.variance
+                solve(rows, Options(1, random_state=0), team)[1].totals.variance
                 if self.tol
                 else 0.0
             )
@@ -126,6 +125,7 @@ class MiniBatchKMeans(CenterModel):
         """Cluster the rows of X. `y` is ignored."""
         team, random = Team(self.n_threads), as_random_state(self.random_state)
         rows = self._rows(X, sample_weight, True, team)
+        check_enough_rows(rows, self.n_clusters)
         stream, variance = self._start(rows, random, team)
         size = min(self.batch_size, rows.n_rows)
         schedule = Schedule(size, self.max_iter, self.tol, self.max_no_improvement)

@@ -114,11 +114,12 @@ def check_cost_range(rows: Rows, reach: float = 0.0) -> None:
         raise ValueError("Every weighted row of X is all zeros, which has no direction.")
     _check_overflow(rows, reach, mass)
     least = (1e-270 / min(mass / rows.n_rows, 1)) ** (1 / rows.power)
+    least = max(least, 1e4 * 1e-300 ** (1 / rows.power))  # Near neighbours must not tie at zero.
     if (
         _spread(rows, max(rows.n_rows // 16, 1)) < least
         and 0 < (spread := _spread(rows, 1)) < least
     ):
         raise ValueError(
             f"The rows of X differ by {spread:.3g}, too small to raise to the power "
-            f"{rows.power:g}. Rescale X."
+            f"{rows.power:g}. Rescale X" + (", or lower p." if rows.power > 2 else ".")
         )

@@ -53,6 +53,11 @@ def check_centers(given: Any, rows: Rows, n_clusters: int, team: Team) -> tuple[
     return centers, reach
 
 
+def check_enough_rows(rows: Rows, n_clusters: int | str) -> None:
+    if not isinstance(n_clusters, str) and rows.n_rows < n_clusters:
+        raise ValueError(f"n_samples={rows.n_rows} should be >= n_clusters={n_clusters}.")
+
+
 def _best_run(
     packing: Packing, starts: Iterable[Array], options: Options
 ) -> tuple[MemorySource, Run]:
@@ -99,12 +104,11 @@ def solve(rows: Rows, options: Options, team: Team) -> tuple[MemorySource, Run, 
     # Made on demand: seeding a generator takes a third as long as a small fit.
     random, choice = functools.cache(lambda: as_random_state(options.random_state)), None
     starts: Iterable[Array]
+    check_enough_rows(rows, options.n_clusters)
     if isinstance(options.n_clusters, str):
         packing = Packing(rows, team)
         choice, solutions = choose(packing, options.max_clusters, options.trim, random())
         starts = [solutions[choice.k]]
-    elif rows.n_rows < options.n_clusters:
-        raise ValueError(f"n_samples={rows.n_rows} should be >= n_clusters={options.n_clusters}.")
     elif isinstance(options.init, str) or callable(options.init):
         packing = Packing(rows, team)
         starts = _seeded(packing, int(options.n_clusters), options, random())

@@ -104,8 +104,11 @@ class Stream:
         if size >= _SMALL_BATCH:
             reach = float(np.abs(self.centers).max())
             assigner = Assigner(Packing(rows, team, reach, n_packed=size), len(self.centers))
+        patience = (
+            math.inf if schedule.max_no_improvement is None else schedule.max_no_improvement or 1
+        )
         smoothed, lowest, stalled = math.nan, math.inf, 0
-        while self.n_steps < last_step and stalled != schedule.max_no_improvement:
+        while self.n_steps < last_step and stalled < patience:
             steps = min(steps_per_round, last_step - self.n_steps)
             marks = random.random_sample(steps * size)
             drawn = (

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from centroidal.geometry.checking import check_metric, check_rows
+from centroidal.geometry.checking import check_cost_range, check_metric, check_rows
 from centroidal.geometry.distances import COLUMN_LANES, as_columns, distance_table, four_distances
 from centroidal.geometry.rows import NONE, Rows, weight_of
 from centroidal.geometry.values import check_matrix
@@ -118,7 +118,9 @@ def _as_labels(labels: ArrayLike, n_rows: int) -> Array:
 def _rows(X: Any, metric: str, p: float, team: Team) -> Rows:
     if metric == "precomputed":
         return check_rows(check_matrix(X, "X", team)[0], team)
-    return check_rows(X, team, None, check_metric(metric, p))._replace(weights=NONE)
+    rows = check_rows(X, team, None, check_metric(metric, p))._replace(weights=NONE)
+    check_cost_range(rows)
+    return rows
 
 
 def _samples(rows: Rows, labels: Array, metric: Any, team: Team) -> Array:

@@ -254,6 +254,6 @@ class Ledger:
             cost, _, n_empty, shift, variance = _balance(self._books, centers, means, summary)
         packing.work += 2 * self._moved * self._row_work
         if packing.rows.scales.size:
-            means, shift = directions(means, given, packing.rows.values.dtype)
+            means, shift = directions(means, given, packing.rows)
         weights, counts, costs = summary[0], summary[1], summary[2]
         return Totals(means, weights, counts, costs, cost, self._moved, n_empty, shift, variance)

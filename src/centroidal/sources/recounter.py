@@ -113,7 +113,7 @@ class Recounter:
         )
         shift = _take_centers(self._best, read_only(given), counts, like, centers)
         if rows.scales.size:
-            centers, shift = directions(centers, given, rows.values.dtype)
+            centers, shift = directions(centers, given, rows)
         cost = float(cluster_costs.sum())
         if self._passes <= _VARIANCE_PASSES:
             # A far start's cost says nothing about the rows, and must not loosen the tolerance.

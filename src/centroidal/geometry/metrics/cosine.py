@@ -75,22 +75,29 @@ def normalized(centers: Array, dtype: Any = np.float64) -> Array:
 
 
 @kernel
-def _keep_directions(given: Array, centers: Array) -> Any:
-    width, shifts = centers.shape[1], splat(0.0, CHUNK)
+def _keep_directions(given: Array, centers: Array, noise: float) -> Any:
+    width, shift = centers.shape[1], 0.0
     for center in range(len(centers)):
-        if inverse_length(centers, center * width, (center + 1) * width) == 0:
+        steps = lengths = splat(0.0, CHUNK)
+        for at in range(0, width, CHUNK):
+            some = read_chunk(centers, center, at)
+            step = some - read_chunk(given, center, at)
+            steps, lengths = add_product(steps, step, step), add_product(lengths, some, some)
+        if total(lengths) > 0 and total(steps) > noise / 4:
+            shift += total(steps)
+        else:
             for feature in range(width):
                 centers[center, feature] = given[center, feature]
-        for at in range(0, width, CHUNK):
-            step = read_chunk(centers, center, at) - read_chunk(given, center, at)
-            shifts = add_product(shifts, step, step)
-    return total(shifts)
+    return shift
 
 
-def directions(means: Array, given: Array, dtype: Any) -> tuple[Array, float]:
-    """The centres for these means, and their squared shift. Rows that cancel out move none."""
-    centers = normalized(means, dtype)
-    return centers, _keep_directions(read_only(given), centers)
+def directions(means: Array, given: Array, rows: Rows) -> tuple[Array, float]:
+    """The centres for these means, and their squared shift.
+
+    A centre stays if its rows cancel out, or if only rounding would move it.
+    """
+    centers = normalized(means, rows.values.dtype)
+    return centers, _keep_directions(read_only(np.ascontiguousarray(given)), centers, rows.noise)
 
 
 class UnitRows(Rows):
