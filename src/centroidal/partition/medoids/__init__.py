@@ -1,0 +1,1 @@
+"""k-medoids: clusters whose centres are rows, for any distance."""
