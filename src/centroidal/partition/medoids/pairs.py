@@ -10,6 +10,7 @@ from centroidal.geometry.rows import Rows
 from centroidal.geometry.values import MAX_MAGNITUDE, as_floats, check_matrix
 from centroidal.partition.medoids.search import pool_size
 from centroidal.partition.medoids.sparse_pairs import sparse_pair_table
+from centroidal.partition.medoids.wide_pairs import is_wide, wide_pair_table
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.memory import require_memory
@@ -22,22 +23,25 @@ _LANES = 32
 _SAMPLE = "Fit a sample of the rows and predict the rest"
 
 
-def require_room(n_rows: int, n_clusters: int, itemsize: int, named_metric: bool = False) -> None:
-    """For a new table of this `itemsize` (0 for none), and for the search's own arrays."""
+def require_room(n_rows: int, n_clusters: int, itemsize: int, rows: Rows | None = None) -> None:
+    """For a new table of this `itemsize` (0 for none), the search, and copies of any `rows`."""
     search = 16 * n_rows * n_clusters + 8 * (n_rows + n_clusters) * pool_size(n_rows, n_clusters)
+    copies = 0 if rows is None else 4 * n_rows * rows.row_bytes + 32 * n_clusters * rows.n_features
     require_memory(
-        n_rows * n_rows * itemsize + search,
+        n_rows * n_rows * itemsize + search + copies,
         f"k-medoids on the distances between all pairs of {n_rows:,} rows",
-        f"{_SAMPLE}, or use KMeans with the same metric." if named_metric else f"{_SAMPLE}.",
+        f"{_SAMPLE}." if rows is None else f"{_SAMPLE}, or use KMeans with the same metric.",
     )
 
 
 def pair_table(rows: Rows, n_clusters: int, team: Team) -> Array:
     single = rows.values.dtype == np.float32 and rows.magnitude * rows.n_features < 1e38
     dtype = np.dtype(np.float32 if single else np.float64)
-    require_room(rows.n_rows, n_clusters, dtype.itemsize, named_metric=True)
+    require_room(rows.n_rows, n_clusters, dtype.itemsize, rows)
     if rows.is_sparse:
         return read_only(sparse_pair_table(rows, dtype, team))
+    if is_wide(rows, dtype):
+        return read_only(wide_pair_table(rows, dtype, team))
     return read_only(distance_table(rows, rows.values.astype(np.float64), team, dtype))
 
 
@@ -115,6 +119,6 @@ def called_table(distance: Distance, items: Array, candidates: Array) -> Array:
         if not 0 <= table[row].min() <= table[row].max() <= MAX_MAGNITUDE:
             value = table[row][~((table[row] >= 0) & (table[row] <= MAX_MAGNITUDE))][0]
             raise ValueError(
-                f"metric gave {value} for row {row}. A distance must be from 0 to {MAX_MAGNITUDE:g}."
+                f"metric gave {value} for row {row}. Distances must be 0 to {MAX_MAGNITUDE:g}."
             )
     return read_only(table)

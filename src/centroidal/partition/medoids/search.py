@@ -20,7 +20,7 @@ _BLOCKS, _LEAST_BLOCK = 12, 256
 _PASSES_BEFORE_SHAKING = 2
 _SWAPS_PER_SHAKE = 8  # a typical number, for the budget
 _LEAST_SHAKES = 4
-_SHAKING_WORK = 2.0  # cycles for each cell of the table
+_SHAKING_WORK = 12  # in the units of `swap_work`, for each cell of the table
 
 
 @kernel
@@ -136,7 +136,7 @@ def shake(
     within = medoids._replace(columns=pool.searchsorted(medoids.columns))
     block = priced(read_only(narrow), 0, np.ones(size, bool), within, team)
     work = _SWAPS_PER_SHAKE * swap_work(n_rows, n_slots, size)
-    draws = random.random_sample((max(int(_SHAKING_WORK * table.size / work), _LEAST_SHAKES), 2))
+    draws = random.random_sample((max(_SHAKING_WORK * table.size // work, _LEAST_SHAKES), 2))
     for first, last in Team.rounds(len(draws), work):
         _shake(block, within, draws[first:last], np.empty(n_slots, np.intp), 4 * _SWAPS_PER_SHAKE)
     medoids.columns[:] = pool[within.columns]
