@@ -45,7 +45,7 @@ def test_prices_are_right_and_stay_right_through_swaps(seed, dtype, eager_thread
     for _ in range(5):
         expected = naive_prices(table, weights, medoids.columns)[:, 3 : 3 + width]
         np.testing.assert_allclose((block.gains + block.losses)[:, :width], expected, atol=1e-9)
-        swaps.swap(block, medoids, random.randint(k), random.randint(len(table)), True)
+        swaps.swap(block, medoids, random.randint(k), random.randint(len(table)), np.True_)
 
 
 @pytest.mark.parametrize("seed", range(18))

@@ -78,7 +78,7 @@ class KMedoids(CenterModel):
             )
         elif reset:
             for stale in ("n_features_in_", "feature_names_in_"):
-                vars(self).pop(stale, None)
+                self.__dict__.pop(stale, None)
         return objects
 
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:

@@ -73,7 +73,8 @@ def check_distances(given: Any, name: str, team: Team) -> Array:
 
 
 def given_table(X: Any, n_clusters: int, team: Team) -> Array:
-    if len(shape := getattr(X, "shape", ())) == 2 and shape[0] == shape[1]:
+    shape: tuple[int, ...] = getattr(X, "shape", None) or (0,)
+    if len(shape) == 2 and shape[0] == shape[1]:
         in_place = isinstance(X, np.ndarray) and X.dtype.char in "fd" and X.flags.c_contiguous
         require_room(shape[0], min(n_clusters, shape[0]), 0 if in_place else 8)
     table = check_distances(X, "X", team)

@@ -20,7 +20,8 @@ _BLOCKS, _LEAST_BLOCK = 12, 256
 _PASSES_BEFORE_SHAKING = 2
 _SWAPS_PER_SHAKE = 8  # a typical number, for the budget
 _LEAST_SHAKES = 4
-_SHAKING_WORK = 12  # in the units of `swap_work`, for each cell of the table
+_PATIENCE = 12  # After this many vain shakes in a row, and one for each medoid, stop.
+_SHAKING_WORK = 16  # in the units of `swap_work`, for each cell of the table
 
 
 @kernel
@@ -54,10 +55,13 @@ def seeded(table: Array, weights: Array, draws: Array) -> Medoids:
     return Medoids.at(columns, reach, weights)
 
 
-def descend(table: Array, medoids: Medoids, max_iter: int, prices: Array, team: Team) -> int:
-    """FasterPAM's eager swaps, a block of candidates at a time. Gives the passes begun.
+def descend(
+    table: Array, medoids: Medoids, max_iter: int, prices: Array, team: Team
+) -> tuple[int, bool]:
+    """FasterPAM's eager swaps, a block of candidates at a time.
 
-    `prices` receives each candidate's latest price.
+    Gives the passes begun, and whether no swap is left. `prices` receives each candidate's
+    latest price.
     """
     n_rows, allowed = len(table), medoids.weights > 0
     width = max(round_up(n_rows // _BLOCKS + 1, 2 * LANES), _LEAST_BLOCK)
@@ -73,15 +77,17 @@ def descend(table: Array, medoids: Medoids, max_iter: int, prices: Array, team: 
                     break
             prices[first : first + width] = block.lowest[: block.width]
             if quiet == len(starts):
-                return n_iter
-    return max_iter
+                return n_iter, True
+    return max_iter, False
 
 
 @kernel
-def _shake(block: Block, medoids: Medoids, draws: Array, kept: Array, limit: int) -> None:
-    """For each draw, force a swap and settle. What is no better is undone."""
+def _shake(block: Block, medoids: Medoids, draws: Array, kept: Array, limit: int, vain: int) -> int:
+    """For each draw, force a swap and settle, and undo what is no better. Counts on in `vain`."""
     forced, n_slots = np.bool_(True), len(kept)
     for trial in range(len(draws)):
+        if vain >= _PATIENCE + n_slots:
+            break
         loss = loss_of(medoids)
         for slot in range(n_slots):
             kept[slot] = medoids.columns[slot]
@@ -101,10 +107,12 @@ def _shake(block: Block, medoids: Medoids, draws: Array, kept: Array, limit: int
             change = block.table[row, removed] - medoids.distances[row, 0]
             block.gains[removed] += medoids.weights[row] * min(change, 0.0)
         settle(block, medoids, limit)
-        if loss_of(medoids) >= loss:
+        vain = 0 if loss_of(medoids) < loss else vain + 1
+        if vain:
             for slot in range(n_slots):
                 if medoids.columns[slot] != kept[slot]:
                     swap(block, medoids, slot, kept[slot], forced)
+    return vain
 
 
 @kernel
@@ -137,8 +145,9 @@ def shake(
     block = priced(read_only(narrow), 0, np.ones(size, bool), within, team)
     work = _SWAPS_PER_SHAKE * swap_work(n_rows, n_slots, size)
     draws = random.random_sample((max(_SHAKING_WORK * table.size // work, _LEAST_SHAKES), 2))
+    kept, vain = np.empty(n_slots, np.intp), 0
     for first, last in Team.rounds(len(draws), work):
-        _shake(block, within, draws[first:last], np.empty(n_slots, np.intp), 4 * _SWAPS_PER_SHAKE)
+        vain = _shake(block, within, draws[first:last], kept, 4 * _SWAPS_PER_SHAKE, vain)
     medoids.columns[:] = pool[within.columns]
 
 
@@ -152,8 +161,10 @@ def find_medoids(
 ) -> tuple[Array, int]:
     """The medoids' rows in rising order, and the passes made over the candidates."""
     medoids, prices = seeded(table, weights, random.random_sample(n_clusters)), np.empty(len(table))
-    n_iter = descend(table, medoids, min(max_iter, _PASSES_BEFORE_SHAKING), prices, team)
+    n_iter, settled = descend(table, medoids, min(max_iter, _PASSES_BEFORE_SHAKING), prices, team)
     if n_clusters > 1 and n_iter < max_iter:
+        before = set(medoids.columns)
         shake(table, medoids, prices, random, team)
-        n_iter += descend(table, medoids, max_iter - n_iter, prices, team)
+        if not settled or set(medoids.columns) != before:
+            n_iter += descend(table, medoids, max_iter - n_iter, prices, team)[0]
     return np.sort(medoids.columns), n_iter

@@ -162,7 +162,7 @@ def _best_swap(block: Block, price: float) -> int:
 
 
 @kernel
-def swap(block: Block, medoids: Medoids, slot: int, column: int, forced: bool) -> bool:
+def swap(block: Block, medoids: Medoids, slot: int, column: int, forced: np.bool_) -> bool:
     """Put a column in a slot: if `forced`, or else if that truly lowers the loss."""
     table, slots, distances = block.table, medoids.slots, medoids.distances
     n_rows, stride = table.shape
