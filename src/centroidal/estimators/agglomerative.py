@@ -1,0 +1,104 @@
+"""The scikit-learn estimator over `linkage`."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_memory
+
+from centroidal.estimators.validation import validate_rows
+from centroidal.hierarchy.cutting import check_stop, cut
+from centroidal.hierarchy.linkage import METHODS, Distance, linkage
+from centroidal.runtime.checks import check_choice
+
+
+class AgglomerativeClustering(ClusterMixin, BaseEstimator):
+    """Exact hierarchical clustering, in place of `sklearn.cluster.AgglomerativeClustering`.
+
+    Parameters
+    ----------
+    n_clusters : int or None
+        Exactly this many clusters. It must be None if `distance_threshold` is given.
+    metric, p, n_threads
+        As in `centroidal.linkage`. A callable takes two rows.
+    memory : str or joblib.Memory, optional
+        Where to cache the tree, so that another cut of the same rows is quick.
+    connectivity : None
+        Not supported.
+    compute_full_tree : "auto" or bool
+        Has no effect: the tree is always whole.
+    linkage : str
+        The `method` of `centroidal.linkage`.
+    distance_threshold : float, optional
+        Merging stops before the first merge at this height or more.
+    compute_distances : bool
+        Has no effect: `distances_` is always there.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Clusters are numbered in the order of their first rows.
+    children_ : ndarray of shape (n_samples - 1, 2)
+    distances_ : ndarray of shape (n_samples - 1,)
+    linkage_matrix_ : ndarray of shape (n_samples - 1, 4)
+        The tree, for SciPy's `dendrogram` and `fcluster`.
+    n_clusters_, n_leaves_, n_connected_components_, n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only when X has column names.
+
+    Examples
+    --------
+    >>> AgglomerativeClustering(2).fit_predict([[1, 1], [2, 1], [4, 3], [5, 4]]).tolist()
+    [0, 0, 1, 1]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = 2,
+        *,
+        metric: Distance = "euclidean",
+        memory: Any = None,
+        connectivity: Any = None,
+        compute_full_tree: bool | Literal["auto"] = "auto",
+        linkage: str = "ward",
+        distance_threshold: float | None = None,
+        compute_distances: bool = False,
+        p: float = 2,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.memory = memory
+        self.connectivity = connectivity
+        self.compute_full_tree = compute_full_tree
+        self.linkage = linkage
+        self.distance_threshold = distance_threshold
+        self.compute_distances = compute_distances
+        self.p = p
+        self.n_threads = n_threads
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Cluster the rows of X, or with `metric="precomputed"` their square table of distances."""
+        if self.connectivity is not None:
+            raise ValueError(
+                "connectivity is not supported: any two clusters may merge. Leave it as None, or "
+                "use sklearn.cluster.AgglomerativeClustering."
+            )
+        check_choice(self.linkage, "linkage", METHODS)
+        rows = validate_rows(self, X, reset=True)
+        check_stop(self.n_clusters, self.distance_threshold, rows.shape[0])
+        build = check_memory(self.memory).cache(linkage, ignore=["n_threads"])
+        tree = build(rows, self.linkage, self.metric, p=self.p, n_threads=self.n_threads)
+        self.linkage_matrix_ = tree
+        self.children_, self.distances_ = tree[:, :2].astype(np.intp), tree[:, 2].copy()
+        self.labels_ = cut(tree, self.n_clusters, self.distance_threshold)
+        self.n_clusters_ = int(self.labels_.max()) + 1
+        self.n_leaves_, self.n_connected_components_ = len(self.labels_), 1
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.sparse = self.metric in ("euclidean", "l2", "cosine")
+        return tags

@@ -1,0 +1,173 @@
+"""Linkage on a table of all pair distances, updated at each merge (Lance and Williams, 1967).
+
+A row's slot watches the later slots, whose costs lie side by side. A merge keeps the earlier slot.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from centroidal.hierarchy import merging
+from centroidal.hierarchy.merging import Agenda, Merges, set_bound
+from centroidal.hierarchy.pairs import count_rows, row_start
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.jit import generic, inline, kernel, overrides
+from centroidal.runtime.simd import load, pop_lane, prefetch, smallest
+from centroidal.runtime.threads import START, Team, next_item
+
+_FORMULAS = ("single", "complete", "average", "weighted", "ward", "centroid", "median")
+_SINGLE, _COMPLETE, _AVERAGE, _WEIGHTED, _WARD, _CENTROID, _MEDIAN = range(len(_FORMULAS))
+_AHEAD = 32  # A column's entries are each a cache miss.
+_LANES = 16
+
+
+class Formula(NamedTuple):
+    code: int
+
+
+class Table(NamedTuple):
+    rule: Any  # its class picks the generic functions below
+    costs: Array  # condensed
+    sizes: Array  # zero for an empty slot
+    live: Array  # the slots in use, in order
+    n_live: Array  # [0] counts them
+
+    @classmethod
+    def of(cls, rule: Any, costs: Array) -> "Table":
+        n_rows = count_rows(costs.size)
+        return cls(rule, costs, np.ones(n_rows), np.arange(n_rows), np.array([n_rows]))
+
+
+class Union(NamedTuple):
+    """The clusters a and b as they merge."""
+
+    cost: float
+    size_a: float
+    size_b: float
+    share: float  # b's part of their size
+
+
+@generic
+def updated(rule: Any, union: Union, to_a: float, to_b: float, size: float) -> Any:
+    """The cost between a union and a third cluster of this size."""
+    if rule.code == _COMPLETE:
+        return max(to_a, to_b)
+    if rule.code == _SINGLE:
+        return min(to_a, to_b)
+    if rule.code == _WARD:
+        joined = (union.size_a + size) * to_a + (union.size_b + size) * to_b - size * union.cost
+        return joined / (union.size_a + union.size_b + size)
+    share = union.share if rule.code == _AVERAGE or rule.code == _CENTROID else 0.5
+    mean = to_a + share * (to_b - to_a)
+    return mean if rule.code < _WARD else mean - share * (1 - share) * union.cost
+
+
+@generic
+def nearest_later(rule: Any, table: Table, slot: int) -> tuple[Any, Any, Any]:
+    """The least cost to a later slot, that slot, and the cycles that it took."""
+    start, least, partner = row_start(table.sizes.size, slot), np.inf, slot
+    for rank in range(rank_of(table, slot) + 1, table.n_live[0]):
+        other = table.live[np.uintp(rank)]
+        if (cost := table.costs[np.uintp(start + other)]) < least:
+            least, partner = cost, other
+    return least, partner, 3 * table.n_live[0]
+
+
+@generic
+def note_union(rule: Any, a: int, b: int) -> None:
+    """For rules that follow the clusters' members."""
+
+
+@inline
+def rank_of(table: Table, slot: int) -> Any:
+    low, high = 0, table.n_live[0]
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if table.live[middle] < slot else (low, middle)
+    return low
+
+
+@overrides(merging.is_current, Table)
+def _is_current(table: Table, agenda: Agenda, slot: int) -> Any:
+    partner = agenda.partners[slot]
+    cost = table.costs[row_start(table.sizes.size, slot) + partner]
+    return table.sizes[partner] > 0 and cost == agenda.bounds[slot]
+
+
+@overrides(merging.find_partner, Table)
+def _find_partner(table: Table, agenda: Agenda, slot: int) -> Any:
+    least, agenda.partners[slot], work = nearest_later(table.rule, table, slot)
+    set_bound(agenda, slot, least)
+    return work
+
+
+@overrides(merging.join, Table)
+def _join(table: Table, agenda: Agenda, a: int, merges: Merges, step: int) -> Any:
+    rule, costs, sizes, live, n_live = table
+    b, n_rows, last = agenda.partners[a], sizes.size, n_live[0] - 1
+    merges.pairs[step, 0], merges.pairs[step, 1] = a, b
+    union = Union(agenda.bounds[a], sizes[a], sizes[b], sizes[b] / (sizes[a] + sizes[b]))
+    rank_a, rank_b = rank_of(table, a), rank_of(table, b)
+    for rank in range(rank_a):
+        coming = row_start(n_rows, live[np.uintp(min(rank + _AHEAD, rank_a))])
+        prefetch(costs, coming + a)
+        prefetch(costs, coming + b)
+        other = live[np.uintp(rank)]
+        at_a, at_b = np.uintp(row_start(n_rows, other) + a), np.uintp(row_start(n_rows, other) + b)
+        cost = costs[at_a] = updated(rule, union, costs[at_a], costs[at_b], sizes[np.uintp(other)])
+        if abs(cost) < agenda.bounds[np.uintp(other)]:
+            agenda.partners[other] = a
+            set_bound(agenda, other, abs(cost))
+    start_a, start_b = row_start(n_rows, a), row_start(n_rows, b)
+    for rank in range(rank_a + 1, rank_b):
+        prefetch(costs, row_start(n_rows, live[np.uintp(min(rank + 2 * _AHEAD, rank_b))]) + b)
+        other = live[np.uintp(rank)]
+        at_a, at_b = np.uintp(start_a + other), np.uintp(row_start(n_rows, other) + b)
+        costs[at_a] = updated(rule, union, costs[at_a], costs[at_b], sizes[np.uintp(other)])
+    for rank in range(rank_b, last):
+        other = live[np.uintp(rank)] = live[np.uintp(rank + 1)]
+        at_a, at_b = np.uintp(start_a + other), np.uintp(start_b + other)
+        costs[at_a] = updated(rule, union, costs[at_a], costs[at_b], sizes[np.uintp(other)])
+    sizes[a], sizes[b], n_live[0] = sizes[a] + sizes[b], 0, last
+    note_union(rule, a, b)
+    set_bound(agenda, b, np.inf)
+    set_bound(agenda, a, 0.0)  # Its partner is gone, so it searches next.
+    return 20 * last
+
+
+@kernel
+def _first_partners(queue: Array, costs: Array, agenda: Agenda) -> None:
+    n_rows, slot = agenda.bounds.size, next_item(queue, START)
+    while slot >= 0:
+        start, least, partner = row_start(n_rows, slot), np.inf, slot
+        rest = n_rows - (n_rows - slot - 1) % _LANES
+        for first in range(slot + 1, rest, _LANES):
+            lanes = load(costs, start + first, _LANES)
+            if lanes < least:
+                least = smallest(lanes)
+                partner = first + pop_lane(lanes <= least)[0]
+        for other in range(rest, n_rows):
+            if costs[start + other] < least:
+                least, partner = costs[start + other], other
+        agenda.bounds[slot], agenda.partners[slot] = least, partner
+        slot = next_item(queue, slot)
+
+
+def merge_table(table: Table, team: Team) -> Merges:
+    n_rows = len(table.sizes)
+    agenda, merges = Agenda.empty(n_rows), Merges.empty(n_rows - 1)
+    team.run(lambda queue, _: _first_partners(queue, table.costs, agenda), n_rows, n_rows)
+    merging.merge(table, agenda, merges)
+    return merges
+
+
+def merge_by_formula(distances: Array, method: str, team: Team) -> Merges:
+    """The merges in order, with heights for costs. `distances` is overwritten."""
+    table = Table.of(Formula(_FORMULAS.index(method)), distances)
+    if table.rule.code < _WARD:
+        return merge_table(table, team)
+    scale = 2.0 ** -max(math.frexp(distances.max())[1], -1000)  # so that squares stay in range
+    np.square(np.multiply(distances, scale, out=distances), out=distances)
+    pairs, costs = merge_table(table, team)
+    return Merges(pairs, np.sqrt(costs) / scale)
