@@ -68,7 +68,7 @@ def _place(points: Points, slot: int, row: int) -> None:
         square += (shifted + offset) ** 2 + 2.0**-40 * offset**2
     points.rows[slot], points.spans[slot] = row, _span(points, row)
     # Both points are rounded, and the other is no larger than this one plus their distance.
-    points.blurs[slot] = square * 2.0**-45 / _GIVE + 2.0**-100
+    points.blurs[slot] = square * 2.0**-45 / _GIVE + 2.0**-80
 
 
 @inline
@@ -89,7 +89,9 @@ def _search_strip(points: Points, agenda: Agenda, slot: int, strip: int) -> None
     if not hopeful:
         return
     floors = squares / spans
-    lanes = hopeful & (floors <= smallest(floors)) or hopeful  # The best usually rules out the rest.
+    lanes = (
+        hopeful & (floors <= smallest(floors)) or hopeful
+    )  # The best usually rules out the rest.
     while lanes and agenda.bounds[slot] > 0:
         lane, _ = pop_lane(lanes)
         cost = _cost(points, points.rows[slot], points.rows[first + lane])

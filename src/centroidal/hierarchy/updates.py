@@ -69,7 +69,8 @@ def nearest_later(rule: Any, table: Table, slot: int) -> tuple[Any, Any, Any]:
     start, least, partner = row_start(table.sizes.size, slot), np.inf, slot
     for rank in range(rank_of(table, slot) + 1, table.n_live[0]):
         other = table.live[np.uintp(rank)]
-        if (cost := table.costs[np.uintp(start + other)]) < least:
+        cost = table.costs[np.uintp(start + other)]
+        if cost < least:
             least, partner = cost, other
     return least, partner, 3 * table.n_live[0]
 
