@@ -37,12 +37,6 @@ def test_every_form_of_input_gives_one_tree_and_is_left_alone(method):
     np.testing.assert_array_equal(X, rows_of(X.shape))
 
 
-@pytest.mark.parametrize("method", ["complete", "pairwise-median"])
-def test_enough_rows_to_be_sorted(method):
-    many = rows_of((3001, 2))
-    assert_same_tree(linkage(many, method), linkage(pdist(many), method))
-
-
 def test_a_callable_metric():
     Z = linkage(X, "average", lambda a, b: np.abs(a - b).sum())
     assert_same_tree(Z, linkage(X, "average", "manhattan"))

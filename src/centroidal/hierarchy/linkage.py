@@ -27,7 +27,7 @@ from centroidal.hierarchy.pairs import (
 )
 from centroidal.hierarchy.spanning import minimum_spanning_tree
 from centroidal.hierarchy.tree import as_linkage
-from centroidal.hierarchy.updates import merge_by_formula, soonest_first
+from centroidal.hierarchy.updates import merge_by_formula
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice
 from centroidal.runtime.memory import require_memory
@@ -44,9 +44,6 @@ _SCIPY_METRICS = (
     *("jensenshannon", "mahalanobis", "matching", "rogerstanimoto", "russellrao", "seuclidean"),
     *("sokalsneath", "sqeuclidean", "yule"),
 )
-
-# Sorted rows merge with fewer cache misses, but their distances are measured twice.
-_MIN_SORTED_ROWS, _MAX_SORTED_WORK = 3000, 80
 
 
 def _admit(n_rows: int, method: str | None = None) -> None:
@@ -99,22 +96,13 @@ def _checked_rows(X: Any, metric: Metric, team: Team) -> Rows:
     return rows
 
 
-def _merge_pairs_of_rows(rows: Rows, method: str, team: Team) -> Merges:
-    _admit(rows.n_rows, method)
-    distances = pairs_of_rows(rows, team)
-    if rows.n_rows < _MIN_SORTED_ROWS or rows.is_sparse or rows.cost_work > _MAX_SORTED_WORK:
-        return _merge_pairs(distances, method, team)
-    order = soonest_first(distances, team)
-    pairs, costs = _merge_pairs(pairs_of_rows(rows.subset(order), team, distances), method, team)
-    return Merges(order[pairs], costs)
-
-
 def _merge_rows(X: Any, method: str, metric: Metric, team: Team) -> Merges:
     rows = _checked_rows(X, metric, team)
     is_linear = method == "single" or method in _EUCLIDEAN_ONLY
     # Sparse rows become dense, unless their pairs take less room.
     if not is_linear or (rows.is_sparse and rows.n_features > rows.n_rows // 2):
-        return _merge_pairs_of_rows(rows, method, team)
+        _admit(rows.n_rows, method)
+        return _merge_pairs(pairs_of_rows(rows, team), method, team)
     if rows.is_sparse:
         require_memory(8 * rows.n_rows * rows.n_features, "X as dense rows", "Use fewer features.")
         rows = check_rows(rows.as_given().toarray(), team, None, metric)

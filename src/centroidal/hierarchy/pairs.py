@@ -70,8 +70,8 @@ def _later_parts(table: Array, n_rows: int) -> list[Array]:
     return np.split(table, np.arange(n_rows - 1, 0, -1).cumsum())
 
 
-def pairs_of_rows(rows: Rows, team: Team, out: Array | None = None) -> Array:
-    n_rows, table = rows.n_rows, np.empty(count_pairs(rows.n_rows)) if out is None else out
+def pairs_of_rows(rows: Rows, team: Team) -> Array:
+    n_rows, table = rows.n_rows, np.empty(count_pairs(rows.n_rows))
     if rows.is_sparse:
         parts, step = _later_parts(table, n_rows), _BLOCK_VALUES // max(rows.values.shape) + 1
         for first in range(0, n_rows, step):

@@ -155,24 +155,11 @@ def _first_partners(queue: Array, costs: Array, agenda: Agenda) -> None:
         slot = next_item(queue, slot)
 
 
-def _first_agenda(costs: Array, team: Team) -> Agenda:
-    n_rows = count_rows(costs.size)
-    agenda = Agenda.empty(n_rows)
-    team.run(lambda queue, _: _first_partners(queue, costs, agenda), n_rows, n_rows)
-    return agenda
-
-
-def soonest_first(distances: Array, team: Team) -> Array:
-    """The rows, roughly in the order that they will merge. Early slots have short columns."""
-    bounds, partners, _ = _first_agenda(distances, team)
-    slots = np.argsort(bounds, kind="stable")
-    mentions = np.column_stack([slots, partners[slots]]).ravel()
-    return np.argsort(np.unique(mentions, return_index=True)[1])
-
-
 def merge_table(table: Table, team: Team) -> Merges:
-    merges = Merges.empty(len(table.sizes) - 1)
-    merging.merge(table, _first_agenda(table.costs, team), merges)
+    n_rows = len(table.sizes)
+    agenda, merges = Agenda.empty(n_rows), Merges.empty(n_rows - 1)
+    team.run(lambda queue, _: _first_partners(queue, table.costs, agenda), n_rows, n_rows)
+    merging.merge(table, agenda, merges)
     return merges
 
 
