@@ -2,12 +2,12 @@
 
     walk = walk_from(home)
     while walking(tree, walk):
-        node, leaf = visited(tree, walk)
-        lanes = ...  # the rows that still have business in this node
+        lanes = reaching(tree, asking, home, waiting, walk, limits, notes)
+        ...  # At a leaf, `screen` these lanes and take their `leaf_costs`.
         walk = advance(tree, asking, home, walk, lanes != 0)
 
 A cost is the float64 sum over the features in order. A box's cost takes the same steps, and
-rounding is monotone, so it is a true bound.
+rounding is monotone, so it is a true bound. A limit is the least cost that is out of reach.
 """
 
 from typing import Any, NamedTuple
@@ -26,23 +26,33 @@ from centroidal.runtime.simd import (
     minimum,
     pop_lane,
     splat,
+    sqrt,
     store,
+    total,
+    where,
 )
+
+# In quarters of the time that one row takes to screen a leaf.
+_BOX_PRICE, _MAX_CREDIT = 32, 1024
 
 # A leaf that the walk is heading for, how many leaves it has passed, and the level it is at.
 Walk = tuple[Any, Any, Any]
 
 
 class Notes(NamedTuple):
-    """One thread's room for a value for each lane."""
+    """One thread's own room, mostly a value for each lane."""
 
     near: Array
     floors: Array
-    limits: Array
+    values: Array
+    spare: Array
+    credits: Array  # by level: what looking at boxes has lately saved
 
 
 def new_notes() -> Notes:
-    return Notes(*(aligned((LEAF,), dtype) for dtype in (np.int64, np.float32, np.float64)))
+    near, floors = aligned((LEAF,), np.int64), aligned((LEAF,), np.float32)
+    values, spare = aligned((2, LEAF), np.float64)
+    return Notes(near, floors, values, spare, np.full(32, _MAX_CREDIT))
 
 
 @inline
@@ -92,14 +102,29 @@ def real_lanes(tree: KdTree, leaf: int) -> Any:
 
 
 @inline
-def box_costs(tree: KdTree, asking: KdTree, home: int, node: int) -> Any:
-    """From each row of `home` to the nearest point of a node's box."""
+def reaching(
+    tree: KdTree, asking: KdTree, home: int, lanes: int, walk: Walk, limits: Any, notes: Notes
+) -> Any:
+    """The `lanes` that may come nearer than their limits to the visited node's box.
+
+    Boxes of wide rows often exclude nothing. At a level where they do not pay, few are looked at.
+    """
+    (node, leaf), level, credits = visited(tree, walk), np.uintp(walk[2]), notes.credits
+    if not lanes or leaf >= len(tree.points):
+        return 0
+    if credits[level] < 0:
+        credits[level] += 1
+        return lanes
     width, costs, box = tree.lows.shape[1], splat(0.0, LEAF), np.uintp(node)
     for feature in range(width):
         own = load(asking.points, (home * width + feature) * LEAF, LEAF)
         nearest = minimum(maximum(own, tree.lows[box, feature]), tree.highs[box, feature])
         costs = add_gaps(tree.metric, costs, own - nearest)
-    return costs
+    kept = lanes & (costs < limits)
+    if tree.screen.words.size:
+        saved = np.int64(total(where(lanes ^ kept, splat(4.0, LEAF), 0.0))) << walk[2]
+        credits[level] = min(credits[level] + saved - _BOX_PRICE, _MAX_CREDIT)
+    return kept
 
 
 @inline
@@ -128,35 +153,35 @@ def leaf_costs(tree: KdTree, asking: KdTree, home: int, lane: int, leaf: int) ->
 def screen(
     tree: KdTree, asking: KdTree, home: int, lanes: int, leaf: int, limits: Any, notes: Notes
 ) -> Any:
-    """The `lanes` that may have a row of `leaf` within their limit, by float32 dot products.
+    """The `lanes` that may have a row of `leaf` within their limit, by narrow dot products.
 
     For each of them, `notes.near` gets those rows as a mask.
     """
     near, floors = notes.near, notes.floors
-    if not tree.sizes.size:
+    if not tree.screen.words.size:
         store(near, 0, splat(np.int64(ALL_LANES), LEAF))
         return lanes
-    width, frame, kept = tree.lows.shape[1], tree.frame, 0
-    reach = limits * (frame.cost_scale * (1 + frame.rounding)) + frame.underflow
-    sizes = convert(load(asking.sizes, home * LEAF, LEAF), np.float64)
-    store(floors, 0, convert((sizes - reach) * 0.5, np.float32))
-    halves = load(tree.sizes, leaf * LEAF, LEAF) * -0.5
+    words, signed, kept = tree.screen.words, asking.screen.signed, 0
+    reach = sqrt(limits) * tree.screen.scale + tree.screen.slack
+    offsets = load(asking.screen.offsets, home * LEAF, LEAF)
+    store(floors, 0, convert(offsets - reach * reach * 0.5, np.float32))
+    depth, halves = words.shape[1], load(tree.screen.halves, leaf * LEAF, LEAF)
     while lanes:
         a, lanes = pop_lane(lanes)
         b, lanes = pop_lane(lanes or 1 << a)
         c, lanes = pop_lane(lanes or 1 << a)
         d, lanes = pop_lane(lanes or 1 << a)
         sum_a = sum_b = sum_c = sum_d = halves
-        for feature in range(width):
-            others = load(tree.narrow, (leaf * width + feature) * LEAF, LEAF)
+        for word in range(depth):
+            others = load(words, (leaf * depth + word) * LEAF, LEAF)
             own = np.uintp(home)
-            sum_a = add_product(sum_a, others, asking.narrow[own, feature, np.uintp(a)])
-            sum_b = add_product(sum_b, others, asking.narrow[own, feature, np.uintp(b)])
-            sum_c = add_product(sum_c, others, asking.narrow[own, feature, np.uintp(c)])
-            sum_d = add_product(sum_d, others, asking.narrow[own, feature, np.uintp(d)])
-        near[a] = sum_a > floors[np.uintp(a)]
-        near[b] = sum_b > floors[np.uintp(b)]
-        near[c] = sum_c > floors[np.uintp(c)]
-        near[d] = sum_d > floors[np.uintp(d)]
+            sum_a = add_product(sum_a, others, signed[own, word, np.uintp(a)])
+            sum_b = add_product(sum_b, others, signed[own, word, np.uintp(b)])
+            sum_c = add_product(sum_c, others, signed[own, word, np.uintp(c)])
+            sum_d = add_product(sum_d, others, signed[own, word, np.uintp(d)])
+        near[a] = (convert(sum_a, np.float32) < floors[np.uintp(a)]) ^ ALL_LANES
+        near[b] = (convert(sum_b, np.float32) < floors[np.uintp(b)]) ^ ALL_LANES
+        near[c] = (convert(sum_c, np.float32) < floors[np.uintp(c)]) ^ ALL_LANES
+        near[d] = (convert(sum_d, np.float32) < floors[np.uintp(d)]) ^ ALL_LANES
         kept |= (near[a] > 0) << a | (near[b] > 0) << b | (near[c] > 0) << c | (near[d] > 0) << d
     return kept

@@ -9,16 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from centroidal.geometry.kdscreen import LEAF as LEAF
+from centroidal.geometry.kdscreen import Screen, common_frame, float_screen
 from centroidal.geometry.metrics.manhattan import ManhattanRows
 from centroidal.geometry.metrics.minkowski import PowerRows
 from centroidal.geometry.rows import CHUNK, NONE, Rows, read_chunk
-from centroidal.geometry.tiles import Frame, central_point, make_frame
+from centroidal.geometry.tiles import Frame
 from centroidal.runtime.arrays import Array, aligned, read_only
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.memory import require_memory
 from centroidal.runtime.simd import (
     add_product,
-    convert,
     largest,
     load,
     load_some,
@@ -29,10 +30,8 @@ from centroidal.runtime.simd import (
 )
 from centroidal.runtime.threads import START, Team, next_item
 
-LEAF = 32
 ALL_LANES = (1 << LEAF) - 1
 
-_MIN_SCREENED_FEATURES = 8
 _SAMPLE = 32  # rows that choose a node's feature
 _CACHED_LEVELS = 7  # A subtree this high is finished while its rows are in the cache.
 
@@ -47,9 +46,7 @@ class KdTree(NamedTuple):
     highs: Array
     features: Array  # where each inner node is split
     splits: Array
-    frame: Frame
-    narrow: Array  # the points as float32 within the frame, or empty: only wide rows are screened
-    sizes: Array  # their squared lengths, less the rounding error
+    screen: Screen
 
     @property
     def n_leaves(self) -> int:
@@ -65,12 +62,6 @@ class KdTree(NamedTuple):
         n_features = self.points.shape[1]
         visited = min(self.n_leaves, 4 << min(n_features, 30))
         return visited * LEAF * self.metric.scoring_work(n_features)
-
-    def by_row(self, values: Array) -> Array:
-        """Values by position, put in the order of the rows."""
-        out = np.empty(self.n_rows, values.dtype)
-        out[self.order[: self.n_rows]] = values[: self.n_rows]
-        return out
 
 
 @inline
@@ -183,20 +174,6 @@ def _fill_leaves(
         leaf = next_item(queue, leaf)
 
 
-@kernel
-def _narrow_leaves(queue: Array, points: Array, frame: Frame, narrow: Array, sizes: Array) -> None:
-    width, leaf = points.shape[1], next_item(queue, START)
-    while leaf >= 0:
-        squares = splat(0.0, LEAF)
-        for feature in range(width):
-            at = (leaf * width + feature) * LEAF
-            lanes = (load(points, at, LEAF) - frame.origin[0, feature]) * frame.scale
-            store(narrow, at, convert(lanes, np.float32))
-            squares = add_product(squares, lanes, lanes)
-        store(sizes, leaf * LEAF, convert(squares * (1 - frame.rounding), np.float32))
-        leaf = next_item(queue, leaf)
-
-
 def fold_up(leaves: Array, depth: int, combine: np.ufunc, empty: float) -> Array:
     """A value for every node, combined from those of the leaves."""
     nodes = np.full((2 << depth, *leaves.shape[1:]), empty, leaves.dtype)
@@ -234,12 +211,6 @@ def _sort_rows(values: Array, depth: int, team: Team) -> tuple[Array, Array, Arr
     return order, features, splits
 
 
-def screen_frame(*matrices: Array) -> Frame:
-    """One frame for trees that will be searched against each other."""
-    reach = max(max(float(matrix.max()), -float(matrix.min())) for matrix in matrices)
-    return make_frame(central_point(Rows(matrices[0], NONE, reach)), reach, matrices[0].shape[1])
-
-
 def build_tree(values: Array, power: float, team: Team, frame: Frame | None = None) -> KdTree:
     """A tree on finite rows, whose cost is the sum of their differences to `power`."""
     values, (n_rows, n_features) = read_only(values), values.shape
@@ -257,13 +228,8 @@ def build_tree(values: Array, power: float, team: Team, frame: Frame | None = No
     _fold(lows, np.minimum)
     _fold(highs, np.maximum)
 
-    frame = frame or screen_frame(values[order[::LEAF]], lows[1], highs[1])
-    screened = n_leaves if power == 2 and n_features >= _MIN_SCREENED_FEATURES else 0
-    narrow = aligned((screened, n_features, LEAF), np.float32)
-    sizes = aligned((screened * LEAF,), np.float32)
-    team.run(lambda queue, _: _narrow_leaves(queue, points, frame, narrow, sizes), screened, work)
+    frame = frame or common_frame(values[order[::LEAF]], lows[1], highs[1])
+    screen = float_screen(points, power, frame, team)
     kind = {1.0: ManhattanRows, 2.0: Rows}.get(power, PowerRows)
     metric = kind(NONE, NONE, 0.0, power=power)
-    return KdTree(
-        metric, n_rows, depth, order, points, lows, highs, features, splits, frame, narrow, sizes
-    )
+    return KdTree(metric, n_rows, depth, order, points, lows, highs, features, splits, screen)

@@ -13,9 +13,9 @@ from centroidal.geometry.kdsearch import (
     Notes,
     advance,
     at_leaf,
-    box_costs,
     leaf_costs,
     new_notes,
+    reaching,
     screen,
     visited,
     walk_from,
@@ -50,13 +50,12 @@ def _just_above(cost: float) -> Any:
 @inline
 def _search(tree: KdTree, forest: _Forest, home: int, waiting: int, notes: Notes) -> None:
     """Threads share `bounds`, but these never exclude a tie, so timing cannot change an edge."""
-    own, limits = load(forest.components, home * LEAF, LEAF), notes.limits
+    own, limits = load(forest.components, home * LEAF, LEAF), notes.values
     walk = walk_from(home)
     while walking(tree, walk):
         node, leaf = visited(tree, walk)
-        lanes = waiting & (own != forest.owners[node]) if leaf < len(tree.points) else 0
-        if lanes:
-            lanes &= box_costs(tree, tree, home, node) < load(limits, 0, LEAF)
+        lanes = waiting & (own != forest.owners[node])
+        lanes = reaching(tree, tree, home, lanes, walk, load(limits, 0, LEAF), notes)
         walk, arrived = advance(tree, tree, home, walk, lanes != 0), at_leaf(walk)
         if not (lanes and arrived):
             continue
@@ -84,13 +83,13 @@ def _find_partners(queue: Array, tree: KdTree, forest: _Forest, notes: Notes) ->
         for lane in range(min(LEAF, tree.n_rows - home * LEAF)):
             position = np.uintp(home * LEAF + lane)
             bound = forest.bounds[np.uintp(forest.components[position])]
-            notes.limits[lane] = _just_above(bound)
+            notes.values[lane] = _just_above(bound)
             waiting |= ((forest.partners[position] < 0) & (forest.costs[position] <= bound)) << lane
         if waiting:
             _search(tree, forest, home, waiting, notes)
         while waiting:
             lane, waiting = pop_lane(waiting)
-            forest.costs[home * LEAF + lane] = notes.limits[lane]
+            forest.costs[home * LEAF + lane] = notes.values[lane]
         home = next_item(queue, home)
 
 

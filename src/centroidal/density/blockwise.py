@@ -1,0 +1,84 @@
+"""DBSCAN's questions answered from the table of distances, a block of it at a time.
+
+This serves what a kd-tree cannot: sparse rows, precomputed distances and other metrics. Clusters
+grow as in Ester, Kriegel, Sander and Xu (1996), so a table that is not symmetric has a meaning too.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from centroidal.runtime.arrays import Array
+
+_BLOCK_VALUES = 2**22
+
+
+class Pairwise(NamedTuple):
+    """Any metric: `measure(A, B)` gives the distances from the rows of A to those of B."""
+
+    measure: Callable[[Any, Any], Array]
+
+
+def blocks(chosen: Array, width: int) -> Iterator[Array]:
+    step = max(_BLOCK_VALUES // width, 1)
+    return (chosen[first : first + step] for first in range(0, len(chosen), step))
+
+
+def filled(table: Any) -> Array:
+    """A dense table. What a sparse one does not store is out of reach."""
+    if isinstance(table, np.ndarray):
+        return table
+    stored, dense = table.tocoo(), np.full(table.shape, np.inf)
+    dense[stored.row, stored.col] = stored.data
+    return dense
+
+
+class Blockwise(NamedTuple):
+    n_rows: int
+    width: int  # values that one row of a block takes
+    table: Callable[[Array], Any]  # from these rows to all: an array, or a CSR matrix
+
+    def _pairs(self, chosen: Array, eps: float) -> Iterator[tuple[Array, Array, Array]]:
+        """Each block of rows, with its pairs within eps: a place in the block, and another row."""
+        for block in blocks(chosen, self.width):
+            table = self.table(block)
+            if isinstance(table, np.ndarray):
+                places, others = np.divmod(np.flatnonzero(table <= np.float64(eps)), self.n_rows)
+            else:
+                within = table.data <= np.float64(eps)
+                places = np.repeat(np.arange(len(block)), np.diff(table.indptr))[within]
+                others = table.indices[within]
+            apart = others != block[places]
+            yield block, places[apart], others[apart]
+
+    def cluster(self, eps: float, min_samples: int, weights: Array | None) -> tuple[Array, Array]:
+        """Each row's label, and whether it is a core row."""
+        weights = np.ones(self.n_rows) if weights is None else weights
+        masses, labels, count = weights.copy(), np.full(self.n_rows, -1, np.intp), 0
+        for block, places, others in self._pairs(np.arange(self.n_rows), eps):
+            masses[block] += np.bincount(places, weights[others], len(block))
+        is_core = masses >= min_samples
+        for seed in np.flatnonzero(is_core):
+            if labels[seed] >= 0:
+                continue
+            labels[seed], frontier = count, np.array([seed])
+            while frontier.size:
+                reached = []
+                for _, _, others in self._pairs(frontier, eps):
+                    fresh = np.unique(others[labels[others] < 0])
+                    labels[fresh] = count
+                    reached.append(fresh[is_core[fresh]])
+                frontier = np.concatenate(reached)
+            count += 1
+        return labels, is_core
+
+    def neighbors(self, chosen: Array, k: int) -> tuple[Array, Array]:
+        """The distances and indices of the k rows nearest to each chosen row, itself included."""
+        distances, found = [], []
+        for block in blocks(chosen, max(self.width, self.n_rows)):
+            table = filled(self.table(block))
+            table[np.arange(len(block)), block] = 0
+            found.append(np.argsort(table, axis=1, kind="stable")[:, :k].copy())
+            distances.append(np.take_along_axis(table, found[-1], 1))
+        return np.concatenate(distances, dtype=np.float64), np.concatenate(found)

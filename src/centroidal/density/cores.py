@@ -1,0 +1,105 @@
+"""Which rows are core rows. A row stops counting its neighbours as soon as it has enough."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from centroidal.geometry.kdsearch import (
+    Notes,
+    advance,
+    at_leaf,
+    corner_costs,
+    leaf_costs,
+    new_notes,
+    reaching,
+    real_lanes,
+    screen,
+    visited,
+    walk_from,
+    walking,
+)
+from centroidal.geometry.kdtree import LEAF, KdTree, fold_up
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.jit import inline, kernel
+from centroidal.runtime.simd import load, pop_lane, splat, store, total, where
+from centroidal.runtime.threads import START, Team, next_item
+
+
+class _Census(NamedTuple):
+    limit: float  # the least cost beyond eps
+    needed: float
+    enough: float  # A negative weight may still come, so then no mass is enough to stop at.
+    weights: Array  # by position
+    masses: Array  # by node
+    small: Array  # by node: whether its box is at most eps across
+
+
+class Roles(NamedTuple):
+    """A mask of lanes for each leaf."""
+
+    cores: Array
+    fringes: Array  # rows that are not core rows, but have some neighbour
+
+
+@inline
+def _count(tree: KdTree, census: _Census, home: int, notes: Notes) -> Any:
+    """Sum the neighbours' weights into `notes.values`, and give the lanes that found any."""
+    masses, waiting, accompanied = notes.values, real_lanes(tree, home), 0
+    store(masses, 0, splat(0.0, LEAF))
+    walk = walk_from(home)
+    while waiting and walking(tree, walk):
+        node, leaf = visited(tree, walk)
+        lanes = reaching(tree, tree, home, waiting, walk, census.limit, notes)
+        if lanes and census.small[node]:
+            whole = lanes & (corner_costs(tree, home, node) < census.limit)
+            before = load(masses, 0, LEAF)
+            store(masses, 0, where(whole, before + census.masses[node], before))
+            waiting &= load(masses, 0, LEAF) < census.enough
+            accompanied, lanes = accompanied | whole, lanes & ~whole
+        walk, arrived = advance(tree, tree, home, walk, lanes != 0), at_leaf(walk)
+        if not (lanes and arrived):
+            continue
+        lanes = screen(tree, tree, home, lanes, leaf, splat(census.limit, LEAF), notes)
+        while lanes:
+            lane, lanes = pop_lane(lanes)
+            within = leaf_costs(tree, tree, home, lane, leaf) < census.limit
+            masses[lane] += total(where(within, load(census.weights, leaf * LEAF, LEAF), 0.0))
+            accompanied |= (within != (leaf == home) << lane) << lane
+            waiting &= ~((masses[lane] >= census.enough) << lane)
+    return accompanied
+
+
+@kernel
+def _find_roles(queue: Array, tree: KdTree, census: _Census, roles: Roles, notes: Notes) -> None:
+    home = next_item(queue, START)
+    while home >= 0:
+        accompanied = _count(tree, census, home, notes)
+        light = load(notes.values, 0, LEAF) < census.needed
+        roles.cores[home], roles.fringes[home] = (
+            real_lanes(tree, home) & ~light,
+            accompanied & light,
+        )
+        home = next_item(queue, home)
+
+
+def find_roles(
+    tree: KdTree, limit: float, min_samples: int, weights: Array | None, team: Team
+) -> Roles:
+    placed = np.ones(len(tree.order)) if weights is None else weights[tree.order]
+    placed[tree.n_rows :] = 0
+    diagonals = (np.maximum(tree.highs - tree.lows, 0) ** tree.metric.power).sum(axis=1)
+    census = _Census(
+        limit,
+        float(min_samples),
+        np.inf if weights is not None and weights.min() < 0 else float(min_samples),
+        placed,
+        fold_up(placed.reshape(-1, LEAF).sum(axis=1), tree.depth, np.add, 0),
+        diagonals < limit,
+    )
+    roles = Roles(*np.empty((2, tree.n_leaves), np.int64))
+    team.run(
+        lambda queue, _: _find_roles(queue, tree, census, roles, new_notes()),
+        tree.n_leaves,
+        tree.search_work,
+    )
+    return roles

@@ -1,0 +1,70 @@
+"""DBSCAN (Ester, Kriegel, Sander and Xu, 1996)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from centroidal.density.blockwise import Blockwise, Pairwise
+from centroidal.density.checking import (
+    check_distances,
+    check_eps,
+    check_signed_weights,
+    checked_rows,
+)
+from centroidal.density.indexed import Indexed
+from centroidal.density.radius import estimate_eps
+from centroidal.geometry.distances import distance_table
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.checks import check_count
+from centroidal.runtime.threads import Team
+
+
+@dataclass(frozen=True, eq=False)
+class DensityResult:
+    labels: Array  # -1 for noise
+    core_sample_indices: Array
+    eps: float
+    neighbor_distances: Array | None  # with eps="auto": the sorted k-th-neighbour distances
+
+
+def _choose_route(X: Any, metric: object, p: float | None, team: Team) -> Indexed | Blockwise:
+    if isinstance(metric, Pairwise):
+        return Blockwise(X.shape[0], max(X.shape), lambda block: metric.measure(X[block], X))
+    if metric == "precomputed":
+        table = check_distances(X, team)
+        if table.shape[0] != table.shape[1]:
+            raise ValueError(f"Precomputed distances must be square; got shape {table.shape}.")
+        width = len(table) if isinstance(table, np.ndarray) else int(np.diff(table.indptr).max())
+        return Blockwise(table.shape[0], width + 1, table.__getitem__)
+    rows = checked_rows(X, metric, p, team)
+    if not rows.is_sparse:
+        return Indexed(rows, team)
+    return Blockwise(
+        rows.n_rows,
+        max(rows.n_rows, rows.n_features),
+        lambda block: distance_table(rows, rows.points(block), team, np.float64).T,
+    )
+
+
+def dbscan(
+    X: Any,
+    eps: float | str = 0.5,
+    *,
+    min_samples: int = 5,
+    metric: str | Pairwise = "euclidean",
+    p: float | None = None,
+    sample_weight: ArrayLike | None = None,
+    n_threads: int | None = None,
+) -> DensityResult:
+    """Cluster the rows of X by density. `DBSCAN` describes the options."""
+    is_auto = isinstance(eps, str) and eps == "auto"
+    radius = 0.0 if is_auto else check_eps(eps, ', or "auto"')
+    min_samples = check_count(min_samples, "min_samples")
+    route = _choose_route(X, metric, p, Team(n_threads))
+    weights, distances = check_signed_weights(sample_weight, route.n_rows), None
+    if is_auto:
+        radius, distances = estimate_eps(route, min_samples, weights)
+    labels, is_core = route.cluster(radius, min_samples, weights)
+    return DensityResult(labels, np.flatnonzero(is_core), radius, distances)

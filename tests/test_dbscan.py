@@ -1,0 +1,117 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_matrix
+from scipy.spatial.distance import cdist
+from sklearn import cluster
+from sklearn.datasets import make_blobs, make_circles, make_moons
+from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import kneighbors_graph
+from sklearn.utils.estimator_checks import check_estimator
+
+from centroidal.density.dbscan import dbscan
+from centroidal.density.prediction import nearest_core
+from centroidal.estimators.dbscan import DBSCAN
+
+X = make_blobs(150, 2, centers=4, random_state=0)[0]
+WIDE = csr_matrix(np.hstack((X, np.zeros((len(X), 40)))))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("eps", [0.5, "auto"])
+def test_check_estimator(eps):
+    check_estimator(DBSCAN(eps))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.EfficiencyWarning")
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [
+        (X, {}),
+        (X.round(1), {"eps": 0.5, "min_samples": 3}),
+        (X.astype(np.float32), {"algorithm": "kd_tree", "leaf_size": 5, "n_jobs": 2}),
+        (X, {"metric": "minkowski", "p": 1.5}),
+        (X, {"metric": "minkowski", "p": np.inf}),
+        (X, {"metric": "minkowski", "p": 2, "metric_params": {"w": np.array([1.0, 2])}}),
+        (X, {"metric": "chebyshev"}),
+        (X / 10, {"metric": "haversine", "eps": 0.05}),
+        (X, {"metric": lambda a, b, by: by * abs(a - b).sum(), "metric_params": {"by": 0.7}}),
+        (csr_matrix(X), {}),
+        (WIDE, {}),
+        (WIDE, {"metric": "cosine", "eps": 1e-3}),
+        (WIDE, {"metric": "manhattan"}),
+        (cdist(X, X), {"metric": "precomputed"}),
+        (kneighbors_graph(X, 5, mode="distance"), {"metric": "precomputed", "eps": 0.7}),
+    ],
+)
+def test_it_replaces_scikit_learns_class(rows, options):
+    weights = np.arange(len(X)) % 3
+    ours = DBSCAN(**options).fit(rows, sample_weight=weights)
+    theirs = cluster.DBSCAN(**options).fit(rows, sample_weight=weights)
+    cores = ours.core_sample_indices_
+    assert ours.labels_.max() > 0
+    np.testing.assert_array_equal(ours.labels_, theirs.labels_)
+    np.testing.assert_array_equal(cores, theirs.core_sample_indices_)
+    assert ours.components_.shape == theirs.components_.shape
+    if not hasattr(rows, "toarray") or options.get("metric") != "precomputed":
+        np.testing.assert_array_equal(ours.predict(rows)[cores], ours.labels_[cores])
+        np.testing.assert_array_equal(ours.predict(rows) < 0, ours.labels_ < 0)
+    assert DBSCAN(**options | {"eps": "auto"}).fit(rows).labels_.max() >= 0
+
+
+def test_without_core_rows_everything_is_noise():
+    model = DBSCAN(1e-6).fit(X)
+    assert (model.labels_ == -1).all()
+    assert (model.predict(X) == -1).all()
+
+
+def test_duplicates_and_a_vast_eps_stay_cheap():
+    rows = np.random.default_rng(0).integers(3, size=(400_000, 2)).astype(float)
+    assert dbscan(rows, 0.5).labels.max() == 8
+    assert dbscan(rows, 0.5, min_samples=100_000).labels.max() == -1
+    assert not dbscan(rows, np.inf).labels.any()
+    np.testing.assert_array_equal(nearest_core(rows, rows, rows[:, 0], np.inf), rows[:, 0])
+    assert dbscan(rows, "auto").labels.max() == 8
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"eps": 0}, "eps must be"),
+        ({"eps": "knee"}, 'or "auto"'),
+        ({"min_samples": 0}, "min_samples must be"),
+        ({"metric": "nearness"}, "metric must be one of"),
+        ({"metric": "minkowski", "p": -1}, "p must be"),
+        ({"metric": "precomputed"}, "must be square"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        DBSCAN(**options).fit(abs(X))
+
+
+@pytest.mark.parametrize("n_rows", [600, 50_000])
+def test_auto_finds_moons_and_rings(n_rows):
+    options = {"noise": 0.05, "random_state": 7}
+    for rows, truth in make_moons(n_rows, **options), make_circles(n_rows, factor=0.5, **options):
+        result = dbscan(rows, "auto")
+        assert adjusted_rand_score(truth, result.labels) > 0.9
+        np.testing.assert_array_equal(dbscan(rows, result.eps).labels, result.labels)
+
+
+def test_auto_reports_the_distances_to_the_kth_neighbour():
+    expected = np.sort(np.sort(cdist(X, X))[:, 6])
+    np.testing.assert_allclose(dbscan(X, "auto", min_samples=7).neighbor_distances, expected)
+    assert dbscan(X).neighbor_distances is None
+
+
+@pytest.mark.skipif("CENTROIDAL_DATA" not in os.environ, reason="CENTROIDAL_DATA is not set")
+@pytest.mark.parametrize(
+    "name", ["atom", "target", "spiral", "aggregation", "jain", "compound", "flame", "wingnut"]
+)
+def test_auto_on_public_shapes(name):
+    stem = Path(os.environ["CENTROIDAL_DATA"]) / "labelled" / name
+    labels = dbscan(np.loadtxt(f"{stem}.data.gz"), "auto").labels
+    assert adjusted_rand_score(np.loadtxt(f"{stem}.labels.gz"), labels) >= 0.9
