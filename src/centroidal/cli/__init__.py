@@ -11,8 +11,10 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import NoReturn
 
-from centroidal.cli import cluster
+from centroidal.cli import cluster, predict
 from centroidal.cli.terminal import tell
+
+_COMMANDS = {"cluster": cluster, "predict": predict}
 
 # What a shell reports for a process ended by SIGINT and by SIGPIPE.
 _INTERRUPTED = 130
@@ -30,10 +32,11 @@ def _parser() -> argparse.ArgumentParser:
     release = f"centroidal {version('centroidal')}"
     parser.add_argument("--version", action="version", version=release)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    command = commands.add_parser("cluster", help=cluster.SUMMARY, description=cluster.SUMMARY)
-    cluster.add_arguments(command)
-    command.add_argument("--version", action="version", version=release)
-    command.set_defaults(run=cluster.run)
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
+        module.add_arguments(command)
+        command.add_argument("--version", action="version", version=release)
+        command.set_defaults(run=module.run)
     return parser
 
 

@@ -2,13 +2,13 @@
 
 import math
 import shutil
-from pathlib import Path
+from collections.abc import Sequence
 
 from centroidal.cli.terminal import counted, display_width, grid, printable
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.tables.table import Table
-from centroidal.workflows.prepare import Feature, Prepared, Skipped
-from centroidal.workflows.segment import Segments
+from centroidal.workflows.prepare import Column
+from centroidal.workflows.segmentation import Segmentation
 
 _SEPARATORS = {
     ",": "commas",
@@ -20,9 +20,7 @@ _SEPARATORS = {
 }
 
 
-def as_text(
-    file: Path, table: Table, prepared: Prepared, segments: Segments, notes: list[str]
-) -> list[str]:
+def what_was_read(name: str, table: Table, notes: Sequence[str]) -> list[str]:
     source = table.source
     size = f"{counted(table.n_rows, 'row')}, {counted(len(table.header), 'column')}"
     form = [
@@ -31,62 +29,51 @@ def as_text(
     ]
     if len(table.header) > 1:
         form.insert(1, f"separated by {_SEPARATORS.get(source.separator, repr(source.separator))}")
-    columns = [[str(c.position), c.name, *_role(c)] for c in prepared.columns]
     return [
-        printable(f"Read {file}: {size} ({', '.join(form)})."),
+        printable(f"Read {name}: {size} ({', '.join(form)})."),
         *(printable(f"Note: {note}") for note in notes),
-        "",
-        *grid(columns, left={1, 2, 3}),
-        "",
-        *_method(segments),
-        *([segments.choice.verdict] if segments.choice else []),
-        f"{counted(len(segments.sizes), 'segment' if _is_imposed(segments) else 'cluster')} on "
-        f"{counted(len(prepared.features), 'standardised column')}, "
-        f"inertia {segments.inertia:,.2f}. Centres in the file's units:",
-        "",
-        *_clusters(prepared.features, segments),
     ]
 
 
-def as_json(
-    table: Table, prepared: Prepared, segments: Segments, notes: list[str], labels: Path
-) -> dict[str, object]:
+def as_text(result: Segmentation) -> list[str]:
+    overview = result.overview()
+    return [
+        *what_was_read(result.source, result.table, result.notes),
+        "",
+        *grid([[str(c.position), c.name, *_role(c)] for c in result.columns], left={1, 2, 3}),
+        "",
+        *result.findings,
+        f"{counted(result.k, 'segment' if result.is_imposed else 'cluster')} on "
+        f"{counted(len(result.feature_names), 'feature')}, inertia {result.inertia:,.2f}"
+        + (f". The largest {len(overview)}:" if len(overview) < result.k else ":"),
+        "",
+        *grid([["cluster", "rows", "share", ""], *overview], left={3}),
+        "",
+        "Means and shares, in the file's units:",
+        "",
+        *_in_blocks(result.profile_grid()),
+    ]
+
+
+def as_json(result: Segmentation) -> dict[str, object]:
     return {
-        "rows": table.n_rows,
-        "k": len(segments.sizes),
-        "sizes": segments.sizes.tolist(),
-        "method": segments.method.name,
-        "metric": segments.method.metric,
-        **segments.settings,
-        "left_out": segments.n_left_out,
-        "features": [feature.name for feature in prepared.features],
-        "centers": segments.centers.tolist(),
-        "inertia": segments.inertia,
-        "cluster_inertia": segments.cluster_inertia.tolist(),
-        "choice": _choice_json(segments.choice) if segments.choice else None,
-        "columns": [_column_json(column) for column in prepared.columns],
-        "notes": notes,
-        "labels_file": str(labels),
+        "rows": result.table.n_rows,
+        "k": result.k,
+        "sizes": result.sizes.tolist(),
+        "method": result.method.name,
+        "metric": result.method.metric,
+        **result.settings,
+        "left_out": sum(result.left_out.values()),
+        "outliers": int(result.outliers.sum()),
+        "features": result.feature_names,
+        "centers": result.centers.tolist(),
+        "descriptions": result.descriptions,
+        **({"names": result.names} if result.names else {}),
+        "inertia": result.inertia,
+        "cluster_inertia": result.cluster_inertia.tolist(),
+        "choice": _choice_json(result.choice) if result.choice else None,
+        "columns": [_column_json(column) for column in result.columns],
     }
-
-
-def _method(segments: Segments) -> list[str]:
-    method, lines = segments.method, []
-    if (method.name, method.metric) != ("kmeans", "euclidean"):
-        settings = [
-            f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}"
-            for name, value in segments.settings.items()
-        ]
-        lines.append(f"Method: {', '.join([method.name, f'{method.metric} distance', *settings])}.")
-    if segments.n_left_out:
-        lines.append(
-            f"{counted(segments.n_left_out, 'row')} in no cluster ({segments.why_left_out})."
-        )
-    return lines
-
-
-def _is_imposed(segments: Segments) -> bool:
-    return segments.choice is not None and segments.choice.k < len(segments.sizes)
 
 
 def _choice_json(choice: KChoice) -> dict[str, object]:
@@ -107,37 +94,21 @@ def _choice_json(choice: KChoice) -> dict[str, object]:
     }
 
 
-def _column_json(column: Feature | Skipped) -> dict[str, object]:
-    if isinstance(column, Skipped):
-        return {"name": column.name, "role": "skipped", "reason": column.why.reason}
-    return {
-        "name": column.name,
-        "role": "feature",
-        "reason": "numeric",
-        "missing": len(column.missing_rows),
-        "mean": column.mean,
-        "median": column.median,
-    }
+def _column_json(column: Column) -> dict[str, object]:
+    keys = ["name", "role", "reason", "detail"]
+    keys += ["missing", "mean", "median"] if column.role == "feature" else []
+    return {key: getattr(column, key) for key in keys}
 
 
-def _role(column: Feature | Skipped) -> tuple[str, str]:
-    if isinstance(column, Skipped):
-        why = column.why
-        return "skipped", f"{why.reason} ({why.detail})" if why.detail else why.reason
-    if not len(column.missing_rows):
-        return "used", ""
-    cells = counted(len(column.missing_rows), "missing cell")
-    return "used", f"{cells} filled with the median, {column.median:.10g}"
+def _role(column: Column) -> tuple[str, str]:
+    if column.role == "feature":
+        return "used", column.detail
+    return "skipped", f"{column.reason} ({column.detail})" if column.detail else column.reason
 
 
-def _clusters(features: list[Feature], segments: Segments) -> list[str]:
-    """A column for each cluster, continued below where the terminal is too narrow."""
-    titles = ["cluster", "rows", "share", *(feature.name for feature in features)]
-    columns = [
-        [str(number), f"{size:,}", f"{size / len(segments.labels):.1%}"]
-        + [_rounded(value, feature) for value, feature in zip(center, features, strict=True)]
-        for number, (size, center) in enumerate(zip(segments.sizes, segments.centers, strict=True))
-    ]
+def _in_blocks(rows: list[list[str]]) -> list[str]:
+    """A grid with titles on the left, continued below where the terminal is too narrow."""
+    titles, *columns = zip(*rows, strict=True)
     room = shutil.get_terminal_size((100, 24)).columns - 2 - max(map(display_width, titles))
     per_block = max(1, room // (2 + max(len(cell) for column in columns for cell in column)))
     lines = []
@@ -145,11 +116,3 @@ def _clusters(features: list[Feature], segments: Segments) -> list[str]:
         block = list(zip(titles, *columns[start : start + per_block], strict=True))
         lines += [*grid(block, left={0}), ""]
     return lines
-
-
-def _rounded(value: float, feature: Feature) -> str:
-    """`value` to about a hundredth of its column's spread, which is what tells centres apart."""
-    decimals = 2 - math.floor(math.log10(feature.scale)) if feature.scale else 0
-    if decimals > 9 or abs(value) >= 1e15:
-        return f"{value:.10g}"
-    return f"{value:z,.{max(decimals, 0)}f}"

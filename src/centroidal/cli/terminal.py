@@ -1,13 +1,42 @@
 """Text for a terminal: safe to show, and aligned whatever the script."""
 
 import sys
-from collections.abc import Collection, Sequence
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from unicodedata import category, east_asian_width
+
+_TICK = 0.5  # seconds
+_BLANK_LINE = "\r" + " " * 50 + "\r"
 
 
 def tell(message: str) -> None:
     """Say one line on standard error, which leaves standard output to the results."""
-    print(f"centroidal: {printable(message)}", file=sys.stderr, flush=True)
+    start = _BLANK_LINE if sys.stderr.isatty() else ""
+    print(f"{start}centroidal: {printable(message)}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """Give a function that names the current stage, which a terminal shows with a running clock."""
+    stages, done, started = ["starting"], threading.Event(), time.monotonic()
+
+    def show() -> None:
+        while not done.wait(_TICK):
+            line = f"centroidal: {stages[-1]} ... {time.monotonic() - started:.0f} s"
+            print(_BLANK_LINE + line, end="", file=sys.stderr, flush=True)
+        print(_BLANK_LINE, end="", file=sys.stderr, flush=True)
+
+    clock = threading.Thread(target=show, daemon=True)
+    if sys.stderr.isatty():
+        clock.start()
+    try:
+        yield stages.append
+    finally:
+        done.set()
+        if clock.is_alive():
+            clock.join()
 
 
 def printable(text: str) -> str:

@@ -10,7 +10,7 @@ from centroidal.geometry.checking import check_metric
 from centroidal.partition.choosing.choice import KChoice, choose_k
 from centroidal.partition.kmeans import kmeans
 from centroidal.runtime.arrays import Array
-from centroidal.runtime.checks import check_choice
+from centroidal.runtime.checks import check_choice, check_count
 from centroidal.tables.table import TableError
 
 
@@ -40,6 +40,8 @@ class Method:
             raise ValueError("--metric minkowski and its power, -p, go together")
         if self.k is not None and self.threshold is not None:
             raise ValueError("give -k or --threshold, not both")
+        if self.k is not None:
+            check_count(self.k, "k", ' or "auto"')
         check_metric(self.metric, self.p)
 
     @property
@@ -52,6 +54,11 @@ class Grouping(NamedTuple):
     centers: Array | None = None  # where the method has them
     choice: KChoice | None = None  # how their number was chosen, unless it was given
     settings: tuple[tuple[str, str | float], ...] = ()  # what was chosen for the user
+    anchor_rows: Array | None = None  # the rows that label new ones, where centres do not
+    reach: float = np.inf  # a trimmed fit's highest cost, or DBSCAN's radius
+    inertia_history: Array | None = None
+    linkage_matrix: Array | None = None
+    neighbor_distances: Array | None = None
 
 
 def _count_clusters(matrix: Array, method: Method) -> tuple[int, KChoice | None]:
@@ -83,8 +90,13 @@ def _kmeans(matrix: Array, method: Method) -> Grouping:
         trim=method.trim or 0,
         random_state=method.seed,
     )
-    # A cosine centre is a direction, which has no place in the table's units.
-    return Grouping(fit.labels, None if method.metric == "cosine" else fit.cluster_centers, choice)
+    return Grouping(
+        fit.labels,
+        fit.cluster_centers,
+        choice,
+        reach=fit.cutoff,
+        inertia_history=fit.inertia_history,
+    )
 
 
 def _kmedoids(matrix: Array, method: Method) -> Grouping:
@@ -102,7 +114,13 @@ def _hierarchical(matrix: Array, method: Method) -> Grouping:
     name = method.linkage or ("ward" if method.metric == "euclidean" else "average")
     tree = linkage(matrix, name, method.metric, p=method.power)
     k, choice = _count_clusters(matrix, method) if method.threshold is None else (None, None)
-    return Grouping(cut(tree, k, method.threshold), None, choice, (("linkage", name),))
+    return Grouping(
+        cut(tree, k, method.threshold),
+        choice=choice,
+        settings=(("linkage", name),),
+        anchor_rows=np.arange(len(matrix)),
+        linkage_matrix=tree,
+    )
 
 
 def _dbscan(matrix: Array, method: Method) -> Grouping:
@@ -116,7 +134,13 @@ def _dbscan(matrix: Array, method: Method) -> Grouping:
             f"no row has {min_samples} rows within {fit.eps:.4g}, so all would be noise; "
             "raise --eps or lower --min-samples"
         )
-    return Grouping(fit.labels, settings=(("eps", fit.eps), ("min_samples", min_samples)))
+    return Grouping(
+        fit.labels,
+        settings=(("eps", fit.eps), ("min_samples", min_samples)),
+        anchor_rows=fit.core_sample_indices,
+        reach=fit.eps,
+        neighbor_distances=fit.neighbor_distances,
+    )
 
 
 _METHODS: dict[str, tuple[Callable[[Array, Method], Grouping], tuple[str, ...]]] = {
@@ -125,6 +149,7 @@ _METHODS: dict[str, tuple[Callable[[Array, Method], Grouping], tuple[str, ...]]]
     "hierarchical": (_hierarchical, ("k", "max_clusters", "linkage", "threshold")),
     "dbscan": (_dbscan, ("eps", "min_samples")),
 }
+METHODS = tuple(_METHODS)
 
 
 def group_rows(matrix: Array, method: Method) -> Grouping:

@@ -44,22 +44,30 @@ def find_columns(names: Sequence[str], requests: Sequence[str]) -> set[int]:
         for part in [request] if whole is not None else re.split("[,，]", request):
             column = _find_column(names, part)
             if column is None:
-                known = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
                 raise TableError(
                     f"there is no column {excerpt(part)}; "
-                    f"give a position from 1 to {len(names)} or one of: {known}"
+                    f"give a position from 1 to {len(names)} or one of: {listed(names)}"
                 )
             found.add(column)
     return found
 
 
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
+
+
+def find_name(names: Sequence[str], wanted: str) -> int | None:
+    """Where `wanted` is: as spelt, or else whatever its letter case and character width."""
+    if wanted in names:
+        return names.index(wanted)
+    folded = [normalize("NFKC", name).casefold() for name in (*names, wanted)]
+    return folded.index(folded[-1]) if folded[-1] in folded[:-1] else None
+
+
 def _find_column(names: Sequence[str], request: str) -> int | None:
     request = request.strip()
-    if request in names:
-        return names.index(request)
-    folded = [normalize("NFKC", name).casefold() for name in (*names, request)]
-    if folded[-1] in folded[:-1]:
-        return folded.index(folded[-1])
+    if (named := find_name(names, request)) is not None:
+        return named
     if re.fullmatch("[0-9]{1,9}", request) and 1 <= int(request) <= len(names):
         return int(request) - 1
     return None

@@ -1,95 +1,218 @@
-"""Cluster a prepared table and put the answer in the table's own terms."""
+"""`segment`: from a file or a data frame to explained clusters."""
 
-from dataclasses import dataclass
+import os
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from centroidal.geometry.checking import check_metric, check_rows
-from centroidal.geometry.distances import row_costs
-from centroidal.partition.choosing.choice import KChoice
 from centroidal.runtime.arrays import Array
-from centroidal.runtime.threads import Team
-from centroidal.tables.table import Table
-from centroidal.tables.writing import write_csv
-from centroidal.workflows.methods import Method, group_rows
-from centroidal.workflows.prepare import Prepared
+from centroidal.tables.table import TableError
+from centroidal.workflows.methods import Grouping, Method, group_rows
+from centroidal.workflows.model import Model, as_table
+from centroidal.workflows.prepare import prepare
+from centroidal.workflows.profile import describe, profile
+from centroidal.workflows.rows import PreparedRows
+from centroidal.workflows.segmentation import Segmentation
+
+Columns: TypeAlias = str | int | Iterable[str | int] | None
 
 
-@dataclass(frozen=True)
-class Segments:
-    """Clusters numbered from 0, largest first. A row in none has the label -1.
+def segment(
+    data: Any,
+    k: int | Literal["auto"] | None = "auto",
+    *,
+    columns: Columns = None,
+    ignore: Columns = None,
+    scale: str = "auto",
+    missing: str = "median",
+    keep_outliers: bool = False,
+    method: str = "kmeans",
+    metric: str = "euclidean",
+    p: float | None = None,
+    max_clusters: int | None = None,
+    trim: float | None = None,
+    linkage: str | None = None,
+    threshold: float | None = None,
+    eps: float | Literal["auto"] | None = None,
+    min_samples: int | None = None,
+    random_state: int = 0,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    has_header: bool | None = None,
+    sheet: str | None = None,
+    progress: Callable[[str], object] = lambda stage: None,
+) -> Segmentation:
+    """Read a table, prepare its columns, cluster its rows and describe the clusters.
 
-    `centers` are in the table's units; `distances` and the inertias are in standardised units.
+    Parameters
+    ----------
+    data : path, pandas or polars DataFrame, or 2D array
+        It is never changed.
+    k : int or "auto"
+        Where "auto" finds no natural clusters, it gives the most useful segmentation and says so.
+    columns, ignore : list of names, or of positions from 1
+        Use only these, or all but these. A text column in `columns` is one-hot encoded.
+    scale : {"auto", "standard", "log", "minmax", "none"}
+        "auto" standardises, after a log for strongly skewed non-negative columns.
+    missing : {"median", "zero", "drop"}
+    keep_outliers : bool
+        Treat rows with extreme values like any other.
+    method : {"kmeans", "kmedoids", "hierarchical", "dbscan"}
+    metric, p, max_clusters, trim, linkage, threshold, eps, min_samples, random_state
+        The method's options, as on the command line.
+    encoding, separator, decimal, has_header, sheet
+        How to read a file. By default each is found from the file.
+    progress : callable
+        Called with the name of each stage as it begins.
+
+    Returns
+    -------
+    Segmentation
     """
+    chosen = Method(
+        method,
+        metric,
+        random_state,
+        None if k == "auto" else k,
+        max_clusters,
+        p,
+        trim,
+        linkage,
+        threshold,
+        None if eps == "auto" else eps,
+        min_samples,
+    )
+    progress("reading")
+    table = as_table(
+        data, encoding=encoding, separator=separator, has_header=has_header, sheet=sheet
+    )
+    progress("preparing")
+    prepared = prepare(
+        table,
+        columns=_as_requests(columns),
+        ignore=_as_requests(ignore),
+        decimal=decimal,
+        scale=scale,
+        missing=missing,
+        keep_outliers=keep_outliers,
+        centered=metric != "cosine",
+    )
+    rows = prepared.rows
+    progress("clustering")
+    fitted = _rows_to_fit(rows, chosen)
+    matrix = rows.matrix if fitted.all() else rows.matrix[fitted]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        grouping = group_rows(matrix, chosen)
 
-    labels: NDArray[np.intp]
-    distances: NDArray[np.float64]
-    sizes: NDArray[np.intp]
-    centers: NDArray[np.float64]
-    cluster_inertia: NDArray[np.float64]
-    inertia: float
-    choice: KChoice | None  # how their number was chosen, unless it was given
-    method: Method
-    settings: dict[str, str | float]
-
-    @property
-    def n_left_out(self) -> int:
-        return len(self.labels) - int(self.sizes.sum())
-
-    @property
-    def why_left_out(self) -> str:
-        if self.method.name == "dbscan":
-            return "noise"
-        return "trimmed" if self.method.trim else "no direction"
-
-
-def _means(matrix: Array, labels: Array) -> Array:
-    sums = np.array([np.bincount(labels + 1, column)[1:] for column in matrix.T]).T
-    means: Array = sums / np.maximum(np.bincount(labels + 1)[1:, None], 1)
-    return means
-
-
-def find_segments(prepared: Prepared, method: Method) -> Segments:
-    matrix, team = prepared.matrix, Team()
-    grouping = group_rows(matrix, method)
-    centers = _means(matrix, grouping.labels) if grouping.centers is None else grouping.centers
-    sizes = np.bincount(grouping.labels + 1, minlength=len(centers) + 1)[1:]
-    # Equal sizes go by their centres, so the numbers do not depend on the order of discovery.
-    order = np.lexsort((*centers.T[::-1], -sizes))
-    labels, centers = np.append(np.argsort(order), -1)[grouping.labels], centers[order]
-
-    rows = check_rows(matrix, team, None, check_metric(method.metric, method.p))
-    own = np.maximum(labels, 0).astype(np.int32)
-    costs = row_costs(rows, rows.placed(centers, team), own, team)
-    distances = rows.distances(costs)
-    counted = distances if method.name == "kmedoids" else costs * rows.cost_factor
-    cluster_inertia = np.bincount(labels + 1, counted, len(centers) + 1)[1:]
-    return Segments(
+    progress("describing")
+    labels, model = _numbered_by_size(rows, fitted, matrix, grouping, chosen)
+    del matrix
+    count = len(model.centers)
+    distances, costs = model.measure(rows.matrix, labels)
+    sizes = np.bincount(labels + 1, minlength=count + 1)[1:]
+    counted = np.where(fitted, labels, -1)
+    traits = profile(table, prepared, counted, count)
+    source, path = _origin(data)
+    return Segmentation(
+        table=table,
+        rows=rows,
         labels=labels,
-        distances=np.where(labels < 0, np.nan, distances),
-        sizes=sizes[order],
-        centers=prepared.in_original_units(centers),
-        cluster_inertia=cluster_inertia.astype(np.float64),
-        inertia=float(cluster_inertia.sum()),
-        choice=grouping.choice,
-        method=method,
+        distances=distances,
+        why_unplaced=model.why_unplaced,
+        names=None,
+        source=source,
+        path=path,
+        prepared=prepared,
+        fitted=fitted,
+        sizes=sizes,
+        cluster_inertia=np.bincount(counted + 1, costs, count + 1)[1:],
+        profile=traits,
+        method=chosen,
         settings=dict(grouping.settings),
+        choice=grouping.choice,
+        inertia_history=grouping.inertia_history,
+        linkage_matrix=grouping.linkage_matrix,
+        neighbor_distances=grouping.neighbor_distances,
+        notes=(*table.notes, *prepared.notes, *(str(warning.message) for warning in caught)),
+        model=replace(model, decimal=decimal, descriptions=describe(traits, sizes)),
     )
 
 
-def write_labels(path: Path, table: Table, prepared: Prepared, segments: Segments) -> list[str]:
-    """Write every row with its cluster, distance and note; return the names of those columns."""
-    notes = np.full(table.n_rows, "", dtype=object)
-    noted = np.zeros(table.n_rows, dtype=bool)
-    for feature in prepared.features:
-        rows = feature.missing_rows
-        notes[rows[noted[rows]]] += f"; {feature.name}"
-        notes[rows[~noted[rows]]] = f"filled with the median: {feature.name}"
-        noted[rows] = True
-    left_out = segments.labels < 0
-    notes[left_out & noted] += f"; {segments.why_left_out}"
-    notes[left_out & ~noted] = segments.why_left_out
-    added = {"cluster": segments.labels, "distance": segments.distances.round(6), "note": notes}
-    return write_csv(path, table, added)
+def _as_requests(columns: Columns) -> list[str]:
+    if columns is None:
+        return []
+    return [str(columns)] if isinstance(columns, str | int) else list(map(str, columns))
+
+
+def _origin(data: Any) -> tuple[str, Path | None]:
+    if not isinstance(data, str | os.PathLike):
+        return "table", None
+    return (
+        ("standard input", None) if str(data) == "-" else (Path(data).name, Path(data).absolute())
+    )
+
+
+def _rows_to_fit(rows: PreparedRows, method: Method) -> Array:
+    if rows.dropped.all():
+        raise TableError("every row has a missing cell; use --missing median, or --ignore columns")
+    # DBSCAN and trimming have their own way with outliers.
+    if method.name == "dbscan" or method.trim:
+        return ~rows.dropped
+    fitted: Array = ~(rows.dropped | rows.outliers)
+    # In a wide table of heavy tails most rows are extreme somewhere, and so none is an exception.
+    enough = fitted.sum() >= max(rows.outliers.sum(), method.k or 1)
+    return fitted if enough else ~rows.dropped
+
+
+def _means(matrix: Array, labels: Array, count: int) -> Array:
+    bins = labels.astype(np.intp) + 1
+    sums = np.array([np.bincount(bins, column, count + 1)[1:] for column in matrix.T]).T
+    means: Array = sums / np.maximum(np.bincount(bins, minlength=count + 1)[1:, None], 1)
+    return means
+
+
+def _numbered_by_size(
+    rows: PreparedRows, fitted: Array, matrix: Array, grouping: Grouping, method: Method
+) -> tuple[Array, Model]:
+    """Every row's label, and the model that gives those labels."""
+    centers = grouping.centers
+    if centers is None:
+        centers = _means(matrix, grouping.labels, int(grouping.labels.max()) + 1)
+    if grouping.anchor_rows is None:
+        anchors, anchor_labels = centers, np.arange(len(centers))
+    else:
+        anchors, anchor_labels = matrix[grouping.anchor_rows], grouping.labels[grouping.anchor_rows]
+    if (method.name, method.metric) == ("kmeans", "cosine"):
+        # A direction has no place in the table's units, so it gets the length of its rows' mean.
+        lengths = np.linalg.norm(_means(matrix, grouping.labels, len(centers)), axis=1)
+        centers = centers * np.where(lengths, lengths, 1)[:, None]
+    model = Model(
+        features=rows.features,
+        missing=rows.missing,
+        decimal=None,
+        method=method.name,
+        metric=method.metric,
+        p=float(method.power),
+        centers=centers,
+        anchors=anchors,
+        anchor_labels=anchor_labels,
+        reach=float(grouping.reach),
+        descriptions=(),
+    )
+    labels = np.full(len(fitted), -1)
+    labels[fitted] = grouping.labels
+    if (aside := ~fitted & ~rows.dropped).any():
+        labels[aside] = model.assign(rows.matrix[aside])
+    sizes = np.bincount(labels + 1, minlength=len(centers) + 1)[1:]
+    # Equal sizes go by their centres, so the numbers do not depend on the order of discovery.
+    order = np.lexsort((*centers.T[::-1], -sizes))
+    number = np.append(np.argsort(order), -1)
+    return number[labels], replace(
+        model, centers=np.ascontiguousarray(centers[order]), anchor_labels=number[anchor_labels]
+    )

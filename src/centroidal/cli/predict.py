@@ -1,0 +1,58 @@
+"""`centroidal predict`: label the rows of a table with a saved model."""
+
+import argparse
+from pathlib import Path
+
+from centroidal.cli import options
+from centroidal.cli.terminal import counted, grid, printable
+
+SUMMARY = "Label the rows of a table with a saved model."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model", type=Path, metavar="MODEL", help="the model.json of an earlier run"
+    )
+    parser.add_argument("file", type=Path, metavar="FILE", help="a table with the model's columns")
+    options.add_output(parser, "predicted")
+    options.add_reading(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    import numpy as np
+
+    from centroidal.cli import results, summary
+    from centroidal.tables.reading import read_table
+    from centroidal.workflows.model import load
+
+    model, file = load(arguments.model), arguments.file
+    with results.working_on(file) as progress:
+        target = (
+            results.output_folder(file, arguments.out, "predicted", ["labels.csv"]) / "labels.csv"
+        )
+        results.output_folder(arguments.model, target.parent, files=[target.name])
+        progress("reading")
+        table = read_table(file, **options.reading(arguments))
+        progress("labelling")
+        labelled, notes = model.label(table, arguments.decimal)
+        progress("writing")
+        added = labelled.write_labels(target)
+
+    notes = [*table.notes, *notes]
+    sizes = np.bincount(labelled.labels + 1, minlength=len(model.centers) + 1)[1:].tolist()
+    n_outliers = int(labelled.rows.outliers.sum())
+    if arguments.json:
+        answer = {"rows": table.n_rows, "k": len(sizes), "sizes": sizes, "outliers": n_outliers}
+        left_out = sum(labelled.left_out.values())
+        results.print_json({**answer, "left_out": left_out, "labels_file": str(target)}, notes)
+        return
+    lines = summary.what_was_read(str(file), table, notes)
+    lines += [f"{counted(n, 'row')} in no cluster ({why})." for why, n in labelled.left_out.items()]
+    if n_outliers:
+        lines.append(
+            f"{counted(n_outliers, 'row')} far outside the fitted data: marked as outlier."
+        )
+    titles = model.names or model.descriptions
+    clusters = [[str(i), f"{size:,}", titles[i]] for i, size in enumerate(sizes) if size]
+    print(*lines, "", *grid([["cluster", "rows", ""], *clusters], left={2}), "", sep="\n")
+    print(printable(f"Wrote {target}: every row, with {', '.join(added)}."))

@@ -1,0 +1,83 @@
+"""The steps that commands share: where results go, writing them and printing them."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from centroidal.cli import summary
+from centroidal.cli.terminal import counted, grid, printable, status_line, tell
+from centroidal.runtime.jit import announce_compiling
+from centroidal.tables.table import TableError
+from centroidal.tables.writing import refuse_overwriting
+from centroidal.workflows.segmentation import FILES, Segmentation
+
+
+@contextmanager
+def working_on(file: Path) -> Iterator[Callable[[str], None]]:
+    """Give a function that shows the stage of the work, and name `file` in errors about it."""
+    try:
+        with status_line() as progress, announce_compiling(_say_compiling):
+            yield progress
+    except TableError as error:
+        raise TableError(f"{'standard input' if str(file) == '-' else file}: {error}") from error
+
+
+def _say_compiling() -> None:
+    tell("compiling for this processor (first run only)")
+
+
+def output_folder(
+    file: Path,
+    out: Path | None,
+    suffix: str = "clusters",
+    files: Sequence[str] = (*FILES, "report.html"),
+) -> Path:
+    """The folder for the results, checked before the work starts."""
+    is_piped = str(file) == "-"
+    stem = "stdin" if is_piped else Path(file.name.removesuffix(".gz")).stem
+    folder = out or Path(f"{stem}-{suffix}")
+    if folder.exists() and not folder.is_dir():
+        raise TableError(f"--out names a folder, and {folder} is a file")
+    for name in () if is_piped else files:
+        refuse_overwriting(file, folder / name)
+    return folder
+
+
+def write_results(
+    segmentation: Segmentation, folder: Path, progress: Callable[[str], None]
+) -> dict[str, str]:
+    """Write the files of a run, and return what each holds, by name."""
+    progress("writing")
+    added, model = segmentation.save(folder), segmentation.model
+    held = f"; it holds {counted(len(model.anchors), 'row')} of your data" * model.holds_rows
+    return {
+        "labels.csv": f"every row, with {', '.join(added)}",
+        "clusters.csv": "each cluster's size, description and profile",
+        "model.json": f"for centroidal predict{held}",
+    }
+
+
+def print_results(
+    segmentation: Segmentation,
+    folder: Path,
+    written: Mapping[str, str],
+    as_json: bool,
+    extra: Mapping[str, object] | None = None,
+) -> None:
+    """`extra` holds a command's own keys for the JSON object."""
+    if not as_json:
+        print(*summary.as_text(segmentation), printable(f"Wrote in {folder}:"), sep="\n")
+        print(*grid(list(written.items()), left={0, 1}), sep="\n")
+        return
+    notes = list(segmentation.notes)
+    if segmentation.model.holds_rows:
+        notes.append(f"model.json is {written['model.json']}")
+    files = {f"{Path(name).stem}_file": str(folder / name) for name in written}
+    print_json({**summary.as_json(segmentation), **files, **(extra or {})}, notes)
+
+
+def print_json(answer: Mapping[str, object], notes: Sequence[str]) -> None:
+    for note in notes:
+        tell(f"note: {note}")
+    print(json.dumps({**answer, "notes": notes}))

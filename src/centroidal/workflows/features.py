@@ -1,0 +1,138 @@
+"""How a column becomes a feature: the fill, the logarithm, the scale and the outlier fences."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from centroidal.runtime.arrays import Array
+
+SCALES = ("auto", "standard", "log", "minmax", "none")
+MISSING = ("median", "zero", "drop")
+
+_STRONG_SKEW = 2.0
+_LOG_UNIT = 0.1  # of the median positive value
+_FENCE = 2.0  # widths of a column's bulk, beyond that bulk
+_FEWEST_FOR_OUTLIERS = 10
+_WIDEST_RARITY = 5.0  # standardised units
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column of the prepared matrix: `(log1p(value / log_unit) - center) / scale`.
+
+    Without `log_unit` there is no logarithm. With `level`, the value is 1 where the text column
+    holds that level and 0 elsewhere. A value outside `low` to `high` makes its row an outlier.
+    """
+
+    column: str
+    level: str | None = None
+    fill: float = 0.0
+    log_unit: float | None = None
+    center: float = 0.0
+    scale: float = 1.0
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def name(self) -> str:
+        return self.column if self.level is None else f"{self.column} = {self.level}"
+
+    def logged(self, values: Array) -> Array:
+        if self.log_unit is None:
+            return values
+        # A new row may be negative. Mirroring keeps the order, and keeps it finite.
+        return np.asarray(np.copysign(np.log1p(np.abs(values) / self.log_unit), values))
+
+    def apply(self, values: Array) -> Array:
+        filled = np.where(np.isnan(values), self.fill, values)
+        return (self.logged(filled) - self.center) / self.scale
+
+    def restore(self, prepared: Array) -> Array:
+        values = prepared * self.scale + self.center
+        if self.log_unit is None:
+            return values
+        return np.asarray(np.copysign(np.expm1(np.abs(values)) * self.log_unit, values))
+
+    def is_outlier(self, values: Array) -> Array:
+        if self.low is None or self.high is None:
+            return np.zeros(len(values), dtype=bool)
+        return (values < self.low) | (values > self.high)
+
+
+def fit_feature(
+    name: str, ordered: Array, fill: float, n_filled: int, scale: str, centered: bool, fenced: bool
+) -> Feature:
+    """The recipe for a column whose cells present are `ordered`, ascending."""
+    feature = Feature(name, fill=fill)
+    if ordered[0] >= 0 and (scale == "log" or (scale == "auto" and centered and _skewed(ordered))):
+        positive = ordered[np.searchsorted(ordered, 0, "right") :]
+        feature = replace(feature, log_unit=_LOG_UNIT * median_of(positive))
+    values = feature.logged(ordered)
+    fences = _fences(values)
+    if fences and fenced:
+        with np.errstate(over="ignore"):
+            low, high = np.nan_to_num(feature.restore(np.array(fences))).tolist()
+        feature, values = replace(feature, low=low, high=high), _between(values, *fences)
+    if scale == "none":
+        return feature
+
+    unit = unit_of(values)
+    values = np.append(values, feature.logged(np.full(n_filled, fill))) / unit
+    if scale == "minmax":
+        center, spread = values.min(), np.ptp(values)
+    else:
+        center, spread = values.mean(), values.std()
+        if fenced and not fences:
+            # Nearly all cells are equal, and the rest would be far enough out to own a cluster.
+            spread = max(spread, np.ptp(values) / _WIDEST_RARITY)
+    return replace(
+        feature, center=float(center) * unit if centered else 0.0, scale=float(spread) * unit
+    )
+
+
+def as_matrix(features: Sequence[Feature], columns: Sequence[Array]) -> Array:
+    """The prepared rows, made in blocks that stay in the cache."""
+    matrix = np.empty((len(columns[0]), len(columns)))
+    # What overflows lies far outside its fences, and any great distance serves.
+    with np.errstate(over="ignore"):
+        for start in range(0, len(matrix), 8192):
+            rows = slice(start, start + 8192)
+            block = np.array([f.apply(c[rows]) for f, c in zip(features, columns, strict=True)])
+            matrix[rows] = block.clip(-1e100, 1e100, out=block).T
+    return matrix
+
+
+def median_of(ordered: Array) -> float:
+    return float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
+
+
+def unit_of(ordered: Array) -> float:
+    """A power of two to divide by, at no cost in digits, so that sums of squares stay finite."""
+    return math.ldexp(1.0, math.frexp(max(-ordered[0], ordered[-1]))[1] - 1)
+
+
+def _fences(ordered: Array) -> tuple[float, float] | None:
+    """Tukey's fences (1977), about a bulk so wide that a small cluster counts as part of it."""
+    n = len(ordered)
+    tail = max(min(n // 20, max(n // 100, math.isqrt(n))), int(n >= _FEWEST_FOR_OUTLIERS))
+    low, high = float(ordered[tail]), float(ordered[n - 1 - tail])
+    reach = _FENCE * (high - low)
+    return (low - reach, high + reach) if reach else None
+
+
+def _between(ordered: Array, low: float, high: float) -> Array:
+    return ordered[np.searchsorted(ordered, low) : np.searchsorted(ordered, high, "right")]
+
+
+def _skewed(ordered: Array) -> bool:
+    """Judged without outliers, since one typing error makes any column look skewed."""
+    fences = _fences(ordered)
+    values = _between(ordered, *fences) if fences else ordered
+    if np.searchsorted(values, values[0], "right") == np.searchsorted(values, values[-1]):
+        return False  # Two values stay two values.
+    gaps = values / unit_of(values)
+    gaps -= gaps.mean()
+    squares = gaps * gaps
+    return bool(np.mean(squares * gaps) > _STRONG_SKEW * np.mean(squares) ** 1.5)

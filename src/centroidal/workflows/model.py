@@ -1,0 +1,143 @@
+"""A fitted segmentation as a model: it prepares new rows as it did the old, and labels them."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from centroidal.geometry.checking import check_metric, check_rows
+from centroidal.geometry.distances import row_costs
+from centroidal.partition.codebook import Codebook
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.threads import Team
+from centroidal.tables.numbers import read_numbers
+from centroidal.tables.reading import read_table
+from centroidal.tables.table import Table, TableError, excerpt
+from centroidal.workflows.categories import indicator, read_codes
+from centroidal.workflows.features import Feature
+from centroidal.workflows.model_file import read_model, write_model
+from centroidal.workflows.prepare import doubts_about
+from centroidal.workflows.roles import find_name, listed
+from centroidal.workflows.rows import Labelled, prepare_rows
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """The preparation and the clusters together. `load` returns one.
+
+    A row joins the cluster of the nearest of `anchors`, if that is within `reach`. The anchors are
+    the centres, in the order that settles ties, or else fitted rows. All are in prepared units.
+    """
+
+    features: tuple[Feature, ...]
+    missing: str
+    decimal: str | None
+    method: str
+    metric: str
+    p: float
+    centers: Array
+    anchors: Array
+    anchor_labels: Array
+    reach: float
+    descriptions: tuple[str, ...]
+    names: tuple[str, ...] | None = None
+
+    def __repr__(self) -> str:
+        columns = list(dict.fromkeys(feature.column for feature in self.features))
+        return f"<Model: {self.method}, {len(self.centers)} clusters on {columns}>"
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether the anchors are rows of the fitted data, which a reader could recover."""
+        return self.method != "kmeans"
+
+    @property
+    def why_unplaced(self) -> str:
+        if self.method == "dbscan":
+            return "noise"
+        return "trimmed" if self.reach < np.inf else "no direction"
+
+    def predict(self, data: Any, *, decimal: str | None = None, **reading: Any) -> Array:
+        """The cluster of each row of a file or a data frame, or -1 for a row in none.
+
+        Columns are matched by name. The options are those with which `segment` reads a file.
+        """
+        labelled, notes = self.label(as_table(data, **reading), decimal)
+        for note in notes:
+            warnings.warn(note, UserWarning, stacklevel=2)
+        return labelled.labels
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `load`."""
+        write_model(Path(path), vars(self))
+
+    def label(self, table: Table, decimal: str | None = None) -> tuple[Labelled, list[str]]:
+        """The labelled table, and notes on cells that could not be taken as they are."""
+        values, notes = self._read_features(table, decimal or self.decimal)
+        rows = prepare_rows(self.features, values, self.missing)
+        labels = np.where(rows.dropped, -1, self.assign(rows.matrix))
+        distances, _ = self.measure(rows.matrix, labels)
+        return Labelled(table, rows, labels, distances, self.why_unplaced, self.names), notes
+
+    def assign(self, matrix: Array) -> Array:
+        """The cluster of each prepared row."""
+        if self.method in ("kmeans", "kmedoids"):
+            book = Codebook(self.anchors, None, check_metric(self.metric, self.p), self.reach)
+            return np.append(self.anchor_labels, -1)[book.predict(matrix)]
+        from centroidal.density.prediction import nearest_core
+
+        found = nearest_core(
+            matrix, self.anchors, self.anchor_labels, self.reach, metric=self.metric, p=self.p
+        )
+        return np.asarray(found, np.intp)
+
+    def measure(self, matrix: Array, labels: Array) -> tuple[Array, Array]:
+        """Each row's distance to its cluster's centre, and its part in the inertia."""
+        team = Team()
+        rows = check_rows(matrix, team, None, check_metric(self.metric, self.p))
+        own = np.maximum(labels, 0).astype(np.int32)
+        costs = row_costs(rows, rows.placed(self.centers, team), own, team)
+        distances = np.where(labels < 0, np.nan, rows.distances(costs))
+        return distances, distances if self.method == "kmedoids" else costs * rows.cost_factor
+
+    def _read_features(self, table: Table, decimal: str | None) -> tuple[list[Array], list[str]]:
+        levels: dict[str, list[str]] = {}
+        for feature in self.features:
+            levels.setdefault(feature.column, [])
+            levels[feature.column] += [] if feature.level is None else [feature.level]
+        names = table.names
+        found = {name: index for name in levels if (index := find_name(names, name)) is not None}
+        if absent := [excerpt(name) for name in levels if name not in found]:
+            raise TableError(
+                f"the model needs the column{'s' * (len(absent) > 1)} {listed(absent)}, "
+                f"and the table has {listed(names)}"
+            )
+        numbers, notes = read_numbers(table, decimal), []
+        values: dict[tuple[str, str | None], Array] = {}
+        for name, index in found.items():
+            if not levels[name]:
+                if len(numbers[index].text_rows) > max(numbers[index].n_numbers, 1):
+                    raise TableError(f"column {excerpt(name)} holds text; the model needs numbers")
+                notes += doubts_about(table, index, numbers[index])
+                values[name, None] = numbers[index].values
+                continue
+            codes = read_codes(table, index, levels[name])
+            values |= {(name, level): indicator(codes, i) for i, level in enumerate(levels[name])}
+            if len(new := np.flatnonzero(codes == -2)):
+                notes.append(
+                    f"column {excerpt(name)}: {excerpt(table.cell(int(new[0]), index))} in data row "
+                    f"{new[0] + 1} is new to the model and matches no value ({len(new):,} in all)"
+                )
+        return [values[feature.column, feature.level] for feature in self.features], notes
+
+
+def as_table(data: Any, **reading: Any) -> Table:
+    return data if isinstance(data, Table) else read_table(data, **reading)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a `model.json`. Its `predict` labels the rows of a file or a data frame."""
+    return Model(**read_model(Path(path)))

@@ -1,0 +1,121 @@
+"""model.json: the fields of a `Model` as plain JSON, checked when they are read."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from centroidal.geometry.checking import check_metric
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.memory import require_memory
+from centroidal.tables.writing import replacing
+from centroidal.workflows.features import MISSING, Feature
+from centroidal.workflows.methods import METHODS
+
+FORMAT, VERSION = "centroidal model", 1
+_PARSED_BYTES = 6  # for each byte of JSON
+
+
+def write_model(path: Path, fields: Mapping[str, Any]) -> None:
+    document = {"format": FORMAT, "format_version": VERSION, **fields}
+    document["features"] = [asdict(feature) for feature in fields["features"]]
+    document["reach"] = fields["reach"] if math.isfinite(fields["reach"]) else None
+    with replacing(path) as file:
+        for number, (key, value) in enumerate(document.items()):
+            plain = value.tolist() if isinstance(value, np.ndarray) else value
+            text = json.dumps(plain, ensure_ascii=False, allow_nan=False)
+            file.write(f'{"," if number else "{"}\n "{key}": {text}'.encode())
+        file.write(b"\n}\n")
+
+
+def read_model(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        # A table given in the model's place may be huge.
+        if not file.read(256).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+            raise ValueError(f"{path} is not a centroidal model; give the model.json of a run")
+    require_memory(_PARSED_BYTES * path.stat().st_size, "The model", "Free some memory.")
+    try:
+        document = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged: it is not valid JSON ({error})") from error
+    if document.get("format") != FORMAT:
+        raise ValueError(f"{path} is not a centroidal model; give the model.json of a run")
+    version = document.get("format_version")
+    if isinstance(version, int) and version > VERSION:
+        raise ValueError(
+            f"{path} has the newer format version {version}, and this release reads up to "
+            f"{VERSION}; upgrade centroidal"
+        )
+    try:
+        _require(version == VERSION, "format_version")
+        return _checked(document)
+    except KeyError as error:
+        raise ValueError(f"{path} is damaged: {error} is missing") from error
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from error
+
+
+def _require(condition: object, key: str) -> None:
+    if not condition:
+        raise ValueError(f"{key!r} is not valid")
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def _feature(entry: Mapping[str, Any]) -> Feature:
+    feature = Feature(**{key: entry[key] for key in Feature.__dataclass_fields__})
+    optional = [x for x in (feature.log_unit, feature.low, feature.high) if x is not None]
+    _require(
+        isinstance(feature.column, str)
+        and isinstance(feature.level, str | None)
+        and all(map(_is_number, (feature.fill, feature.center, feature.scale, *optional)))
+        and feature.scale > 0
+        and (feature.log_unit is None or feature.log_unit > 0),
+        "features",
+    )
+    return feature
+
+
+def _points(document: Mapping[str, Any], key: str, width: int) -> Array:
+    _require(all(isinstance(row, list) and len(row) == width for row in document[key]), key)
+    points = np.array(document[key])
+    _require(points.ndim == 2 and points.dtype.kind in "if" and np.isfinite(points).all(), key)
+    return points.astype(np.float64)
+
+
+def _texts(document: Mapping[str, Any], key: str, count: int) -> tuple[str, ...]:
+    texts = tuple(document[key])
+    _require(len(texts) == count and all(isinstance(text, str) for text in texts), key)
+    return texts
+
+
+def _checked(document: Mapping[str, Any]) -> dict[str, Any]:
+    features = tuple(map(_feature, document["features"]))
+    numeric = {feature.column for feature in features if feature.level is None}
+    _require(
+        features and all(f.level is None or f.column not in numeric for f in features), "features"
+    )
+    centers, anchors = (_points(document, key, len(features)) for key in ("centers", "anchors"))
+    labels, reach = np.array(document["anchor_labels"]), document["reach"]
+    _require(labels.shape == (len(anchors),) and labels.dtype.kind == "i", "anchor_labels")
+    _require(labels.min() >= 0 and labels.max() < len(centers), "anchor_labels")
+    _require(reach is None or (_is_number(reach) and reach >= 0), "reach")
+    for key, choices in (("method", METHODS), ("missing", MISSING), ("decimal", (None, ".", ","))):
+        _require(document[key] in choices, key)
+    check_metric(document["metric"], document["p"])
+    return {
+        **{key: document[key] for key in ("missing", "decimal", "method", "metric", "p")},
+        "features": features,
+        "centers": centers,
+        "anchors": anchors,
+        "anchor_labels": labels,
+        "reach": math.inf if reach is None else reach,
+        "descriptions": _texts(document, "descriptions", len(centers)),
+        "names": None if document["names"] is None else _texts(document, "names", len(centers)),
+    }

@@ -1,0 +1,150 @@
+"""What each cluster is like, in the table's own units and in a few words."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from centroidal.runtime.arrays import Array
+from centroidal.tables.table import Table
+from centroidal.workflows.categories import find_levels, indicator, read_codes
+from centroidal.workflows.features import Feature, unit_of
+from centroidal.workflows.prepare import Prepared
+
+# In standard deviations of all rows.
+_SLIGHT, _MARKED, _EXTREME = 0.2, 0.5, 1.5
+_USUAL_TRAITS, _MOST_TRAITS = 3, 5
+_MOST_LEVELS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Trait:
+    """A line of the profile: a mean or a share for each cluster, over the cells present.
+
+    `effects` say how far each cluster is from all rows, in standard deviations. A trait that is
+    not `used` comes from a text column that took no part in the clustering.
+    """
+
+    name: str
+    column: str
+    is_share: bool
+    used: bool
+    values: Array
+    overall: float
+    effects: Array
+
+    def show(self, value: float) -> str:
+        """`value` to the digits that tell the clusters apart."""
+        if math.isnan(value):
+            return ""
+        if self.is_share:
+            return f"{value:.0%}"
+        size = min(float(np.nanmax(self.values)) - float(np.nanmin(self.values)), abs(self.overall))
+        decimals = 2 - math.floor(math.log10(size or abs(value) or 1))
+        if decimals > 9 or abs(value) >= 1e15:
+            return f"{value:.10g}"
+        return f"{value:z,.{max(decimals, 0)}f}"
+
+
+class _Averager:
+    """Means by cluster. Rows labelled -1 do not count."""
+
+    def __init__(self, labels: Array, k: int) -> None:
+        self._bins, self._k = labels.astype(np.intp) + 1, k
+        self._counts = np.bincount(self._bins, minlength=k + 1)[1:]
+
+    def __call__(self, values: Array) -> tuple[Array, float, Array]:
+        """The clusters' means, the overall mean, and their gaps in standard deviations."""
+        gaps, counts = np.isnan(values), self._counts
+        if gaps.any():
+            counts = counts - np.bincount(self._bins[gaps], minlength=self._k + 1)[1:]
+        unused = gaps | (self._bins == 0)
+        values = np.where(unused, 0.0, values)
+        unit = unit_of(np.array([values.min(), values.max()]))
+        values /= unit
+        sums, total = np.bincount(self._bins, values, self._k + 1)[1:], max(counts.sum(), 1)
+        means, overall = sums / np.where(counts, counts, np.nan), sums.sum() / total
+        values -= overall
+        values[unused] = 0
+        spread = math.sqrt(np.square(values, out=values).sum() / total) or 1.0
+        return means * unit, float(overall) * unit, np.nan_to_num((means - overall) / spread)
+
+
+def _feature_traits(feature: Feature, values: Array, average: _Averager) -> Iterator[Trait]:
+    if feature.level is not None:
+        yield Trait(feature.name, feature.column, True, True, *average(values))
+        return
+    means, overall, effects = average(values)
+    if feature.log_unit:
+        effects = average(feature.logged(values))[2]
+    yield Trait(feature.name, feature.column, False, True, means, overall, effects)
+    gaps = np.isnan(values)
+    if 2 * np.count_nonzero(values == 0) > len(values) - np.count_nonzero(gaps):
+        shares = average(np.where(gaps, np.nan, values != 0))
+        yield Trait(f"with {feature.name}", feature.column, True, True, *shares)
+
+
+def profile(table: Table, prepared: Prepared, labels: Array, k: int) -> tuple[Trait, ...]:
+    average = _Averager(labels, k)
+    traits = [
+        trait
+        for feature, values in zip(prepared.features, prepared.rows.values, strict=True)
+        for trait in _feature_traits(feature, values, average)
+    ]
+    for column in prepared.columns:
+        if (column.role, column.reason) != ("skipped", "text"):
+            continue
+        levels = find_levels(table, column.position - 1)
+        # Names, of which each row has its own, describe nothing.
+        if levels and 1 < len(levels) <= table.n_rows // 3:
+            codes = read_codes(table, column.position - 1, levels[:_MOST_LEVELS])
+            for code, level in enumerate(levels[:_MOST_LEVELS]):
+                shares = average(indicator(codes, code))
+                traits.append(Trait(f"{column.name} = {level}", column.name, True, False, *shares))
+    return tuple(traits)
+
+
+def _phrase(trait: Trait, cluster: int) -> str:
+    effect = trait.effects[cluster]
+    if trait.is_share:
+        return f"{trait.show(trait.values[cluster])} {trait.name}"
+    degree = "very " if abs(effect) >= _EXTREME else "" if abs(effect) >= _MARKED else "slightly "
+    return f"{degree}{'high' if effect > 0 else 'low'} {trait.name}"
+
+
+def _telling(traits: tuple[Trait, ...], cluster: int) -> list[Trait]:
+    """One trait for each column, the most striking first."""
+    best: dict[str, Trait] = {}
+    for trait in traits:
+        rival = best.get(trait.column)
+        # A share speaks for a mostly-zero column, unless the amounts differ far more.
+        if rival and not rival.is_share:
+            if 2 * abs(trait.effects[cluster]) >= abs(rival.effects[cluster]):
+                best[trait.column] = trait
+        elif not rival or trait.effects[cluster] > rival.effects[cluster]:
+            best[trait.column] = trait
+    return sorted(best.values(), key=lambda trait: -round(abs(trait.effects[cluster]), 9))
+
+
+def _description(traits: tuple[Trait, ...], cluster: int, length: int) -> str:
+    telling = _telling(traits, cluster)
+    marked = [trait for trait in telling if abs(trait.effects[cluster]) >= _MARKED]
+    chosen = [trait for trait in marked if trait.used]
+    if not chosen or length > _USUAL_TRAITS:
+        chosen = [t for t in telling if t.used and abs(t.effects[cluster]) >= _SLIGHT]
+    text = ", ".join(_phrase(trait, cluster) for trait in chosen[:length]) or "near the average"
+    aside = next((trait for trait in marked if not trait.used), None)
+    return f"{text} ({_phrase(aside, cluster)})" if aside else text
+
+
+def describe(traits: tuple[Trait, ...], sizes: Array) -> tuple[str, ...]:
+    """What sets each cluster apart, at more length where two would read the same."""
+    texts = [_description(traits, cluster, _USUAL_TRAITS) for cluster in range(len(sizes))]
+    repeated = {
+        text for text, n in zip(*np.unique(texts, return_counts=True), strict=True) if n > 1
+    }
+    return tuple(
+        "empty" if not size else _description(traits, i, _MOST_TRAITS) if text in repeated else text
+        for i, (text, size) in enumerate(zip(texts, sizes, strict=True))
+    )

@@ -1,0 +1,230 @@
+"""The record of a segmented table, and the files that it is saved as."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from html import escape
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from centroidal.partition.choosing.choice import KChoice
+from centroidal.runtime.arrays import Array
+from centroidal.tables.table import claim_name
+from centroidal.tables.writing import refuse_overwriting, write_records
+from centroidal.workflows.methods import Method
+from centroidal.workflows.model import Model
+from centroidal.workflows.prepare import Column, Prepared
+from centroidal.workflows.profile import Trait
+from centroidal.workflows.rows import Labelled
+
+FILES = ("labels.csv", "clusters.csv", "model.json")
+_MOST_SHOWN = 30  # clusters, in a summary
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Segmentation(Labelled):
+    """What `segment` returns. Clusters are numbered from 0, largest first.
+
+    Attributes
+    ----------
+    labels, distances : ndarray of shape (n_rows,)
+        In the table's order. A row in no cluster has -1 and NaN.
+    sizes, cluster_inertia : ndarray of shape (k,)
+        Outliers count in the sizes, but not in the inertia, the centres or the profile.
+    descriptions, names : tuple of str
+        What sets each cluster apart, and the names given with `named`, if any.
+    profile : tuple of Trait
+        The clusters' means and shares, in the table's units.
+    matrix, prepared_centers, feature_names
+        The prepared rows, the centres among them, and the names of their columns.
+    centers : ndarray of shape (k, n_features)
+        The centres, taken back to the table's units.
+    fitted : ndarray of bool
+        The rows that the method was given: those neither dropped nor set aside as outliers.
+    columns : tuple of Column
+        Each column's role, and what was done to it.
+    method, settings
+        The method as asked for, and what was chosen for the user: linkage, eps, min_samples.
+    choice : KChoice or None
+        How the number of clusters was chosen, unless it was given.
+    inertia_history, linkage_matrix, neighbor_distances : ndarray or None
+        The SSE by iteration, the tree or DBSCAN's curve, over the fitted rows.
+    source, path, table, notes
+        The input's name and file, its cells, and what was left out or assumed.
+    model : Model
+    """
+
+    source: str
+    path: Path | None
+    prepared: Prepared
+    fitted: Array
+    sizes: Array
+    cluster_inertia: Array
+    profile: tuple[Trait, ...]
+    method: Method
+    settings: dict[str, str | float]
+    choice: KChoice | None
+    inertia_history: Array | None
+    linkage_matrix: Array | None
+    neighbor_distances: Array | None
+    notes: tuple[str, ...]
+    model: Model
+
+    @property
+    def k(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def inertia(self) -> float:
+        return float(self.cluster_inertia.sum())
+
+    @property
+    def descriptions(self) -> tuple[str, ...]:
+        return self.model.descriptions
+
+    @property
+    def matrix(self) -> Array:
+        return self.rows.matrix
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.rows.features]
+
+    @property
+    def prepared_centers(self) -> Array:
+        return self.model.centers
+
+    @property
+    def centers(self) -> Array:
+        return self.prepared.in_original_units(self.model.centers)
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.prepared.columns
+
+    @property
+    def outliers(self) -> Array:
+        return self.rows.outliers
+
+    @property
+    def is_imposed(self) -> bool:
+        """Whether the rows were split although they form no natural clusters."""
+        return self.choice is not None and self.choice.k < self.k
+
+    @property
+    def findings(self) -> list[str]:
+        """Sentences on the method, the choice of k and the rows that were treated apart."""
+        method, lines = self.method, []
+        if (method.name, method.metric) != ("kmeans", "euclidean"):
+            parts = [method.name, f"{method.metric} distance"] + [
+                f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}"
+                for name, value in self.settings.items()
+            ]
+            lines.append(f"Method: {', '.join(parts)}.")
+        lines += [f"{_rows(n)} in no cluster ({why})." for why, n in self.left_out.items()]
+        if count := int(self.outliers.sum()):
+            apart = not self.fitted[self.outliers].any()
+            kept = ", labelled but kept out of the centres and the profile" if apart else ""
+            lines.append(f"{_rows(count)} with an extreme value: marked as outlier{kept}.")
+        return [*lines, self.choice.verdict] if self.choice else lines
+
+    def named(self, names: Sequence[str]) -> Self:
+        """A copy whose clusters have these names, in the saved files too."""
+        if isinstance(names, str) or len(names) != self.k:
+            raise ValueError(f"names must be a list of {self.k} names, one for each cluster.")
+        given = tuple(map(str, names))
+        return replace(self, names=given, model=replace(self.model, names=given))
+
+    def predict(self, data: Any, **reading: Any) -> Array:
+        """The cluster of each row of another file or data frame."""
+        return self.model.predict(data, **reading)
+
+    def clusters(self) -> dict[str, list[Any]]:
+        """The columns of clusters.csv. `pandas.DataFrame` and `polars.DataFrame` take them."""
+        columns = {
+            "cluster": list(range(self.k)),
+            **({"segment": list(self.names)} if self.names else {}),
+            "size": self.sizes.tolist(),
+            "share": (self.sizes / len(self.labels)).tolist(),
+            "sse": self.cluster_inertia.tolist(),
+            "description": list(self.descriptions),
+        }
+        taken = set(columns)
+        for trait in self.profile:
+            name = claim_name(f"share {trait.name}" if trait.is_share else trait.name, taken)
+            columns[name] = [None if np.isnan(x) else x for x in trait.values.tolist()]
+        return columns
+
+    def save(self, folder: str | os.PathLike[str]) -> list[str]:
+        """Write labels.csv, clusters.csv and model.json; return the columns added to the first."""
+        labels, clusters, model = targets = [Path(folder, name) for name in FILES]
+        if self.path and self.path.exists():
+            for target in targets:
+                refuse_overwriting(self.path, target)
+        added, columns = self.write_labels(labels), self.clusters()
+        rows = [[_cell(value) for value in row] for row in zip(*columns.values(), strict=True)]
+        write_records(clusters, list(columns), rows)
+        self.model.save(model)
+        return added
+
+    def overview(self) -> list[list[str]]:
+        """For the largest clusters: the number, the rows, their share and the description."""
+        titles = [f"{name}: " for name in self.names] if self.names else [""] * self.k
+        return [
+            [
+                str(i),
+                f"{size:,}",
+                f"{size / len(self.labels):.1%}",
+                titles[i] + self.descriptions[i],
+            ]
+            for i, size in enumerate(self.sizes[:_MOST_SHOWN].tolist())
+        ]
+
+    def profile_grid(self) -> list[list[str]]:
+        """A line for each trait: its name, its value in those clusters, and in all rows."""
+        return [["cluster", *map(str, range(min(self.k, _MOST_SHOWN))), "all"]] + [
+            [trait.name, *map(trait.show, [*trait.values[:_MOST_SHOWN], trait.overall])]
+            for trait in self.profile
+        ]
+
+    def _headline(self) -> str:
+        cut = f" (the largest {_MOST_SHOWN} are shown)" if self.k > _MOST_SHOWN else ""
+        return f"{self.source}: {_rows(len(self.labels))}, k={self.k}{cut}"
+
+    def __repr__(self) -> str:
+        clusters = ["{:>3} {:>9} {:>6}  {}".format(*row) for row in self.overview()]
+        return "\n".join([self._headline(), *self.notes, *self.findings, *clusters])
+
+    def _repr_html_(self) -> str:
+        roles = [
+            [column.name, column.role, column.reason, column.detail] for column in self.columns
+        ]
+        return (
+            f"<div><p><b>{escape(self._headline())}</b></p>"
+            + "".join(f"<p>{escape(line)}</p>" for line in (*self.notes, *self.findings))
+            + _html_table([["cluster", "rows", "share", "description"], *self.overview()])
+            + _html_table(self.profile_grid())
+            + _html_table([["column", "role", "reason", "treatment"], *roles])
+            + "</div>"
+        )
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def _html_table(rows: Sequence[Sequence[str]]) -> str:
+    def line(cells: Sequence[str], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    # The classes stop Jupyter from reading two dollar signs as mathematics.
+    return (
+        f'<table class="tex2jax_ignore mathjax_ignore"><thead>{line(rows[0], "th")}</thead>'
+        f"<tbody>{''.join(line(row, 'td') for row in rows[1:])}</tbody></table>"
+    )
