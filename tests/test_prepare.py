@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from centroidal.tables.delimited import read_delimited
+from centroidal.tables.reading import read_table
 from centroidal.tables.table import TableError
 from centroidal.workflows.prepare import Feature, prepare
 
@@ -14,7 +14,7 @@ def prepared(tmp_path):
         rows = [table.keys(), *zip(*table.values(), strict=True)]
         path = tmp_path / "table.csv"
         path.write_text("".join(";".join(map(str, row)) + "\n" for row in rows), encoding="utf-8")
-        return prepare(read_delimited(path), **options)
+        return prepare(read_table(path), **options)
 
     return prepared
 

@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from centroidal.tables import delimited
-from centroidal.tables.delimited import read_delimited
 from centroidal.tables.numbers import read_numbers
+from centroidal.tables.reading import read_table
 from centroidal.tables.table import TableError
 
 CLEAN = "name,x,y\nann,1.5,1200.25\nbob,-2.25,30\ncy,3,4.5\n"
@@ -21,7 +20,7 @@ def read(tmp_path):
     def read(content, name="table.csv", **options):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_delimited(path, **options)
+        return read_table(path, **options)
 
     return read
 
@@ -184,9 +183,9 @@ def test_a_file_that_cannot_be_read_says_why(read, content, message):
         read(content)
 
 
-@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_CELLS"])
+@pytest.mark.parametrize("limit", ["reading.MAX_FILE_BYTES", "table.MAX_CELLS"])
 def test_too_much_input_is_refused(read, monkeypatch, limit):
-    monkeypatch.setattr(delimited, limit, 8)
+    monkeypatch.setattr(f"centroidal.tables.{limit}", 8)
     with pytest.raises(TableError, match="limit"):
         read(CLEAN)
 
@@ -203,13 +202,14 @@ def public_tables():
         return [pytest.param(None, None, marks=pytest.mark.skip(reason="CENTROIDAL_DATA is unset"))]
     folder = Path(os.environ["CENTROIDAL_DATA"], "tables")
     expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
-    return [pytest.param(folder / n, e, id=n) for n, e in expected.items() if not e["sheet"]]
+    return [pytest.param(folder / n, e, id=n) for n, e in expected.items()]
 
 
 @pytest.mark.parametrize(("path", "expected"), public_tables())
 def test_public_tables(path, expected):
-    table = read_delimited(path)
+    table = read_table(path)
     assert (table.n_rows, table.source.has_header) == (expected["rows"], expected["has_header"])
+    assert table.source.sheet == expected["sheet"]
     assert len(table.names) == len(expected["columns"])
     if expected["has_header"]:
         assert table.names == expected["columns"]

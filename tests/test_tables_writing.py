@@ -4,14 +4,14 @@ import shutil
 import numpy as np
 import pytest
 
-from centroidal.tables.delimited import read_delimited
+from centroidal.tables.reading import read_table
 from centroidal.tables.writing import write_csv
 
 
 def round_trip(tmp_path, content, **added):
     source, target = tmp_path / "in.csv", tmp_path / "out [1]" / "labels.csv"
     source.write_text(content, encoding="utf-8")
-    write_csv(target, read_delimited(source), added)
+    write_csv(target, read_table(source), added)
     assert target.read_bytes().startswith(b"\xef\xbb\xbf")
     with target.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file))

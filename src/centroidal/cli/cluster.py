@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
     # Imported here, so that --help and a mistyped option answer at once.
     from centroidal.cli import summary
     from centroidal.runtime.jit import announce_compiling
-    from centroidal.tables.delimited import read_delimited
+    from centroidal.tables.reading import read_table
     from centroidal.tables.table import TableError
     from centroidal.tables.writing import refuse_overwriting
     from centroidal.workflows.methods import Method
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
         if folder.exists() and not folder.is_dir():
             raise TableError(f"--out names a folder, and {folder} is a file")
         refuse_overwriting(file, labels)
-        table = read_delimited(
+        table = read_table(
             file,
             encoding=arguments.encoding,
             separator=arguments.separator,

@@ -1,8 +1,5 @@
 """Read a delimited text file: find its layout from a sample, then let DuckDB load all of it."""
 
-import stat
-from pathlib import Path
-
 import charset_normalizer
 
 from centroidal.tables.header import find_head
@@ -14,16 +11,7 @@ from centroidal.tables.separators import (
     split_records,
 )
 from centroidal.tables.spelling import is_text
-from centroidal.tables.table import (
-    MAX_CELLS,
-    MAX_COLUMNS,
-    MAX_FILE_BYTES,
-    Source,
-    Table,
-    TableError,
-    builtin_errors,
-    excerpt,
-)
+from centroidal.tables.table import Source, Table, TableError, check_size, excerpt
 
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _SAMPLE_LINES = 400
@@ -32,29 +20,26 @@ _FEWEST_SAMPLE_LINES = 12
 _MOST_FOOTER_LINES = 10
 
 
-@builtin_errors()
 def read_delimited(
-    path: Path,
+    data: bytes,
     *,
     encoding: str | None = None,
     separator: str | None = None,
     has_header: bool | None = None,
 ) -> Table:
-    """Read every cell of `path` as text. What is left as None is found from the file."""
-    text, encoding = _read_text(path, encoding)
+    """Read every cell of `data` as text. What is left as None is found from the file."""
+    text, encoding = _decode(data, encoding)
     lines = _first_lines(text)
     separator = find_separator(lines) if separator is None else parse_separator(separator)
     records = split_records(lines, separator)
     if not records:
         raise TableError("the file has no rows")
-    if max(len(record.cells) for record in records) > MAX_COLUMNS:
-        raise TableError(f"the file has more than the limit of {MAX_COLUMNS:,} columns")
+    check_size(1, max(len(record.cells) for record in records))
 
     head = find_head(records, has_header, aligned=separator in CELL_PATTERNS)
     if head.n_above == len(records) and len(text) == sum(map(len, lines)):
         raise TableError("the file has a header but no rows of data")
-    if text.count("\n") * head.width > MAX_CELLS:
-        raise TableError(f"the file has more than the limit of {MAX_CELLS:,} cells")
+    check_size(text.count("\n"), head.width)
     n_skipped = records[head.n_above - 1].stop if head.n_above else 0
     start = sum(map(len, lines[:n_skipped]))
     stop = _footer_start(text, start, separator, head.width)
@@ -78,19 +63,14 @@ def read_delimited(
     # A separator at the end of every line does not make a column.
     while len(header) > loaded.used_width and not header[-1].strip():
         header.pop()
-    source = Source(encoding, separator, has_header=head.names is not None)
+    source = Source("text", head.names is not None, encoding, separator)
     return Table(loaded.database, tuple(header), loaded.n_rows, source, (*notes, *loaded.notes))
 
 
-def _read_text(path: Path, encoding: str | None) -> tuple[str, str]:
+def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     """The file's text with every line ended by a line feed, and its encoding."""
-    status = path.stat()
-    if not stat.S_ISREG(status.st_mode):
-        raise TableError("this is a folder, a pipe or a device; name a regular file")
-    if status.st_size > MAX_FILE_BYTES:
-        raise TableError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
     if encoding is None:
-        match = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS).best()
+        match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
         if match is None:
             raise TableError(
                 "this is not text in UTF-8, UTF-16, GB18030 or Windows-1252; "
@@ -99,7 +79,7 @@ def _read_text(path: Path, encoding: str | None) -> tuple[str, str]:
         text, encoding = str(match), match.encoding
     else:
         try:
-            text = path.read_bytes().decode(encoding)
+            text = data.decode(encoding)
         except LookupError:
             raise TableError(f"--encoding {encoding} is not a known text encoding") from None
         except UnicodeError as error:

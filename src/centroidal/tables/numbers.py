@@ -89,6 +89,11 @@ def _guess_mark(
 
 def _parse(table: Table, column: int) -> tuple[NDArray[np.float64], NDArray[np.uint8]]:
     """Cast the plain cells, then try patterns, which cost far more, on the rest."""
+    stored = table.stored_numbers.get(column)
+    # Only a spreadsheet mixes numbers and text in one column.
+    if stored is not None and table.source.format != "Excel":
+        forms = np.where(np.isfinite(stored), np.uint8(_Form.WHOLE), np.isinf(stored))
+        return np.where(forms == _Form.WHOLE, stored, np.nan), forms
     cell = f"coalesce(c{column}, '')"
     plain = table.database.execute(_plain_query(cell)).fetchnumpy()
     values = np.require(plain["value"], np.float64, "W")
@@ -97,6 +102,8 @@ def _parse(table: Table, column: int) -> tuple[NDArray[np.float64], NDArray[np.u
         rest = table.database.execute(_formatted_query(cell)).fetchnumpy()
         values[rest["rowid"]] = rest["value"]
         forms[rest["rowid"]] = rest["form"]
+    if stored is not None:
+        forms[~np.isnan(stored)] = _Form.WHOLE
     forms[~np.isfinite(values) & (forms > _Form.TEXT)] = _Form.TEXT
     values[forms <= _Form.TEXT] = np.nan
     return values, forms

@@ -1,10 +1,13 @@
 """A table as it was typed, whatever format it came from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import duckdb
+import numpy as np
+from numpy.typing import NDArray
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_CELLS = 250_000_000
@@ -17,11 +20,28 @@ class TableError(ValueError):
 
 @dataclass(frozen=True)
 class Source:
-    """How a file was read."""
+    """What was read, and how. Only text has an `encoding` and a `separator`."""
 
-    encoding: str
-    separator: str
+    format: str  # "text", "Excel", "Parquet", "NumPy", "pandas" or "polars"
     has_header: bool
+    encoding: str = ""
+    separator: str = ""
+    sheet: str | None = None
+    # The path as given, "standard input", "data frame" or "array".
+    name: str = ""
+    path: Path | None = None
+
+    @property
+    def description(self) -> str:
+        """Such as "utf-8, separated by ';', with a header"."""
+        parts = [self.format]
+        if self.format == "text":
+            separator = {"\t": "tabs", "aligned": "blanks", "whitespace": "blanks", "tabs": "tabs"}
+            shown = separator.get(self.separator, repr(self.separator))
+            parts = [self.encoding.replace("_", "-"), f"separated by {shown}"]
+        if self.sheet is not None:
+            parts.append(f"sheet {self.sheet!r}")
+        return ", ".join([*parts, "with a header" if self.has_header else "no header"])
 
 
 @dataclass(frozen=True)
@@ -36,6 +56,8 @@ class Table:
     n_rows: int
     source: Source
     notes: tuple[str, ...]
+    # By column, the cells that the format stores as numbers, and NaN for the others.
+    stored_numbers: Mapping[int, NDArray[np.float64]] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
@@ -54,6 +76,13 @@ class Table:
         """The first cells of a column that are not blank."""
         query = f"SELECT trim(c{column}) AS text FROM cells WHERE text <> '' LIMIT {count}"
         return [text for (text,) in self.database.execute(query).fetchall()]
+
+
+def check_size(n_rows: int, n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise TableError(f"the table has more than the limit of {MAX_COLUMNS:,} columns")
+    if n_rows * n_columns > MAX_CELLS:
+        raise TableError(f"the table has more than the limit of {MAX_CELLS:,} cells")
 
 
 def claim_name(name: str, taken: set[str]) -> str:

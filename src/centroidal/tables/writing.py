@@ -1,8 +1,11 @@
 """Write a table back out, with columns added, as CSV that Excel opens safely."""
 
+import csv
+import io
 import os
+import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,9 +22,9 @@ _FORMULA = r"^\s*[=+@-]"
 _HARMLESS = rf"\s*(?:(?:{spelling.POINT_NUMBER}|{spelling.COMMA_NUMBER})%?|-+|[+])\s*"
 
 
-def refuse_overwriting(source: Path, target: Path) -> None:
+def refuse_overwriting(source: Path | None, target: Path) -> None:
     """Raise if `target` is `source`, under its own name or through a link."""
-    if target.exists() and target.samefile(source):
+    if source is not None and target.exists() and target.samefile(source):
         raise TableError(f"writing {target} would overwrite the input; choose another --out")
 
 
@@ -41,8 +44,7 @@ def write_csv(path: Path, table: Table, added: Mapping[str, NDArray[Any]]) -> li
         for column, values in enumerate(added.values())
     ]
     database = table.database
-    names = database.execute(f"SELECT {_inert('name')} FROM unnest(?) AS t(name)", [header])
-    header_line = ",".join(_quoted(name) for (name,) in names.fetchall()) + "\r\n"
+    header_line = ",".join(_quoted(_inert_value(name)) for name in header) + "\r\n"
 
     database.register("added", {f"a{i}": values for i, values in enumerate(added.values())})
     with TemporaryDirectory(prefix="centroidal-") as folder:
@@ -51,12 +53,25 @@ def write_csv(path: Path, table: Table, added: Mapping[str, NDArray[Any]]) -> li
         database.execute(f"""
             COPY (SELECT {", ".join(columns)} FROM cells POSITIONAL JOIN added)
             TO {sql_text(str(body))} (FORMAT csv, HEADER false, NEW_LINE '\\r\\n')""")
-        with body.open("rb") as rows, _replacing(path) as file:
+        with body.open("rb") as rows, replacing(path) as file:
             # Without the byte-order mark, Excel reads UTF-8 as the system's code page.
             file.write(header_line.encode("utf-8-sig"))
             shutil.copyfileobj(rows, file, 2**20)
     database.unregister("added")
     return added_names
+
+
+def write_records(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a small table in the same Excel-safe form. None and NaN become blank cells."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_inert_value, row) for row in (header, *rows))
+    with replacing(path) as file:
+        file.write(text.getvalue().encode("utf-8-sig"))
+
+
+def _inert_value(value: object) -> str:
+    text = "" if value is None or value != value else str(value)
+    return "'" + text if re.match(_FORMULA, text) and not re.fullmatch(_HARMLESS, text) else text
 
 
 def _inert(cell: str) -> str:
@@ -70,11 +85,11 @@ def _inert(cell: str) -> str:
 
 
 def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"' if set(name) & set(',"\n') else name
+    return '"' + name.replace('"', '""') + '"' if set(name) & set(',"\r\n') else name
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
