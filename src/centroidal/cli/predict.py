@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
         left_out = sum(labelled.left_out.values())
         results.print_json({**answer, "left_out": left_out, "labels_file": str(target)}, notes)
         return
-    lines = summary.what_was_read(str(file), table, notes)
+    lines = summary.what_was_read(table, notes)
     lines += [f"{counted(n, 'row')} in no cluster ({why})." for why, n in labelled.left_out.items()]
     if n_outliers:
         lines.append(

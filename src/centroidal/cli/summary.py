@@ -10,27 +10,12 @@ from centroidal.tables.table import Table
 from centroidal.workflows.prepare import Column
 from centroidal.workflows.segmentation import Segmentation
 
-_SEPARATORS = {
-    ",": "commas",
-    ";": "semicolons",
-    "\t": "tabs",
-    "tabs": "runs of tabs",
-    "whitespace": "spaces or tabs",
-    "aligned": "runs of spaces",
-}
 
-
-def what_was_read(name: str, table: Table, notes: Sequence[str]) -> list[str]:
+def what_was_read(table: Table, notes: Sequence[str]) -> list[str]:
     source = table.source
     size = f"{counted(table.n_rows, 'row')}, {counted(len(table.header), 'column')}"
-    form = [
-        source.encoding.replace("_", "-"),
-        "with a header" if source.has_header else "no header",
-    ]
-    if len(table.header) > 1:
-        form.insert(1, f"separated by {_SEPARATORS.get(source.separator, repr(source.separator))}")
     return [
-        printable(f"Read {name}: {size} ({', '.join(form)})."),
+        printable(f"Read {source.name}: {size} ({source.description})."),
         *(printable(f"Note: {note}") for note in notes),
     ]
 
@@ -38,7 +23,7 @@ def what_was_read(name: str, table: Table, notes: Sequence[str]) -> list[str]:
 def as_text(result: Segmentation) -> list[str]:
     overview = result.overview()
     return [
-        *what_was_read(result.source, result.table, result.notes),
+        *what_was_read(result.table, result.notes),
         "",
         *grid([[str(c.position), c.name, *_role(c)] for c in result.columns], left={1, 2, 3}),
         "",
@@ -58,6 +43,7 @@ def as_text(result: Segmentation) -> list[str]:
 def as_json(result: Segmentation) -> dict[str, object]:
     return {
         "rows": result.table.n_rows,
+        "sheet": result.table.source.sheet,
         "k": result.k,
         "sizes": result.sizes.tolist(),
         "method": result.method.name,

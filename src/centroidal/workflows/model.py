@@ -127,9 +127,10 @@ class Model:
             codes = read_codes(table, index, levels[name])
             values |= {(name, level): indicator(codes, i) for i, level in enumerate(levels[name])}
             if len(new := np.flatnonzero(codes == -2)):
+                cell = excerpt(table.cell(int(new[0]), index))
                 notes.append(
-                    f"column {excerpt(name)}: {excerpt(table.cell(int(new[0]), index))} in data row "
-                    f"{new[0] + 1} is new to the model and matches no value ({len(new):,} in all)"
+                    f"column {excerpt(name)}: {cell} in data row {new[0] + 1} is new to the "
+                    f"model and matches no value ({len(new):,} such cells)"
                 )
         return [values[feature.column, feature.level] for feature in self.features], notes
 

@@ -1,10 +1,8 @@
 """`segment`: from a file or a data frame to explained clusters."""
 
-import os
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -44,7 +42,7 @@ def segment(
     separator: str | None = None,
     decimal: str | None = None,
     has_header: bool | None = None,
-    sheet: str | None = None,
+    sheet: str | int | None = None,
     progress: Callable[[str], object] = lambda stage: None,
 ) -> Segmentation:
     """Read a table, prepare its columns, cluster its rows and describe the clusters.
@@ -118,7 +116,6 @@ def segment(
     sizes = np.bincount(labels + 1, minlength=count + 1)[1:]
     counted = np.where(fitted, labels, -1)
     traits = profile(table, prepared, counted, count)
-    source, path = _origin(data)
     return Segmentation(
         table=table,
         rows=rows,
@@ -126,8 +123,6 @@ def segment(
         distances=distances,
         why_unplaced=model.why_unplaced,
         names=None,
-        source=source,
-        path=path,
         prepared=prepared,
         fitted=fitted,
         sizes=sizes,
@@ -148,14 +143,6 @@ def _as_requests(columns: Columns) -> list[str]:
     if columns is None:
         return []
     return [str(columns)] if isinstance(columns, str | int) else list(map(str, columns))
-
-
-def _origin(data: Any) -> tuple[str, Path | None]:
-    if not isinstance(data, str | os.PathLike):
-        return "table", None
-    return (
-        ("standard input", None) if str(data) == "-" else (Path(data).name, Path(data).absolute())
-    )
 
 
 def _rows_to_fit(rows: PreparedRows, method: Method) -> Array:

@@ -51,13 +51,11 @@ class Segmentation(Labelled):
         How the number of clusters was chosen, unless it was given.
     inertia_history, linkage_matrix, neighbor_distances : ndarray or None
         The SSE by iteration, the tree or DBSCAN's curve, over the fitted rows.
-    source, path, table, notes
-        The input's name and file, its cells, and what was left out or assumed.
+    source, table, notes
+        The input's name, its cells and how they were read, and what was left out or assumed.
     model : Model
     """
 
-    source: str
-    path: Path | None
     prepared: Prepared
     fitted: Array
     sizes: Array
@@ -71,6 +69,11 @@ class Segmentation(Labelled):
     neighbor_distances: Array | None
     notes: tuple[str, ...]
     model: Model
+
+    @property
+    def source(self) -> str:
+        source = self.table.source
+        return source.path.name if source.path else source.name
 
     @property
     def k(self) -> int:
@@ -160,9 +163,9 @@ class Segmentation(Labelled):
     def save(self, folder: str | os.PathLike[str]) -> list[str]:
         """Write labels.csv, clusters.csv and model.json; return the columns added to the first."""
         labels, clusters, model = targets = [Path(folder, name) for name in FILES]
-        if self.path and self.path.exists():
+        if (path := self.table.source.path) and path.exists():
             for target in targets:
-                refuse_overwriting(self.path, target)
+                refuse_overwriting(path, target)
         added, columns = self.write_labels(labels), self.clusters()
         rows = [[_cell(value) for value in row] for row in zip(*columns.values(), strict=True)]
         write_records(clusters, list(columns), rows)
