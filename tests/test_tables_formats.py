@@ -122,7 +122,7 @@ def test_the_first_sheet_with_measurements_is_read(read):
     assert "--sheet" in table.notes[0]
     assert read(book, sheet="MORE").n_rows == read(book, sheet="4").n_rows == 6
     assert read(book, sheet=2).cell(0, 2) == "2000-01-01"
-    with pytest.raises(TableError, match="no sheet 'x'.*people"):
+    with pytest.raises(TableError, match=r"no sheet 'x'.*people"):
         read(book, sheet="x")
     with pytest.raises(TableError, match="empty"):
         read(book, sheet="empty")

@@ -142,7 +142,7 @@ def _as_table(database: duckdb.DuckDBPyConnection, header: Sequence[str], source
         text = f"c{column}::VARCHAR"
         if kind.id in _FLOATS:
             # An identifier that pandas made a float because of a gap is still 17850.
-            text = f"if(suffix({text}, '.0'), {text}[:-3], nullif({text}, 'nan'))"
+            text = f"if(suffix({text}, '.0'), left({text}, -2), nullif({text}, 'nan'))"
         texts.append(f"coalesce({text}, '') AS c{column}")
         if kind.id in _NUMERIC:
             query = f"SELECT coalesce(c{column}::DOUBLE, 'NaN') AS value FROM typed"

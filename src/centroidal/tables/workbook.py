@@ -30,7 +30,7 @@ _FULLER = 10
 
 def read_workbook(data: bytes, sheet: str | int | None, has_header: bool | None) -> Table:
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         name = _choose_sheet(book, names) if sheet is None else _find_sheet(names, str(sheet))
         table = _read_sheet(_open_sheet(book, name), has_header)
@@ -57,7 +57,7 @@ def _find_sheet(names: list[str], request: str) -> str:
 
 
 def _open_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     check_size(sheet.height, sheet.width)
     return sheet
 
