@@ -73,7 +73,9 @@ class KMedoids(CenterModel):
         if objects is None:
             return validate_rows(self, X, reset=reset)
         if objects.ndim == 2:
-            validate_data(self, X if hasattr(X, "columns") else objects, reset=reset, skip_check_array=True)
+            validate_data(
+                self, X if hasattr(X, "columns") else objects, reset=reset, skip_check_array=True
+            )
         elif reset:
             for stale in ("n_features_in_", "feature_names_in_"):
                 vars(self).pop(stale, None)

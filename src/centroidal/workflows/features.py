@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,7 +48,11 @@ class Feature:
 
     def apply(self, values: Array) -> Array:
         filled = np.where(np.isnan(values), self.fill, values)
-        return (self.logged(filled) - self.center) / self.scale
+        if (self.log_unit, self.center, self.scale) == (None, 0, 1):
+            return filled
+        # What overflows lies far outside the fences, and any great distance serves.
+        with np.errstate(over="ignore"):
+            return np.clip((self.logged(filled) - self.center) / self.scale, -1e30, 1e30)
 
     def restore(self, prepared: Array) -> Array:
         values = prepared * self.scale + self.center
@@ -61,12 +66,20 @@ class Feature:
         return (values < self.low) | (values > self.high)
 
 
-def fit_feature(
-    name: str, ordered: Array, fill: float, n_filled: int, scale: str, centered: bool, fenced: bool
-) -> Feature:
+class Rules(NamedTuple):
+    scale: str
+    missing: str
+    centered: bool
+    fenced: bool  # whether there are outliers at all
+
+
+def fit_feature(name: str, ordered: Array, n_filled: int, rules: Rules) -> Feature:
     """The recipe for a column whose cells present are `ordered`, ascending."""
+    scale, missing, centered, fenced = rules
+    fill = 0.0 if missing == "zero" else median_of(ordered)
     feature = Feature(name, fill=fill)
-    if ordered[0] >= 0 and (scale == "log" or (scale == "auto" and centered and _skewed(ordered))):
+    may_log = 0 <= ordered[0] < ordered[-1]
+    if may_log and (scale == "log" or (scale == "auto" and centered and _skewed(ordered))):
         positive = ordered[np.searchsorted(ordered, 0, "right") :]
         feature = replace(feature, log_unit=_LOG_UNIT * median_of(positive))
     values = feature.logged(ordered)
@@ -88,19 +101,17 @@ def fit_feature(
             # Nearly all cells are equal, and the rest would be far enough out to own a cluster.
             spread = max(spread, np.ptp(values) / _WIDEST_RARITY)
     return replace(
-        feature, center=float(center) * unit if centered else 0.0, scale=float(spread) * unit
+        feature, center=float(center) * unit if centered else 0.0, scale=float(spread or 1) * unit
     )
 
 
 def as_matrix(features: Sequence[Feature], columns: Sequence[Array]) -> Array:
     """The prepared rows, made in blocks that stay in the cache."""
     matrix = np.empty((len(columns[0]), len(columns)))
-    # What overflows lies far outside its fences, and any great distance serves.
-    with np.errstate(over="ignore"):
-        for start in range(0, len(matrix), 8192):
-            rows = slice(start, start + 8192)
-            block = np.array([f.apply(c[rows]) for f, c in zip(features, columns, strict=True)])
-            matrix[rows] = block.clip(-1e100, 1e100, out=block).T
+    for start in range(0, len(matrix), 8192):
+        rows = slice(start, start + 8192)
+        block = np.array([f.apply(c[rows]) for f, c in zip(features, columns, strict=True)])
+        matrix[rows] = block.T
     return matrix
 
 

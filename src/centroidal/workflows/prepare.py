@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,17 @@ from centroidal.runtime.memory import require_memory
 from centroidal.tables.numbers import NumericColumn, read_numbers
 from centroidal.tables.table import Table, TableError, excerpt
 from centroidal.workflows.categories import MAX_LEVELS, find_levels, indicator, read_codes
-from centroidal.workflows.features import MISSING, SCALES, Feature, fit_feature, median_of, unit_of
+from centroidal.workflows.features import (
+    MISSING,
+    SCALES,
+    Feature,
+    Rules,
+    fit_feature,
+    median_of,
+    unit_of,
+)
 from centroidal.workflows.roles import Skip, find_columns, reason_to_skip
-from centroidal.workflows.rows import PreparedRows, prepare_rows
+from centroidal.workflows.rows import PreparedRows, dropped_rows, prepare_rows
 
 _MOST_STRAYS_NAMED = 3
 _TOTAL = re.compile(r"(?:grand )?totals?|sum|mean|average|合计|总计|总和|平均值?", re.IGNORECASE)
@@ -59,10 +67,12 @@ class Prepared:
         return np.column_stack([f.restore(c) for f, c in zip(self.features, points.T, strict=True)])
 
 
-class _Encoded(NamedTuple):
+class _Candidate(NamedTuple):
+    """A column that is used: one array of values, or one for each level of a text column."""
+
     column: Column
-    features: list[Feature]
     values: list[Array]
+    levels: Sequence[str] = ()
 
 
 def prepare(
@@ -85,7 +95,8 @@ def prepare(
     names = table.names
     requested, ignored = find_columns(names, columns), find_columns(names, ignore)
 
-    encoded, notes = [], []
+    described: list[Column] = []
+    candidates, notes = [], []
     for index, (name, numbers) in enumerate(zip(names, read_numbers(table, decimal), strict=True)):
         skip: Skip | None
         if index in ignored:
@@ -96,75 +107,79 @@ def prepare(
             skip = reason_to_skip(table, index, numbers, requested=index in requested)
         if skip is None:
             notes += doubts_about(table, index, numbers)
-            encoded.append(
-                _numeric(name, index, numbers.values, scale, missing, centered, not keep_outliers)
+            candidates.append(
+                _Candidate(Column(name, index + 1, "feature", "numeric"), [numbers.values])
             )
         elif index not in requested or skip.reason in ("constant", "ignored"):
-            column = Column(name, index + 1, "skipped", skip.reason, skip.detail)
-            encoded.append(_Encoded(column, [], []))
+            described.append(Column(name, index + 1, "skipped", skip.reason, skip.detail))
         elif skip.reason in ("text", "identifier"):
-            encoded.append(_one_hot(table, name, index, missing))
+            candidates.append(_one_hot(table, Column(name, index + 1, "feature", "text")))
         else:
             raise TableError(f"column {excerpt(name)} is not numeric ({skip.reason})")
-
-    described = tuple(entry.column for entry in encoded)
-    features = [feature for entry in encoded for feature in entry.features]
-    if not features:
+    if not candidates:
         raise _nothing_to_cluster(described)
     if _TOTAL.fullmatch(last := table.cell(table.n_rows - 1, 0).strip(" :：")):
         notes.append(f"the last row, {excerpt(last)}, looks like a summary but counts as a row")
-    rows = prepare_rows(features, [values for entry in encoded for values in entry.values], missing)
-    return Prepared(described, rows, tuple(notes))
+
+    values = [array for candidate in candidates for array in candidate.values]
+    dropped = dropped_rows(values, missing)
+    if dropped.all():
+        raise TableError("every row has a missing cell; use --missing median, or --ignore columns")
+    rules = Rules(scale, missing, centered, fenced=not keep_outliers)
+    fitted = [_fit(candidate, dropped, rules) for candidate in candidates]
+    described += [column for column, _ in fitted]
+    rows = prepare_rows([f for _, features in fitted for f in features], values, missing)
+    return Prepared(tuple(sorted(described, key=lambda c: c.position)), rows, tuple(notes))
 
 
-def _numeric(
-    name: str, index: int, values: Array, scale: str, missing: str, centered: bool, fenced: bool
-) -> _Encoded:
-    ordered = np.sort(values)
-    ordered = ordered[: np.searchsorted(ordered, np.nan)]
-    n_missing, median, unit = len(values) - len(ordered), median_of(ordered), unit_of(ordered)
-    fill, n_filled = 0.0 if missing == "zero" else median, 0 if missing == "drop" else n_missing
-    feature = fit_feature(name, ordered, fill, n_filled, scale, centered, fenced)
-
-    scaling = _SCALING.get(scale, "standardised" if centered else "scaled, not centred")
-    steps = [f"log, then {scaling}" if feature.log_unit else scaling]
-    steps += _gaps(n_missing, missing, f"the median, {median:.10g}")
-    if n_outliers := np.count_nonzero(feature.is_outlier(values)):
-        steps.append(f"{n_outliers:,} extreme")
-    mean = float(np.mean(ordered / unit)) * unit
-    column = Column(
-        name, index + 1, "feature", "numeric", "; ".join(steps), n_missing, mean, median
-    )
-    return _Encoded(column, [feature], [values])
-
-
-def _one_hot(table: Table, name: str, index: int, missing: str) -> _Encoded:
-    """Left at 0 and 1, two levels are as far apart as two standardised values typically are."""
-    levels = find_levels(table, index)
+def _one_hot(table: Table, column: Column) -> _Candidate:
+    name, levels = excerpt(column.name), find_levels(table, column.position - 1)
     if levels is None:
         raise TableError(
-            f"column {excerpt(name)} has more than {MAX_LEVELS} different texts, too many to "
-            "encode; leave it out of --columns"
+            f"column {name} has more than {MAX_LEVELS} different texts, too many to encode; "
+            "leave it out of --columns"
         )
-    if len(levels) < 2:
-        return _Encoded(Column(name, index + 1, "skipped", "constant"), [], [])
-    require_memory(16 * table.n_rows * len(levels), f"Encoding {excerpt(name)}", "Leave it out.")
-    codes = read_codes(table, index, levels)
-    n_missing = int(np.count_nonzero(codes < 0))
-    steps = [f"one-hot, {len(levels)} values"]
-    steps += _gaps(n_missing, missing, f"the commonest, {excerpt(levels[0])}")
-    return _Encoded(
-        Column(name, index + 1, "feature", "text", "; ".join(steps), n_missing),
-        [Feature(name, level, float(level == levels[0] and missing != "zero")) for level in levels],
-        [indicator(codes, code) for code in range(len(levels))],
-    )
+    require_memory(16 * table.n_rows * len(levels), f"Encoding {name}", "Leave it out.")
+    codes = read_codes(table, column.position - 1, levels)
+    return _Candidate(column, [indicator(codes, code) for code in range(len(levels))], levels)
 
 
-def _gaps(count: int, missing: str, typical: str) -> list[str]:
-    cells = f"{count:,} missing cell{'s' * (count != 1)}"
-    if missing == "drop":
-        return [cells] if count else []
-    return [f"{cells} filled with {'zero' if missing == 'zero' else typical}"] if count else []
+def _fit(candidate: _Candidate, dropped: Array, rules: Rules) -> tuple[Column, list[Feature]]:
+    """The column's features, and its record with what was done to it."""
+    column, (values, *_), levels = candidate
+    gaps = np.isnan(values)
+    n_missing, n_filled = int(gaps.sum()), int(np.count_nonzero(gaps & ~dropped))
+    if levels:
+        # Left at 0 and 1, two levels are as far apart as two standardised values typically are.
+        fill = None if rules.missing == "zero" else levels[0]
+        features = [Feature(column.name, level, float(level == fill)) for level in levels]
+        steps, typical = [f"one-hot, {len(levels)} values"], f"the commonest, {excerpt(levels[0])}"
+    else:
+        ordered = np.sort(values)[: len(values) - n_missing]
+        unit = unit_of(ordered)
+        column = replace(
+            column, mean=float(np.mean(ordered / unit)) * unit, median=median_of(ordered)
+        )
+        if rules.missing == "drop" and dropped.any():
+            ordered = np.sort(values[~dropped])
+        features = [fit_feature(column.name, ordered, n_filled, rules)]
+        scaling = _SCALING.get(
+            rules.scale, "standardised" if rules.centered else "scaled, not centred"
+        )
+        steps = [f"log, then {scaling}" if features[0].log_unit else scaling]
+        typical = f"the median, {column.median:.10g}"
+    if n_filled:
+        filler = "zero" if rules.missing == "zero" else typical
+        steps.append(f"{_counted(n_filled, 'missing cell')} filled with {filler}")
+    if n_missing > n_filled:
+        steps.append(f"{n_missing - n_filled:,} missing in rows left out")
+    if n_extreme := int(features[0].is_outlier(values).sum()):
+        steps.append(_counted(n_extreme, "extreme value"))
+    return replace(column, detail="; ".join(steps), missing=n_missing), features
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def doubts_about(table: Table, index: int, column: NumericColumn) -> list[str]:

@@ -124,7 +124,11 @@ def _telling(traits: tuple[Trait, ...], cluster: int) -> list[Trait]:
                 best[trait.column] = trait
         elif not rival or trait.effects[cluster] > rival.effects[cluster]:
             best[trait.column] = trait
-    return sorted(best.values(), key=lambda trait: -round(abs(trait.effects[cluster]), 9))
+    # Columns that are zero in the same rows would say the same thing again.
+    distinct = {
+        t.values.tobytes() if t.is_share and t.used else t.name: t for t in reversed(best.values())
+    }
+    return sorted(reversed(distinct.values()), key=lambda t: -round(abs(t.effects[cluster]), 9))
 
 
 def _description(traits: tuple[Trait, ...], cluster: int, length: int) -> str:
@@ -134,7 +138,9 @@ def _description(traits: tuple[Trait, ...], cluster: int, length: int) -> str:
     if not chosen or length > _USUAL_TRAITS:
         chosen = [t for t in telling if t.used and abs(t.effects[cluster]) >= _SLIGHT]
     text = ", ".join(_phrase(trait, cluster) for trait in chosen[:length]) or "near the average"
-    aside = next((trait for trait in marked if not trait.used), None)
+    aside = next(
+        (t for t in marked if not t.used and t.values[cluster] > max(0.5, t.overall)), None
+    )
     return f"{text} ({_phrase(aside, cluster)})" if aside else text
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -44,19 +45,19 @@ class PreparedRows:
         return sorted(gaps, key=lambda remark: remark[0]) + extremes
 
 
+def dropped_rows(values: Sequence[Array], missing: str) -> Array:
+    """The rows that have no value at all, or under "drop" those that lack any."""
+    combine = np.logical_or if missing == "drop" else np.logical_and
+    return np.asarray(reduce(combine, map(np.isnan, values)))
+
+
 def prepare_rows(
     features: Sequence[Feature], values: Sequence[Array], missing: str
 ) -> PreparedRows:
-    """A row is dropped if it has no value at all, or under "drop" if it lacks any."""
-    n_gaps, outliers = np.zeros(len(values[0]), np.int32), np.zeros(len(values[0]), bool)
-    for feature, column in zip(features, values, strict=True):
-        n_gaps += np.isnan(column)
-        outliers |= feature.is_outlier(column)
-    dropped = n_gaps >= (1 if missing == "drop" else len(features))
+    dropped = dropped_rows(values, missing)
+    outliers = reduce(np.logical_or, map(Feature.is_outlier, features, values)) & ~dropped
     matrix = as_matrix(features, values)
-    return PreparedRows(
-        tuple(features), tuple(values), missing, matrix, dropped, outliers & ~dropped
-    )
+    return PreparedRows(tuple(features), tuple(values), missing, matrix, dropped, outliers)
 
 
 @dataclass(frozen=True, eq=False)

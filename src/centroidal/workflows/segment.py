@@ -8,7 +8,6 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from centroidal.runtime.arrays import Array
-from centroidal.tables.table import TableError
 from centroidal.workflows.methods import Grouping, Method, group_rows
 from centroidal.workflows.model import Model, as_table
 from centroidal.workflows.prepare import prepare
@@ -146,8 +145,6 @@ def _as_requests(columns: Columns) -> list[str]:
 
 
 def _rows_to_fit(rows: PreparedRows, method: Method) -> Array:
-    if rows.dropped.all():
-        raise TableError("every row has a missing cell; use --missing median, or --ignore columns")
     # DBSCAN and trimming have their own way with outliers.
     if method.name == "dbscan" or method.trim:
         return ~rows.dropped

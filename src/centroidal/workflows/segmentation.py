@@ -129,8 +129,8 @@ class Segmentation(Labelled):
         lines += [f"{_rows(n)} in no cluster ({why})." for why, n in self.left_out.items()]
         if count := int(self.outliers.sum()):
             apart = not self.fitted[self.outliers].any()
-            kept = ", labelled but kept out of the centres and the profile" if apart else ""
-            lines.append(f"{_rows(count)} with an extreme value: marked as outlier{kept}.")
+            kept = ", and kept out of the centres and the profile" if apart else ""
+            lines.append(f"{_rows(count)} with an extreme value: noted as outlier{kept}.")
         return [*lines, self.choice.verdict] if self.choice else lines
 
     def named(self, names: Sequence[str]) -> Self:

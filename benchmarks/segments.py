@@ -1,0 +1,122 @@
+"""From a CSV file to segments and a report, beside the usual pandas and scikit-learn script.
+
+python benchmarks/segments.py            1M rows x 20 columns, ours and the script
+python benchmarks/segments.py growth     ours alone, from 1M to 10M rows
+python benchmarks/segments.py logs       the log rule, on the labelled sets in CENTROIDAL_DATA
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import numpy as np
+import public_data
+
+N_COLUMNS, N_GROUPS = 20, 6
+
+# The silhouette is taken on a sample, as ours is: on all rows it would take hours.
+SCRIPT = """
+import sys
+import pandas as pd
+from sklearn.cluster import KMeans
+from sklearn.metrics import silhouette_score
+from sklearn.preprocessing import StandardScaler
+
+frame = pd.read_csv(sys.argv[1])
+features = frame.drop(columns="id")
+X = StandardScaler().fit_transform(features.fillna(features.median()))
+fits = [KMeans(k, random_state=0).fit(X) for k in range(2, 11)]
+best = max(fits, key=lambda fit: silhouette_score(X, fit.labels_, sample_size=10_000, random_state=0))
+frame["cluster"] = best.labels_
+frame.to_csv(sys.argv[2] + "/script-labels.csv", index=False)
+frame.groupby("cluster").mean().to_csv(sys.argv[2] + "/script-clusters.csv")
+print(best.n_clusters)
+"""
+
+
+def write_table(path: Path, n_rows: int) -> None:
+    """Overlapping groups, in columns of several scales, of which every fifth is skewed."""
+    random = np.random.default_rng(0)
+    centers = random.normal(0, 1.5, (N_COLUMNS, N_GROUPS))
+    groups = random.integers(N_GROUPS, size=n_rows)
+    columns = {"id": np.arange(1, n_rows + 1)}
+    for i, center in enumerate(centers):
+        values = center[groups] + random.normal(size=n_rows)
+        values = np.exp(4 + values / 2) if i % 5 == 0 else 10.0 ** (i % 3) * (values + 5)
+        columns[f"x{i}"] = values.round(4)
+    columns["x1"][random.random(n_rows) < 0.01] = np.nan
+    database = duckdb.connect()
+    database.register("columns", columns)
+    database.table("columns").write_csv(str(path))
+
+
+def measure(*arguments: object) -> tuple[float, float, str]:
+    """Seconds, peak gigabytes and output of a new Python process."""
+    started = time.perf_counter()
+    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE) as child:
+        output = child.stdout.read().decode()
+        _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, f"the process ended with status {status}"
+    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9, output
+
+
+def ours(folder: Path, n_rows: int) -> tuple[float, float, int]:
+    table = folder / "table.csv"
+    # A child's peak memory starts at its parent's, so the parent stays small.
+    measure(__file__, "write", table, n_rows)
+    seconds, peak, output = measure("-m", "centroidal", "cluster", table, "--out", folder, "--json")
+    answer = json.loads(output)
+    assert sum(answer["sizes"]) == n_rows
+    return seconds, peak, answer["k"]
+
+
+def timings(sizes: list[int], with_script: bool) -> None:
+    line = "{:14}{:>12,} rows {:7.1f} s {:6.2f} GB   k={}".format
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        ours(folder, 50_000)  # compiles
+        for n_rows in sizes:
+            seconds, peak, k = ours(folder, n_rows)
+            print(line("centroidal", n_rows, seconds, peak, k), f"(true: {N_GROUPS})", flush=True)
+        print("report.html written:", (folder / "report.html").exists())
+        if with_script:
+            theirs, peak, k = measure("-c", SCRIPT, folder / "table.csv", folder)
+            print(line("the script", n_rows, theirs, peak, k.strip()))
+            print(f"ours takes {seconds / theirs:.2f} of its time; the target is 0.50")
+
+
+def logs() -> None:
+    """Agreement with the true labels, at the true k, under each way of scaling."""
+    from sklearn.metrics import adjusted_rand_score
+
+    from centroidal.workflows.segment import segment
+
+    scales, scores = ("standard", "auto", "log"), []
+    print(f"{'adjusted Rand':14}", *(f"{scale:>9}" for scale in scales))
+    for path in sorted((public_data.folder() / "labelled").glob("*.data.gz")):
+        name = path.name.removesuffix(".data.gz")
+        rows, truth = public_data.labelled(name)
+        k, columns = len(set(truth) - {0}), range(1, rows.shape[1] + 1)
+        found = [segment(rows, k, columns=columns, scale=scale).labels for scale in scales]
+        scores.append([adjusted_rand_score(truth, labels) for labels in found])
+        print(f"{name:14}", *(f"{score:9.3f}" for score in scores[-1]))
+    print(f"{'mean':14}", *(f"{score:9.3f}" for score in np.mean(scores, axis=0)))
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case []:
+            timings([1_000_000], with_script=True)
+        case ["growth", *sizes]:
+            timings(list(map(int, sizes)) or [1_000_000, 3_000_000, 10_000_000], with_script=False)
+        case ["logs"]:
+            logs()
+        case ["write", path, n_rows]:
+            write_table(Path(path), int(n_rows))
+        case _:
+            sys.exit(__doc__)
