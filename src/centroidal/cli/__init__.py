@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import NoReturn
 
-from centroidal.cli import cluster, predict
+from centroidal.cli import cluster, predict, quantize, rfm
 from centroidal.cli.terminal import tell
 
-_COMMANDS = {"cluster": cluster, "predict": predict}
+_COMMANDS = {"cluster": cluster, "predict": predict, "rfm": rfm, "quantize": quantize}
 
 # What a shell reports for a process ended by SIGINT and by SIGPIPE.
 _INTERRUPTED = 130

@@ -54,9 +54,8 @@ def read_delimited(
         for line in text[stop:].split("\n")
         if line.strip()
     ]
-    text = text[start:stop]
     widest = max(len(record.cells) for record in records[max(head.n_above - 1, 0) :])
-    loaded = load_cells(text, separator, head.width, widest, n_skipped)
+    loaded = load_cells(text, range(start, stop), separator, head.width, widest, n_skipped)
 
     header = list(head.names or [])
     header += [""] * (head.width - len(header))

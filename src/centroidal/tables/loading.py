@@ -11,6 +11,7 @@ from centroidal.tables.separators import CELL_PATTERNS
 from centroidal.tables.table import TableError, open_database
 
 MAX_LINE_BYTES = 2 * 2**20
+_BLOCK = 2**16
 
 # Text that no file holds. As the null marker, it leaves NULL to mean "the row ended early".
 _NEVER = "\x1e\x01\x1f"
@@ -29,19 +30,23 @@ class Loaded:
     notes: list[str]
 
 
-def load_cells(text: str, separator: str, width: int, widest: int, n_skipped: int) -> Loaded:
-    """Fill the table `cells` from `text`, which starts `n_skipped` lines into its file.
+def load_cells(
+    text: str, span: range, separator: str, width: int, widest: int, n_skipped: int
+) -> Loaded:
+    """Fill the table `cells` from the `span` of `text`, which starts `n_skipped` lines into its file.
 
     Rows should have `width` cells. Up to `widest` are read, in case the surplus is blank.
     """
     database = open_database()
     n_columns = max(width, widest) + 1
-    quoted = '"' in text
+    quoted = text.find('"', span.start, span.stop) >= 0
     with TemporaryDirectory(prefix="centroidal-") as folder:
         # DuckDB only sees this copy: it would take the user's path for a pattern or an address.
         copy = Path(folder, "cells.txt")
         with copy.open("w", encoding="utf-8", newline="") as file:
-            file.writelines((text, _END, "\n"))
+            # In blocks, since a slice or an encoding of the whole would double the memory.
+            file.writelines(text[at : min(at + _BLOCK, span.stop)] for at in span[::_BLOCK])
+            file.write(_END + "\n")
         if separator in CELL_PATTERNS:
             rows = _aligned_rows(copy, separator, n_columns, quoted)
         else:
@@ -53,7 +58,7 @@ def load_cells(text: str, separator: str, width: int, widest: int, n_skipped: in
             raise _explain(str(error), width, n_skipped) from error
 
     if database.execute(f"DELETE FROM cells WHERE c0 = '{_END}'").fetchall() != [(1,)]:
-        line = n_skipped + text.count("\n", 0, text.rfind('"')) + 1
+        line = n_skipped + text.count("\n", span.start, text.rfind('"', 0, span.stop)) + 1
         raise TableError(f"line {line} {_UNCLOSED}")
     n_rows = database.execute("SELECT count(*) FROM cells").fetchall()[0][0]
     if n_rows == 0:

@@ -92,13 +92,17 @@ def _parse(table: Table, column: int) -> tuple[NDArray[np.float64], NDArray[np.u
     stored = table.stored_numbers.get(column)
     # Only a spreadsheet mixes numbers and text in one column.
     if stored is not None and table.source.format != "Excel":
+        if not np.isinf(stored).any():
+            table.plain_columns.add(column)
         forms = np.where(np.isfinite(stored), np.uint8(_Form.WHOLE), np.isinf(stored))
         return np.where(forms == _Form.WHOLE, stored, np.nan), forms
     cell = f"coalesce(c{column}, '')"
     plain = table.database.execute(_plain_query(cell)).fetchnumpy()
     values = np.require(plain["value"], np.float64, "W")
     forms = np.require(plain["form"], np.uint8, "W")
-    if np.any(forms == _Form.TEXT):
+    if np.all(forms != _Form.TEXT) and not np.isinf(values).any():
+        table.plain_columns.add(column)
+    else:
         rest = table.database.execute(_formatted_query(cell)).fetchnumpy()
         values[rest["rowid"]] = rest["value"]
         forms[rest["rowid"]] = rest["form"]

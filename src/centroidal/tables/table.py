@@ -58,6 +58,8 @@ class Table:
     notes: tuple[str, ...]
     # By column, the cells that the format stores as numbers, and NaN for the others.
     stored_numbers: Mapping[int, NDArray[np.float64]] = field(default_factory=dict)
+    # Columns that `read_numbers` found to hold only numbers and blanks, and so no formula.
+    plain_columns: set[int] = field(default_factory=set)
 
     @property
     def names(self) -> list[str]:
@@ -76,6 +78,19 @@ class Table:
         """The first cells of a column that are not blank."""
         query = f"SELECT trim(c{column}) AS text FROM cells WHERE text <> '' LIMIT {count}"
         return [text for (text,) in self.database.execute(query).fetchall()]
+
+    def distinct(self, expression: str) -> tuple[list[str], NDArray[np.int64]]:
+        """The values of an expression over `cells` as they first appear, and each row's index."""
+        rows = f"(SELECT rowid AS row, coalesce({expression}, '') AS text FROM cells)"
+        self.database.execute(f"""
+            CREATE OR REPLACE TEMP TABLE distinct_texts AS
+            SELECT text, row_number() OVER (ORDER BY min(row)) - 1 AS code
+            FROM {rows} GROUP BY text""")
+        texts = self.database.execute("SELECT text FROM distinct_texts ORDER BY code").fetchall()
+        query = f"SELECT row, code FROM {rows} JOIN distinct_texts USING (text)"
+        found, codes = self.database.execute(query).fetchnumpy(), np.empty(self.n_rows, np.int64)
+        codes[found["row"]] = found["code"]
+        return [text for (text,) in texts], codes
 
 
 def check_size(n_rows: int, n_columns: int) -> None:

@@ -60,14 +60,14 @@ def read_in_memory(source: Any) -> Table:
             for name in (frame.columns if named else [""] * frame.shape[1])
         ]
         columns = [_from_pandas(series) for _, series in frame.items()]
-        return _from_columns(columns, header, Source("pandas", named, name="data frame"))
+        return from_columns(columns, header, Source("pandas", named, name="data frame"))
     if polars and isinstance(source, polars.DataFrame | polars.Series | polars.LazyFrame):
         frame = (
             source.collect() if isinstance(source, polars.LazyFrame) else polars.DataFrame(source)
         )
         check_size(*frame.shape)
         columns = [_from_polars(series) for series in frame]
-        return _from_columns(columns, frame.columns, Source("polars", True, name="data frame"))
+        return from_columns(columns, frame.columns, Source("polars", True, name="data frame"))
     return _read_array(np.asanyarray(source))
 
 
@@ -82,7 +82,7 @@ def _read_array(array: NDArray[Any]) -> Table:
     fields = [array[name] for name in names] if names else np.atleast_2d(array.T)
     columns = [_from_numpy(field) for field in fields]
     header = names or [""] * len(columns)
-    return _from_columns(columns, header, Source("NumPy", bool(names), name="array"))
+    return from_columns(columns, header, Source("NumPy", bool(names), name="array"))
 
 
 def _from_numpy(column: NDArray[Any]) -> NDArray[Any]:
@@ -122,7 +122,7 @@ def _texts(cells: Any) -> NDArray[np.object_]:
     return np.array(["" if cell is None else str(cell) for cell in cells], dtype=object)
 
 
-def _from_columns(columns: list[NDArray[Any]], header: Sequence[str], source: Source) -> Table:
+def from_columns(columns: list[NDArray[Any]], header: Sequence[str], source: Source) -> Table:
     if not columns or not len(columns[0]):
         raise TableError("the table has no rows of data")
     database = open_database()

@@ -113,7 +113,7 @@ def _read_sheet(sheet: CalamineSheet, has_header: bool | None) -> Table:
 
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(row.cells for row in rows)
-    loaded = load_cells(text.getvalue(), ",", head.width, head.width, 0)
+    loaded = load_cells(text.getvalue(), range(text.tell()), ",", head.width, head.width, 0)
     header = [" ".join(name.split("\n")) for name in head.names or [""] * head.width]
     while len(header) > loaded.used_width and not header[-1].strip():
         header.pop()

@@ -6,7 +6,9 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
@@ -17,6 +19,8 @@ from centroidal.tables import spelling
 from centroidal.tables.loading import sql_text
 from centroidal.tables.table import Table, TableError, builtin_errors, claim_name
 
+_BLOCK_ROWS = 122_880  # One of DuckDB's row groups.
+_WRITERS = min(os.cpu_count() or 1, 8)
 _FORMULA = r"^\s*[=+@-]"
 # Cells that start like a formula but that Excel shows as they are: numbers and dashes.
 _HARMLESS = rf"\s*(?:(?:{spelling.POINT_NUMBER}|{spelling.COMMA_NUMBER})%?|-+|[+])\s*"
@@ -38,26 +42,41 @@ def write_csv(path: Path, table: Table, added: Mapping[str, NDArray[Any]]) -> li
         for typed, name in zip(table.header, table.names, strict=True)
     ] + added_names
 
-    columns = [_inert(f"c{column}") for column in range(len(table.header))]
+    columns = [
+        f"nullif(c{column}, '')" if column in table.plain_columns else _inert(f"c{column}")
+        for column in range(len(table.header))
+    ]
     columns += [
         _inert(f"a{column}::VARCHAR") if values.dtype == object else f"a{column}"
         for column, values in enumerate(added.values())
     ]
-    database = table.database
     header_line = ",".join(_quoted(_inert_value(name)) for name in header) + "\r\n"
 
-    database.register("added", {f"a{i}": values for i, values in enumerate(added.values())})
-    with TemporaryDirectory(prefix="centroidal-") as folder:
+    def write_block(start: int, folder: str) -> Path:
         # DuckDB only sees this path: it would take the user's for an address.
-        body = Path(folder, "rows.csv")
-        database.execute(f"""
-            COPY (SELECT {", ".join(columns)} FROM cells POSITIONAL JOIN added)
-            TO {sql_text(str(body))} (FORMAT csv, HEADER false, NEW_LINE '\\r\\n')""")
-        with body.open("rb") as rows, replacing(path) as file:
-            # Without the byte-order mark, Excel reads UTF-8 as the system's code page.
-            file.write(header_line.encode("utf-8-sig"))
-            shutil.copyfileobj(rows, file, 2**20)
-    database.unregister("added")
+        part, stop = Path(folder, f"{start}.csv"), start + _BLOCK_ROWS
+        with table.database.cursor() as cursor:
+            cursor.execute("SET enable_progress_bar = false")
+            cursor.register("added", {f"a{i}": v[start:stop] for i, v in enumerate(added.values())})
+            cursor.execute(f"""
+                COPY (SELECT {", ".join(columns)}
+                    FROM (FROM cells WHERE rowid >= {start} AND rowid < {stop})
+                    POSITIONAL JOIN added)
+                TO {sql_text(str(part))} (FORMAT csv, HEADER false, NEW_LINE '\\r\\n')""")
+        return part
+
+    # DuckDB runs a positional join on one thread, so blocks of rows are written side by side.
+    with TemporaryDirectory(prefix="centroidal-") as folder, replacing(path) as file:
+        # Without the byte-order mark, Excel reads UTF-8 as the system's code page.
+        file.write(header_line.encode("utf-8-sig"))
+        pool = ThreadPoolExecutor(_WRITERS)
+        try:
+            for part in pool.map(write_block, range(0, table.n_rows, _BLOCK_ROWS), repeat(folder)):
+                with part.open("rb") as rows:
+                    shutil.copyfileobj(rows, file, 2**20)
+                part.unlink()
+        finally:
+            pool.shutdown(cancel_futures=True)
     return added_names
 
 

@@ -1,0 +1,58 @@
+"""`centroidal rfm`: from transactions to named segments of customers."""
+
+import argparse
+from pathlib import Path
+
+from centroidal.cli import options
+
+SUMMARY = "Segment customers by the recency, frequency and money of their purchases."
+
+_COLUMNS = {
+    "customer": "who bought",
+    "date": "when",
+    "amount": "the row's money, negative for a return",
+    "quantity": "with --price, in place of --amount",
+    "price": "of one unit",
+    "invoice": "frequency counts these, or else days with a purchase",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="transactions; - is standard input")
+    options.add_output(parser, "rfm")
+    add = parser.add_argument_group(
+        "transactions (columns are found by name by default)"
+    ).add_argument
+    for option, purpose in _COLUMNS.items():
+        add(f"--{option}", metavar="COLUMN", help=purpose)
+    add("--as-of", metavar="DATE", help="count recency to this day (default: the last day + 1)")
+    add("--date-order", type=str.lower, choices=("dmy", "mdy", "ymd"), help="for 01/02/2024")
+    options.add_clustering(parser)
+    options.add_reading(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    # Imported here, so that --help and a mistyped option answer at once.
+    from centroidal.cli import results
+    from centroidal.workflows.rfm import RECONCILIATION_FILE, rfm
+
+    with results.working_on(arguments.file) as progress:
+        folder = results.output_folder(arguments.file, arguments.out, "rfm")
+        result = rfm(
+            arguments.file,
+            **{option: getattr(arguments, option) for option in _COLUMNS},
+            as_of=arguments.as_of,
+            date_order=arguments.date_order,
+            decimal=arguments.decimal,
+            progress=progress,
+            **options.clustering(arguments),
+            **options.reading(arguments),
+        )
+        written = results.write_results(result, folder, progress)
+    written["labels.csv"] = "each customer's recency, frequency, monetary, scores and segment"
+    written[RECONCILIATION_FILE] = "rows and revenue, read against used"
+    extra = {
+        "as_of": result.as_of.isoformat(),
+        "reconciliation": [line._asdict() for line in result.reconciliation],
+    }
+    results.print_results(result, folder, written, arguments.json, extra)

@@ -1,0 +1,198 @@
+"""`rfm`: from transactions to named segments of customers.
+
+Recency, frequency and monetary value as in Hughes, "Strategic Database Marketing" (1994).
+"""
+
+import datetime
+import os
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from centroidal.runtime.arrays import Array
+from centroidal.tables.dates import parse_day
+from centroidal.tables.table import Table, TableError, builtin_errors, claim_name
+from centroidal.tables.typed import from_columns
+from centroidal.tables.writing import refuse_overwriting, write_records
+from centroidal.workflows.model import as_table
+from centroidal.workflows.segment import segment
+from centroidal.workflows.segmentation import Segmentation
+from centroidal.workflows.transactions import Customers, Tally, summarize_customers
+from centroidal.workflows.transactions_columns import find_transaction_columns
+
+RECONCILIATION_FILE = "reconciliation.csv"
+MEASURES = ("recency", "frequency", "monetary")
+_SCORES = ("r_score", "f_score", "m_score")
+# For each measure, from the worst fifth of the customers to the best.
+_WORDS = (
+    ("long lapsed", "lapsed", "cooling", "recent", "very recent"),
+    ("very rare", "rare", "occasional", "frequent", "very frequent"),
+    ("very low spend", "low spend", "mid spend", "high spend", "top spend"),
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CustomerSegmentation(Segmentation):
+    """What `rfm` returns: a `Segmentation` whose rows are customers.
+
+    Attributes
+    ----------
+    customers : dict of ndarray
+        The id, the three measures and their scores. `pandas.DataFrame` takes it.
+    as_of : datetime.date
+        The day from which recency is counted.
+    reconciliation : tuple of (item, rows, revenue)
+        What was read, what was left out for each reason, and what was used.
+    """
+
+    customers: dict[str, Array]
+    as_of: datetime.date
+    reconciliation: tuple[Tally, ...]
+
+    def save(self, folder: str | os.PathLike[str]) -> list[str]:
+        """Write the files of a `Segmentation`, and reconciliation.csv."""
+        target = Path(folder, RECONCILIATION_FILE)
+        if (path := self.table.source.path) and path.exists():
+            refuse_overwriting(path, target)
+        added = super().save(folder)
+        write_records(target, Tally._fields, self.reconciliation)
+        return added
+
+
+@builtin_errors()
+def rfm(
+    data: Any,
+    k: int | Literal["auto"] | None = "auto",
+    *,
+    customer: str | int | None = None,
+    date: str | int | None = None,
+    amount: str | int | None = None,
+    quantity: str | int | None = None,
+    price: str | int | None = None,
+    invoice: str | int | None = None,
+    as_of: str | datetime.date | None = None,
+    date_order: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    has_header: bool | None = None,
+    sheet: str | None = None,
+    progress: Callable[[str], object] = lambda stage: None,
+    **options: Any,
+) -> CustomerSegmentation:
+    """Sum up transactions by customer, cluster the customers and name the segments.
+
+    Parameters
+    ----------
+    data : path, or pandas or polars DataFrame
+        A row for each sale, or for each line of one. It is never changed.
+    k : int or "auto"
+    customer, date, amount, quantity, price, invoice : name, or position from 1
+        By default each is found by its name. Give `amount`, or `quantity` and `price`.
+    as_of : date or "YYYY-MM-DD"
+        Recency counts days up to this one, and later rows are left out. By default it is the day
+        after the last transaction.
+    date_order : {"dmy", "mdy", "ymd"}
+        For dates such as 01/02/2024, where the column does not show it.
+    encoding, separator, decimal, has_header, sheet, progress, **options
+        As in `segment`.
+
+    Returns
+    -------
+    CustomerSegmentation
+    """
+    today = _as_date(as_of)
+    progress("reading")
+    table = as_table(
+        data, encoding=encoding, separator=separator, has_header=has_header, sheet=sheet
+    )
+    requests = {"customer": customer, "date": date, "invoice": invoice}
+    requests |= {"amount": amount, "quantity": quantity, "price": price}
+    columns = find_transaction_columns(table, requests)
+    found = summarize_customers(table, columns, today, date_order, decimal)
+    measures = (found.recency, found.frequency, found.monetary)
+    if all(np.ptp(values) == 0 for values in measures):
+        raise TableError("segments need at least two customers who differ")
+
+    standings = [_standing(values) for values in (-found.recency, *measures[1:])]
+    customers = {
+        claim_name(table.names[columns["customer"]], {*MEASURES, *_SCORES, "spend"}): found.ids,
+        **dict(zip(MEASURES, measures, strict=True)),
+        **{name: _fifth(part) + 1 for name, part in zip(_SCORES, standings, strict=True)},
+    }
+    features, notes = list(MEASURES), [*table.notes, *_account(table, columns, found)]
+    if n_negative := np.count_nonzero(found.monetary < 0):
+        # One negative sum would rule out the logarithm, and leave a few big spenders in charge.
+        customers["spend"], features[2] = np.maximum(found.monetary, 0), "spend"
+        notes.append(
+            f"{n_negative:,} of the customers returned more than they bought; the clusters use "
+            "spend, which is monetary with 0 for those"
+        )
+    source = replace(table.source, name=f"the customers in {table.source.name}")
+    summed = from_columns(list(customers.values()), list(customers), source)
+    summed = replace(summed, notes=tuple(notes))
+    result = segment(summed, k, columns=features, progress=progress, **options)
+    result = result.named(_names(standings, result.labels, result.k))
+    return CustomerSegmentation(
+        **{field.name: getattr(result, field.name) for field in fields(result)},
+        customers=customers,
+        as_of=found.as_of,
+        reconciliation=found.reconciliation,
+    )
+
+
+def _as_date(given: str | datetime.date | None) -> datetime.date | None:
+    if given is None:
+        return None
+    day = given.toordinal() if isinstance(given, datetime.date) else parse_day(str(given).strip())
+    if not day:
+        raise ValueError(f"--as-of takes a date such as 2024-12-31, not {given!r}")
+    return datetime.date.fromordinal(day)
+
+
+def _standing(values: Array) -> Array:
+    """The share of customers below each one. Equals count half, so they stand together."""
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    standing: Array = (np.cumsum(counts) - counts / 2)[which] / len(values)
+    return standing
+
+
+def _fifth(standing: Array) -> Array:
+    return (5 * standing).astype(np.int64)
+
+
+def _names(standings: list[Array], labels: Array, k: int) -> list[str]:
+    """Each segment by the fifth in which its customers stand on average."""
+    sizes = np.maximum(np.bincount(labels + 1, minlength=k + 1)[1:], 1)
+    words = [
+        np.array(scale)[_fifth(np.bincount(labels + 1, standing, k + 1)[1:] / sizes)]
+        for scale, standing in zip(_WORDS, standings, strict=True)
+    ]
+    names, seen = [], Counter[str]()
+    for name in map(", ".join, zip(*words, strict=True)):
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
+def _account(table: Table, columns: Mapping[str, int], found: Customers) -> list[str]:
+    """Notes on what the measures were made from, and on the rows read against those used."""
+    name = {option: repr(table.names[column]) for option, column in columns.items()}
+    visits = f"invoices in {name['invoice']}" if "invoice" in name else "days with a purchase"
+    money = name.get("amount") or f"{name['quantity']} times {name['price']}"
+    read, *left_out, used = found.reconciliation
+    return [
+        f"for each {name['customer']}, recency is the days from the last {name['date']} to "
+        f"{found.as_of}, frequency counts {visits}, and monetary sums {money}",
+        f"{used.rows:,} of {read.rows:,} transaction rows were used, with revenue "
+        f"{used.revenue:,.2f} of {read.revenue:,.2f}",
+        *(
+            f"left out, {line.item}: {line.rows:,} of the rows, with revenue {line.revenue:,.2f}"
+            for line in left_out
+        ),
+        *found.notes,
+    ]

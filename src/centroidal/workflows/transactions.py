@@ -1,0 +1,162 @@
+"""From transactions to each customer's recency, frequency and money, with every row counted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+
+from centroidal.runtime.arrays import Array
+from centroidal.tables.dates import read_dates
+from centroidal.tables.numbers import read_numbers
+from centroidal.tables.spelling import is_missing
+from centroidal.tables.table import Table, TableError, excerpt
+from centroidal.workflows.prepare import doubts_about
+
+# With more unreadable cells than this share, and more than one, the column is the wrong one.
+_STRAY_SHARE = 0.05
+# Sums are rounded, so that 0.1 + 0.2 and 0.3 are the same money.
+_DECIMALS = 8
+
+
+class Tally(NamedTuple):
+    """A line of the reconciliation. "read" is "used" plus the lines between them."""
+
+    item: str
+    rows: int
+    revenue: float
+
+
+@dataclass(frozen=True, eq=False)
+class Customers:
+    """The customers who bought something, in order of first appearance."""
+
+    ids: Array
+    recency: Array
+    frequency: Array
+    monetary: Array
+    as_of: date
+    reconciliation: tuple[Tally, ...]
+    notes: tuple[str, ...]
+
+
+def summarize_customers(
+    table: Table,
+    columns: Mapping[str, int],
+    as_of: date | None,
+    date_order: str | None,
+    decimal: str | None,
+) -> Customers:
+    days, date_notes = _read_days(table, columns["date"], date_order)
+    amounts, is_purchase, money_notes = _read_money(table, columns, decimal)
+    ids, customer, has_customer = _read_ids(table, columns["customer"])
+    today = as_of.toordinal() if as_of else min(int(days.max()) + 1, date.max.toordinal())
+
+    used = np.ones(table.n_rows, bool)
+
+    def tally(item: str, rows: Array) -> Tally:
+        return Tally(item, int(rows.sum()), round(float(np.nansum(amounts[rows])), _DECIMALS))
+
+    lines = [tally("read", used)]
+
+    def leave_out(why: str, rows: Array) -> None:
+        if (rows := rows & used).any():
+            lines.append(tally(why, rows))
+            used[rows] = False
+
+    leave_out("no customer", ~has_customer)
+    leave_out("no date", days == 0)
+    leave_out("no amount", np.isnan(amounts))
+    leave_out("after the as-of date", days > today)
+    purchases = used & is_purchase
+    latest = np.zeros(len(ids), np.int64)
+    np.maximum.at(latest, customer[purchases], days[purchases])
+    buyers = latest > 0
+    leave_out("customer with no purchase", ~buyers[customer])
+    if not buyers.any():
+        reasons = ", ".join(f"{line.item}: {line.rows:,}" for line in lines)
+        raise TableError(f"no row is a purchase by a customer (rows {reasons})")
+    lines.append(tally("used", used))
+
+    # A visit is an invoice, or else a day.
+    visits, invoiced = days, "invoice" in columns
+    if invoiced:
+        _, invoice, has_invoice = _read_ids(table, columns["invoice"])
+        visits = np.where(has_invoice, date.max.toordinal() + 1 + invoice, days)
+    pairs = np.sort(customer[purchases] << 32 | visits[purchases])
+    frequency = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] >> 32, minlength=len(ids))
+    # Adding in order of size makes a sum independent of the order of the rows.
+    order = np.flatnonzero(used)[np.argsort(amounts[used])]
+    monetary = np.bincount(customer[order], amounts[order], len(ids)).round(_DECIMALS) + 0.0
+
+    notes = [*date_notes, *money_notes]
+    if (returns := tally("returns", used & (amounts < 0))).rows:
+        notes.append(
+            f"returns lower the money but are not purchases: {returns.rows:,} of the rows used, "
+            f"worth {returns.revenue:,.2f}"
+        )
+    if invoiced and "amount" in columns and _repeats_totals(visits[used], amounts[used]):
+        notes.append(
+            "all lines of an invoice have the same amount, and were added up; if that is the "
+            "invoice's total, use --quantity and --price"
+        )
+    return Customers(
+        ids[buyers],
+        today - latest[buyers],
+        frequency[buyers],
+        monetary[buyers],
+        date.fromordinal(today),
+        tuple(lines),
+        tuple(notes),
+    )
+
+
+def _read_ids(table: Table, column: int) -> tuple[Array, Array, Array]:
+    """The distinct ids as typed, each row's index among them, and whether the row has one."""
+    ids, codes = table.distinct(f"trim(c{column})")
+    return np.array(ids, object), codes, ~np.array([is_missing(text) for text in ids])[codes]
+
+
+def _read_days(table: Table, column: int, order: str | None) -> tuple[Array, list[str]]:
+    dates = read_dates(table, column, order)
+    notes = [dates.assumption] if dates.assumption else []
+    if len(dates.unreadable_rows):
+        notes.append(_strays(table, column, dates.unreadable_rows, "date"))
+    return dates.days, notes
+
+
+def _read_money(
+    table: Table, columns: Mapping[str, int], decimal: str | None
+) -> tuple[Array, Array, list[str]]:
+    """Each row's amount, whether it is a purchase, and notes."""
+    numbers, notes, values = read_numbers(table, decimal), [], []
+    for option in ("amount",) if "amount" in columns else ("quantity", "price"):
+        column = columns[option]
+        if len(numbers[column].text_rows):
+            _strays(table, column, numbers[column].text_rows, "number")
+        notes += doubts_about(table, column, numbers[column])
+        values.append(numbers[column].values)
+    quantity, price = values if len(values) == 2 else (np.ones(table.n_rows), values[0])
+    # Some systems negate both the quantity and the price of a return.
+    is_return = (quantity < 0) | (price < 0)
+    amounts = np.abs(quantity * price) * np.where(is_return, -1, 1)
+    return amounts, ~is_return & (quantity > 0), notes
+
+
+def _strays(table: Table, column: int, rows: Array, kind: str) -> str:
+    """A note on the `rows` that do not hold a `kind`. Raises if they are too many."""
+    more = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+    problem = (
+        f"column {excerpt(table.names[column])}: {excerpt(table.cell(int(rows[0]), column))} "
+        f"in data row {rows[0] + 1}{more} is not a {kind}"
+    )
+    if len(rows) > max(1, _STRAY_SHARE * table.n_rows):
+        raise TableError(problem)
+    return f"{problem} and counts as missing"
+
+
+def _repeats_totals(invoices: Array, amounts: Array) -> bool:
+    order = np.argsort(invoices)
+    same_invoice = np.diff(invoices[order]) == 0
+    return bool(same_invoice.sum() >= 10 and not np.diff(amounts[order])[same_invoice].any())

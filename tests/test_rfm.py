@@ -1,0 +1,177 @@
+import csv
+import json
+import os
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from centroidal.cli import main
+from centroidal.tables.dates import read_dates
+from centroidal.tables.reading import read_table
+from centroidal.tables.table import TableError
+from centroidal.workflows.model import load
+from centroidal.workflows.rfm import rfm
+
+SALES = """InvoiceNo,CustomerID,InvoiceDate,Quantity,UnitPrice
+1,007,20240101,2,5
+1,007,20240101,1,0.1
+2,007,20240101,1,0.2
+C3,007,20240301,-1,5
+4,7,20240210,1,30
+5,=A1,20240210,3,10
+6,,20240215,1,100
+C7,back,20240216,-1,-8
+8,7,soon,1,2
+9,7,20240220,,2
+"""
+
+
+@pytest.fixture
+def sales(tmp_path):
+    def write(text=SALES):
+        (tmp_path / "sales.csv").write_text(text, encoding="utf-8")
+        return tmp_path / "sales.csv"
+
+    return write
+
+
+def rows(result):
+    return list(zip(*(column.tolist() for column in result.customers.values()), strict=True))
+
+
+def test_the_known_traps(sales):
+    result = rfm(sales(), 2)
+    assert result.as_of == date(2024, 3, 2)
+    assert rows(result) == [
+        ("007", 61, 2, 5.3, 1, 5, 1),
+        ("7", 21, 1, 30, 4, 2, 4),
+        ("=A1", 21, 1, 30, 4, 2, 4),
+    ]
+    assert result.names == (
+        "recent, rare, high spend",
+        "long lapsed, very frequent, very low spend",
+    )
+    assert result.reconciliation == (
+        ("read", 10, 159.3),
+        ("no customer", 1, 100),
+        ("no date", 1, 2),
+        ("no amount", 1, 0),
+        ("customer with no purchase", 1, -8),
+        ("used", 6, 65.3),
+    )
+    assert any("'soon' in data row 9" in note for note in result.notes)
+
+
+def test_without_invoices_days_count_and_later_rows_are_left_out(sales):
+    result = rfm(sales(SALES.replace("InvoiceNo", "x")), 2, as_of="2024-02-10")
+    assert [row[1:4] for row in rows(result)] == [(40, 1, 10.3), (0, 1, 30), (0, 1, 30)]
+    assert ("after the as-of date", 2, -13) in result.reconciliation
+
+
+def test_the_command(sales, tmp_path, capsys):
+    source, out = sales(SALES + "C9,007,20240301,-9,5\n"), tmp_path / "out"
+    assert main(["rfm", str(source), "-k", "2", "--out", str(out), "--json"]) == 0
+    answer = json.loads(capsys.readouterr().out)
+    assert answer["reconciliation"][-1] == {"item": "used", "rows": 7, "revenue": 20.3}
+    with (out / "labels.csv").open(encoding="utf-8-sig") as file:
+        labels = list(csv.DictReader(file))
+    assert [row["CustomerID"] for row in labels] == ["007", "7", "'=A1"]
+    assert (labels[0]["monetary"], labels[0]["segment"]) == ("-39.7", answer["names"][1])
+    assert load(out / "model.json").predict(out / "labels.csv").tolist() == [1, 0, 0]
+    assert "no customer,1,100" in (out / "reconciliation.csv").read_text("utf-8-sig")
+
+
+def expected_by_pandas(frame):
+    frame = frame.dropna(subset="CustomerID").assign(money=lambda f: f.Quantity * f.UnitPrice)
+    bought = frame[frame.Quantity > 0].groupby("CustomerID")
+    return bought.InvoiceDate.max().dt.normalize(), bought.InvoiceNo.nunique(), frame
+
+
+def check_against_pandas(result, frame):
+    last, frequency, known = expected_by_pandas(frame)
+    found = pd.DataFrame(result.customers).astype({"CustomerID": int})
+    found = found.set_index("CustomerID").sort_index()
+    assert found.recency.tolist() == (pd.Timestamp(result.as_of) - last).dt.days.tolist()
+    assert found.frequency.tolist() == frequency.tolist()
+    money = known.groupby("CustomerID").money.sum()[last.index]
+    np.testing.assert_allclose(found.monetary, money, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+def test_frames_agree_with_pandas(kind):
+    random = np.random.default_rng(0)
+    columns = {
+        "InvoiceNo": random.integers(40, size=900),
+        "CustomerID": np.where(random.random(900) < 0.1, np.nan, random.integers(150, size=900)),
+        "InvoiceDate": np.datetime64("2024-01-01", "ms") + random.integers(3 * 10**10, size=900),
+        "Quantity": random.integers(-2, 9, size=900),
+        "UnitPrice": random.lognormal(size=900).round(3),
+    }
+    check_against_pandas(rfm(kind(columns), 3), pd.DataFrame(columns))
+
+
+@pytest.mark.skipif("CENTROIDAL_DATA" not in os.environ, reason="CENTROIDAL_DATA is unset")
+def test_online_retail():
+    path = Path(os.environ["CENTROIDAL_DATA"], "tables", "online_retail_sample.csv")
+    result = rfm(path)
+    check_against_pandas(result, pd.read_csv(path, parse_dates=["InvoiceDate"]))
+    assert result.sizes.min() > 0.02 * len(result.labels)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2011-03-04T23:10:00+08:00", "2011/3/25 8:26"],
+        ["2011年3月4日", "2011.03.25"],
+        ["20110304", "20110325083000"],
+        ["04/03/2011", "25/03/2011"],
+        ["3/4/2011 8:26 PM", "3/25/2011"],
+        ["04.03.11", "25.03.11"],
+        ["11-03-04", "11-03-25"],
+        ["04MAR2011", "Friday, March 25th, 2011"],
+        ["4-Mar-11", "Mar 25 2011"],
+        ["40606", "40627.75"],
+        ["1299200000", "1301050000000"],
+    ],
+)
+def test_dates(cells):
+    days = read_dates(read_table(np.array([*cells, "NA"])), 0).days
+    assert days.tolist() == [date(2011, 3, 4).toordinal(), date(2011, 3, 25).toordinal(), 0]
+
+
+def test_the_order_of_day_and_month_is_never_guessed():
+    table = read_table(np.array(["01/01/2024", "01/02/2024"]))
+    with pytest.raises(TableError, match=r"'01/02/2024' is ambiguous; pass --date-order dmy"):
+        read_dates(table, 0)
+    assert [np.ptp(read_dates(table, 0, order).days) for order in ("dmy", "mdy")] == [31, 1]
+    with pytest.raises(TableError, match="different orders"):
+        read_dates(read_table(np.array(["13/01/2024", "01/13/2024"])), 0)
+
+
+@pytest.mark.parametrize(
+    "header", ["会员卡号,消费日期,消费金额（元）", "user_id,Order Date,Total Amount"]
+)
+def test_columns_are_found_by_name(sales, header):
+    result = rfm(sales(f"{header}\na,2024-01-01,5\nb,2024-01-02,9\n"), 2)
+    assert result.customers["monetary"].tolist() == [5, 9]
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "message"),
+    [
+        ("customer,date,sales,revenue", {}, "choose with --amount"),
+        ("customer,date,amount,price", {}, "money or a count"),
+        ("who,date,amount,x", {}, "give --customer"),
+        ("customer,date,amount,x", {"amount": 3, "price": 4}, "either"),
+        ("customer,date,amount,x", {"date": "x"}, "not a date"),
+        ("customer,date,amount,x", {"as_of": "2020-01-01"}, "no row is a purchase"),
+        ("customer,date,amount,x", {"as_of": "1/2/2024"}, "--as-of takes"),
+    ],
+)
+def test_mistakes_say_what_to_do(sales, header, options, message):
+    with pytest.raises(ValueError, match=message):
+        rfm(sales(f"{header}\na,2024-01-01,5,1\nb,2024-01-02,9,2\n"), 2, **options)
