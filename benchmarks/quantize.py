@@ -40,8 +40,8 @@ def compare(name: str, pixels: np.ndarray, colors: int) -> bool:
         for centers in (peer.cluster_centers_, peer.cluster_centers_.round())
     )
     print(
-        f"{name:<18}{pixels.size / 3e6:5.1f} MP{colors:5} colours{our_time:8.3f} s{peer_time:8.2f} s"
-        f"{peer_time / our_time:7.1f}x{ours:10.2f}{rounded:10.2f}{exact:10.2f}",
+        f"{name:<18}{pixels.size / 3e6:5.1f} MP{colors:5} colours{our_time:8.3f} s"
+        f"{peer_time:8.2f} s{peer_time / our_time:7.1f}x{ours:10.2f}{rounded:10.2f}{exact:10.2f}",
         flush=True,
     )
     return ours <= rounded

@@ -128,6 +128,12 @@ def test_the_first_sheet_with_measurements_is_read(read):
         read(book, sheet="empty")
 
 
+def test_side_notes_are_no_measurements(read):
+    rows = [[i * 1.5, i % 3, None, {1: 4.5, 2: 7}.get(i)] for i in range(9)]
+    columns = read_numbers(read(xlsx(data=[["x", "y"], *rows])))
+    assert [column.n_numbers for column in columns] == [9, 9, 0, 0]
+
+
 def test_an_error_cell_is_stray_text(read):
     table = read(xlsx(data=[[1.5, 2], [2.5, "#DIV/0!"], [3.5, "1,5"], [4.5, 7]]))
     column = read_numbers(table)[1]

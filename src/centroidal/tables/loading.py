@@ -33,7 +33,7 @@ class Loaded:
 def load_cells(
     text: str, span: range, separator: str, width: int, widest: int, n_skipped: int
 ) -> Loaded:
-    """Fill the table `cells` from the `span` of `text`, which starts `n_skipped` lines into its file.
+    """Fill `cells` from the `span` of `text`, which starts `n_skipped` lines into its file.
 
     Rows should have `width` cells. Up to `widest` are read, in case the surplus is blank.
     """

@@ -40,6 +40,7 @@ def read_numbers(table: Table, decimal: str | None = None) -> list[NumericColumn
     if decimal not in (None, ".", ","):
         raise TableError(f"the decimal mark is '.' or ',', not {decimal!r}")
     parsed = [_parse(table, column) for column in range(len(table.header))]
+    _mark_side_notes(table, parsed)
     counts = [np.bincount(forms, minlength=len(_Form)) for _, forms in parsed]
     shown = {_mark_shown(n) for n in counts if n[_Form.WHOLE :].sum() > n[_Form.TEXT]} - {None}
     file_mark = shown.pop() if len(shown) == 1 else None
@@ -57,6 +58,18 @@ def read_numbers(table: Table, decimal: str | None = None) -> list[NumericColumn
         n_numbers = int(count[_Form.WHOLE :].sum())
         columns.append(NumericColumn(values, text_rows, n_numbers, ambiguity, assumption))
     return columns
+
+
+def _mark_side_notes(
+    table: Table, parsed: list[tuple[NDArray[np.float64], NDArray[np.uint8]]]
+) -> None:
+    """A total or a remark beside the table, in a column without a name, is no measurement."""
+    if not table.source.has_header:
+        return
+    for name, (values, forms) in zip(table.header, parsed, strict=True):
+        if not name.strip() and 2 * np.count_nonzero(forms) < table.n_rows:
+            forms[forms > _Form.TEXT] = _Form.TEXT
+            values[:] = np.nan
 
 
 def _mark_shown(count: NDArray[np.intp]) -> str | None:

@@ -39,7 +39,7 @@ def reduce_colors(
     if size < (needed := bool(n_clear) + bool(n_translucent) + bool(n_opaque)):
         raise ValueError(f"keeping this picture's transparency takes at least {needed} colours")
 
-    palette = np.zeros((bool(n_clear), 4), np.uint8)
+    palette = np.zeros((min(n_clear, 1), 4), np.uint8)
     room = size - len(palette)
     share = min(room, n_translucent)
     if n_translucent and n_opaque and n_translucent + n_opaque > room:
