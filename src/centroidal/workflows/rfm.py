@@ -29,7 +29,7 @@ MEASURES = ("recency", "frequency", "monetary")
 _SCORES = ("r_score", "f_score", "m_score")
 # For each measure, from the worst fifth of the customers to the best.
 _WORDS = (
-    ("long lapsed", "lapsed", "cooling", "recent", "very recent"),
+    ("long lapsed", "lapsed", "fairly recent", "recent", "very recent"),
     ("very rare", "rare", "occasional", "frequent", "very frequent"),
     ("very low spend", "low spend", "mid spend", "high spend", "top spend"),
 )
