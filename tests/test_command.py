@@ -1,17 +1,19 @@
 import csv
 import json
+import io
 import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from centroidal.cli import main
-from centroidal.cli.terminal import grid
-from centroidal.workflows import segment
+from centroidal.cli.terminal import grid, status_line
+from centroidal.workflows import methods
 
 PENGUINS = Path(__file__).parents[1] / "examples" / "penguins.csv"
 SHOPS = """id,城市,x,y
@@ -61,10 +63,11 @@ def test_the_demo_table(capsys):
     assert main(["cluster", str(PENGUINS), "-k", "2", "--out", "new/folder"]) == 0
     text = capsys.readouterr().out
     assert "344 rows, 8 columns" in text
-    assert "2 missing cells filled with the median, 44.45" in text
+    assert "2 rows in no cluster (no measurements)" in text
+    assert "100% species = Gentoo" in text
     rows = labels("new/folder")
     assert [number for number, row in enumerate(rows) if row["note"]] == [3, 271]
-    assert rows[3]["note"].startswith("filled with the median: bill_length_mm; bill_depth_mm")
+    assert (rows[3]["cluster"], rows[3]["note"]) == ("-1", "left out: no measurements")
     gentoo = [row["cluster"] for row in rows if row["species"] == "Gentoo" and not row["note"]]
     assert set(gentoo) == {"1"}
 
@@ -88,6 +91,8 @@ def test_too_few_distinct_rows_is_a_note(capsys):
         ("shops.csv -k 2 --encoding nonsense", "not a known"),
         ("shops.csv -k 2 --encoding ascii", "not ascii"),
         ("shops.csv -k 2 --separator ab", "one character"),
+        ("shops.csv -k 2 --sheet 1", "Excel"),
+        ("shops.csv -k 2 --scale big", "invalid choice"),
         ("shops.csv -k 2 --out shops.csv", "is a file"),
     ],
 )
@@ -118,7 +123,7 @@ def test_ctrl_c_exits_quietly_even_when_disguised(capsys, monkeypatch):
         except KeyboardInterrupt:
             raise ImportError("as a C extension reports it") from None
 
-    monkeypatch.setattr(segment, "kmeans", interrupt)
+    monkeypatch.setattr(methods, "kmeans", interrupt)
     # A test run in the background inherits an ignored SIGINT.
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
@@ -163,3 +168,49 @@ def test_chinese_text_lines_up():
         "  收入   1",
         "  e\u0301     20",
     ]
+
+
+@pytest.mark.parametrize("name", ["clusters.csv", "model.json", "report.html"])
+def test_no_result_takes_the_place_of_the_input(capsys, name):
+    Path("shops.csv").rename(name)
+    assert main(["cluster", name, "-k", "2", "--out", "."]) == 1
+    assert "would overwrite the input" in capsys.readouterr().err
+    assert Path(name).read_text(encoding="utf-8") == SHOPS
+
+
+def test_predict_labels_piped_rows_by_column_name(capsys, monkeypatch):
+    assert main(["cluster", "shops.csv", "-k", "2"]) == 0
+    capsys.readouterr()
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"y,x,who\n49,99,a\n?,1,b\n")))
+    assert main(["predict", "shops-clusters/model.json", "-", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["sizes"] == [1, 1]
+    assert [(row["who"], row["cluster"], row["note"]) for row in labels("stdin-predicted")] == [
+        ("a", "1", ""),
+        ("b", "0", "filled with the median: y"),
+    ]
+
+
+def test_predict_names_what_is_wrong(capsys):
+    assert main(["cluster", "shops.csv", "-k", "2", "--out", "."]) == 0
+    Path("other.csv").write_text("x,z\n1,2\n")
+    for arguments, message in [
+        ("model.json other.csv", "needs the column 'y'"),
+        ("shops.csv model.json", "not a centroidal model"),
+        ("absent.json shops.csv", "No such file"),
+    ]:
+        capsys.readouterr()
+        assert main(["predict", *arguments.split()]) == 1
+        out, err = capsys.readouterr()
+        assert (out, err.count("\n"), message in err) == ("", 1, True)
+
+
+def test_a_terminal_shows_the_stage_and_is_left_clean(monkeypatch):
+    screen = io.StringIO()
+    screen.isatty = lambda: True
+    monkeypatch.setattr(sys, "stderr", screen)
+    with status_line() as progress:
+        progress("reading")
+        for _ in range(1000):
+            time.sleep(0 if "reading" in screen.getvalue() else 0.02)
+    assert "centroidal: reading" in screen.getvalue()
+    assert screen.getvalue().endswith(" \r")

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from centroidal.tables.reading import read_table
-from centroidal.tables.table import TableError
-from centroidal.workflows.prepare import Feature, prepare
+from centroidal.workflows.prepare import prepare
 
 MEASURED = [3, 14, 15, 92, 65, 35, 89, 79, 32, 38, 46, 26]
 
@@ -20,7 +19,7 @@ def prepared(tmp_path):
 
 
 def role(column):
-    return "used" if isinstance(column, Feature) else column.why.reason
+    return "used" if column.role == "feature" else column.reason
 
 
 @pytest.mark.parametrize(
@@ -54,8 +53,8 @@ def test_gaps_get_the_median_and_columns_are_standardised(prepared):
     filled = np.array([[1, 4], [2, 3], [2, 8], [9, 1]])
     np.testing.assert_allclose(result.matrix, (filled - filled.mean(0)) / filled.std(0))
     np.testing.assert_allclose(result.in_original_units(result.matrix), filled)
-    x = result.features[0]
-    assert (x.missing_rows.tolist(), x.mean, x.median) == ([1], 4, 2)
+    x = result.columns[0]
+    assert (x.missing, x.mean, x.median) == (1, 4, 2)
 
 
 @pytest.mark.parametrize("unit", [1e-300, 1e307])
@@ -65,13 +64,13 @@ def test_extreme_magnitudes_standardise(prepared, unit):
 
 def test_a_stray_cell_is_reported_with_its_row(prepared):
     result = prepared({"x": [1, 5, "about 3", 7], "y": [4, 3, 8, 1]})
-    assert result.features[0].missing_rows.tolist() == [2]
+    assert np.isnan(result.rows.values[0]).tolist() == [False, False, True, False]
     assert "'about 3' in data row 3" in result.notes[0]
 
 
 def test_a_decimal_mark_taken_from_other_columns_is_pointed_out(prepared):
     result = prepared({"x": ["4,227", "6,493"], "y": ["0,5", "2"]})
-    assert result.features[0].mean == pytest.approx(5.36)
+    assert result.columns[0].mean == pytest.approx(5.36)
     assert "'4,227' in data row 1 was read as a decimal; --decimal ." in result.notes[0]
 
 
@@ -93,11 +92,65 @@ def test_columns_are_chosen_by_name_or_position(prepared):
     ("table", "options", "message"),
     [
         ({"x": [1, 5]}, {"columns": ["2"]}, "no column '2'"),
-        ({"x": [1, 5], "t": "ab"}, {"columns": ["t"]}, "'t' is not numeric"),
+        ({"x": [1, 5], "t": ["2024-01-01"] * 2}, {"columns": ["t"]}, "'t' is not numeric"),
+        ({"x": range(200), "t": [f"a{i}" for i in range(200)]}, {"columns": ["t"]}, "too many"),
+        ({"x": [1, 5, "", ""], "y": ["", "", 2, 3]}, {"missing": "drop"}, "every row"),
+        ({"x": [1, 5]}, {"scale": "huge"}, "scale"),
         ({"x": [1, 1], "t": "ab"}, {}, "'x': constant, 't': text"),
         ({"x": ["1,234", "2,500"], "y": [1, 5]}, {}, "'1,234' in data row 1.*--decimal"),
     ],
 )
 def test_mistakes_are_explained(prepared, table, options, message):
-    with pytest.raises(TableError, match=message):
+    with pytest.raises(ValueError, match=message):
         prepared(table, **options)
+
+
+@pytest.mark.parametrize(
+    ("missing", "expected"), [("median", [1, 2, 2, 9]), ("zero", [1, 0, 2, 9]), ("drop", [1, 2, 9])]
+)
+def test_ways_with_missing_cells(prepared, missing, expected):
+    result = prepared({"x": [1, "?", 2, 9, "?"], "y": [4, 3, 8, 1, "?"]}, missing=missing)
+    kept = result.matrix[~result.rows.dropped]
+    np.testing.assert_allclose(result.in_original_units(kept)[:, 0], expected, atol=1e-12)
+    np.testing.assert_allclose([kept.mean(axis=0), kept.std(axis=0)], [[0, 0], [1, 1]], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"scale": "none"}, [2, 4, 4, 10]),
+        ({"scale": "minmax"}, [0, 0.25, 0.25, 1]),
+        ({"scale": "standard"}, [-1, -1 / 3, -1 / 3, 5 / 3]),
+        ({"centered": False}, [2 / 3, 4 / 3, 4 / 3, 10 / 3]),
+    ],
+)
+def test_scales(prepared, options, expected):
+    np.testing.assert_allclose(prepared({"x": [2, 4, 4, 10]}, **options).matrix[:, 0], expected)
+
+
+def test_only_a_long_non_negative_tail_gets_a_log(prepared):
+    noise = np.random.default_rng(0).normal(size=400)
+    spending = np.exp(1.3 * noise)
+    table = {
+        "spending": spending,
+        "in cents": 100 * spending,
+        "often zero": spending * (np.arange(400) % 3 == 0),
+        "signed": spending - 1,
+        "one typo": np.append(noise[1:] + 10, 1e6),
+        "distant group": noise + np.where(np.arange(400) % 10, 20, 60),
+        "flag": (np.arange(400) % 15 == 0) * 1,
+    }
+    result = prepared(table)
+    assert [f.name for f in result.features if f.log_unit] == list(table)[:3]
+    np.testing.assert_allclose(result.matrix[:, 0], result.matrix[:, 1], atol=1e-9)
+    restored = result.in_original_units(result.matrix)
+    np.testing.assert_allclose(restored.T, list(table.values()), atol=1e-9)
+    for options in ({"scale": "standard"}, {"centered": False}):
+        assert not any(feature.log_unit for feature in prepared(table, **options).features)
+
+
+def test_a_named_text_column_is_one_hot(prepared):
+    result = prepared({"t": ["b", "a", "b ", "NA"], "x": [1, 5, 2, 3]}, columns=["t", "x"])
+    assert [feature.name for feature in result.features] == ["t = b", "t = a", "x"]
+    assert result.matrix[:, :2].tolist() == [[1, 0], [0, 1], [1, 0], [1, 0]]
+    assert result.columns[0].missing == 1

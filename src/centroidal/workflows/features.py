@@ -12,11 +12,11 @@ from centroidal.runtime.arrays import Array
 SCALES = ("auto", "standard", "log", "minmax", "none")
 MISSING = ("median", "zero", "drop")
 
-_STRONG_SKEW = 2.0
+_STRONG_SKEW = 1.5
 _LOG_UNIT = 0.1  # of the median positive value
 _FENCE = 2.0  # widths of a column's bulk, beyond that bulk
 _FEWEST_FOR_OUTLIERS = 10
-_WIDEST_RARITY = 5.0  # standardised units
+_WIDEST_RARITY = 8.0  # standardised units
 
 
 @dataclass(frozen=True)
@@ -78,10 +78,11 @@ def fit_feature(name: str, ordered: Array, n_filled: int, rules: Rules) -> Featu
     scale, missing, centered, fenced = rules
     fill = 0.0 if missing == "zero" else median_of(ordered)
     feature = Feature(name, fill=fill)
-    may_log = 0 <= ordered[0] < ordered[-1]
-    if may_log and (scale == "log" or (scale == "auto" and centered and _skewed(ordered))):
+    if 0 <= ordered[0] < ordered[-1] and (scale == "log" or (scale == "auto" and centered)):
         positive = ordered[np.searchsorted(ordered, 0, "right") :]
-        feature = replace(feature, log_unit=_LOG_UNIT * median_of(positive))
+        logged = replace(feature, log_unit=_LOG_UNIT * median_of(positive))
+        if scale == "log" or _log_helps(ordered, logged):
+            feature = logged
     values = feature.logged(ordered)
     fences = _fences(values)
     if fences and fenced:
@@ -97,7 +98,7 @@ def fit_feature(name: str, ordered: Array, n_filled: int, rules: Rules) -> Featu
         center, spread = values.min(), np.ptp(values)
     else:
         center, spread = values.mean(), values.std()
-        if fenced and not fences:
+        if scale == "auto" and fenced and not fences:
             # Nearly all cells are equal, and the rest would be far enough out to own a cluster.
             spread = max(spread, np.ptp(values) / _WIDEST_RARITY)
     return replace(
@@ -137,13 +138,20 @@ def _between(ordered: Array, low: float, high: float) -> Array:
     return ordered[np.searchsorted(ordered, low) : np.searchsorted(ordered, high, "right")]
 
 
-def _skewed(ordered: Array) -> bool:
-    """Judged without outliers, since one typing error makes any column look skewed."""
+def _log_helps(ordered: Array, logged: Feature) -> bool:
+    """Whether the column is strongly skewed, and the log takes at least half of that away.
+
+    It does not where the skew comes from a distant group. Outliers are set aside, since one
+    typing error makes any column look skewed.
+    """
     fences = _fences(ordered)
     values = _between(ordered, *fences) if fences else ordered
-    if np.searchsorted(values, values[0], "right") == np.searchsorted(values, values[-1]):
-        return False  # Two values stay two values.
-    gaps = values / unit_of(values)
+    skew = _skewness(values)
+    return skew > _STRONG_SKEW and _skewness(logged.logged(values)) <= skew / 2
+
+
+def _skewness(ordered: Array) -> float:
+    gaps = ordered / unit_of(ordered)
     gaps -= gaps.mean()
     squares = gaps * gaps
-    return bool(np.mean(squares * gaps) > _STRONG_SKEW * np.mean(squares) ** 1.5)
+    return float(np.mean(squares * gaps) / (np.mean(squares) ** 1.5 or 1))

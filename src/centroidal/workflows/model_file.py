@@ -90,7 +90,7 @@ def _points(document: Mapping[str, Any], key: str, width: int) -> Array:
 
 
 def _texts(document: Mapping[str, Any], key: str, count: int) -> tuple[str, ...]:
-    texts = tuple(document[key])
+    texts = tuple(document[key]) if isinstance(document[key], list) else ()
     _require(len(texts) == count and all(isinstance(text, str) for text in texts), key)
     return texts
 
@@ -108,6 +108,7 @@ def _checked(document: Mapping[str, Any]) -> dict[str, Any]:
     _require(reach is None or (_is_number(reach) and reach >= 0), "reach")
     for key, choices in (("method", METHODS), ("missing", MISSING), ("decimal", (None, ".", ","))):
         _require(document[key] in choices, key)
+    _require(_is_number(document["p"]), "p")
     check_metric(document["metric"], document["p"])
     return {
         **{key: document[key] for key in ("missing", "decimal", "method", "metric", "p")},

@@ -124,11 +124,11 @@ def _telling(traits: tuple[Trait, ...], cluster: int) -> list[Trait]:
                 best[trait.column] = trait
         elif not rival or trait.effects[cluster] > rival.effects[cluster]:
             best[trait.column] = trait
-    # Columns that are zero in the same rows would say the same thing again.
-    distinct = {
-        t.values.tobytes() if t.is_share and t.used else t.name: t for t in reversed(best.values())
-    }
-    return sorted(reversed(distinct.values()), key=lambda t: -round(abs(t.effects[cluster]), 9))
+    distinct: dict[bytes | str, Trait] = {}
+    for trait in sorted(best.values(), key=lambda t: -round(abs(t.effects[cluster]), 9)):
+        # Columns that are zero in the same rows would say the same thing again.
+        distinct.setdefault(trait.values.tobytes() if trait.is_share else trait.name, trait)
+    return list(distinct.values())
 
 
 def _description(traits: tuple[Trait, ...], cluster: int, length: int) -> str:
