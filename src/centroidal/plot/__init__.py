@@ -1,0 +1,21 @@
+"""Figures of a clustering, on matplotlib axes.
+
+Each function draws on the axes that it is given, or else on a new pyplot figure, and returns them.
+"""
+
+from centroidal.plot.curves import choice, inertia, neighbor_distances
+from centroidal.plot.scatter import clusters
+from centroidal.plot.steps import iterations
+from centroidal.plot.summaries import profiles, stability
+from centroidal.plot.tree import dendrogram
+
+__all__ = [
+    "choice",
+    "clusters",
+    "dendrogram",
+    "inertia",
+    "iterations",
+    "neighbor_distances",
+    "profiles",
+    "stability",
+]
