@@ -7,6 +7,7 @@ from pathlib import Path
 
 from centroidal.cli import summary
 from centroidal.cli.terminal import counted, grid, printable, status_line, tell
+from centroidal.report.page import write_report
 from centroidal.runtime.jit import announce_compiling
 from centroidal.tables.table import TableError
 from centroidal.tables.writing import refuse_overwriting
@@ -51,10 +52,13 @@ def write_results(
     progress("writing")
     added, model = segmentation.save(folder), segmentation.model
     held = f"; it holds {counted(len(model.anchors), 'row')} of your data" * model.holds_rows
+    progress("drawing the report")
+    write_report(segmentation, folder / "report.html")
     return {
         "labels.csv": f"every row, with {', '.join(added)}",
         "clusters.csv": "each cluster's size, description and profile",
         "model.json": f"for centroidal predict{held}",
+        "report.html": "the page to read and send on",
     }
 
 

@@ -8,9 +8,9 @@ from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import ArrayLike
 
 from centroidal.plot.style import MUTED, color, feature_labels, literal, panel
-from centroidal.workflows.stability import DISSOLVED, STABLE
 
 LOW_TO_HIGH = LinearSegmentedColormap.from_list("profile", ["#6ea6dd", "#ffffff", "#ee9560"])
+STABLE, DISSOLVED = 0.75, 0.6  # the customary readings of a mean Jaccard similarity
 FULL_SHADE = 2.0  # standard deviations from the mean
 
 

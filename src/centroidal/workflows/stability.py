@@ -2,13 +2,13 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.workflows.methods import Method, group_rows
-
-STABLE, DISSOLVED = 0.75, 0.6  # mean Jaccard similarities
+from centroidal.workflows.segmentation import Segmentation
 
 _SHARE = 2 / 3  # about the distinct rows of a bootstrap sample
 _MOST_ROUNDS, _LEAST_ROUNDS = 20, 5
@@ -28,24 +28,31 @@ class Stability:
     capped: bool  # whether the resamples were made smaller to bound the time
 
 
-def measure_stability(matrix: Array, labels: Array, rows: Array, method: Method) -> Stability:
-    """Cluster random subsets of `rows` afresh, and match each cluster with its likest there."""
-    n_clusters = int(labels.max()) + 1
-    wanted = min(max(round(_SHARE * len(rows)), n_clusters, 2), len(rows))
-    size = min(wanted, _most_rows(method, n_clusters))
-    work = size * matrix.shape[1] * (1 if method.name == "dbscan" else n_clusters)
+def measure_stability(result: Segmentation) -> Stability:
+    """Cluster random subsets of the rows afresh, and find each cluster's closest match there."""
+    method, k, rows = result.method, result.k, np.flatnonzero(result.fitted)
+    wanted = min(max(round(_SHARE * len(rows)), k + 1), len(rows))
+    size = min(wanted, _most_rows(method, k))
+    by_density = method.name == "dbscan"
+    if k >= size or k == 1 and not by_density:
+        return Stability(np.full(k, np.nan), 0, size, size < wanted)
+    work = size * result.matrix.shape[1] * (_LEAST_ROUNDS if by_density else k)
     n_rounds = int(np.clip(_BUDGET // work, _LEAST_ROUNDS, _MOST_ROUNDS))
 
     random = np.random.default_rng(method.seed)
-    totals, counts = np.zeros(n_clusters), np.zeros(n_clusters)
-    for _ in range(n_rounds if method.name == "dbscan" or n_clusters < size else 0):
+    totals, counts = np.zeros(k), np.zeros(k)
+    for _ in range(n_rounds):
         sample = np.sort(random.choice(rows, size, replace=False))
-        again = replace(method, seed=int(random.integers(2**31)))
-        found = _regroup(matrix[sample], again, n_clusters)
-        seen = np.bincount(labels[sample] + 1, minlength=n_clusters + 1)[1:] >= _LEAST_MEMBERS
-        totals += seen * best_overlaps(labels[sample], found, n_clusters)
+        points, labels = result.matrix[sample], result.labels[sample]
+        if by_density:
+            found = _dense_groups(points, result)
+        else:
+            seed = int(random.integers(2**31))
+            found = _groups(points, replace(method, k=k, threshold=None, seed=seed))
+        seen = np.bincount(labels + 1, minlength=k + 1)[1:] >= _LEAST_MEMBERS
+        totals += seen * best_overlaps(labels, found, k)
         counts += seen
-    scores = np.where(counts >= _LEAST_ROUNDS, totals / counts.clip(1), np.nan)
+    scores = np.where(2 * counts >= n_rounds, totals / counts.clip(1), np.nan)
     return Stability(scores, n_rounds, size, size < wanted)
 
 
@@ -57,11 +64,23 @@ def _most_rows(method: Method, n_clusters: int) -> int:
     return int(np.clip(_ROWS_A_CLUSTER * n_clusters, _ROWS, 2 * _ROWS))
 
 
-def _regroup(sample: Array, method: Method, n_clusters: int) -> Array:
+def _groups(points: Array, method: Method) -> Array:
     with warnings.catch_warnings():
         # A sample may have fewer distinct rows than there are clusters.
         warnings.filterwarnings("ignore", "Number of distinct clusters")
-        return group_rows(sample, replace(method, k=n_clusters, threshold=None)).labels
+        return group_rows(points, method).labels
+
+
+def _dense_groups(points: Array, result: Segmentation) -> Array:
+    """Fewer rows lie farther apart, so eps grows until the same share of them are core rows."""
+    from centroidal.density.dbscan import dbscan
+
+    method, eps = result.method, float(result.settings["eps"])
+    min_samples = min(int(result.settings["min_samples"]), len(points))
+    run = partial(dbscan, points, min_samples=min_samples, metric=method.metric, p=method.p)
+    core_share = len(result.model.anchors) / np.count_nonzero(result.fitted)
+    wider = float(np.quantile(run("auto").neighbor_distances, core_share))
+    return run(max(eps, wider)).labels
 
 
 def best_overlaps(labels: Array, found: Array, n_clusters: int) -> Array:

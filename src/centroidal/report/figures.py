@@ -1,0 +1,111 @@
+"""The page's figures, drawn from a segmentation."""
+
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from centroidal import plot
+from centroidal.plot.plane import sample_rows
+from centroidal.plot.scatter import MOST_POINTS
+from centroidal.report.svg import inline, new_figure, page_style
+from centroidal.workflows.segmentation import Segmentation
+
+_MOST_NAMED_LEAVES = 40
+
+
+class Scatter(NamedTuple):
+    svg: Markup
+    n_shown: int
+    n_eligible: int
+    n_extreme: int  # left out of the figure
+
+
+class Figures(NamedTuple):
+    scatter: Scatter
+    choice: Markup | None
+    inertia: Markup | None
+    dendrogram: Markup | None
+    neighbors: Markup | None
+
+
+def draw_figures(result: Segmentation) -> Figures:
+    with page_style():
+        return Figures(
+            _scatter(result),
+            _choice(result),
+            _inertia(result),
+            _dendrogram(result),
+            _neighbors(result),
+        )
+
+
+def cost_name(result: Segmentation) -> str:
+    return "SSE" if result.method.metric == "euclidean" else "cost"
+
+
+def _scatter(result: Segmentation) -> Scatter:
+    present = ~result.rows.dropped
+    # One extreme row would squeeze all the others into a corner.
+    usual = present & ~result.outliers
+    rows = np.flatnonzero(usual if 2 * usual.sum() > present.sum() else present)
+    shown = rows[sample_rows(result.labels[rows], MOST_POINTS)]
+    points, centers, features = result.matrix[shown], result.prepared_centers, result.rows.features
+    if len(features) <= 2:
+        points, centers = result.prepared.in_original_units(points), result.centers
+
+    figure = new_figure(4.6)
+    ax, names = figure.add_subplot(), result.feature_names
+    labels = result.labels[shown]
+    plot.clusters(points, labels, centers, feature_names=names, max_points=len(shown), ax=ax)
+    if len(features) <= 2:
+        for feature, axis in zip(features, "xy", strict=False):
+            if feature.log_unit:
+                getattr(ax, f"set_{axis}scale")("symlog", linthresh=feature.log_unit)
+                getattr(ax, f"{axis}axis").set_major_formatter("{x:,.10g}")
+    return Scatter(inline(figure), len(shown), len(rows), int(present.sum()) - len(rows))
+
+
+def _choice(result: Segmentation) -> Markup | None:
+    if result.choice is None or len(result.choice.table) < 2:
+        return None
+    figure = new_figure(2.6)
+    axes = plot.choice(result.choice, k=result.k, axes=figure.subplots(1, 3))
+    axes[1].set_title(axes[1].get_title().replace("SSE", cost_name(result)), size="medium")
+    return inline(figure)
+
+
+def _inertia(result: Segmentation) -> Markup | None:
+    if result.inertia_history is None:
+        return None
+    figure = new_figure(2.1)
+    plot.inertia(result.inertia_history, ax=figure.add_subplot()).set_ylabel(cost_name(result))
+    return inline(figure)
+
+
+def _dendrogram(result: Segmentation) -> Markup | None:
+    if result.linkage_matrix is None or not len(result.linkage_matrix):
+        return None
+    rows, figure = np.flatnonzero(result.fitted), new_figure(3.6)
+    names = rows + 1
+    # In a small table every row is a leaf, and its first text column is likely to be its name.
+    texts = [column.position - 1 for column in result.columns if column.reason == "text"]
+    if texts and len(rows) <= _MOST_NAMED_LEAVES:
+        cells = np.array([result.table.cell(row, texts[0]) for row in rows.tolist()])
+        names = cells if len(np.unique(cells)) == len(cells) else names
+    plot.dendrogram(
+        result.linkage_matrix,
+        result.labels[rows],
+        row_names=names,
+        max_leaves=_MOST_NAMED_LEAVES,
+        ax=figure.add_subplot(),
+    )
+    return inline(figure)
+
+
+def _neighbors(result: Segmentation) -> Markup | None:
+    if result.neighbor_distances is None:
+        return None
+    figure, eps = new_figure(2.8), float(result.settings["eps"])
+    plot.neighbor_distances(result.neighbor_distances, eps, ax=figure.add_subplot())
+    return inline(figure)

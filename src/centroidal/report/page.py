@@ -1,0 +1,91 @@
+"""report.html: one page, with nothing to load and no script."""
+
+import math
+import os
+from pathlib import Path
+
+import jinja2
+import numpy as np
+from matplotlib.colors import to_hex
+
+from centroidal.plot.style import color
+from centroidal.plot.summaries import DISSOLVED, FULL_SHADE, LOW_TO_HIGH, STABLE
+from centroidal.report.figures import cost_name, draw_figures
+from centroidal.tables.writing import refuse_overwriting, replacing
+from centroidal.workflows.profile import Trait
+from centroidal.workflows.segmentation import Segmentation
+from centroidal.workflows.stability import measure_stability
+
+# What a reader can take in; clusters.csv has the rest.
+_MOST_LISTED, _MOST_PROFILED, _MOST_TRAITS, _MOST_COLUMNS = 50, 15, 60, 200
+_METHODS = {
+    "kmeans": "k-means",
+    "kmedoids": "k-medoids",
+    "hierarchical": "hierarchical clustering",
+    "dbscan": "DBSCAN",
+}
+
+
+def write_report(segmentation: Segmentation, path: str | os.PathLike[str]) -> None:
+    """Write the page that explains the result of `segment` or `rfm`, as one HTML file."""
+    target, source = Path(path), segmentation.table.source.path
+    if source and source.exists():
+        refuse_overwriting(source, target)
+    # A file's name need not be valid Unicode.
+    page = render_report(segmentation).encode(errors="replace")
+    with replacing(target) as file:
+        file.write(page)
+
+
+def render_report(segmentation: Segmentation) -> str:
+    """The page that `write_report` writes, as text."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("centroidal.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(color=color, shade=_shade, counted=_counted, share=_share)
+    stability = measure_stability(segmentation)
+    scores = stability.scores.round(2).tolist()  # Judged as they are shown.
+    return templates.get_template("page.html").render(
+        result=segmentation,
+        n_rows=len(segmentation.labels),
+        method=_METHODS[segmentation.method.name],
+        cost=cost_name(segmentation),
+        listed=range(min(segmentation.k, _MOST_LISTED)),
+        profiled=range(min(segmentation.k, _MOST_PROFILED)),
+        traits=_most_telling(segmentation.profile),
+        columns=segmentation.columns[:_MOST_COLUMNS],
+        stability=stability,
+        scores=scores,
+        verdicts=[_verdict(score) for score in scores],
+        stable=STABLE,
+        dissolved=DISSOLVED,
+        figures=draw_figures(segmentation),
+    )
+
+
+def _most_telling(traits: tuple[Trait, ...]) -> list[Trait]:
+    """As many as fit, in the table's order."""
+    ranked = np.argsort([-np.abs(trait.effects[:_MOST_PROFILED]).max() for trait in traits])
+    return [traits[index] for index in sorted(ranked[:_MOST_TRAITS])]
+
+
+def _verdict(score: float) -> str | None:
+    if math.isnan(score):
+        return None
+    return "stable" if score >= STABLE else "doubtful" if score >= DISSOLVED else "unstable"
+
+
+def _shade(effect: float) -> str:
+    return to_hex(LOW_TO_HIGH(0.5 + effect / (2 * FULL_SHADE)))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _share(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
