@@ -109,4 +109,5 @@ def _series(values: ArrayLike, name: str) -> Array:
 
 def _curve(ax: Axes, counts: Array, values: Array) -> None:
     ax.plot(counts, values, "o-", color=color(0), markersize=3 if len(counts) <= 50 else 0)
+    ax.yaxis.set_major_formatter("{x:z,.8g}")
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5]))

@@ -1,6 +1,7 @@
 """A line for each cluster: its profile, and its stability."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -51,15 +52,19 @@ def profiles(
     return ax
 
 
-def stability(scores: ArrayLike, *, ax: Axes | None = None) -> Axes:
+def stability(result: Any, *, ax: Axes | None = None) -> Axes:
     """Draw how well each cluster comes back when the rows are resampled.
 
     Parameters
     ----------
-    scores : array-like of shape (n_clusters,)
-        Mean Jaccard similarities, from 0 to 1. NaN leaves a gap.
+    result : Segmentation, or array-like of shape (n_clusters,)
+        What `segment` returns, which is then resampled, or mean Jaccard similarities.
     ax : Axes, optional
     """
+    # Only here: the other figures should not wait for the table readers to load.
+    from centroidal.workflows.stability import measure_stability
+
+    scores = measure_stability(result).scores if hasattr(result, "fitted") else result
     heights = np.asarray(scores, dtype=np.float64)
     if heights.ndim != 1:
         raise ValueError(f"scores must have a number a cluster, but its shape is {heights.shape}.")

@@ -34,7 +34,7 @@ def measure_stability(result: Segmentation) -> Stability:
     wanted = min(max(round(_SHARE * len(rows)), k + 1), len(rows))
     size = min(wanted, _most_rows(method, k))
     by_density = method.name == "dbscan"
-    if k >= size or k == 1 and not by_density:
+    if k >= size or (k == 1 and not by_density):
         return Stability(np.full(k, np.nan), 0, size, size < wanted)
     work = size * result.matrix.shape[1] * (_LEAST_ROUNDS if by_density else k)
     n_rounds = int(np.clip(_BUDGET // work, _LEAST_ROUNDS, _MOST_ROUNDS))
