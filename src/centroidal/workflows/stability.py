@@ -1,0 +1,97 @@
+"""How well each cluster comes back when the rows are resampled (Hennig, 2007)."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from centroidal.runtime.arrays import Array
+from centroidal.workflows.methods import Method, group_rows
+from centroidal.workflows.segmentation import Segmentation
+
+_SHARE = 2 / 3  # about the distinct rows of a bootstrap sample
+_MOST_ROUNDS, _LEAST_ROUNDS = 20, 5
+_ROWS, _ROWS_A_CLUSTER = 2000, 30
+_PAIRWISE_ROWS, _MEDIAN_ROWS = 1000, 300  # for the methods whose time is quadratic, or worse
+_BUDGET = 2e7  # rounds x rows x features x clusters
+_LEAST_MEMBERS = 2
+
+
+@dataclass(frozen=True)
+class Stability:
+    """`scores` has NaN for a cluster too small to show in the resamples."""
+
+    scores: Array
+    n_rounds: int
+    n_rows: int  # in each resample
+    capped: bool  # whether the resamples were made smaller to bound the time
+
+
+def measure_stability(result: Segmentation) -> Stability:
+    """Cluster random subsets of the rows afresh, and find each cluster's closest match there."""
+    method, k, rows = result.method, result.k, np.flatnonzero(result.fitted)
+    wanted = min(max(round(_SHARE * len(rows)), k + 1), len(rows))
+    size = min(wanted, _most_rows(method, k))
+    by_density = method.name == "dbscan"
+    if k >= size or (k == 1 and not by_density):
+        return Stability(np.full(k, np.nan), 0, size, size < wanted)
+    work = size * result.matrix.shape[1] * (_LEAST_ROUNDS if by_density else k)
+    n_rounds = int(np.clip(_BUDGET // work, _LEAST_ROUNDS, _MOST_ROUNDS))
+
+    random = np.random.default_rng(method.seed)
+    totals, counts = np.zeros(k), np.zeros(k)
+    for _ in range(n_rounds):
+        sample = np.sort(random.choice(rows, size, replace=False))
+        points, labels = result.matrix[sample], result.labels[sample]
+        if by_density:
+            found = _dense_groups(points, result)
+        else:
+            seed = int(random.integers(2**31))
+            found = _groups(points, replace(method, k=k, threshold=None, seed=seed))
+        seen = np.bincount(labels + 1, minlength=k + 1)[1:] >= _LEAST_MEMBERS
+        totals += seen * best_overlaps(labels, found, k)
+        counts += seen
+    scores = np.where(2 * counts >= n_rounds, totals / counts.clip(1), np.nan)
+    return Stability(scores, n_rounds, size, size < wanted)
+
+
+def _most_rows(method: Method, n_clusters: int) -> int:
+    if method.linkage == "pairwise-median":
+        return _MEDIAN_ROWS
+    if method.name in ("hierarchical", "kmedoids"):
+        return _PAIRWISE_ROWS
+    return int(np.clip(_ROWS_A_CLUSTER * n_clusters, _ROWS, 2 * _ROWS))
+
+
+def _groups(points: Array, method: Method) -> Array:
+    with warnings.catch_warnings():
+        # A sample may have fewer distinct rows than there are clusters.
+        warnings.filterwarnings("ignore", "Number of distinct clusters")
+        return group_rows(points, method).labels
+
+
+def _dense_groups(points: Array, result: Segmentation) -> Array:
+    """Fewer rows lie farther apart, so eps grows until the same share of them are core rows."""
+    from centroidal.density.dbscan import dbscan
+
+    method, eps = result.method, float(result.settings["eps"])
+    min_samples = min(int(result.settings["min_samples"]), len(points))
+    run = partial(dbscan, points, min_samples=min_samples, metric=method.metric, p=method.p)
+    core_share = len(result.model.anchors) / np.count_nonzero(result.fitted)
+    wider = float(np.quantile(run("auto").neighbor_distances, core_share))
+    return run(max(eps, wider)).labels
+
+
+def best_overlaps(labels: Array, found: Array, n_clusters: int) -> Array:
+    """Each cluster's greatest Jaccard similarity with a cluster of `found`; -1 is no cluster."""
+    both = (labels >= 0) & (found >= 0)
+    width = int(found.max()) + 2
+    pairs, shared = np.unique(
+        labels[both].astype(np.int64) * width + found[both], return_counts=True
+    )
+    ours, theirs = np.divmod(pairs, width)
+    either = np.bincount(labels + 1)[ours + 1] + np.bincount(found + 1)[theirs + 1] - shared
+    best = np.zeros(n_clusters)
+    np.maximum.at(best, ours, shared / either)
+    return best
