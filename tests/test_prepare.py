@@ -154,3 +154,10 @@ def test_a_named_text_column_is_one_hot(prepared):
     assert [feature.name for feature in result.features] == ["t = b", "t = a", "x"]
     assert result.matrix[:, :2].tolist() == [[1, 0], [0, 1], [1, 0], [1, 0]]
     assert result.columns[0].missing == 1
+
+
+@pytest.mark.parametrize("share", [0.02, 0.06, 0.3])
+def test_amounts_in_a_mostly_zero_column_are_not_outliers(prepared, share):
+    random = np.random.default_rng(0)
+    amounts = random.lognormal(4, 1, 1000) * (random.random(1000) < share)
+    assert not prepared({"x": amounts, "y": random.random(1000)}).rows.outliers.any()

@@ -85,7 +85,7 @@ def test_spending_data_has_no_cluster_of_a_few_rows(seed):
     random = np.random.default_rng(seed)
     spending = random.lognormal(4, 1.8, (600, 4)) * (random.random((600, 4)) < [1, 1, 0.6, 0.2])
     assert segment(spending, 6).sizes.min() > 10
-    assert segment(spending, 6, scale="standard", keep_outliers=True).sizes.min() <= 2
+    assert segment(spending, 6, scale="standard", keep_outliers=True).sizes.min() < 5
 
 
 def test_a_column_that_marks_one_row_does_not_get_a_cluster(customers):

@@ -16,7 +16,7 @@ _STRONG_SKEW = 1.5
 _LOG_UNIT = 0.1  # of the median positive value
 _FENCE = 2.0  # widths of a column's bulk, beyond that bulk
 _FEWEST_FOR_OUTLIERS = 10
-_WIDEST_RARITY = 8.0  # standardised units
+_RARE, _WIDEST_RARITY = 0.05, 8  # a share of the cells, and standardised units
 
 
 @dataclass(frozen=True)
@@ -84,23 +84,23 @@ def fit_feature(name: str, ordered: Array, n_filled: int, rules: Rules) -> Featu
         if scale == "log" or _log_helps(ordered, logged):
             feature = logged
     values = feature.logged(ordered)
-    fences = _fences(values)
-    if fences and fenced:
+    if fenced:
+        fences = _fences(values)
         with np.errstate(over="ignore"):
             low, high = np.nan_to_num(feature.restore(np.array(fences))).tolist()
         feature, values = replace(feature, low=low, high=high), _between(values, *fences)
     if scale == "none":
         return feature
 
-    unit = unit_of(values)
+    unit, n_varying = unit_of(values), len(_varying(values))
     values = np.append(values, feature.logged(np.full(n_filled, fill))) / unit
     if scale == "minmax":
         center, spread = values.min(), np.ptp(values)
     else:
         center, spread = values.mean(), values.std()
-        if scale == "auto" and fenced and not fences:
-            # Nearly all cells are equal, and the rest would be far enough out to own a cluster.
-            spread = max(spread, np.ptp(values) / _WIDEST_RARITY)
+        if scale == "auto" and n_varying < _RARE * len(values):
+            # The few cells that differ would be far enough out to own a cluster.
+            spread = max(spread, np.ptp(values) / min(n_varying, _WIDEST_RARITY))
     return replace(
         feature, center=float(center) * unit if centered else 0.0, scale=float(spread or 1) * unit
     )
@@ -125,13 +125,23 @@ def unit_of(ordered: Array) -> float:
     return math.ldexp(1.0, math.frexp(max(-ordered[0], ordered[-1]))[1] - 1)
 
 
-def _fences(ordered: Array) -> tuple[float, float] | None:
+def _varying(ordered: Array) -> Array:
+    """The values without the one, often zero, that more than half of them share."""
+    usual = ordered[len(ordered) // 2]
+    start, stop = np.searchsorted(ordered, usual), np.searchsorted(ordered, usual, "right")
+    if len(ordered) / 2 < stop - start < len(ordered):
+        return np.concatenate([ordered[:start], ordered[stop:]])
+    return ordered
+
+
+def _fences(ordered: Array) -> tuple[float, float]:
     """Tukey's fences (1977), about a bulk so wide that a small cluster counts as part of it."""
-    n = len(ordered)
+    values, usual = _varying(ordered), float(ordered[len(ordered) // 2])
+    n = len(values)
     tail = max(min(n // 20, max(n // 100, math.isqrt(n))), int(n >= _FEWEST_FOR_OUTLIERS))
-    low, high = float(ordered[tail]), float(ordered[n - 1 - tail])
+    low, high = min(float(values[tail]), usual), max(float(values[n - 1 - tail]), usual)
     reach = _FENCE * (high - low)
-    return (low - reach, high + reach) if reach else None
+    return (low - reach, high + reach) if reach else (-math.inf, math.inf)
 
 
 def _between(ordered: Array, low: float, high: float) -> Array:
@@ -144,8 +154,7 @@ def _log_helps(ordered: Array, logged: Feature) -> bool:
     It does not where the skew comes from a distant group. Outliers are set aside, since one
     typing error makes any column look skewed.
     """
-    fences = _fences(ordered)
-    values = _between(ordered, *fences) if fences else ordered
+    values = _varying(_between(ordered, *_fences(ordered)))
     skew = _skewness(values)
     return skew > _STRONG_SKEW and _skewness(logged.logged(values)) <= skew / 2
 
