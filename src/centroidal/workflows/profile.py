@@ -127,7 +127,8 @@ def _telling(traits: tuple[Trait, ...], cluster: int) -> list[Trait]:
     distinct: dict[bytes | str, Trait] = {}
     for trait in sorted(best.values(), key=lambda t: -round(abs(t.effects[cluster]), 9)):
         # Columns that are zero in the same rows would say the same thing again.
-        distinct.setdefault(trait.values.tobytes() if trait.is_share else trait.name, trait)
+        repeats = trait.is_share and trait.used
+        distinct.setdefault(trait.values.tobytes() if repeats else trait.name, trait)
     return list(distinct.values())
 
 
