@@ -201,7 +201,9 @@ def test_a_browser_lays_the_page_out(awkward, tmp_path, width):
     write_report(awkward, tmp_path / "report.html")
     probe = tmp_path / "probe.html"
     probe.write_text('<meta charset="utf-8">' + PROBE.replace("{width}", str(width)), "utf-8")
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--dump-dom", "--disable-background-networking", "--disable-component-update", "--enable-logging=stderr", "--allow-file-access-from-files"]
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    flags += ["--disable-background-networking", "--disable-component-update"]
+    flags += ["--dump-dom", "--enable-logging=stderr", "--allow-file-access-from-files"]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags.append("--no-sandbox")
     command = ["chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", probe.as_uri()]
