@@ -121,10 +121,12 @@ def test_unusual_results_are_explained(frame, options, said):
     assert said in " ".join(Page(render_report(segment(frame, **options))).text.values())
 
 
-def test_a_small_trees_leaves_carry_the_rows_names():
+def test_a_small_tables_rows_are_named_in_the_segments_and_on_the_leaves():
     frame = blobs(18).assign(省份=[f"省{chr(0x4E00 + i)}" for i in range(18)])
     page = Page(render_report(segment(frame, 3, method="hierarchical")))
-    assert set(frame["省份"]) <= set(page.drawn)
+    leaves = "".join("".join(page.drawn).split())
+    assert all(name in leaves for name in frame["省份"])
+    assert ", ".join(frame["省份"][:9]) + " 9 50.0%" in page.text["segments"]
 
 
 def test_a_large_table_is_sampled_and_says_so():

@@ -1,6 +1,7 @@
 """The top of a hierarchy."""
 
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -66,7 +67,12 @@ def dendrogram(
     ax.add_collection(LineCollection(lines, colors=colors, linewidths=1.4, capstyle="round"))
     ax.autoscale_view()
     ticks = [shortened(names[n]) if n < n_rows else f"({_size(tree, n):,})" for n in leaves]
-    ax.set_xticks(range(len(leaves)), ticks, rotation=90, size="small", **literal())
+    # Chinese is written downwards with its characters upright.
+    upright = all(east_asian_width(c) == "W" for tick in ticks for c in tick)
+    ticks = ["\n".join(tick) for tick in ticks] if upright else ticks
+    ax.set_xticks(
+        range(len(leaves)), ticks, rotation=0 if upright else 90, size="small", **literal()
+    )
     ax.tick_params(axis="x", length=0)
     ax.set(ylabel="distance at which they merge", ylim=(0, None), xlim=(-1, len(leaves)))
     return ax

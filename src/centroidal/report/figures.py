@@ -9,9 +9,10 @@ from centroidal import plot
 from centroidal.plot.plane import sample_rows
 from centroidal.plot.scatter import MOST_POINTS
 from centroidal.report.svg import inline, new_figure, page_style
+from centroidal.runtime.arrays import Array
 from centroidal.workflows.segmentation import Segmentation
 
-_MOST_NAMED_LEAVES = 40
+MOST_LEAVES = 40
 
 
 class Scatter(NamedTuple):
@@ -29,13 +30,13 @@ class Figures(NamedTuple):
     neighbors: Markup | None
 
 
-def draw_figures(result: Segmentation) -> Figures:
+def draw_figures(result: Segmentation, names: Array | None) -> Figures:
     with page_style():
         return Figures(
             _scatter(result),
             _choice(result),
             _inertia(result),
-            _dendrogram(result),
+            _dendrogram(result, names),
             _neighbors(result),
         )
 
@@ -83,21 +84,15 @@ def _inertia(result: Segmentation) -> Markup | None:
     return inline(figure)
 
 
-def _dendrogram(result: Segmentation) -> Markup | None:
+def _dendrogram(result: Segmentation, names: Array | None) -> Markup | None:
     if result.linkage_matrix is None or not len(result.linkage_matrix):
         return None
     rows, figure = np.flatnonzero(result.fitted), new_figure(3.6)
-    names = rows + 1
-    # In a small table every row is a leaf, and its first text column is likely to be its name.
-    texts = [column.position - 1 for column in result.columns if column.reason == "text"]
-    if texts and len(rows) <= _MOST_NAMED_LEAVES:
-        cells = np.array([result.table.cell(row, texts[0]) for row in rows.tolist()])
-        names = cells if len(np.unique(cells)) == len(cells) else names
     plot.dendrogram(
         result.linkage_matrix,
         result.labels[rows],
-        row_names=names,
-        max_leaves=_MOST_NAMED_LEAVES,
+        row_names=rows + 1 if names is None else names[rows],
+        max_leaves=MOST_LEAVES,
         ax=figure.add_subplot(),
     )
     return inline(figure)

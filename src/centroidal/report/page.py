@@ -8,9 +8,10 @@ import jinja2
 import numpy as np
 from matplotlib.colors import to_hex
 
-from centroidal.plot.style import color
+from centroidal.plot.style import color, shortened
 from centroidal.plot.summaries import DISSOLVED, FULL_SHADE, LOW_TO_HIGH, STABLE
-from centroidal.report.figures import cost_name, draw_figures
+from centroidal.report.figures import MOST_LEAVES, cost_name, draw_figures
+from centroidal.runtime.arrays import Array
 from centroidal.tables.writing import refuse_overwriting, replacing
 from centroidal.workflows.profile import Trait
 from centroidal.workflows.segmentation import Segmentation
@@ -46,8 +47,9 @@ def render_report(segmentation: Segmentation) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(color=color, shade=_shade, counted=_counted, share=_share)
-    stability = measure_stability(segmentation)
+    templates.filters.update(color=color, shade=_shade, standing=_standing)
+    templates.filters.update(counted=_counted, share=_share)
+    stability, names = measure_stability(segmentation), _row_names(segmentation)
     scores = stability.scores.round(2).tolist()  # Judged as they are shown.
     return templates.get_template("page.html").render(
         result=segmentation,
@@ -63,8 +65,21 @@ def render_report(segmentation: Segmentation) -> str:
         verdicts=[_verdict(score) for score in scores],
         stable=STABLE,
         dissolved=DISSOLVED,
-        figures=draw_figures(segmentation),
+        names=names,
+        figures=draw_figures(segmentation, names),
     )
+
+
+def _row_names(result: Segmentation) -> Array | None:
+    """In a small table, the first text column that tells all rows apart, such as provinces."""
+    if len(result.labels) > MOST_LEAVES:
+        return None
+    for column in result.columns:
+        if column.role == "skipped" and column.reason in ("text", "identifier"):
+            cells = result.table.first_cells(column.position - 1, len(result.labels))
+            if len(set(cells)) == len(result.labels) and not cells[0].isdigit():
+                return np.array([shortened(cell) for cell in cells])
+    return None
 
 
 def _most_telling(traits: tuple[Trait, ...]) -> list[Trait]:
@@ -77,6 +92,12 @@ def _verdict(score: float) -> str | None:
     if math.isnan(score):
         return None
     return "stable" if score >= STABLE else "doubtful" if score >= DISSOLVED else "unstable"
+
+
+def _standing(trait: Trait, cluster: int) -> float:
+    """The effect, unless a log has put it on the other side from the mean that is shown."""
+    effect = float(trait.effects[cluster])
+    return effect if (effect > 0) == (trait.values[cluster] > trait.overall) else 0.0
 
 
 def _shade(effect: float) -> str:
