@@ -104,6 +104,7 @@ def draw_centers(ax: Axes, spots: Array) -> None:
         edgecolors="white",
         linewidths=1.5,
         zorder=3,
+        rasterized=len(spots) > _MOST_VECTOR_POINTS,
     )
     for cluster, (x, y) in enumerate(spots if numbered else ()):
         look: dict[str, Any] = {"color": "white", "fontsize": 9, "fontweight": "bold"}

@@ -32,7 +32,7 @@ def color(cluster: int) -> str:
         return UNCLUSTERED
     if cluster < len(_PALETTE):
         return _PALETTE[cluster]
-    return to_hex(colorsys.hls_to_rgb(cluster * _GOLDEN_TURN % 1, 0.35 + 0.1 * (cluster % 3), 0.55))
+    return to_hex(colorsys.hls_to_rgb(cluster * _GOLDEN_TURN % 1, 0.3 + 0.07 * (cluster % 3), 0.55))
 
 
 def shortened(name: object) -> str:
