@@ -12,11 +12,11 @@ from centroidal.runtime.arrays import Array
 SCALES = ("auto", "standard", "log", "minmax", "none")
 MISSING = ("median", "zero", "drop")
 
-_STRONG_SKEW = 2.0
+_STRONG_SKEW = 1.5
 _LOG_UNIT = 0.1  # of the median positive value
 _FENCE = 2.0  # widths of a column's bulk, beyond that bulk
 _FEWEST_FOR_OUTLIERS = 10
-_WIDEST_RARITY = 5.0  # standardised units
+_RARE, _WIDEST_RARITY = 0.05, 8  # a share of the cells, and standardised units
 
 
 @dataclass(frozen=True)
@@ -78,28 +78,29 @@ def fit_feature(name: str, ordered: Array, n_filled: int, rules: Rules) -> Featu
     scale, missing, centered, fenced = rules
     fill = 0.0 if missing == "zero" else median_of(ordered)
     feature = Feature(name, fill=fill)
-    may_log = 0 <= ordered[0] < ordered[-1]
-    if may_log and (scale == "log" or (scale == "auto" and centered and _skewed(ordered))):
+    if 0 <= ordered[0] < ordered[-1] and (scale == "log" or (scale == "auto" and centered)):
         positive = ordered[np.searchsorted(ordered, 0, "right") :]
-        feature = replace(feature, log_unit=_LOG_UNIT * median_of(positive))
+        logged = replace(feature, log_unit=_LOG_UNIT * median_of(positive))
+        if scale == "log" or _log_helps(ordered, logged):
+            feature = logged
     values = feature.logged(ordered)
-    fences = _fences(values)
-    if fences and fenced:
+    if fenced:
+        fences = _fences(values)
         with np.errstate(over="ignore"):
             low, high = np.nan_to_num(feature.restore(np.array(fences))).tolist()
         feature, values = replace(feature, low=low, high=high), _between(values, *fences)
     if scale == "none":
         return feature
 
-    unit = unit_of(values)
+    unit, n_varying = unit_of(values), len(_varying(values))
     values = np.append(values, feature.logged(np.full(n_filled, fill))) / unit
     if scale == "minmax":
         center, spread = values.min(), np.ptp(values)
     else:
         center, spread = values.mean(), values.std()
-        if fenced and not fences:
-            # Nearly all cells are equal, and the rest would be far enough out to own a cluster.
-            spread = max(spread, np.ptp(values) / _WIDEST_RARITY)
+        if scale == "auto" and n_varying < _RARE * len(values):
+            # The few cells that differ would be far enough out to own a cluster.
+            spread = max(spread, np.ptp(values) / min(n_varying, _WIDEST_RARITY))
     return replace(
         feature, center=float(center) * unit if centered else 0.0, scale=float(spread or 1) * unit
     )
@@ -124,26 +125,42 @@ def unit_of(ordered: Array) -> float:
     return math.ldexp(1.0, math.frexp(max(-ordered[0], ordered[-1]))[1] - 1)
 
 
-def _fences(ordered: Array) -> tuple[float, float] | None:
+def _varying(ordered: Array) -> Array:
+    """The values without the one, often zero, that more than half of them share."""
+    usual = ordered[len(ordered) // 2]
+    start, stop = np.searchsorted(ordered, usual), np.searchsorted(ordered, usual, "right")
+    if len(ordered) / 2 < stop - start < len(ordered):
+        return np.concatenate([ordered[:start], ordered[stop:]])
+    return ordered
+
+
+def _fences(ordered: Array) -> tuple[float, float]:
     """Tukey's fences (1977), about a bulk so wide that a small cluster counts as part of it."""
-    n = len(ordered)
+    values, usual = _varying(ordered), float(ordered[len(ordered) // 2])
+    n = len(values)
     tail = max(min(n // 20, max(n // 100, math.isqrt(n))), int(n >= _FEWEST_FOR_OUTLIERS))
-    low, high = float(ordered[tail]), float(ordered[n - 1 - tail])
+    low, high = min(float(values[tail]), usual), max(float(values[n - 1 - tail]), usual)
     reach = _FENCE * (high - low)
-    return (low - reach, high + reach) if reach else None
+    return (low - reach, high + reach) if reach else (-math.inf, math.inf)
 
 
 def _between(ordered: Array, low: float, high: float) -> Array:
     return ordered[np.searchsorted(ordered, low) : np.searchsorted(ordered, high, "right")]
 
 
-def _skewed(ordered: Array) -> bool:
-    """Judged without outliers, since one typing error makes any column look skewed."""
-    fences = _fences(ordered)
-    values = _between(ordered, *fences) if fences else ordered
-    if np.searchsorted(values, values[0], "right") == np.searchsorted(values, values[-1]):
-        return False  # Two values stay two values.
-    gaps = values / unit_of(values)
+def _log_helps(ordered: Array, logged: Feature) -> bool:
+    """Whether the column is strongly skewed, and the log takes at least half of that away.
+
+    It does not where the skew comes from a distant group. Outliers are set aside, since one
+    typing error makes any column look skewed.
+    """
+    values = _varying(_between(ordered, *_fences(ordered)))
+    skew = _skewness(values)
+    return skew > _STRONG_SKEW and _skewness(logged.logged(values)) <= skew / 2
+
+
+def _skewness(ordered: Array) -> float:
+    gaps = ordered / unit_of(ordered)
     gaps -= gaps.mean()
     squares = gaps * gaps
-    return bool(np.mean(squares * gaps) > _STRONG_SKEW * np.mean(squares) ** 1.5)
+    return float(np.mean(squares * gaps) / (np.mean(squares) ** 1.5 or 1))
