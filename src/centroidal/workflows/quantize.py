@@ -11,12 +11,14 @@ from PIL import Image
 
 from centroidal.partition.kmeans import kmeans
 from centroidal.runtime.arrays import Array
-from centroidal.runtime.checks import Seed, check_count
+from centroidal.runtime.checks import Seed, as_random_state, check_count, check_seed
 from centroidal.tables.images import Picture, read_picture, write_palette_png
 from centroidal.tables.writing import refuse_overwriting
 from centroidal.workflows.quantize_colors import reduce_colors
 
 MAX_COLORS = 256
+_SEARCH_PAIRS = 16_000_000  # of a colour and a centre, over all searches
+_MOST_SEARCHES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +88,7 @@ def quantize(
     [[0.0, 1.0], [0.0, 1.0], [9.0, 9.0]]
     """
     size = check_count(colors, "colors")
+    check_seed(random_state)
     path = Path(data).absolute() if isinstance(data, str | os.PathLike) else None
     if path is None and not isinstance(data, Image.Image):
         data = np.asarray(data)
@@ -110,9 +113,16 @@ def _quantize_vectors(array: Array, size: int, seed: Seed, n_threads: int | None
 def _quantize_picture(
     picture: Picture, path: Path | None, size: int, seed: Seed, n_threads: int | None
 ) -> Quantization:
+    random = as_random_state(seed)
+
     def find_centers(rows: Array, weights: Array, count: int) -> Array:
-        fit = kmeans(rows, count, sample_weight=weights, random_state=seed, n_threads=n_threads)
-        return fit.cluster_centers
+        # A lucky plain run can beat one search, so small problems get several.
+        n_searches = min(max(_SEARCH_PAIRS // (len(rows) * count), 1), _MOST_SEARCHES)
+        fits = (
+            kmeans(rows, count, sample_weight=weights, random_state=random, n_threads=n_threads)
+            for _ in range(n_searches)
+        )
+        return min(fits, key=lambda fit: fit.inertia).cluster_centers
 
     palette, codes, mse = reduce_colors(picture.pixels, size, find_centers, n_threads)
     if np.all(palette[:, 3] == 255):
