@@ -89,10 +89,10 @@ def _in_order(match: re.Match[str], order: str) -> int:
 def _find_order(cells: list[re.Match[str]]) -> str:
     """The one order in which every cell that can be a date is one."""
     days = np.array([[_in_order(cell, order) for cell in cells] for order in DATE_ORDERS])
-    possible = days.any(axis=0)
-    if not possible.any():
+    possible = np.flatnonzero(days.any(axis=0))
+    if not len(possible):
         return DATE_ORDERS[0]
-    cells, days = [cell for cell, ok in zip(cells, possible, strict=True) if ok], days[:, possible]
+    cells, days = [cells[i] for i in possible], days[:, possible]
     fitting = np.flatnonzero(days.all(axis=1))
     if not len(fitting):
         one = int(np.argmin(days[0]))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from centroidal.runtime.memory import require_memory
 from centroidal.tables.writing import replacing
@@ -33,7 +33,7 @@ def read_picture(source: str | os.PathLike[str] | Image.Image) -> Picture:
             if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
                 raise ValueError(f"{source} has several frames; save one as a still picture")
             return _as_picture(image)
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             raise ValueError(f"{source} is not a picture in {', '.join(_FORMATS)}") from None
         except (OSError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
             raise ValueError(f"{source} is damaged or too large: {error}") from None

@@ -99,7 +99,7 @@ def _as_text(cell: Any) -> str:
 
 def _read_sheet(sheet: CalamineSheet, has_header: bool | None) -> Table:
     first_row = sheet.start[0] if sheet.start else 0
-    values = sheet.to_python(preserve_errors=True)
+    values: list[list[Any]] = sheet.to_python(preserve_errors=True)
     rows = [Record(list(map(_as_text, row)), i, i + 1) for i, row in enumerate(values)]
     rows = [row for row in rows if any(cell.strip(" \t\x1a") for cell in row.cells)]
     sample = [row for row in rows[:_SAMPLE_ROWS] if row.filled]
