@@ -31,7 +31,8 @@ frame = pd.read_csv(sys.argv[1])
 features = frame.drop(columns="id")
 X = StandardScaler().fit_transform(features.fillna(features.median()))
 fits = [KMeans(k, random_state=0).fit(X) for k in range(2, 11)]
-best = max(fits, key=lambda fit: silhouette_score(X, fit.labels_, sample_size=10_000, random_state=0))
+scores = [silhouette_score(X, fit.labels_, sample_size=10_000, random_state=0) for fit in fits]
+best = fits[scores.index(max(scores))]
 frame["cluster"] = best.labels_
 frame.to_csv(sys.argv[2] + "/script-labels.csv", index=False)
 frame.groupby("cluster").mean().to_csv(sys.argv[2] + "/script-clusters.csv")

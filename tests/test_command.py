@@ -1,6 +1,6 @@
 import csv
-import json
 import io
+import json
 import os
 import signal
 import subprocess
