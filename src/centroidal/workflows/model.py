@@ -92,6 +92,8 @@ class Model:
         found = nearest_core(
             matrix, self.anchors, self.anchor_labels, self.reach, metric=self.metric, p=self.p
         )
+        if (self.method, self.metric) == ("hierarchical", "cosine"):
+            return np.where(matrix.any(axis=1), found, -1)
         return np.asarray(found, np.intp)
 
     def measure(self, matrix: Array, labels: Array) -> tuple[Array, Array]:

@@ -148,10 +148,13 @@ def _rows_to_fit(rows: PreparedRows, method: Method) -> Array:
     # DBSCAN and trimming have their own way with outliers.
     if method.name == "dbscan" or method.trim:
         return ~rows.dropped
-    fitted: Array = ~(rows.dropped | rows.outliers)
+    usable = ~rows.dropped
+    if (method.name, method.metric) == ("hierarchical", "cosine"):
+        usable &= rows.matrix.any(axis=1)  # A row of zeros has no direction.
+    fitted: Array = usable & ~rows.outliers
     # In a wide table of heavy tails most rows are extreme somewhere, and so none is an exception.
     enough = fitted.sum() >= max(rows.outliers.sum(), method.k or 1)
-    return fitted if enough else ~rows.dropped
+    return fitted if enough else usable
 
 
 def _means(matrix: Array, labels: Array, count: int) -> Array:
