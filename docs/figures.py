@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score
 
-from centroidal import kmeans, linkage, plot
+from centroidal import kmeans, plot
 from centroidal.hierarchy.cutting import cut
+from centroidal.hierarchy.linkage import linkage
 
 IMAGES = Path(__file__).parent / "images"
 

@@ -11,6 +11,7 @@ from centroidal.plot.scatter import MOST_POINTS
 from centroidal.report.svg import inline, new_figure, page_style
 from centroidal.runtime.arrays import Array
 from centroidal.workflows.segmentation import Segmentation
+from centroidal.workflows.stability import core_distances
 
 MOST_LEAVES = 40
 
@@ -99,8 +100,12 @@ def _dendrogram(result: Segmentation, names: Array | None) -> Markup | None:
 
 
 def _neighbors(result: Segmentation) -> Markup | None:
-    if result.neighbor_distances is None:
+    if result.method.name != "dbscan":
         return None
+    distances = result.neighbor_distances
+    if distances is None:  # eps was given, so the fit had no need of them.
+        points = result.matrix if result.fitted.all() else result.matrix[result.fitted]
+        distances = core_distances(points, int(result.settings["min_samples"]), result.method)
     figure, eps = new_figure(2.8), float(result.settings["eps"])
-    plot.neighbor_distances(result.neighbor_distances, eps, ax=figure.add_subplot())
+    plot.neighbor_distances(distances, eps, ax=figure.add_subplot())
     return inline(figure)

@@ -2,11 +2,11 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.threads import Team
 from centroidal.workflows.methods import Method, group_rows
 from centroidal.workflows.segmentation import Segmentation
 
@@ -16,6 +16,7 @@ _ROWS, _ROWS_A_CLUSTER = 2000, 30
 _PAIRWISE_ROWS, _MEDIAN_ROWS = 1000, 300  # for the methods whose time is quadratic, or worse
 _BUDGET = 2e7  # rounds x rows x features x clusters
 _LEAST_MEMBERS = 2
+_PROBE_BUDGET, _LEAST_PROBES = 4e9, 200  # probes x rows x features
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,23 @@ def _dense_groups(points: Array, result: Segmentation) -> Array:
     """Fewer rows lie farther apart, so eps grows until the same share of them are core rows."""
     from centroidal.density.dbscan import dbscan
 
-    method, eps = result.method, float(result.settings["eps"])
-    min_samples = min(int(result.settings["min_samples"]), len(points))
-    run = partial(dbscan, points, min_samples=min_samples, metric=method.metric, p=method.p)
+    method, min_samples = result.method, min(int(result.settings["min_samples"]), len(points))
     core_share = len(result.model.anchors) / np.count_nonzero(result.fitted)
-    wider = float(np.quantile(run("auto").neighbor_distances, core_share))
-    return run(max(eps, wider)).labels
+    wider = np.quantile(core_distances(points, min_samples, method), core_share)
+    eps = max(float(result.settings["eps"]), float(wider))
+    return dbscan(points, eps, min_samples=min_samples, metric=method.metric, p=method.p).labels
+
+
+def core_distances(points: Array, min_samples: int, method: Method) -> Array:
+    """For a sample of the rows, the least eps that makes each a core row."""
+    from centroidal.density.checking import checked_rows
+    from centroidal.density.indexed import Indexed
+
+    team, count = Team(), int(np.clip(_PROBE_BUDGET // points.size, _LEAST_PROBES, _ROWS))
+    probes = np.random.default_rng(0).choice(len(points), min(count, len(points)), replace=False)
+    index = Indexed(checked_rows(points, method.metric, method.p, team), team)
+    distances: Array = index.neighbors(np.sort(probes), min_samples)[0].max(axis=1)
+    return distances
 
 
 def best_overlaps(labels: Array, found: Array, n_clusters: int) -> Array:
