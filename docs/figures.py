@@ -15,12 +15,13 @@ from centroidal.hierarchy.linkage import linkage
 IMAGES = Path(__file__).parent / "images"
 
 METHODS = {
-    "k-means": lambda X, k: kmeans(X, k, random_state=0).labels,
-    "Ward": lambda X, k: cut(linkage(X, "ward"), k),
-    "average linkage": lambda X, k: cut(linkage(X, "average"), k),
-    "single linkage": lambda X, k: cut(linkage(X, "single"), k),
-    "DBSCAN": lambda X, k: dbscan(X, "auto").labels,
+    "k-means": lambda X, k, eps: kmeans(X, k, random_state=0).labels,
+    "Ward": lambda X, k, eps: cut(linkage(X, "ward"), k),
+    "average linkage": lambda X, k, eps: cut(linkage(X, "average"), k),
+    "single linkage": lambda X, k, eps: cut(linkage(X, "single"), k),
+    "DBSCAN": lambda X, k, eps: dbscan(X, eps).labels,
 }
+EPS = {"round, touching": 0.5, "long and thin": 1.3, "rings": 0.13, "moons in noise": 0.12}
 
 
 def shapes():
@@ -44,7 +45,7 @@ def draw_shapes():
     grid = figure.subplots(len(sets), len(METHODS))
     for axes, (shape, (X, truth)) in zip(grid, sets.items(), strict=True):
         for ax, method in zip(axes, METHODS.values(), strict=True):
-            labels = method(X, truth.max() + 1)
+            labels = method(X, truth.max() + 1, EPS[shape])
             plot.clusters(X, labels, ax=ax).collections[0].set_sizes([7])
             score = adjusted_rand_score(truth[truth >= 0], labels[truth >= 0])
             ax.set(xticks=[], yticks=[], ylabel="")
