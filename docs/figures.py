@@ -59,9 +59,9 @@ def draw_shapes():
 
 def draw_iterations():
     X, _ = datasets.make_blobs(400, centers=[(0, 0), (5, 1), (2, 5), (7, 6)], random_state=0)
-    figure = Figure((10, 2.7), layout="constrained")
+    figure = Figure((12.5, 3.1), layout="constrained")
     plot.iterations(X, 4, feature_names=["x", "y"], axes=figure.subplots(1, 4, sharey=True))
-    figure.savefig(IMAGES / "iterations.png", dpi=90)
+    figure.savefig(IMAGES / "iterations.png", dpi=80)
 
 
 if __name__ == "__main__":
