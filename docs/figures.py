@@ -8,18 +8,20 @@ from matplotlib.figure import Figure
 from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score
 
-from centroidal import kmeans, linkage, plot
+from centroidal import kmeans, plot
 from centroidal.hierarchy.cutting import cut
+from centroidal.hierarchy.linkage import linkage
 
 IMAGES = Path(__file__).parent / "images"
 
 METHODS = {
-    "k-means": lambda X, k: kmeans(X, k, random_state=0).labels,
-    "Ward": lambda X, k: cut(linkage(X, "ward"), k),
-    "average linkage": lambda X, k: cut(linkage(X, "average"), k),
-    "single linkage": lambda X, k: cut(linkage(X, "single"), k),
-    "DBSCAN": lambda X, k: dbscan(X, "auto").labels,
+    "k-means": lambda X, k, eps: kmeans(X, k, random_state=0).labels,
+    "Ward": lambda X, k, eps: cut(linkage(X, "ward"), k),
+    "average linkage": lambda X, k, eps: cut(linkage(X, "average"), k),
+    "single linkage": lambda X, k, eps: cut(linkage(X, "single"), k),
+    "DBSCAN": lambda X, k, eps: dbscan(X, eps).labels,
 }
+EPS = {"round, touching": 0.5, "long and thin": 1.3, "rings": 0.13, "moons in noise": 0.12}
 
 
 def shapes():
@@ -43,7 +45,7 @@ def draw_shapes():
     grid = figure.subplots(len(sets), len(METHODS))
     for axes, (shape, (X, truth)) in zip(grid, sets.items(), strict=True):
         for ax, method in zip(axes, METHODS.values(), strict=True):
-            labels = method(X, truth.max() + 1)
+            labels = method(X, truth.max() + 1, EPS[shape])
             plot.clusters(X, labels, ax=ax).collections[0].set_sizes([7])
             score = adjusted_rand_score(truth[truth >= 0], labels[truth >= 0])
             ax.set(xticks=[], yticks=[], ylabel="")
@@ -57,9 +59,9 @@ def draw_shapes():
 
 def draw_iterations():
     X, _ = datasets.make_blobs(400, centers=[(0, 0), (5, 1), (2, 5), (7, 6)], random_state=0)
-    figure = Figure((10, 2.7), layout="constrained")
+    figure = Figure((12.5, 3.1), layout="constrained")
     plot.iterations(X, 4, feature_names=["x", "y"], axes=figure.subplots(1, 4, sharey=True))
-    figure.savefig(IMAGES / "iterations.png", dpi=90)
+    figure.savefig(IMAGES / "iterations.png", dpi=80)
 
 
 if __name__ == "__main__":
