@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCHMARKS ?= speed footprint quality choosing variants medoids hierarchies density segments quantize
 PEERS_AT_BEST := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 
 .PHONY: demo test lint bench
@@ -16,10 +17,7 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 
 bench: .venv/.installed-bench
-	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/footprint.py
-	$(PEERS_AT_BEST) $(BIN)/python benchmarks/quality.py
-	$(PEERS_AT_BEST) $(BIN)/python benchmarks/choosing.py
+	for script in $(BENCHMARKS); do $(PEERS_AT_BEST) $(BIN)/python benchmarks/$$script.py || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -65,7 +65,7 @@ def thorough() -> None:
 
 
 def seedings() -> None:
-    for init in ("k-means++", "random", "uniform", "farthest"):
+    for init in ("k-means++", "random", "uniform", "farthest", "hierarchical"):
         for search in ("none", "auto"):
             report_gaps(f"{init}, search={search}", ours(init=init, n_init=1, search=search))
 

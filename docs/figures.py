@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-from centroidal.density.dbscan import dbscan
 from matplotlib.figure import Figure
 from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score
 
 from centroidal import kmeans, plot
+from centroidal.density.dbscan import dbscan
 from centroidal.hierarchy.cutting import cut
 from centroidal.hierarchy.linkage import linkage
 

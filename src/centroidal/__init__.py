@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from centroidal.partition.choosing.choice import choose_k
     from centroidal.partition.kmeans import kmeans
     from centroidal.scores.silhouette import silhouette_samples, silhouette_score
+    from centroidal.workflows.model import load
+    from centroidal.workflows.quantize import quantize
+    from centroidal.workflows.rfm import rfm
+    from centroidal.workflows.segment import segment
 
 __all__ = [
     "DBSCAN",
@@ -23,20 +27,28 @@ __all__ = [
     "choose_k",
     "kmeans",
     "linkage",
+    "load",
+    "quantize",
+    "rfm",
+    "segment",
     "silhouette_samples",
     "silhouette_score",
 ]
 
 # Imported on first use: scikit-learn takes over a second, and only the estimators need it.
 _HOMES = {
-    "KMeans": "centroidal.estimators.kmeans",
     "AgglomerativeClustering": "centroidal.estimators.agglomerative",
     "DBSCAN": "centroidal.estimators.dbscan",
+    "KMeans": "centroidal.estimators.kmeans",
     "KMedoids": "centroidal.estimators.kmedoids",
     "MiniBatchKMeans": "centroidal.estimators.minibatch",
     "linkage": "centroidal.hierarchy.linkage",
     "choose_k": "centroidal.partition.choosing.choice",
     "kmeans": "centroidal.partition.kmeans",
+    "load": "centroidal.workflows.model",
+    "quantize": "centroidal.workflows.quantize",
+    "rfm": "centroidal.workflows.rfm",
+    "segment": "centroidal.workflows.segment",
     "silhouette_samples": "centroidal.scores.silhouette",
     "silhouette_score": "centroidal.scores.silhouette",
 }
@@ -45,6 +57,8 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version(__name__)
+    if name in ("plot", "report"):
+        return importlib.import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
@@ -52,4 +66,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "__version__", "plot", "report"]

@@ -48,7 +48,7 @@ def kmeans(
         The power of "minkowski", 1 or more.
     trim : float
         The share of the weight, farthest first, to leave out of the centres and label -1.
-    init : {"k-means++", "random", "uniform", "farthest"}, array or callable
+    init : {"k-means++", "random", "uniform", "farthest", "hierarchical"}, array or callable
         An array has the shape (n_clusters, n_features).
         A callable is called as `init(X, n_clusters, random_state=...)`.
     n_init : int or "auto"

@@ -11,6 +11,7 @@ from centroidal.geometry.distances import row_costs
 from centroidal.geometry.metrics.cosine import normalized
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
+from centroidal.partition.hierarchical_seeding import hierarchical
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.threads import Team
 from centroidal.sources.recounter import find_cutoff
@@ -81,6 +82,7 @@ SEEDINGS: dict[str, Seeding] = {
     "random": random_rows,
     "uniform": uniform_in_range,
     "farthest": farthest_first,
+    "hierarchical": hierarchical,
 }
 
 
