@@ -25,6 +25,7 @@ def test_check_estimator(eps):
     check_estimator(DBSCAN(eps))
 
 
+@pytest.mark.filterwarnings("ignore:Mind that")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.EfficiencyWarning")
 @pytest.mark.parametrize(
     ("rows", "options"),
@@ -33,7 +34,7 @@ def test_check_estimator(eps):
         (X.round(1), {"eps": 0.5, "min_samples": 3}),
         (X.astype(np.float32), {"algorithm": "kd_tree", "leaf_size": 5, "n_jobs": 2}),
         (X, {"metric": "minkowski", "p": 1.5}),
-        (X, {"metric": "minkowski", "p": np.inf}),
+        (X, {"metric": "minkowski", "p": 0.5, "eps": 1}),
         (X, {"metric": "minkowski", "p": 2, "metric_params": {"w": np.array([1.0, 2])}}),
         (X, {"metric": "chebyshev"}),
         (X / 10, {"metric": "haversine", "eps": 0.05}),
@@ -107,9 +108,12 @@ def test_auto_reports_the_distances_to_the_kth_neighbour():
     assert dbscan(X).neighbor_distances is None
 
 
+FLAME = pytest.param("flame", marks=pytest.mark.xfail(reason="its two parts touch", strict=True))
+
+
 @pytest.mark.skipif("CENTROIDAL_DATA" not in os.environ, reason="CENTROIDAL_DATA is not set")
 @pytest.mark.parametrize(
-    "name", ["atom", "target", "spiral", "aggregation", "jain", "compound", "flame", "wingnut"]
+    "name", ["atom", "target", "spiral", "aggregation", "jain", "compound", "wingnut", FLAME]
 )
 def test_auto_on_public_shapes(name):
     stem = Path(os.environ["CENTROIDAL_DATA"]) / "labelled" / name

@@ -27,7 +27,9 @@ def samples(seed):
 
 def radii(distances):
     """Just past some of the distances, so that rounding decides nothing."""
-    return np.quantile(distances[distances > 1e-9], [0.003, 0.02, 0.3, 0.9]) * (1 + 1e-7)
+    return np.quantile(distances[distances > 1e-13 * distances.max()], [0.003, 0.02, 0.3, 0.9]) * (
+        1 + 1e-7
+    )
 
 
 def assert_as_defined(X, eps, distances, min_samples=5, sample_weight=None, **options):

@@ -46,12 +46,14 @@ def _count(tree: KdTree, census: _Census, home: int, notes: Notes) -> Any:
     """Sum the neighbours' weights into `notes.values`, and give the lanes that found any."""
     masses, waiting, accompanied = notes.values, real_lanes(tree, home), 0
     store(masses, 0, splat(0.0, LEAF))
-    walk = walk_from(home)
+    # A lane that takes a node whole rests until the walk has passed that node.
+    walk, resumes = walk_from(home), splat(np.int32(0), LEAF)
     while waiting and walking(tree, walk):
-        node, leaf = visited(tree, walk)
-        lanes = reaching(tree, tree, home, waiting, walk, census.limit, notes)
+        (node, leaf), (_, passed, level) = visited(tree, walk), walk
+        lanes = reaching(tree, tree, home, waiting & (resumes <= passed), walk, census.limit, notes)
         if lanes and census.small[node]:
             whole = lanes & (corner_costs(tree, home, node) < census.limit)
+            resumes = where(whole, passed + (1 << level), resumes)
             before = load(masses, 0, LEAF)
             store(masses, 0, where(whole, before + census.masses[node], before))
             waiting &= load(masses, 0, LEAF) < census.enough

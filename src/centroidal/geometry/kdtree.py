@@ -92,8 +92,8 @@ def _select(keys: Array, count: int, rank: int) -> tuple[Any, Any]:
     room = keys.shape[1]
     while True:
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        at = np.int64((state >> np.uint64(32)) * np.uint64(count) >> np.uint64(32))
-        a, b, c = keys[source, at], keys[source, at // 2], keys[source, (at + count) // 2]
+        drawn = np.int64((state >> np.uint64(32)) * np.uint64(count) >> np.uint64(32))
+        a, b, c = keys[source, drawn], keys[source, drawn // 2], keys[source, (drawn + count) // 2]
         pivot, below, above = max(min(a, b), min(max(a, b), c)), 0, 0
         for at in range(0, count, CHUNK):
             some, real = load(keys, source * room + at, CHUNK), _lanes_before(count - at)
