@@ -89,7 +89,7 @@ def _lanes_before(count: Any) -> Any:
 def _select(keys: Array, count: int, rank: int) -> tuple[Any, Any]:
     """Quickselect: the key of this rank, and how many keys equal to it rank before it."""
     source, state = 0, np.uint64(count)
-    room = keys.shape[1]
+    room, bits = keys.shape[1], keys.view(np.int64)  # LLVM compresses floats only with AVX-512.
     while True:
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
         drawn = np.int64((state >> np.uint64(32)) * np.uint64(count) >> np.uint64(32))
@@ -97,8 +97,9 @@ def _select(keys: Array, count: int, rank: int) -> tuple[Any, Any]:
         pivot, below, above = max(min(a, b), min(max(a, b), c)), 0, 0
         for at in range(0, count, CHUNK):
             some, real = load(keys, source * room + at, CHUNK), _lanes_before(count - at)
-            below += store_chosen(keys, room + below, (some < pivot) & real, some)
-            above += store_chosen(keys, 2 * room + above, (some > pivot) & real, some)
+            moved = load(bits, source * room + at, CHUNK)
+            below += store_chosen(bits, room + below, (some < pivot) & real, moved)
+            above += store_chosen(bits, 2 * room + above, (some > pivot) & real, moved)
         if rank < below:
             source, count = 1, below
         elif rank >= count - above:
