@@ -44,6 +44,8 @@ SAME_TABLE = {
     "mac line ends": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2).rstrip(),
     "title": "Survey, spring 2024\n\n" + CLEAN,
+    "title with commas": "Sales, by region, in euros\n" + CLEAN,
+    "title with a number": "Rows,40,2020\n\n" + CLEAN,
     "padded title": "Survey,,\nRows,3,\n,,\n" + CLEAN,
     "group names": ",size,size\n" + CLEAN,
     "units": CLEAN.replace("y\nann", "y\n,cm,kg\nann"),
@@ -218,3 +220,12 @@ def test_public_tables(path, expected):
     assert sums == pytest.approx(expected["feature_sums"])
     gaps = np.isnan([columns[name] for name in expected["features"]]).any(axis=0)
     assert gaps.sum() == expected["rows_with_missing_features"]
+
+
+def test_words_beyond_the_last_column_are_a_side_note(read):
+    table = read(CLEAN + "di,4,5\ned,6,7,see this\n")
+    assert values(table)[1:3] == [[*X, 4, 6], [*Y, 5, 7]]
+    assert table.cell(4, 3) == "see this"
+    for slipped in ("ed, jr,6,7", "ed, jr,6,NA"):
+        with pytest.raises(TableError, match="more than"):
+            read(f"{CLEAN}di,4,5\n{slipped}\n")

@@ -40,8 +40,9 @@ def output_folder(
     folder = out or Path(f"{stem}-{suffix}")
     if folder.exists() and not folder.is_dir():
         raise TableError(f"--out names a folder, and {folder} is a file")
-    for name in () if is_piped else files:
-        refuse_overwriting(file, folder / name)
+    source = Path("/dev/stdin") if is_piped else file  # It may be redirected from a file.
+    for name in files if source.exists() else ():
+        refuse_overwriting(source, folder / name)
     return folder
 
 

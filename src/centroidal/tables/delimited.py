@@ -58,7 +58,7 @@ def read_delimited(
     loaded = load_cells(text, range(start, stop), separator, head.width, widest, n_skipped)
 
     header = list(head.names or [])
-    header += [""] * (head.width - len(header))
+    header += [""] * (max(head.width, loaded.used_width) - len(header))
     # A separator at the end of every line does not make a column.
     while len(header) > loaded.used_width and not header[-1].strip():
         header.pop()

@@ -45,7 +45,22 @@ def find_head(records: list[Record], has_header: bool | None, aligned: bool) -> 
         clean = any(map(is_number, cells)) and not any(map(is_text, cells))
         return clean and len(record.filled) >= enough
 
-    first_data = next((i for i, record in enumerate(records) if is_data(record)), 0)
+    def is_names(record: Record) -> bool:
+        return sum(map(is_text, _pick(record, numeric))) == len(numeric) > 0
+
+    def is_numbered_title(at: int) -> bool:
+        """Such as "Year,2020": it has words, and the first row of names comes soon after it."""
+        below = [
+            record
+            for above, record in pairwise(records[at : at + 4])
+            if len(numeric) > 1 or record.start > above.stop
+        ]
+        worded = any(map(is_text, records[at].filled))
+        return worded and any(map(is_names, below)) and not any(map(is_names, records[:at]))
+
+    first_data = next(
+        (i for i, record in enumerate(records) if is_data(record) and not is_numbered_title(i)), 0
+    )
     n_titles = 0
     while n_titles < first_data and _is_title(records[n_titles], width, numeric):
         n_titles += 1
@@ -101,7 +116,8 @@ def _best_header(
             continue
         count = min(len(set(record.filled)), width)
         after_gap = position > 0 and record.start > records[position - 1].stop
-        if count > most or (count == most and after_gap):
+        after_prose = best is not None and records[best].is_prose and not record.is_prose
+        if count > most or (count == most and (after_gap or after_prose)):
             best, most = position, count
     return best
 

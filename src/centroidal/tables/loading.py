@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from centroidal.tables.separators import CELL_PATTERNS
+from centroidal.tables.spelling import MISSING_MARKERS
 from centroidal.tables.table import TableError, open_database
 
 MAX_LINE_BYTES = 2 * 2**20
@@ -63,10 +64,15 @@ def load_cells(
     n_rows = database.execute("SELECT count(*) FROM cells").fetchall()[0][0]
     if n_rows == 0:
         raise TableError("the file has no rows of data")
-    notes = _check_widths(database, width, n_columns, aligned=separator in CELL_PATTERNS)
+    with_notes = (
+        width if separator in CELL_PATTERNS else _width_with_notes(database, width, n_columns)
+    )
+    notes = _check_widths(
+        database, width, range(with_notes, n_columns), aligned=separator in CELL_PATTERNS
+    )
     if quoted and separator not in CELL_PATTERNS:
         notes += _check_quotes(database, width, separator)
-    used_width = width
+    used_width = with_notes
     while not _rows_where(database, _is_filled(used_width - 1))[0]:
         used_width -= 1
     return Loaded(database, n_rows, used_width, notes)
@@ -123,10 +129,27 @@ def _rows_where(database: duckdb.DuckDBPyConnection, condition: str) -> tuple[in
     return count, first
 
 
+def _width_with_notes(database: duckdb.DuckDBPyConnection, width: int, n_columns: int) -> int:
+    """Words beyond a last column of numbers are side notes: a slipped row ends in a number."""
+
+    def is_words(column: int) -> str:
+        markers = ", ".join(map(sql_text, MISSING_MARKERS))
+        cell = f"lower(trim(c{column}))"
+        return f"(regexp_matches({cell}, '^[^0-9]*\\pL') AND {cell} NOT IN ({markers}))"
+
+    used = [
+        column for column in range(width, n_columns) if _rows_where(database, _is_filled(column))[0]
+    ]
+    if not used:
+        return width
+    doubtful = [is_words(width - 1), *(f"({_is_filled(c)} AND NOT {is_words(c)})" for c in used)]
+    return width if _rows_where(database, " OR ".join(doubtful))[0] else used[-1] + 1
+
+
 def _check_widths(
-    database: duckdb.DuckDBPyConnection, width: int, n_columns: int, aligned: bool
+    database: duckdb.DuckDBPyConnection, width: int, beyond: range, aligned: bool
 ) -> list[str]:
-    surplus = " OR ".join(_is_filled(column) for column in range(width, n_columns))
+    surplus = " OR ".join(map(_is_filled, beyond)) or "false"
     count, first = _rows_where(database, surplus)
     if count:
         raise TableError(f"data row {first} has more than the table's {width} cells; {_FIX}")

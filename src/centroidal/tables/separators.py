@@ -27,6 +27,7 @@ class Record:
     cells: list[str]
     start: int
     stop: int
+    is_prose: bool = False  # It reads as a sentence: a space follows each separator.
 
     @property
     def filled(self) -> list[str]:
@@ -58,7 +59,8 @@ def split_records(lines: list[str], separator: str) -> list[Record]:
         start = 0
         try:
             for cells in reader:
-                records.append(Record(cells, start, reader.line_num))
+                is_prose = lines[start].count(separator) == lines[start].count(separator + " ") > 0
+                records.append(Record(cells, start, reader.line_num, is_prose))
                 start = reader.line_num
         except csv.Error:
             # A huge cell ends the sample. Loading the whole file judges it.

@@ -29,7 +29,10 @@ def find_levels(table: Table, column: int) -> list[str] | None:
 def read_codes(table: Table, column: int, levels: Sequence[str]) -> Array:
     """Each row's place in `levels`: -1 where the cell is missing, -2 where it is something else."""
     query = f"""
-        SELECT coalesce(list_position(?, text) - 1, if(list_contains(?, lower(text)), -1, -2))
+        SELECT coalesce(list_position($1, text) - 1,
+                -- labels.csv guards what looks like a formula with an apostrophe.
+                list_position($1, regexp_replace(text, '^''', '')) - 1,
+                if(list_contains($2, lower(text)), -1, -2))
             AS code FROM (SELECT {_text(column)} AS text FROM cells)"""
     found = table.database.execute(query, [list(levels), ["", *MISSING_MARKERS]]).fetchnumpy()
     return np.asarray(found["code"])

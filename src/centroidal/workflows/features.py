@@ -35,6 +35,7 @@ class Feature:
     scale: float = 1.0
     low: float | None = None
     high: float | None = None
+    floor: float | None = None  # A lower value counts as this.
 
     @property
     def name(self) -> str:
@@ -46,8 +47,11 @@ class Feature:
         # A new row may be negative. Mirroring keeps the order, and keeps it finite.
         return np.asarray(np.copysign(np.log1p(np.abs(values) / self.log_unit), values))
 
+    def _floored(self, values: Array) -> Array:
+        return values if self.floor is None else np.maximum(values, self.floor)
+
     def apply(self, values: Array) -> Array:
-        filled = np.where(np.isnan(values), self.fill, values)
+        filled = self._floored(np.where(np.isnan(values), self.fill, values))
         if (self.log_unit, self.center, self.scale) == (None, 0, 1):
             return filled
         # What overflows lies far outside the fences, and any great distance serves.
@@ -63,7 +67,7 @@ class Feature:
     def is_outlier(self, values: Array) -> Array:
         if self.low is None or self.high is None:
             return np.zeros(len(values), dtype=bool)
-        return (values < self.low) | (values > self.high)
+        return (self._floored(values) < self.low) | (values > self.high)
 
 
 class Rules(NamedTuple):

@@ -70,7 +70,9 @@ def _is_number(value: object) -> bool:
 
 def _feature(entry: Mapping[str, Any]) -> Feature:
     feature = Feature(**{key: entry[key] for key in Feature.__dataclass_fields__})
-    optional = [x for x in (feature.log_unit, feature.low, feature.high) if x is not None]
+    optional = [
+        x for x in (feature.log_unit, feature.low, feature.high, feature.floor) if x is not None
+    ]
     _require(
         isinstance(feature.column, str)
         and isinstance(feature.level, str | None)

@@ -102,7 +102,7 @@ def prepare(
         if index in ignored:
             skip = Skip("ignored", "named in --ignore")
         elif requested and index not in requested:
-            skip = Skip("ignored", "not named in --columns")
+            skip = Skip("ignored", "not among the chosen columns")
         else:
             skip = reason_to_skip(table, index, numbers, requested=index in requested)
         if skip is None:

@@ -137,6 +137,12 @@ def rfm(
     summed = replace(summed, notes=tuple(notes))
     result = segment(summed, k, columns=features, progress=progress, **options)
     result = result.named(_names(standings, result.labels, result.k))
+    if n_negative:  # New customers come with their monetary, so the model does the flooring.
+        floored = [
+            replace(f, column="monetary", floor=0.0) if f.column == "spend" else f
+            for f in result.model.features
+        ]
+        result = replace(result, model=replace(result.model, features=tuple(floored)))
     return CustomerSegmentation(
         **{field.name: getattr(result, field.name) for field in fields(result)},
         customers=customers,

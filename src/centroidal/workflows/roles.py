@@ -57,10 +57,10 @@ def listed(names: Sequence[str]) -> str:
 
 
 def find_name(names: Sequence[str], wanted: str) -> int | None:
-    """Where `wanted` is: as spelt, or else whatever its letter case and character width."""
+    """Where `wanted` is: as spelt, or else whatever its case, width or guarding apostrophe."""
     if wanted in names:
         return names.index(wanted)
-    folded = [normalize("NFKC", name).casefold() for name in (*names, wanted)]
+    folded = [normalize("NFKC", name).casefold().removeprefix("'") for name in (*names, wanted)]
     return folded.index(folded[-1]) if folded[-1] in folded[:-1] else None
 
 
@@ -78,6 +78,8 @@ def reason_to_skip(
 ) -> Skip | None:
     """None for a measurement. A `requested` column is skipped only if it cannot be used."""
     words = _words(table.header[column])
+    if not requested and _is_earlier_result(table.names, column):
+        return Skip("ignored", "the result of an earlier run")
     n_text = len(numbers.text_rows)
     if numbers.n_numbers == 0 and n_text == 0:
         return Skip("empty")
@@ -99,6 +101,13 @@ def reason_to_skip(
     if _are_compact_dates(present):
         return Skip("date", "written as YYYYMMDD")
     return None
+
+
+def _is_earlier_result(names: Sequence[str], column: int) -> bool:
+    """Whether it is the cluster or the distance of a labels.csv."""
+    plain = [re.sub(r"_[0-9]+$", "", name) for name in names[max(column - 1, 0) : column + 4]]
+    own = plain[min(column, 1)]
+    return own in ("cluster", "distance") and {"cluster", "distance", "note"} <= set(plain)
 
 
 def _words(name: str) -> str:
