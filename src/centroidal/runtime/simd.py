@@ -118,9 +118,11 @@ def store_chosen(_: Any, array: Any, at: Any, mask: Any, lanes: Any) -> Any:
     """Write the masked lanes side by side, and give their number. All lanes need room."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector, flags = args[3].type, _flags(builder, args[2], lanes.width)
-        name = f"llvm.experimental.vector.compress.{lanes.suffix}"
-        packed = call(builder, name, vector, args[3], flags, vector(None))
+        # As integers: without AVX-512, LLVM aborts on compressing floats.
+        bits, flags = lanes.element.bitwidth, _flags(builder, args[2], lanes.width)
+        vector = ir.VectorType(ir.IntType(bits), lanes.width)
+        name = f"llvm.experimental.vector.compress.v{lanes.width}i{bits}"
+        packed = call(builder, name, vector, builder.bitcast(args[3], vector), flags, vector(None))
         builder.store(packed, _address(context, builder, signature, args, vector), align=1)
         return builder.ctpop(args[2])
 
