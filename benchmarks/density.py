@@ -19,9 +19,7 @@ from workloads import overlapping_blobs
 
 from centroidal.density.dbscan import dbscan
 from centroidal.estimators.dbscan import DBSCAN
-from centroidal.geometry.checking import check_rows
-from centroidal.hierarchy.spanning import minimum_spanning_tree
-from centroidal.runtime.threads import Team
+from centroidal.hierarchy.linkage import linkage
 
 SHAPES = ("atom", "target", "spiral", "aggregation", "jain", "compound", "flame", "wingnut")
 
@@ -62,8 +60,7 @@ def single() -> None:
     from quitefastmst import mst_euclid
 
     def heights(X: np.ndarray) -> np.ndarray:
-        team = Team(THREADS)
-        return np.sort(minimum_spanning_tree(check_rows(X, team), team)[1])
+        return linkage(X, "single", n_threads=THREADS)[:, 2]
 
     print("Single linkage: seconds, and how many times ours")
     for n_rows, n_features in ((15_000, 16), (1_000_000, 2)):

@@ -108,6 +108,11 @@ def test_auto_reports_the_distances_to_the_kth_neighbour():
     assert dbscan(X).neighbor_distances is None
 
 
+def test_auto_does_not_cut_one_feature_at_chance_gaps():
+    rows = np.random.default_rng(0).normal(size=(200, 1)) + np.tile([[0], [20]], (100, 1))
+    assert dbscan(rows, "auto").labels.max() == 1
+
+
 FLAME = pytest.param("flame", marks=pytest.mark.xfail(reason="its two parts touch", strict=True))
 
 

@@ -112,7 +112,7 @@ def test_the_page_is_the_same_whatever_the_matplotlib_settings(awkward):
         (blobs(), {"method": "hierarchical", "threshold": 3}, "redone 20 times"),
         (blobs(), {"method": "dbscan", "eps": 0.5}, "eps = 0.5"),
         (blobs(names=[f"c{i}" for i in range(210)]), {"k": 3}, "60 most telling of 210"),
-        (np.random.default_rng(0).normal(size=(300, 3)), {}, "no natural clusters"),
+        (np.random.default_rng(0).normal(size=(300, 3)), {}, "No natural clusters"),
         (np.random.default_rng(0).lognormal(0, 2, (300, 2)), {"k": 2}, "log, then"),
         (np.vstack([blobs(), [1e9, 20, 20]]), {"k": 3}, "Not drawn: 1 row"),
     ],

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from llvmlite import binding
 
+TESTS = Path(__file__).parent
 SSE = ["sse", "sse2"]
 AVX2 = [*SSE, "avx", "avx2", "fma", "bmi", "bmi2"]
 AVX512 = [*AVX2, "avx512f", "avx512bw", "avx512dq", "avx512vl"]
@@ -20,8 +21,15 @@ PROCESSORS = {
 }
 
 
-@pytest.mark.parametrize("name", PROCESSORS)
-def test_kernels_on(name, run_python):
+# The assignment kernels run on all. AVX2 differs most from the host, so every other kernel runs
+# there, and DBSCAN's 8-bit screen on its narrower dot product too.
+RUNS = [(name, "test_kernels.py") for name in PROCESSORS]
+RUNS += [("avx2", path.name) for path in sorted(TESTS.glob("test_*_kernels.py"))]
+RUNS += [("avx2-vnni", "test_dbscan_kernels.py")]
+
+
+@pytest.mark.parametrize(("name", "file"), RUNS)
+def test_kernels_on(name, file, run_python):
     features, strip, byte_lanes = PROCESSORS[name]
     if not all(map(binding.get_host_cpu_features().get, features)):
         pytest.skip(f"this processor cannot run {name}")
@@ -31,7 +39,6 @@ def test_kernels_on(name, run_python):
     }
     script = "from centroidal.runtime import host; print(host.STRIP, host.BYTE_DOT_LANES)"
     assert run_python(script, **settings) == f"{strip} {byte_lanes}"
-    tests = sorted(Path(__file__).parent.glob("test_*kernels.py"))
-    command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", *tests]
+    command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", TESTS / file]
     done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

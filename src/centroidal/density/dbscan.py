@@ -65,6 +65,9 @@ def dbscan(
     route = _choose_route(X, metric, p, Team(n_threads))
     weights, distances = check_signed_weights(sample_weight, route.n_rows), None
     if is_auto:
-        radius, distances = estimate_eps(route, min_samples, weights)
+        # Directions in a plane lie on a line too, and 1 - cosine grows as the angle squared.
+        power = 2 if metric == "cosine" else 1
+        on_a_line = isinstance(route, Indexed) and np.shape(X)[1] == power
+        radius, distances = estimate_eps(route, min_samples, weights, power * on_a_line)
     labels, is_core = route.cluster(radius, min_samples, weights)
     return DensityResult(labels, np.flatnonzero(is_core), radius, distances)

@@ -76,9 +76,12 @@ def _survey(route: Indexed | Blockwise, k: int) -> _Survey:
 
 
 def estimate_eps(
-    route: Indexed | Blockwise, min_samples: int, weights: Array | None
+    route: Indexed | Blockwise, min_samples: int, weights: Array | None, line_power: int
 ) -> tuple[float, Array]:
-    """eps, and evenly spaced ranks of the distances at which rows become core rows."""
+    """eps, and evenly spaced ranks of the distances at which rows become core rows.
+
+    `line_power` is 0 unless the rows lie on a line. Then distances are gaps along it to that power.
+    """
     masses = np.ones(route.n_rows) if weights is None else np.abs(weights)
     survey = _survey(route, max(math.ceil(min(min_samples / masses.mean(), route.n_rows)), 5))
     lacking = masses[survey.neighbors[:, :-1]].cumsum(axis=1) < max(min_samples, 2)
@@ -93,6 +96,8 @@ def estimate_eps(
         return float(np.finfo(np.float64).tiny), plotted
     low = float(np.median(reaches)) or float(gaps.min()) / 2
     high = 2 * max(float(np.quantile(reaches, 0.95)), low)
+    if line_power:  # On a line every chance gap would part a cluster, so eps must span them.
+        low, high = high / 2 * 2**line_power, high / 2 * 8**line_power
     is_quick = isinstance(route, Indexed) and route.n_rows <= _MANY_ROWS
     trials = np.geomspace(low, high, _FINE_STEPS if is_quick else _COARSE_STEPS).tolist()
     scores = np.array(
