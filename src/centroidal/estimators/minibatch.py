@@ -18,7 +18,7 @@ from centroidal.runtime.checks import Seed, as_random_state, check_count, check_
 from centroidal.runtime.threads import Team
 
 _LEAST_INIT_SIZE = 5000  # Nearly sure to hold rows of a cluster that has 0.2% of them.
-_INIT_ITERATIONS = 10
+_INIT_ITERATIONS = 4
 
 
 class MiniBatchKMeans(CenterModel):
@@ -39,7 +39,7 @@ class MiniBatchKMeans(CenterModel):
     tol : float
         Stop when a batch shifts the centres by at most this, relative to the rows' variance.
     max_no_improvement : int or None
-        Stop after this many batches in a row that do not lower the smoothed cost.
+        Stop after this many batches in a row that do not lower the smoothed cost by 0.3%.
     init_size : int, optional
         Rows to start from: by default three batches, three rows a cluster, and at least 5,000.
     reassignment_ratio : float

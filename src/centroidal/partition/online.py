@@ -18,6 +18,7 @@ from centroidal.sources.memory import MemorySource
 from centroidal.sources.source import representable
 
 _SMALL_BATCH = 32  # Below this, a compiled loop beats a call of the tiled kernels for each.
+_LEAST_GAIN = 3e-3  # The closing Lloyd iteration gains more than smaller steps would.
 _ROUND_ROWS = 1024  # The cost of fewer rows is too noisy to stop by.
 
 
@@ -126,7 +127,7 @@ class Stream:
             self.n_steps += steps
             share = min(2 * len(batch) / (n_rows + 1), 1)
             smoothed = cost if math.isnan(smoothed) else smoothed + share * (cost - smoothed)
-            lowest, stalled = (smoothed, 0) if smoothed < lowest else (lowest, stalled + 1)
+            lowest, stalled = (smoothed, 0) if smoothed < lowest * (1 - _LEAST_GAIN) else (lowest, stalled + 1)
             if observe:
                 observe(smoothed)
             if (
