@@ -127,7 +127,9 @@ class Stream:
             self.n_steps += steps
             share = min(2 * len(batch) / (n_rows + 1), 1)
             smoothed = cost if math.isnan(smoothed) else smoothed + share * (cost - smoothed)
-            lowest, stalled = (smoothed, 0) if smoothed < lowest * (1 - _LEAST_GAIN) else (lowest, stalled + 1)
+            lowest, stalled = (
+                (smoothed, 0) if smoothed < lowest * (1 - _LEAST_GAIN) else (lowest, stalled + 1)
+            )
             if observe:
                 observe(smoothed)
             if (
