@@ -12,7 +12,7 @@ from centroidal.hierarchy.tree import as_linkage
 from centroidal.runtime.arrays import Array
 
 _MIN_SAMPLE, _ROWS_PER_CLUSTER = 2000, 3
-_MIN_WIDTH, _MAX_WIDTH = 64, 1024
+_MIN_WIDTH, _MAX_WIDTH = 64, 256
 _WORK = 10**10  # pairs of sampled rows, times their features
 
 
