@@ -9,7 +9,7 @@ from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen import Scratches
 from centroidal.geometry.tiles import LINE, TILE
-from centroidal.runtime.arrays import Array, aligned, round_up
+from centroidal.runtime.arrays import Array, round_up
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.threads import Team
 
@@ -36,11 +36,11 @@ class Assigner:
         spare = _GAP_BYTES_PER_ROW + packing.saved_bytes // 4
         span = -(-4 * width // (spare * TILE))
         self.state = Labelling(
-            np.zeros(n_tiles * TILE, np.int32),
-            np.empty(n_tiles * TILE, np.int32),
-            np.empty(n_tiles, np.int64),
-            np.empty(n_tiles, np.int64),
-            aligned((-(-n_tiles // span), width), np.float32),
+            packing.keep(np.zeros(n_tiles * TILE, np.int32)),
+            packing.keep(np.empty(n_tiles * TILE, np.int32)),
+            packing.keep(np.empty(n_tiles, np.int64)),
+            packing.keep(np.empty(n_tiles, np.int64)),
+            packing.allocate((-(-n_tiles // span), width), np.float32),
             span,
         )
         self.state.gaps[:, n_centers:] = np.inf
@@ -94,6 +94,10 @@ class Assigner:
             elif self.packing.widen_if_blunt(self.packing.n_rows, *self._last_pass):
                 self._start_afresh()
         self._last_pass = self._run(centers, n_spans)
+
+    def rest(self) -> None:
+        """Give back the threads' working space until the next pass."""
+        self._scratch.clear()
 
     def avoidable_work(self) -> float:
         """Cycles of the last pass beyond those of merely reading the tiles."""

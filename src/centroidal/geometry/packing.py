@@ -5,28 +5,48 @@ import numpy as np
 from centroidal.geometry.packed_centers import PackedCenters, empty_centers, pack_centers
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.tiles import TILE, choose_frame, empty_tiles, pack_rows, suits_bytes
-from centroidal.runtime.arrays import Array, read_only, round_up
+from centroidal.runtime.arrays import Allocate, Array, aligned, read_only, round_up
 from centroidal.runtime.threads import Team
 
 
 class Packing:
     """Rows as tiles: 8-bit while that tells centres apart, float32 otherwise."""
 
-    def __init__(self, rows: Rows, team: Team, reach: float = 0.0, n_packed: int = 0) -> None:
-        """Centres may be up to `reach` in size. With `n_packed`, only that many rows are held."""
-        self.rows, self.team = rows, team
+    def __init__(
+        self,
+        rows: Rows,
+        team: Team,
+        reach: float = 0.0,
+        n_packed: int = 0,
+        allocate: Allocate = aligned,
+    ) -> None:
+        """Centres may be up to `reach` in size. With `n_packed`, only that many rows are held.
+
+        Whatever outlasts a pass, here or in a source, comes from `allocate` or through `keep`:
+        a stream has many packings, and holds them in a file.
+        """
+        self.rows, self.team, self.allocate = rows, team, allocate
         self.n_rows, self.n_features = n_packed or rows.n_rows, rows.n_features
         self.frame = choose_frame(rows, reach)
         self.sorts = 0  # how often the rows have been reordered
         self.work = 0.0  # estimated cycles spent on these rows, which is what budgets count
         self.reach = max(rows.magnitude, reach)
-        order = np.arange(round_up(self.n_rows, TILE), dtype=np.int32)
+        order = self.keep(np.arange(round_up(self.n_rows, TILE), dtype=np.int32))
         order[min(self.n_rows, rows.n_rows) :] = min(self.n_rows, rows.n_rows) - 1
-        self.tiles = empty_tiles(order, 0 if rows.is_sparse else self.n_features, suits_bytes(rows))
+        depth = 0 if rows.is_sparse else self.n_features
+        self.tiles = empty_tiles(order, depth, suits_bytes(rows), allocate)
         pack_rows(rows, self.frame, self.tiles, team)
 
+    def keep(self, array: Array) -> Array:
+        """The array, moved to where `allocate` puts things."""
+        if self.allocate is aligned:
+            return array
+        kept = self.allocate(array.shape, array.dtype)
+        kept[...] = array
+        return kept
+
     def empty_centers(self, count: int) -> PackedCenters:
-        return empty_centers(self.rows, count, self.tiles)
+        return PackedCenters(*map(self.keep, empty_centers(self.rows, count, self.tiles)))
 
     def pack_centers(self, centers: Array, packed: PackedCenters) -> None:
         placed = read_only(self.rows.placed(np.ascontiguousarray(centers), self.team))
@@ -71,6 +91,6 @@ class Packing:
             return False
         order = self.tiles.order
         del self.tiles  # Never hold both copies.
-        self.tiles = empty_tiles(order, self.n_features, False)
+        self.tiles = empty_tiles(order, self.n_features, False, self.allocate)
         pack_rows(self.rows, self.frame, self.tiles, self.team)
         return True

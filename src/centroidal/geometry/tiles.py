@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.geometry.rows import Rows, prefetch_row, rows_ahead, scaled
-from centroidal.runtime.arrays import Array, aligned, round_up
+from centroidal.runtime.arrays import Allocate, Array, aligned, round_up
 from centroidal.runtime.host import BYTE_DOT_LANES
 from centroidal.runtime.jit import generic, inline, kernel
 from centroidal.runtime.simd import (
@@ -169,13 +169,13 @@ def staging(n_features: int) -> tuple[Array, Array]:
     return aligned((padded,), np.float32), np.empty(padded // 4, np.int32)
 
 
-def empty_tiles(order: Array, n_features: int, as_bytes: bool) -> Tiles:
+def empty_tiles(order: Array, n_features: int, as_bytes: bool, allocate: Allocate) -> Tiles:
     count = len(order) // TILE
     if as_bytes:
-        words = aligned((count, -(-n_features // 4), TILE), np.int32)
+        words = allocate((count, -(-n_features // 4), TILE), np.int32)
     else:
-        words = aligned((count, n_features, TILE), np.float32)
-    return Tiles(words, aligned((count, 4 if as_bytes else 1, TILE), np.float32), order)
+        words = allocate((count, n_features, TILE), np.float32)
+    return Tiles(words, allocate((count, 4 if as_bytes else 1, TILE), np.float32), order)
 
 
 @singledispatch

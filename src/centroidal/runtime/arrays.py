@@ -1,12 +1,14 @@
 """Arrays in the form that kernels want them."""
 
 import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
+Allocate: TypeAlias = Callable[[tuple[int, ...], DTypeLike], Array]  # such as `aligned`
 
 _CACHE_LINE = 64
 

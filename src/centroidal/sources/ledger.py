@@ -25,7 +25,7 @@ from centroidal.geometry.rows import (
     weight_of,
 )
 from centroidal.geometry.tiles import TILE
-from centroidal.runtime.arrays import Array, aligned, round_up
+from centroidal.runtime.arrays import Array, round_up
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import (
     add_product,
@@ -140,9 +140,9 @@ def _post(
 
 @kernel
 def _balance(
-    books: _Books, centers: Array, means: Array, summary: Array
+    books: _Books, centers: Array, means: Array, exact: Array, summary: Array
 ) -> tuple[Any, int, int, Any, Any]:
-    """Write means rounded to the anchors' dtype, and each cluster's weight, count and cost.
+    """Write each cluster's mean (in the anchors' dtype, and `exact`), weight, count and cost.
 
     Gives the cost, the clusters to recount, the empty ones, the shift and the variance.
     """
@@ -169,6 +169,7 @@ def _balance(
             mean = anchor + sums / weight if weight > 0 else center
             rounded = convert(convert(mean, books.anchors.dtype), np.float64)
             store_some(means, cluster * n_features + at, n_features - at, rounded)
+            store_some(exact, cluster * n_features + at, n_features - at, mean)
             shifts = add_product(shifts, rounded - center, rounded - center)
             correction = add_product(
                 correction, center - anchor, (center - anchor) * weight - sums - sums
@@ -202,8 +203,8 @@ class Ledger:
         n_blocks = max(min(_MAX_BLOCKS, packing.n_rows // _MIN_BLOCK_ROWS, affordable), 1)
         dtype = np.float64 if packing.rows.scales.size else packing.rows.values.dtype
         self._books = _Books(
-            aligned((n_blocks, n_clusters, width), np.float64),
-            aligned((n_clusters, packing.n_features), dtype),
+            packing.allocate((n_blocks, n_clusters, width), np.float64),
+            packing.allocate((n_clusters, packing.n_features), dtype),
             np.ones(n_clusters, np.bool_),
             np.empty((2, width)),
         )
@@ -248,12 +249,15 @@ class Ledger:
         else:
             self._moved = self._post(False, 2 * self._moved)
         means, summary = np.empty(centers.shape), np.empty((3, len(centers)))
-        cost, n_recount, n_empty, shift, variance = _balance(self._books, centers, means, summary)
+        books, exact = self._books, np.empty(centers.shape)
+        cost, n_recount, n_empty, shift, variance = _balance(books, centers, means, exact, summary)
         if n_recount:
             self._recount(centers)
-            cost, _, n_empty, shift, variance = _balance(self._books, centers, means, summary)
+            cost, _, n_empty, shift, variance = _balance(books, centers, means, exact, summary)
         packing.work += 2 * self._moved * self._row_work
         if packing.rows.scales.size:
             means, shift = directions(means, given, packing.rows)
         weights, counts, costs = summary[0], summary[1], summary[2]
-        return Totals(means, weights, counts, costs, cost, self._moved, n_empty, shift, variance)
+        return Totals(
+            means, weights, counts, costs, cost, self._moved, n_empty, shift, variance, means=exact
+        )

@@ -5,14 +5,13 @@ import numpy as np
 from centroidal.geometry.assigner import Assigner
 from centroidal.geometry.distances import row_costs
 from centroidal.geometry.grouping import MAX_GRID_FEATURES, sort_by_place
-from centroidal.geometry.metrics.cosine import normalized
 from centroidal.geometry.packing import Packing
 from centroidal.runtime.arrays import Array
+from centroidal.sources.halves import farthest_offset, half_towards
 from centroidal.sources.ledger import Ledger
 from centroidal.sources.recounter import Recounter
 from centroidal.sources.source import Part, Totals
 
-_BLOCK_VALUES = 2**15
 _SCANNED_ROWS = 2048
 _MIN_GRID_ROWS = 4096
 _PASS_WORK = 100_000  # cycles of Python around the kernels
@@ -99,21 +98,5 @@ class MemorySource:
 
     def far_side(self, cluster: int, mean: Array) -> Part | None:
         rows, members = self._rows, np.flatnonzero(self.public_labels() == cluster)
-        members = members[rows.all_weights(members) > 0]
-        step = _BLOCK_VALUES // len(mean) + 1
-        blocks = [members[first : first + step] for first in range(0, len(members), step)]
-        distances = np.concatenate([((rows.points(b) - mean) ** 2).sum(axis=1) for b in blocks])
-        direction = rows.points(members[[distances.argmax()]]) - mean
-        sums, weight, n_rows = np.zeros(len(mean)), 0.0, 0
-        for block in blocks:
-            offsets = rows.points(block) - mean
-            weights = rows.all_weights(block) * ((offsets * direction).sum(axis=1) > 0)
-            sums += (offsets * weights[:, None]).sum(axis=0)
-            weight += weights.sum()
-            n_rows += int(np.count_nonzero(weights))
-        if not n_rows:
-            return None
-        center = mean + sums / weight
-        return Part(
-            cluster, normalized(center[None])[0] if rows.scales.size else center, weight, n_rows
-        )
+        _, direction = farthest_offset(rows, members, mean)
+        return half_towards(rows, members, mean, direction).as_part(cluster, mean, rows)

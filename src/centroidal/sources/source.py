@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from centroidal.geometry.rows import NONE
 from centroidal.runtime.arrays import Array
 
 
@@ -20,6 +21,7 @@ class Totals(NamedTuple):
     shift: float  # squared distance from the given centres to `centers`, summed
     variance: float  # of the rows, as a mean over the features
     cutoff: float = np.inf  # Rows that cost more are trimmed: they count nowhere above.
+    means: Array = NONE  # from running sums only: `centers` before rounding and normalising
 
 
 class Part(NamedTuple):
