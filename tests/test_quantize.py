@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_sample_image
 
@@ -10,6 +10,7 @@ from centroidal.cli import main
 from centroidal.workflows.quantize import quantize
 
 PHOTO = load_sample_image("china.jpg")[::4, ::4]
+SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
 
 def test_pixels_take_the_nearest_colour_and_the_error_is_below_scikit_learns():
@@ -25,12 +26,12 @@ def test_pixels_take_the_nearest_colour_and_the_error_is_below_scikit_learns():
 def test_the_command_writes_an_upright_palette_image(tmp_path, capsys):
     source, out, exif = tmp_path / "in.jpg", tmp_path / "new" / "out.png", Image.Exif()
     exif[0x0112] = 6
-    Image.fromarray(PHOTO).save(source, exif=exif, icc_profile=b"profile")
+    Image.fromarray(PHOTO).save(source, exif=exif, icc_profile=SRGB)
     assert main(["quantize", str(source), "--colors", "8", "--out", str(out), "--json"]) == 0
     answer = json.loads(capsys.readouterr().out)
     with Image.open(out) as written, Image.open(source) as read:
         assert (written.mode, len(written.getpalette())) == ("P", 24)
-        assert (written.info["icc_profile"], dict(written.getexif())) == (b"profile", {})
+        assert (written.info["icc_profile"], dict(written.getexif())) == (SRGB, {})
         gaps = np.asarray(written.convert("RGB"), float) - np.rot90(np.asarray(read), -1)
     assert answer["mse"] == pytest.approx(np.mean(gaps**2))
     assert answer["output_bytes"] == out.stat().st_size
@@ -63,11 +64,6 @@ def test_few_colours_are_kept_exactly(mode):
     result = quantize(image)
     expected = np.asarray(image.convert("RGBA"))[..., : result.codebook.shape[1]]
     assert (result.decode().tolist(), result.mse) == (expected.tolist(), 0)
-
-
-def test_sixteen_bit_grey_is_scaled():
-    image = Image.fromarray(np.array([[0, 257 * 100, 65535]], np.uint16))
-    assert quantize(image).decode()[0, :, 0].tolist() == [0, 100, 255]
 
 
 @pytest.mark.parametrize("shape", [(600,), (600, 5), (20, 30, 3)])

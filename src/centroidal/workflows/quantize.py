@@ -12,7 +12,7 @@ from PIL import Image
 from centroidal.partition.kmeans import kmeans
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed, as_random_state, check_count, check_seed
-from centroidal.tables.images import Picture, read_picture, write_palette_png
+from centroidal.tables.images import ColorSpace, Picture, read_picture, write_palette_png
 from centroidal.tables.writing import refuse_overwriting
 from centroidal.workflows.quantize_colors import reduce_colors
 
@@ -41,7 +41,7 @@ class Quantization:
     codes: Array = field(repr=False)
     mse: float
     psnr: float | None = None
-    _color_profile: bytes | None = field(default=None, repr=False)
+    _space: ColorSpace | None = field(default=None, repr=False)
     _source: Path | None = field(default=None, repr=False)
 
     def decode(self) -> Array:
@@ -50,10 +50,10 @@ class Quantization:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the picture as a palette PNG."""
-        if self.psnr is None:
+        if self._space is None:
             raise ValueError("Only a picture can be saved; use numpy.savez for codebook and codes.")
         check_target(self._source, Path(path))
-        write_palette_png(Path(path), self.codes, self.codebook, self._color_profile)
+        write_palette_png(Path(path), self.codes, self.codebook, self._space)
 
 
 def check_target(source: Path | None, target: Path) -> None:
@@ -128,4 +128,4 @@ def _quantize_picture(
     if np.all(palette[:, 3] == 255):
         palette = palette[:, :3].copy()
     psnr = 10 * math.log10(255**2 / mse) if mse else math.inf
-    return Quantization(palette, codes, mse, psnr, picture.color_profile, path)
+    return Quantization(palette, codes, mse, psnr, picture.space, path)
