@@ -129,6 +129,33 @@ def test_a_small_tables_rows_are_named_in_the_segments_and_on_the_leaves():
     assert ", ".join(frame["省份"][:9]) + " 9 50.0%" in page.text["segments"]
 
 
+def test_they_are_also_named_beside_their_points_and_in_the_terminal(tmp_path, capsys):
+    names = [f"省{chr(0x4E00 + i)}" for i in range(18)]
+    blobs(18).assign(省份=names).to_csv(tmp_path / "in.csv", index=False, header=False)
+    main(["cluster", str(tmp_path / "in.csv"), "-k", "3", "--out", str(tmp_path)])
+    printed, page = capsys.readouterr().out, Page((tmp_path / "report.html").read_text("utf-8"))
+    assert set(names) <= set(page.drawn)
+    assert ", ".join(names[:9]) + "\n" in printed
+    assert "no first row of names" in printed
+    assert "no first row of names" in page.text["profiles"]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"), [("user_id", "secret{}"), ("mail", "secret@{}"), ("home", "1 secret {}")]
+)
+def test_identifiers_and_addresses_stay_off_the_page(column, cell):
+    frame = blobs(18).assign(**{column: [cell.format(chr(97 + i)) for i in range(18)]})
+    assert "secret" not in render_report(segment(frame, 3, method="hierarchical"))
+
+
+def test_a_name_goes_beside_its_own_point_on_the_free_side():
+    X, names = [[0, 0], [5, 5], [5.4, 5], [10, 10]], ["low", "left", "right", "high"]
+    ax = plot.clusters(X, [0, 0, 1, 1], row_names=names, ax=Figure().add_subplot())
+    assert {text.get_text(): list(text.xy) for text in ax.texts} == dict(zip(names, X, strict=True))
+    sides = {text.get_text(): np.sign(text.xyann[0]) for text in ax.texts}
+    assert sides == {"low": 1, "left": -1, "right": 1, "high": -1}
+
+
 def test_a_large_table_is_sampled_and_says_so():
     html = render_report(segment(blobs(60_000), 3))
     text = Page(html).text

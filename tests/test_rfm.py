@@ -175,3 +175,35 @@ def test_columns_are_found_by_name(sales, header):
 def test_mistakes_say_what_to_do(sales, header, options, message):
     with pytest.raises(ValueError, match=message):
         rfm(sales(f"{header}\na,2024-01-01,5,1\nb,2024-01-02,9,2\n"), 2, **options)
+
+
+def test_a_description_gives_the_share_of_revenue_and_the_medians(sales):
+    assert rfm(sales(), 2).descriptions == (
+        "92% of revenue; typically 1 purchase, 30.00 spent, last seen 21 days ago",
+        "8% of revenue; typically 2 purchases, 5.30 spent, last seen 61 days ago",
+    )
+
+
+def test_the_page_and_the_terminal_speak_of_customers(sales, tmp_path, capsys):
+    assert main(["rfm", str(sales()), "-k", "2", "--out", str(tmp_path)]) == 0
+    printed = capsys.readouterr().out
+    page = " ".join((tmp_path / "report.html").read_text("utf-8").split())
+    assert "10 transaction rows, 3 customers" in printed
+    assert "3 customers, grouped by" in page
+    assert "4 of the 10 transaction rows were left out" in page
+    assert "r_score" not in printed + page
+
+
+def test_an_invoices_repeated_total_is_never_added_up_unasked(sales):
+    lines = [f"{i},c{i % 2},2024-01-0{i},{10 * i}\n" for _ in range(3) for i in range(1, 7)]
+    text = "order_id,customer,date,total\n" + "".join(lines) + "1,c1,2024-01-09,-10\n" * 2
+    with pytest.raises(ValueError, match="--amount-per invoice"):
+        rfm(sales(text), 2)
+    once = rfm(sales(text), 2, amount_per="invoice")
+    assert once.customers["monetary"].tolist() == [80, 120]
+    assert once.reconciliation == (("read", 20, 200), ("used", 20, 200))
+    assert rfm(sales(text), 2, amount_per="line").customers["monetary"].tolist() == [250, 360]
+    with pytest.raises(ValueError, match="data row 21 it differs"):
+        rfm(sales(text + "2,c0,2024-01-02,7\n"), 2, amount_per="invoice")
+    with pytest.raises(ValueError, match="needs an --amount"):
+        rfm(sales(), 2, amount_per="invoice")

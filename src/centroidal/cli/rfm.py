@@ -25,6 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ).add_argument
     for option, purpose in _COLUMNS.items():
         add(f"--{option}", metavar="COLUMN", help=purpose)
+    add(
+        "--amount-per",
+        type=str.lower,
+        choices=("line", "invoice"),
+        help="whether the amount is a line's own, or its invoice's total repeated",
+    )
     add("--as-of", metavar="DATE", help="count recency to this day (default: the last day + 1)")
     add("--date-order", type=str.lower, choices=("dmy", "mdy", "ymd"), help="for 01/02/2024")
     options.add_clustering(parser)
@@ -41,6 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
         result = rfm(
             arguments.file,
             **{option: getattr(arguments, option) for option in _COLUMNS},
+            amount_per=arguments.amount_per,
             as_of=arguments.as_of,
             date_order=arguments.date_order,
             decimal=arguments.decimal,

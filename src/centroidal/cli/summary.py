@@ -2,18 +2,20 @@
 
 import math
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from centroidal.cli.terminal import counted, display_width, grid, printable
 from centroidal.partition.choosing.choice import KChoice
+from centroidal.report.wording import cost_name, hints, row_names, row_noun
 from centroidal.tables.table import Table
 from centroidal.workflows.prepare import Column
+from centroidal.workflows.rfm import CustomerSegmentation
 from centroidal.workflows.segmentation import Segmentation
 
 
-def what_was_read(table: Table, notes: Sequence[str]) -> list[str]:
+def what_was_read(table: Table, notes: Sequence[str], size: str = "") -> list[str]:
     source = table.source
-    size = f"{counted(table.n_rows, 'row')}, {counted(len(table.header), 'column')}"
+    size = size or f"{counted(table.n_rows, 'row')}, {counted(len(table.header), 'column')}"
     return [
         printable(f"Read {source.name}: {size} ({source.description})."),
         *(printable(f"Note: {note}") for note in notes),
@@ -21,23 +23,50 @@ def what_was_read(table: Table, notes: Sequence[str]) -> list[str]:
 
 
 def as_text(result: Segmentation) -> list[str]:
-    overview = result.overview()
+    overview, size = result.overview(), ""
+    if isinstance(result, CustomerSegmentation):
+        n_read, n_customers = result.reconciliation[0].rows, len(result.labels)
+        size = f"{counted(n_read, 'transaction row')}, {counted(n_customers, 'customer')}"
     return [
-        *what_was_read(result.table, result.notes),
+        *what_was_read(result.table, result.notes, size),
         "",
         *grid([[str(c.position), c.name, *_role(c)] for c in result.columns], left={1, 2, 3}),
         "",
         *result.findings,
         f"{counted(result.k, 'segment' if result.is_imposed else 'cluster')} on "
-        f"{counted(len(result.feature_names), 'feature')}, inertia {result.inertia:,.2f}"
+        f"{counted(len(result.feature_names), 'feature')}, "
+        f"{cost_name(result)} {result.inertia:,.2f}"
         + (f". The largest {len(overview)}:" if len(overview) < result.k else ":"),
         "",
-        *grid([["cluster", "rows", "share", ""], *overview], left={3}),
+        *grid([["cluster", f"{row_noun(result)}s", "share", ""], *_clusters(result)], left={3}),
         "",
         "Means and shares, in the file's units:",
         "",
         *_in_blocks(result.profile_grid()),
+        *(line for hint in hints(result) for line in (hint, "")),
     ]
+
+
+def _clusters(result: Segmentation) -> Iterator[list[str]]:
+    """Each cluster's figures and name, and below them its description and its rows' names."""
+    names, room = row_names(result), max(shutil.get_terminal_size((100, 24)).columns - 30, 30)
+    for cluster, (*figures, _) in enumerate(result.overview()):
+        lines = [result.names[cluster]] if result.names else []
+        lines.append(result.descriptions[cluster])
+        if names is not None:
+            lines += _filled(names[result.labels == cluster].tolist(), room)
+        yield [*figures, lines[0]]
+        yield from (["", "", "", line] for line in lines[1:])
+
+
+def _filled(names: Sequence[str], room: int) -> list[str]:
+    lines: list[str] = []
+    for name in names:
+        if lines and display_width(longer := f"{lines[-1]}, {name}") <= room:
+            lines[-1] = longer
+        else:
+            lines.append(name)
+    return lines
 
 
 def as_json(result: Segmentation) -> dict[str, object]:

@@ -9,13 +9,15 @@ from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
 
 from centroidal.plot.plane import as_rows, plane_of, sample_rows, take
-from centroidal.plot.style import MUTED, color, feature_labels, panel
+from centroidal.plot.point_names import name_points
+from centroidal.plot.style import MUTED, color, feature_labels, panel, shortened
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_count
 
 MOST_POINTS = 5000
 _MOST_VECTOR_POINTS = 500
 _MOST_NUMBERED = 40
+_MOST_NAMED = 200
 
 
 def clusters(
@@ -24,6 +26,7 @@ def clusters(
     centers: ArrayLike | None = None,
     *,
     feature_names: Sequence[object] | None = None,
+    row_names: Any = None,
     max_points: int = MOST_POINTS,
     ax: Axes | None = None,
 ) -> Axes:
@@ -39,6 +42,8 @@ def clusters(
     centers : array-like of shape (n_clusters, n_features), optional
     feature_names : sequence, optional
         By default a data frame's columns.
+    row_names : sequence, optional
+        Written beside the points, of which there may be up to 200.
     max_points : int
         Of more rows a sample of about this size is drawn, and the figure says so.
     ax : Axes, optional
@@ -51,6 +56,10 @@ def clusters(
     if centers is not None and np.shape(centers)[1:] != (len(names),):
         raise ValueError(f"centers has the shape {np.shape(centers)}; X has {len(names)} features.")
     shown = sample_rows(labels, check_count(max_points, "max_points"))
+    if row_names is not None and len(row_names) != len(labels):
+        raise ValueError(f"There are {len(row_names)} row_names for {len(labels)} rows.")
+    if row_names is not None and len(shown) > _MOST_NAMED:
+        raise ValueError(f"row_names fit beside {_MOST_NAMED} points at most; lower max_points.")
     points = take(rows, shown)
     plane = plane_of(points, names)
 
@@ -62,11 +71,15 @@ def clusters(
         ax.set_ylabel("cluster")
         ax.locator_params(axis="y", integer=True)
     draw_points(ax, placed, labels[shown])
+    spots = np.empty((0, 2))
     if centers is not None:
         spots = plane.place(np.asarray(centers, dtype=np.float64))
         if len(names) == 1:
             spots[:, 1] = np.arange(len(spots))
         draw_centers(ax, spots)
+    if row_names is not None:
+        written = [shortened(name) for name in np.asarray(row_names, object)[shown]]
+        name_points(ax, placed, written, spots)
     if len(shown) < len(labels):
         note = f"a sample of {len(shown):,} of the {len(labels):,} rows"
         ax.set_title(note, loc="right", fontsize="small", color=MUTED)

@@ -9,11 +9,10 @@ from centroidal import plot
 from centroidal.plot.plane import sample_rows
 from centroidal.plot.scatter import MOST_POINTS
 from centroidal.report.svg import inline, new_figure, page_style
+from centroidal.report.wording import MOST_NAMED, cost_name
 from centroidal.runtime.arrays import Array
 from centroidal.workflows.segmentation import Segmentation
 from centroidal.workflows.stability import core_distances
-
-MOST_LEAVES = 40
 
 
 class Scatter(NamedTuple):
@@ -34,7 +33,7 @@ class Figures(NamedTuple):
 def draw_figures(result: Segmentation, names: Array | None) -> Figures:
     with page_style():
         return Figures(
-            _scatter(result),
+            _scatter(result, names),
             _choice(result),
             _inertia(result),
             _dendrogram(result, names),
@@ -42,11 +41,7 @@ def draw_figures(result: Segmentation, names: Array | None) -> Figures:
         )
 
 
-def cost_name(result: Segmentation) -> str:
-    return "SSE" if result.method.metric == "euclidean" else "cost"
-
-
-def _scatter(result: Segmentation) -> Scatter:
+def _scatter(result: Segmentation, names: Array | None) -> Scatter:
     present = ~result.rows.dropped
     # One extreme row would squeeze all the others into a corner.
     usual = present & ~result.outliers
@@ -57,14 +52,21 @@ def _scatter(result: Segmentation) -> Scatter:
         points, centers = result.prepared.in_original_units(points), result.centers
 
     figure = new_figure(4.6)
-    ax, names = figure.add_subplot(), result.feature_names
-    labels = result.labels[shown]
-    plot.clusters(points, labels, centers, feature_names=names, max_points=len(shown), ax=ax)
+    ax = figure.add_subplot()
     if len(features) <= 2:
         for feature, axis in zip(features, "xy", strict=False):
             if feature.log_unit:
                 getattr(ax, f"set_{axis}scale")("symlog", linthresh=feature.log_unit)
                 getattr(ax, f"{axis}axis").set_major_formatter("{x:,.10g}")
+    plot.clusters(
+        points,
+        result.labels[shown],
+        centers,
+        feature_names=result.feature_names,
+        row_names=None if names is None else names[shown],
+        max_points=len(shown),
+        ax=ax,
+    )
     return Scatter(inline(figure), len(shown), len(rows), int(present.sum()) - len(rows))
 
 
@@ -93,7 +95,7 @@ def _dendrogram(result: Segmentation, names: Array | None) -> Markup | None:
         result.linkage_matrix,
         result.labels[rows],
         row_names=rows + 1 if names is None else names[rows],
-        max_leaves=MOST_LEAVES,
+        max_leaves=MOST_NAMED,
         ax=figure.add_subplot(),
     )
     return inline(figure)

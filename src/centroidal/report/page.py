@@ -8,10 +8,10 @@ import jinja2
 import numpy as np
 from matplotlib.colors import to_hex
 
-from centroidal.plot.style import color, shortened
+from centroidal.plot.style import color
 from centroidal.plot.summaries import DISSOLVED, FULL_SHADE, LOW_TO_HIGH, STABLE
-from centroidal.report.figures import MOST_LEAVES, cost_name, draw_figures
-from centroidal.runtime.arrays import Array
+from centroidal.report.figures import draw_figures
+from centroidal.report.wording import MOST_NAMED, cost_name, hints, row_names, row_noun
 from centroidal.tables.writing import refuse_overwriting, replacing
 from centroidal.workflows.profile import Trait
 from centroidal.workflows.segmentation import Segmentation
@@ -49,11 +49,13 @@ def render_report(segmentation: Segmentation) -> str:
     )
     templates.filters.update(color=color, shade=_shade, standing=_standing)
     templates.filters.update(counted=_counted, share=_share)
-    stability, names = measure_stability(segmentation), _row_names(segmentation)
+    stability, names = measure_stability(segmentation), row_names(segmentation)
     scores = stability.scores.round(2).tolist()  # Judged as they are shown.
     return templates.get_template("page.html").render(
         result=segmentation,
         n_rows=len(segmentation.labels),
+        row=row_noun(segmentation),
+        hints=hints(segmentation),
         method=_METHODS[segmentation.method.name],
         cost=cost_name(segmentation),
         listed=range(min(segmentation.k, _MOST_LISTED)),
@@ -66,20 +68,9 @@ def render_report(segmentation: Segmentation) -> str:
         stable=STABLE,
         dissolved=DISSOLVED,
         names=names,
+        most_leaves=MOST_NAMED,
         figures=draw_figures(segmentation, names),
     )
-
-
-def _row_names(result: Segmentation) -> Array | None:
-    """In a small table, the first text column that tells all rows apart, such as provinces."""
-    if len(result.labels) > MOST_LEAVES:
-        return None
-    for column in result.columns:
-        if column.role == "skipped" and column.reason in ("text", "identifier"):
-            cells = result.table.first_cells(column.position - 1, len(result.labels))
-            if len(set(cells)) == len(result.labels) and not cells[0].isdigit():
-                return np.array([shortened(cell) for cell in cells])
-    return None
 
 
 def _most_telling(traits: tuple[Trait, ...]) -> list[Trait]:

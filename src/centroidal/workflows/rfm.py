@@ -14,11 +14,13 @@ from typing import Any, Literal
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.checks import check_choice
 from centroidal.tables.dates import parse_day
 from centroidal.tables.table import Table, TableError, builtin_errors, claim_name
 from centroidal.tables.typed import from_columns
 from centroidal.tables.writing import refuse_overwriting, write_records
 from centroidal.workflows.model import as_table
+from centroidal.workflows.prepare import Column
 from centroidal.workflows.segment import segment
 from centroidal.workflows.segmentation import Segmentation
 from centroidal.workflows.transactions import Customers, Tally, summarize_customers
@@ -53,6 +55,17 @@ class CustomerSegmentation(Segmentation):
     as_of: datetime.date
     reconciliation: tuple[Tally, ...]
 
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """The three measures. The id and the scores were never candidates."""
+        used = [column for column in super().columns if column.role == "feature"]
+        return tuple(replace(column, position=i) for i, column in enumerate(used, start=1))
+
+    @property
+    def typical(self) -> str:
+        """The medians of all customers, in the words of the descriptions."""
+        return _typical(*(self.customers[name] for name in MEASURES))
+
     def save(self, folder: str | os.PathLike[str]) -> list[str]:
         """Write the files of a `Segmentation`, and reconciliation.csv."""
         target = Path(folder, RECONCILIATION_FILE)
@@ -74,6 +87,7 @@ def rfm(
     quantity: str | int | None = None,
     price: str | int | None = None,
     invoice: str | int | None = None,
+    amount_per: str | None = None,
     as_of: str | datetime.date | None = None,
     date_order: str | None = None,
     encoding: str | None = None,
@@ -93,6 +107,9 @@ def rfm(
     k : int or "auto"
     customer, date, amount, quantity, price, invoice : name, or position from 1
         By default each is found by its name. Give `amount`, or `quantity` and `price`.
+    amount_per : {"line", "invoice"}
+        Whether `amount` is a line's own, or its invoice's total repeated. It is asked for where
+        the lines of every invoice have the same amount.
     as_of : date or "YYYY-MM-DD"
         Recency counts days up to this one, and later rows are left out. By default it is the day
         after the last transaction.
@@ -106,6 +123,8 @@ def rfm(
     CustomerSegmentation
     """
     today = _as_date(as_of)
+    if amount_per is not None:
+        check_choice(amount_per, "amount_per", ("line", "invoice"))
     progress("reading")
     table = as_table(
         data, encoding=encoding, separator=separator, has_header=has_header, sheet=sheet
@@ -113,7 +132,7 @@ def rfm(
     requests = {"customer": customer, "date": date, "invoice": invoice}
     requests |= {"amount": amount, "quantity": quantity, "price": price}
     columns = find_transaction_columns(table, requests)
-    found = summarize_customers(table, columns, today, date_order, decimal)
+    found = summarize_customers(table, columns, today, date_order, decimal, amount_per)
     measures = (found.recency, found.frequency, found.monetary)
     if all(np.ptp(values) == 0 for values in measures):
         raise TableError("segments need at least two customers who differ")
@@ -129,14 +148,15 @@ def rfm(
         # One negative sum would rule out the logarithm, and leave a few big spenders in charge.
         customers["spend"], features[2] = np.maximum(found.monetary, 0), "spend"
         notes.append(
-            f"{n_negative:,} of the customers returned more than they bought; the clusters use "
-            "spend, which is monetary with 0 for those"
+            f"spend is monetary, but 0 for the customers who returned more than they bought "
+            f"({n_negative:,})"
         )
-    source = replace(table.source, name=f"the customers in {table.source.name}")
-    summed = from_columns(list(customers.values()), list(customers), source)
+    summed = from_columns(list(customers.values()), list(customers), table.source)
     summed = replace(summed, notes=tuple(notes))
     result = segment(summed, k, columns=features, progress=progress, **options)
     result = result.named(_names(standings, result.labels, result.k))
+    described = _descriptions(found, result.labels, result.k)
+    result = replace(result, model=replace(result.model, descriptions=described))
     if n_negative:  # New customers come with their monetary, so the model does the flooring.
         floored = [
             replace(f, column="monetary", floor=0.0) if f.column == "spend" else f
@@ -183,6 +203,30 @@ def _names(standings: list[Array], labels: Array, k: int) -> list[str]:
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names
+
+
+def _typical(recency: Array, frequency: Array, monetary: Array) -> str:
+    days, purchases, money = (
+        np.quantile(values, 0.5, method="lower") for values in (recency, frequency, monetary)
+    )
+    return (
+        f"{purchases:,} purchase{'s' * int(purchases != 1)}, "
+        f"{money:z,.{0 if abs(money) >= 100 else 2}f} spent, "
+        f"last seen {days:,} day{'s' * int(days != 1)} ago"
+    )
+
+
+def _descriptions(found: Customers, labels: Array, k: int) -> tuple[str, ...]:
+    """In plain figures: "high recency" would read as the opposite of what it means."""
+    order, total = np.argsort(labels), found.monetary.sum()
+    _, *members = np.split(order, np.searchsorted(labels[order], np.arange(k)))
+
+    def describe(rows: Array) -> str:
+        money = found.monetary[rows]
+        share = f"{money.sum() / total:z.0%} of revenue; " if total > 0 else ""
+        return f"{share}typically {_typical(found.recency[rows], found.frequency[rows], money)}"
+
+    return tuple(describe(rows) if len(rows) else "empty" for rows in members)
 
 
 def _account(table: Table, columns: Mapping[str, int], found: Customers) -> list[str]:

@@ -16,6 +16,8 @@ from centroidal.workflows.prepare import doubts_about
 
 # With more unreadable cells than this share, and more than one, the column is the wrong one.
 _STRAY_SHARE = 0.05
+# Fewer lines may repeat their invoice's amount by chance.
+_TELLING_REPEATS = 10
 # Sums are rounded, so that 0.1 + 0.2 and 0.3 are the same money.
 _DECIMALS = 8
 
@@ -47,11 +49,20 @@ def summarize_customers(
     as_of: date | None,
     date_order: str | None,
     decimal: str | None,
+    amount_per: str | None,
 ) -> Customers:
     days, date_notes = _read_days(table, columns["date"], date_order)
     amounts, is_purchase, money_notes = _read_money(table, columns, decimal)
     ids, customer, has_customer = _read_ids(table, columns["customer"])
     today = as_of.toordinal() if as_of else min(int(days.max()) + 1, date.max.toordinal())
+
+    # A visit is an invoice, or else a day.
+    visits, has_invoice = days, np.zeros(table.n_rows, bool)
+    if "invoice" in columns:
+        _, invoice, has_invoice = _read_ids(table, columns["invoice"])
+        visits = np.where(has_invoice, date.max.toordinal() + 1 + invoice, days)
+    visits = customer.astype(np.int64) << 32 | visits
+    money_notes += _count_totals_once(table, columns, amount_per, visits, has_invoice, amounts)
 
     used = np.ones(table.n_rows, bool)
 
@@ -79,12 +90,7 @@ def summarize_customers(
         raise TableError(f"no row is a purchase by a customer (rows {reasons})")
     lines.append(tally("used", used))
 
-    # A visit is an invoice, or else a day.
-    visits, invoiced = days, "invoice" in columns
-    if invoiced:
-        _, invoice, has_invoice = _read_ids(table, columns["invoice"])
-        visits = np.where(has_invoice, date.max.toordinal() + 1 + invoice, days)
-    pairs = np.sort(customer[purchases] << 32 | visits[purchases])
+    pairs = np.sort(visits[purchases])
     frequency = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] >> 32, minlength=len(ids))
     # Adding in order of size makes a sum independent of the order of the rows.
     order = np.flatnonzero(used)[np.argsort(amounts[used])]
@@ -95,11 +101,6 @@ def summarize_customers(
         notes.append(
             f"returns lower the money but are not purchases: {returns.rows:,} of the rows used, "
             f"worth {returns.revenue:,.2f}"
-        )
-    if invoiced and "amount" in columns and _repeats_totals(visits[used], amounts[used]):
-        notes.append(
-            "all lines of an invoice have the same amount, and were added up; if that is the "
-            "invoice's total, use --quantity and --price"
         )
     return Customers(
         ids[buyers],
@@ -156,7 +157,38 @@ def _strays(table: Table, column: int, rows: Array, kind: str) -> str:
     return f"{problem} and counts as missing"
 
 
-def _repeats_totals(invoices: Array, amounts: Array) -> bool:
-    order = np.argsort(invoices)
-    same_invoice = np.diff(invoices[order]) == 0
-    return bool(same_invoice.sum() >= 10 and not np.diff(amounts[order])[same_invoice].any())
+def _count_totals_once(
+    table: Table,
+    columns: Mapping[str, int],
+    amount_per: str | None,
+    visits: Array,
+    has_invoice: Array,
+    amounts: Array,
+) -> list[str]:
+    """Zero the `amounts` that repeat their invoice's total, and give a note. Raises if in doubt."""
+    applies = "amount" in columns and "invoice" in columns
+    if amount_per == "invoice" and not applies:
+        raise TableError("--amount-per invoice needs an --amount and an --invoice column")
+    if amount_per == "line" or not applies:
+        return []
+    rows = np.flatnonzero(has_invoice & ~np.isnan(amounts))
+    # A refund may have its purchase's invoice number, and a total of its own.
+    rows = rows[np.lexsort((amounts[rows] < 0, visits[rows]))]
+    follows = (np.diff(visits[rows]) == 0) & ~np.diff(amounts[rows] < 0)
+    later, earlier = rows[1:][follows], rows[:-1][follows]
+    differing = later[amounts[later] != amounts[earlier]]
+    name = excerpt(table.names[columns["amount"]])
+    if amount_per is None:
+        if len(later) >= _TELLING_REPEATS and not len(differing):
+            raise TableError(
+                f"the lines of each invoice have the same {name}; pass --amount-per invoice if "
+                "that is its total, or --amount-per line to add them up"
+            )
+        return []
+    if len(differing):
+        raise TableError(
+            f"{name} is not an invoice's total: in data row {differing.min() + 1} it differs from "
+            "an earlier line of the same invoice"
+        )
+    amounts[later] = 0
+    return [f"{name} is an invoice's total, and counts once for all its lines"]
