@@ -14,45 +14,47 @@ from sklearn.utils.validation import check_is_fitted
 from centroidal.estimators.validation import validate_rows
 from centroidal.partition.codebook import Codebook
 from centroidal.runtime.arrays import Array
+from centroidal.sources.matrices import Data
 
 
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     def _codebook(self) -> Codebook:
         return Codebook(self.cluster_centers_, self.n_threads)
 
-    def _checked(self, X: ArrayLike) -> Any:
+    def _taken_in(self, X: Data, *, reset: bool) -> Any:
+        return validate_rows(self, X, reset=reset)
+
+    def _checked(self, X: Data) -> Any:
         check_is_fitted(self, "cluster_centers_")
-        return validate_rows(self, X, reset=False)
+        return self._taken_in(X, reset=False)
 
     def fit_predict(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+        self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Array:
         """Cluster the rows of X and give their labels."""
         labels: Array = self.fit(X, sample_weight=sample_weight).labels_
         return labels
 
     def fit_transform(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+        self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Any:
         """Cluster the rows of X and give their distances to every centre."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
-    def predict(self, X: ArrayLike) -> Array:
+    def predict(self, X: Data) -> Array:
         """The index of the nearest centre to each row, or -1 for a row that belongs to none."""
         rows = self._checked(X)
         return self._codebook().predict(rows)
 
-    def transform(self, X: ArrayLike) -> Array:
+    def transform(self, X: Data) -> Array:
         """The distance from each row to every centre."""
         rows = self._checked(X)
         return self._codebook().transform(rows)
 
-    def score(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> float:
+    def score(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of X about the fitted centres."""
         rows = self._checked(X)
-        return -float(self._codebook().measure(rows, sample_weight)[1].sum())
+        return -self._codebook().cost(rows, sample_weight)
 
     @property
     def _n_features_out(self) -> int:

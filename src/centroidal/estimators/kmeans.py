@@ -2,15 +2,18 @@
 
 from typing import Any, Literal, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from centroidal.estimators.centers import CenterModel
-from centroidal.estimators.validation import validate_rows
+from centroidal.estimators.validation import validate_in_place
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.fit import fit
 from centroidal.partition.options import Init, Options
 from centroidal.runtime.checks import Seed, check_choice
+from centroidal.runtime.memory import MemoryLimit
+from centroidal.sources.matrices import Data
 
 
 class KMeans(CenterModel):
@@ -19,7 +22,7 @@ class KMeans(CenterModel):
     Parameters
     ----------
     n_clusters, max_clusters, metric, p, trim, init, n_init, search, empty
-    max_iter, tol, verbose, random_state, n_threads
+    max_iter, tol, verbose, random_state, n_threads, memory_limit
         As in `centroidal.kmeans`.
     copy_x : bool
         Has no effect: X is never changed.
@@ -61,6 +64,7 @@ class KMeans(CenterModel):
         search: Literal["auto", "none", "thorough"] = "auto",
         empty: Literal["farthest", "split"] = "farthest",
         n_threads: int | None = None,
+        memory_limit: MemoryLimit = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.max_clusters = max_clusters
@@ -78,15 +82,18 @@ class KMeans(CenterModel):
         self.search = search
         self.empty = empty
         self.n_threads = n_threads
+        self.memory_limit = memory_limit
 
-    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of X. `y` is ignored."""
+    def fit(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of X, which may also be a path or a Dask collection. `y` is ignored."""
         check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
         options = Options(**{name: getattr(self, name) for name in Options.__annotations__})
-        rows = validate_rows(self, X, reset=True)
+        rows = self._taken_in(X, reset=True)
         result = fit(rows, sample_weight, options, ConvergenceWarning)
         self.cluster_centers_ = result.cluster_centers.copy()
-        self.labels_ = result.labels.copy()
+        self.labels_ = result.labels
+        if isinstance(self.labels_, np.ndarray):  # A copy might not fit.
+            self.labels_.setflags(write=True)
         self.inertia_ = result.inertia
         self.cluster_inertia_ = result.cluster_inertia.copy()
         self.inertia_history_ = result.inertia_history.copy()
@@ -98,7 +105,11 @@ class KMeans(CenterModel):
         return self
 
     def _codebook(self) -> Codebook:
-        return Codebook(self.cluster_centers_, self.n_threads, self._metric, self.cutoff_)
+        limit = self.memory_limit
+        return Codebook(self.cluster_centers_, self.n_threads, self._metric, self.cutoff_, limit)
+
+    def _taken_in(self, X: Data, *, reset: bool) -> Any:
+        return validate_in_place(self, X, reset=reset)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,9 +1,12 @@
-"""What fitted centres can say about other rows."""
+"""What fitted centres can say about other rows, wherever those are."""
 
+import copy
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from centroidal.geometry.assigner import nearest_centers
 from centroidal.geometry.checking import EUCLIDEAN, Metric, check_rows
@@ -11,7 +14,12 @@ from centroidal.geometry.distances import distance_table
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.values import check_matrix
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.memory import MemoryLimit
 from centroidal.runtime.threads import Team
+from centroidal.sources.block import check_block
+from centroidal.sources.matrices import as_weights, exceeded_limit, float_type, is_dask, opened
+from centroidal.sources.store import Store
+from centroidal.sources.stream import cut
 
 
 class Codebook:
@@ -21,23 +29,34 @@ class Codebook:
         n_threads: int | None,
         metric: Metric = EUCLIDEAN,
         cutoff: float = np.inf,
+        memory_limit: MemoryLimit = None,
     ) -> None:
         """Rows that cost more than `cutoff` belong to no centre."""
         self._team, self._metric, self._cutoff = Team(n_threads), metric, cutoff
+        self._n_threads, self._memory_limit = n_threads, memory_limit
         checked, _ = check_matrix(centers, "cluster_centers", self._team)
         self._centers = checked.astype(np.float64, copy=False)
 
-    def _rows(self, X: Any, sample_weight: ArrayLike | None = None) -> Rows:
-        rows = check_rows(X, self._team, sample_weight, self._metric)
-        if rows.n_features != self._centers.shape[1]:
+    def _check_width(self, n_features: int) -> None:
+        if n_features != self._centers.shape[1]:
             raise ValueError(
-                f"X has {rows.n_features} features, but the centres have {self._centers.shape[1]}."
+                f"X has {n_features} features, but the centres have {self._centers.shape[1]}."
             )
+
+    def _rows(self, X: Any, sample_weight: Any = None, first: int | None = None) -> Rows:
+        """With `first`, X is a block that starts at that row."""
+        if first is None:
+            rows = check_rows(X, self._team, sample_weight, self._metric)
+        else:
+            rows = check_block(X, sample_weight, first, self._team, self._metric)
+        self._check_width(rows.n_features)
         return rows
 
-    def measure(self, X: Any, sample_weight: ArrayLike | None = None) -> tuple[Array, Array]:
-        """Each row's label, and its weighted cost: zero where the label is -1."""
-        rows = self._rows(X, sample_weight)
+    def measure(
+        self, X: Any, sample_weight: ArrayLike | None = None, first: int | None = None
+    ) -> tuple[Array, Array]:
+        """Each row's label, and its weighted cost: zero where the label is -1. All in memory."""
+        rows = self._rows(X, sample_weight, first)
         costs = np.empty(rows.n_rows)
         labels = nearest_centers(rows, self._centers, self._team, costs)
         costs *= rows.cost_factor
@@ -47,10 +66,73 @@ class Codebook:
         costs[labels < 0] = 0
         return labels, costs * rows.weights if rows.weights.size else costs
 
-    def predict(self, X: Any) -> Array:
+    def _labels(self, X: Any, first: int | None = None) -> Array:
         if self._cutoff < np.inf or self._metric.by_direction:
-            return self.measure(X)[0]
-        return nearest_centers(self._rows(X), self._centers, self._team)
+            return self.measure(X, None, first)[0]
+        return nearest_centers(self._rows(X, None, first), self._centers, self._team)
+
+    def _distances(self, X: Any, first: int | None = None) -> Array:
+        return distance_table(self._rows(X, None, first), self._centers, self._team)
+
+    def _cost(self, X: Any, sample_weight: Any, first: int | None = None) -> float:
+        return float(self.measure(X, sample_weight, first)[1].sum())
+
+    def _for_dask(self, X: Any) -> tuple["Codebook", Any]:
+        """Dask runs a task on each of its threads, so by default a task takes one."""
+        from centroidal.sources.partitions import as_partitions
+
+        X, book = as_partitions(X), copy.copy(self)
+        self._check_width(X.shape[1])
+        book._team = Team(self._n_threads or 1)
+        return book, X
+
+    def _by_row(
+        self,
+        answer: Callable[..., Array],
+        X: Any,
+        tail: tuple[int, ...],
+        dtype: DTypeLike | None,
+        sizes: tuple[int, ...] | None = None,
+    ) -> Any:
+        """An answer of shape `tail` for each row: lazy for Dask, and in a file if it is large."""
+        X = opened(X)
+        if is_dask(X):
+            from centroidal.sources.partitions import map_rows
+
+            book, X = self._for_dask(X)
+            return map_rows(answer.__get__(book), X, tail, dtype or float_type(X.dtype), sizes)
+        per_row = 8 * sum(tail)
+        limit = exceeded_limit(X, self._memory_limit, 0, per_row)
+        if limit is None:
+            return answer(self, X)
+        self._check_width(X.shape[1])
+        answers = Store(limit // 2).allocate((X.shape[0], *tail), dtype or float_type(X.dtype))
+        for span in cut(X, limit, 0, per_row):
+            answers[span] = answer(self, X[span], span.start)
+        return answers
+
+    def predict(self, X: Any, sizes: tuple[int, ...] | None = None) -> Array:
+        """`sizes` are those of the partitions of a Dask array, if they have been found."""
+        labels: Array = self._by_row(Codebook._labels, X, (), np.int32, sizes)
+        return labels
 
     def transform(self, X: Any) -> Array:
-        return distance_table(self._rows(X), self._centers, self._team)
+        table: Array = self._by_row(Codebook._distances, X, (len(self._centers),), None)
+        return table
+
+    def cost(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The weighted sum of the rows' costs."""
+        X = opened(X)
+        if is_dask(X):
+            from centroidal.sources.partitions import sum_rows
+
+            book, X = self._for_dask(X)
+            return sum_rows(book._cost, X, sample_weight)
+        limit = exceeded_limit(X, self._memory_limit, 0)
+        if limit is None:
+            return self._cost(X, sample_weight)
+        weights = as_weights(sample_weight, X.shape[0])
+        return math.fsum(
+            self._cost(X[span], None if weights is None else weights[span], span.start)
+            for span in cut(X, limit, 0)
+        )

@@ -1,19 +1,27 @@
 """A whole fit: check the input, seed, run the loop, keep the best."""
 
+import contextlib
+import copy
 import functools
 import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from centroidal.geometry.checking import check_cost_range, check_metric, check_rows
 from centroidal.geometry.metrics.cosine import normalized
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.values import check_matrix
-from centroidal.partition.choosing.choice import KChoice, choose
+from centroidal.partition.block_summary import summarize_blocks
+from centroidal.partition.choosing.choice import (
+    KChoice,
+    choose,
+    clusters_to_summarize,
+    extrapolated,
+)
+from centroidal.partition.codebook import Codebook
 from centroidal.partition.lloyd import Run, lloyd
 from centroidal.partition.options import Options
 from centroidal.partition.progress import iteration_bar
@@ -24,10 +32,14 @@ from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import as_random_state
 from centroidal.runtime.memory import require_memory
 from centroidal.runtime.threads import Team
+from centroidal.sources.blocks import Blocks, BlockSource
 from centroidal.sources.memory import MemorySource
+from centroidal.sources.placing import place
 from centroidal.sources.source import representable
+from centroidal.sources.stream import Stream
 
 _CENTER_COPIES = 8
+_THOROUGH_SUMMARY = 4  # times the usual size
 
 
 def check_centers(given: Any, rows: Rows, n_clusters: int, team: Team) -> tuple[Array, float]:
@@ -53,9 +65,13 @@ def check_centers(given: Any, rows: Rows, n_clusters: int, team: Team) -> tuple[
     return centers, reach
 
 
+def _check_enough(n_rows: int, n_clusters: int | str) -> None:
+    if not isinstance(n_clusters, str) and n_rows < n_clusters:
+        raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}.")
+
+
 def check_enough_rows(rows: Rows, n_clusters: int | str) -> None:
-    if not isinstance(n_clusters, str) and rows.n_rows < n_clusters:
-        raise ValueError(f"n_samples={rows.n_rows} should be >= n_clusters={n_clusters}.")
+    _check_enough(rows.n_rows, n_clusters)
 
 
 def _best_run(
@@ -132,21 +148,64 @@ def warn_of_empty_clusters(run: Run, category: type[Warning], depth: int = 1) ->
         )
 
 
-def fit(
-    X: ArrayLike, sample_weight: ArrayLike | None, options: Options, warning: type[Warning]
-) -> KMeansResult:
+def _check_room(options: Options, n_rows: int, n_features: int) -> None:
+    if isinstance(options.n_clusters, str):
+        return
+    _check_enough(n_rows, options.n_clusters)
+    needed = _CENTER_COPIES * 8 * int(options.n_clusters) * n_features
+    require_memory(needed, "The centres", "Use fewer clusters or fewer features.")
+
+
+def _solve_blocks(
+    blocks: Blocks, options: Options, team: Team
+) -> tuple[BlockSource, Run, KChoice | None]:
+    """Find a start on a summary, unless one is given, and finish by passes over all rows."""
+    rows, choice = blocks.stand_in, None
+    _check_room(options, blocks.survey.n_rows, rows.n_features)
+    if options.has_fixed_start:
+        start, _ = check_centers(options.init, rows, int(options.n_clusters), team)
+    if not options.has_fixed_start or options.effort is not None:
+        random = as_random_state(options.random_state)
+        effort = _THOROUGH_SUMMARY if options.search == "thorough" else 1
+        summary = summarize_blocks(blocks, _most_clusters(options), team, random, effort)
+        quiet = copy.copy(options)  # `replace` would repeat the checks' warnings.
+        vars(quiet).update(verbose=0, random_state=random)
+        _, run, choice = solve(summary, quiet, team)
+        start, choice = run.centers, choice and extrapolated(choice, summary, blocks.survey)
+        del summary, _
+    source = BlockSource(blocks, float(np.abs(start).max()))
+    with iteration_bar(options.verbose, "k-means", options.max_iter) as observe:
+        run = lloyd(source, representable(start, source), options.rules._replace(observe=observe))
+    return source, run, choice
+
+
+def _most_clusters(options: Options) -> int:
+    k = options.n_clusters
+    return clusters_to_summarize(options.max_clusters) if isinstance(k, str) else int(k)
+
+
+def fit(X: Any, sample_weight: Any, options: Options, warning: type[Warning]) -> KMeansResult:
     """`warning` is the category in which to report clusters that end without rows."""
     team, metric = Team(options.n_threads), check_metric(options.metric, options.p)
-    rows = check_rows(X, team, sample_weight, metric)
-    check_cost_range(rows)
-    if not isinstance(options.n_clusters, str) and options.n_clusters <= rows.n_rows:
-        needed = _CENTER_COPIES * 8 * int(options.n_clusters) * rows.n_features
-        require_memory(needed, "The centres", "Use fewer clusters or fewer features.")
-    source, run, choice = solve(rows, options, team)
+    threads, limit = options.n_threads, options.memory_limit
+    placed = place(X, sample_weight, metric, options.trim, _most_clusters(options), threads, limit)
+    if placed.blocks is None:
+        rows = check_rows(placed.X, team, sample_weight, metric)
+        check_cost_range(rows)
+        _check_room(options, rows.n_rows, rows.n_features)
+        source, run, choice = solve(rows, options, team)
+        labels = source.public_labels()
+    else:
+        with contextlib.closing(placed.blocks) as blocks:
+            rows, (passes, run, choice) = blocks.stand_in, _solve_blocks(blocks, options, team)
+            if isinstance(blocks, Stream) and placed.partitions is None:
+                labels = blocks.labels(passes.step)
+    if placed.partitions is not None:  # Labels are exact, so they need nothing that the fit kept.
+        labels = Codebook(run.centers, threads, metric).predict(placed.partitions, placed.sizes)
     warn_of_empty_clusters(run, warning, depth=2)
     return KMeansResult(
         cluster_centers=run.centers.astype(rows.values.dtype),
-        labels=source.public_labels(),
+        labels=labels,
         inertia=run.history[-1] * rows.cost_factor,
         cluster_inertia=run.totals.costs * rows.cost_factor,
         inertia_history=np.array(run.history) * rows.cost_factor,
@@ -155,4 +214,5 @@ def fit(
         choice=choice,
         cutoff=run.totals.cutoff * rows.cost_factor,
         _metric=metric,
+        _memory_limit=limit,
     )

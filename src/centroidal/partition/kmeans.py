@@ -8,10 +8,12 @@ from centroidal.partition.fit import fit
 from centroidal.partition.options import Init, Options
 from centroidal.partition.result import KMeansResult
 from centroidal.runtime.checks import Seed
+from centroidal.runtime.memory import MemoryLimit
+from centroidal.sources.matrices import Data
 
 
 def kmeans(
-    X: ArrayLike,
+    X: Data,
     n_clusters: int | Literal["auto"],
     *,
     max_clusters: int | None = None,
@@ -28,13 +30,16 @@ def kmeans(
     random_state: Seed = None,
     n_threads: int | None = None,
     verbose: int = 0,
+    memory_limit: MemoryLimit = None,
 ) -> KMeansResult:
     """Cluster the rows of X by exact k-means.
 
     Parameters
     ----------
-    X : array-like or SciPy sparse matrix of shape (n_samples, n_features)
+    X : array-like, SciPy sparse matrix, path or Dask collection of shape (n_samples, n_features)
         Finite numbers. It is never changed. A C-ordered float32 or float64 array is not copied.
+        A path names a .npy file, a Parquet file or a folder of Parquet files. A Dask array or
+        DataFrame is clustered on the active client, and its labels are a Dask array.
     n_clusters : int or "auto"
         With "auto", `choose_k` picks it and supplies the start, in place of `init` and `n_init`.
     max_clusters : int, optional
@@ -71,6 +76,9 @@ def kmeans(
         By default `OMP_NUM_THREADS`, or else the cores available to this process.
     verbose : int
         If not zero, show a progress bar on standard error.
+    memory_limit : int or str, optional
+        The memory that the fit may take, as bytes or such as "256MB". By default half of what is
+        free. Rows that need more are streamed in blocks.
 
     Returns
     -------
@@ -96,5 +104,6 @@ def kmeans(
         random_state,
         n_threads,
         verbose,
+        memory_limit,
     )
     return fit(X, sample_weight, options, UserWarning)

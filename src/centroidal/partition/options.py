@@ -19,6 +19,7 @@ from centroidal.runtime.checks import (
     check_tolerance,
     check_trim,
 )
+from centroidal.runtime.memory import MemoryLimit
 
 Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
 
@@ -41,6 +42,7 @@ class Options:
     random_state: Seed = None
     n_threads: int | None = None
     verbose: int = 0
+    memory_limit: MemoryLimit = None
 
     def __post_init__(self) -> None:
         if self.n_clusters != "auto":

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field, fields
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from centroidal.geometry.checking import Metric
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.lloyd import StopReason
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.memory import MemoryLimit
+from centroidal.sources.matrices import Data
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class KMeansResult:
         float32 for float32 rows, else float64.
     labels : ndarray of shape (n_samples,)
         Each row's nearest centre; a tie goes to the lowest index. -1 marks a trimmed row, and
-        under cosine a row of zeros.
+        under cosine a row of zeros. A lazy Dask array, if X was a Dask collection.
     inertia : float
         The weighted sum of the rows' costs: under the default metric, of squared distances (SSE).
     cluster_inertia : ndarray of shape (n_clusters,)
@@ -48,6 +49,7 @@ class KMeansResult:
     choice: KChoice | None
     cutoff: float
     _metric: Metric = field(repr=False)
+    _memory_limit: MemoryLimit = field(repr=False)
 
     def __post_init__(self) -> None:
         for entry in fields(self):
@@ -59,6 +61,10 @@ class KMeansResult:
         self.__dict__.update(state)
         self.__post_init__()
 
-    def predict(self, X: ArrayLike, *, n_threads: int | None = None) -> Array:
-        """The index of the nearest centre to each row of X."""
-        return Codebook(self.cluster_centers, n_threads, self._metric, self.cutoff).predict(X)
+    def predict(
+        self, X: Data, *, n_threads: int | None = None, memory_limit: MemoryLimit = None
+    ) -> Array:
+        """The index of the nearest centre to each row of X, by default within the fit's limit."""
+        limit = self._memory_limit if memory_limit is None else memory_limit
+        book = Codebook(self.cluster_centers, n_threads, self._metric, self.cutoff, limit)
+        return book.predict(X)

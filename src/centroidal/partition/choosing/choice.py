@@ -1,8 +1,9 @@
 """`choose_k`: the rule that picks a k from the sweep, and the record of the choice."""
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,17 @@ from numpy.typing import ArrayLike
 
 from centroidal.geometry.checking import check_cost_range, check_metric, check_rows
 from centroidal.geometry.packing import Packing
+from centroidal.geometry.rows import Rows
+from centroidal.partition.block_summary import summarize_blocks
 from centroidal.partition.choosing.reference import Examiner
 from centroidal.partition.choosing.sweep import Step, silhouette_rows, sweep
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.checks import Seed, as_random_state, check_count, check_seed, check_trim
+from centroidal.runtime.memory import MemoryLimit
 from centroidal.runtime.threads import Team
+from centroidal.sources.block import Survey
+from centroidal.sources.matrices import Data
+from centroidal.sources.placing import place
 
 _FIRST_RANGE, _WIDEST_RANGE = 20, 160
 _EDGE = 0.7  # A best k beyond this share of the range widens it.
@@ -44,7 +51,8 @@ class KChoice:
         A row for each k tried, with the fields k, sse, calinski_harabasz, davies_bouldin,
         silhouette and score. `pandas.DataFrame(table)` takes it.
     silhouette_rows : int
-        The most rows that a silhouette was taken on. The other scores use all rows.
+        The most rows that a silhouette was taken on. The other scores use all rows, or are
+        estimated from a summary of rows that are streamed or on Dask.
     """
 
     k: int
@@ -160,8 +168,21 @@ def choose(
     return Chosen(choice, centers)
 
 
+def clusters_to_summarize(max_clusters: int | None) -> int:
+    """How many clusters a summary must be good for, if their number is to be chosen on it."""
+    return int(max_clusters or 2 * _FIRST_RANGE)
+
+
+def extrapolated(choice: KChoice, summary: Rows, survey: Survey) -> KChoice:
+    """The choice on a summary, with the one score that grows with the number of rows put right."""
+    table, n_summary = choice.table.copy(), np.count_nonzero(summary.all_weights())
+    spare = np.maximum([survey.n_counted - table["k"], n_summary - table["k"]], 1)
+    table["calinski_harabasz"] *= spare[0] / spare[1]
+    return replace(choice, table=read_only(table))
+
+
 def choose_k(
-    X: ArrayLike,
+    X: Data,
     max_clusters: int | None = None,
     *,
     sample_weight: ArrayLike | None = None,
@@ -170,16 +191,17 @@ def choose_k(
     trim: float = 0.0,
     random_state: Seed = 0,
     n_threads: int | None = None,
+    memory_limit: MemoryLimit = None,
 ) -> KChoice:
     """Find how many clusters the rows of X form, which is 1 if they form none.
 
     Parameters
     ----------
-    X : array-like of shape (n_samples, n_features)
+    X : array-like, path or Dask collection of shape (n_samples, n_features)
     max_clusters : int, optional
         The largest k to consider. By default 20, widened up to 160 while the best k is near the
         edge. A third of the rows is the limit in any case.
-    sample_weight, metric, p, trim, random_state, n_threads
+    sample_weight, metric, p, trim, random_state, n_threads, memory_limit
         As in `kmeans`, but the seed is fixed by default.
 
     Returns
@@ -190,7 +212,14 @@ def choose_k(
         check_count(max_clusters, "max_clusters")
     check_seed(random_state)
     check_trim(trim)
-    team = Team(n_threads)
-    rows = check_rows(X, team, sample_weight, check_metric(metric, p))
-    check_cost_range(rows)
-    return choose(Packing(rows, team), max_clusters, trim, as_random_state(random_state)).choice
+    team, distance, random = Team(n_threads), check_metric(metric, p), as_random_state(random_state)
+    most = clusters_to_summarize(max_clusters)
+    placed = place(X, sample_weight, distance, trim, most, n_threads, memory_limit)
+    if placed.blocks is None:
+        rows = check_rows(placed.X, team, sample_weight, distance)
+        check_cost_range(rows)
+        return choose(Packing(rows, team), max_clusters, trim, random).choice
+    with contextlib.closing(placed.blocks) as blocks:
+        rows = summarize_blocks(blocks, most, team, random)
+    choice = choose(Packing(rows, team), max_clusters, trim, random).choice
+    return extrapolated(choice, rows, blocks.survey)

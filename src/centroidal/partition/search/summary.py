@@ -16,26 +16,37 @@ def is_worth_summarizing(packing: Packing, size: int) -> bool:
     return 2 * size < packing.rows.n_rows and needed < room
 
 
-def summarize(
-    source: MemorySource, totals: Totals, size: int, random: np.random.RandomState
-) -> Rows:
-    """About `size` rows, given the source's last pass.
+def sensitivities(source: MemorySource, labels: Array, totals: Totals) -> Array:
+    """How much each row matters. Over all the rows behind `totals`, these sum to at most 2.
 
-    Remote rows and the rows of small clusters are favoured, and weighted down to match
-    (sensitivity sampling; Bachem, Lucic and Krause, 2017). Rows are taken at even steps along the
-    tiles, where neighbours lie together, which is more even than drawing them independently.
+    Remote rows and the rows of small clusters matter most (Bachem, Lucic and Krause, 2017).
     """
-    packing, labels = source.assigner.packing, source.labels()
-    rows, order = packing.rows, packing.tiles.order[: packing.n_rows]
-    chances = source.row_costs(labels)
+    chances, weights = source.row_costs(labels), source.assigner.packing.rows.weights
     np.minimum(chances, totals.cutoff, out=chances)
     chances *= 1 / totals.cost if totals.cost else 0
     mass = np.where(totals.weights > 0, totals.weights, np.inf)
     chances += (0.5 / (len(mass) * mass) + 0.5 / totals.weights.sum())[labels]
-    if rows.weights.size:
-        chances *= rows.weights
-    chances *= size / chances.sum()
+    if weights.size:
+        chances *= weights
+    return chances
+
+
+def draw_evenly(rows: Rows, chances: Array, order: Array, random: np.random.RandomState) -> Rows:
+    """Each row with its chance, and weighted to make up for it.
+
+    Rows are taken at even steps along `order`, where neighbours lie together, which is more even
+    than drawing them independently.
+    """
     running = np.minimum(chances, 1, out=chances)[order].cumsum()
     marks: Array = np.arange(random.random_sample(), running[-1])
     chosen = order[running.searchsorted(marks, "right")]
     return rows.subset(chosen, rows.all_weights(chosen) / chances[chosen])
+
+
+def summarize(
+    source: MemorySource, totals: Totals, size: int, random: np.random.RandomState
+) -> Rows:
+    """About `size` rows, given the source's last pass."""
+    packing, chances = source.assigner.packing, sensitivities(source, source.labels(), totals)
+    chances *= size / chances.sum()
+    return draw_evenly(packing.rows, chances, packing.tiles.order[: packing.n_rows], random)

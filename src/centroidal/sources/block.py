@@ -1,0 +1,166 @@
+"""Some of the rows: a block of a stream, or a partition on a worker."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from centroidal.geometry.checking import Metric, check_cost_range, check_rows
+from centroidal.geometry.metrics.cosine import UnitRows
+from centroidal.geometry.packing import Packing
+from centroidal.geometry.rows import NONE, Rows
+from centroidal.geometry.values import as_floats, check_magnitude, check_weights
+from centroidal.runtime.arrays import Allocate, Array, aligned, read_only
+from centroidal.runtime.threads import Team
+from centroidal.sources.matrices import ROW_OVERHEAD
+from centroidal.sources.memory import MemorySource
+from centroidal.sources.source import Totals
+
+Answer = TypeVar("Answer")
+
+_SURELY_DISTINCT = 1e-60  # a spread whose square, times any weight, is far from underflow
+
+
+def check_block(
+    values: Array, weights: Array | None, first: int, team: Team, metric: Metric
+) -> Rows:
+    """`check_rows` for the rows from number `first` on. All their weights may be zero."""
+    values = read_only(as_floats(values, "X"))
+    try:
+        rows = check_rows(values, team, None, metric)
+    except ValueError:
+        width = values.shape[1]
+        check_magnitude(values, "X", team, lambda at: divmod(first * width + at, width))
+        raise
+    if weights is None:
+        return rows
+    weights = as_floats(weights, "sample_weight").astype(np.float64, copy=False)
+    if not (valid := (weights >= 0) & (weights < np.inf)).all():
+        row = int(valid.argmin())
+        what = "is negative" if weights[row] < 0 else "contains NaN or infinity"
+        raise ValueError(f"sample_weight {what} at row {first + row}.")
+    return rows._replace(
+        weights=read_only(weights * rows.weights if rows.weights.size else weights)
+    )
+
+
+class Survey(NamedTuple):
+    """What the checks and the summary must know about all rows."""
+
+    n_rows: int
+    n_counted: int  # rows of positive weight
+    mass: float
+    heaviest: float
+    magnitude: float
+    corners: Array  # two points as far apart as some of the rows are
+
+    def plus(self, other: "Survey") -> "Survey":
+        corners = np.vstack([self.corners, other.corners])
+        return Survey(
+            self.n_rows + other.n_rows,
+            self.n_counted + other.n_counted,
+            self.mass + other.mass,
+            max(self.heaviest, other.heaviest),
+            max(self.magnitude, other.magnitude),
+            _corners(corners),
+        )
+
+    def checked_stand_in(self, metric: Metric) -> Rows:
+        """Two rows with the kind, the range and the weight of them all."""
+        check_weights(self.heaviest, 1)
+        kind, scales = (UnitRows, np.ones(2)) if metric.by_direction else (Rows, NONE)
+        rows = kind(self.corners, np.full(2, self.mass / 2), self.magnitude, scales)
+        check_cost_range(rows)
+        return rows
+
+
+def _corners(values: Array) -> Array:
+    return np.stack([values.min(axis=0), values.max(axis=0)])
+
+
+class Step(NamedTuple):
+    """The centres of one pass."""
+
+    number: int
+    centers: Array
+    reach: float
+
+
+class Block:
+    """Its answers depend on its rows and the steps named alone.
+
+    The tiles, labels and bounds that it keeps only save work, so a block that is built again, after
+    the loss of a worker, answers as the lost one would have.
+    """
+
+    def __init__(
+        self,
+        values: Array,
+        weights: Array | None,
+        first: int,
+        metric: Metric,
+        team: Team,
+        allocate: Allocate = aligned,
+    ) -> None:
+        self.first, self._team, self._allocate = first, team, allocate
+        self._arguments = (values, weights, first, metric, team)
+        rows = check_block(values, weights, first, team, metric)
+        self.rows = rows._replace(weights=self._kept(rows.weights), scales=self._kept(rows.scales))
+        self._lock = threading.Lock()
+        self._packing: Packing | None = None
+        self._source: MemorySource | None = None
+        self._number = -1  # of the step whose labels the source holds
+
+    def _kept(self, array: Array) -> Array:
+        if self._allocate is aligned or not array.size:
+            return array
+        kept = self._allocate(array.shape, array.dtype)
+        kept[:] = array
+        return read_only(kept)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Block, self._arguments
+
+    def __sizeof__(self) -> int:
+        """Once packed. Dask weighs by this whether to move it."""
+        rows = self.rows
+        return rows.n_rows * (rows.row_bytes + 4 * rows.n_features + ROW_OVERHEAD // 4)
+
+    def survey(self) -> Survey:
+        rows, given = self.rows, self._arguments[1]
+        corners = _corners(rows.values[:: max(rows.n_rows // 16, 1)])
+        if np.ptp(corners.astype(np.float64), axis=0).max() < _SURELY_DISTINCT:
+            corners = _corners(rows.values)
+        weights, heaviest = rows.weights, 1.0 if given is None else float(given.max())
+        n_counted = int(np.count_nonzero(weights)) if weights.size else rows.n_rows
+        mass = float(weights.sum()) if weights.size else float(rows.n_rows)
+        return Survey(rows.n_rows, n_counted, mass, heaviest, rows.magnitude, corners)
+
+    def _assign(self, step: Step) -> Totals:
+        if self._source is None or self._source.assigner.n_centers != len(step.centers):
+            self._source = None  # Never hold two.
+            if self._packing is None:
+                self._packing = Packing(self.rows, self._team, step.reach, allocate=self._allocate)
+            self._packing.cover(step.reach)
+            self._source = MemorySource(self._packing, len(step.centers))
+        totals, self._number = self._source.assign(step.centers), step.number
+        self._source.assigner.rest()
+        return totals
+
+    def totals(self, step: Step, previous: Step | None) -> Totals:
+        """Of a pass that follows `previous`, or that starts a run."""
+        with self._lock:
+            if previous is None:
+                self._source = None
+            elif self._number != previous.number:
+                self._assign(previous)
+            return self._assign(step)
+
+    def ask(self, question: Callable[[MemorySource], Answer], step: Step) -> Answer:
+        """Put a question to the source, as it is after this step."""
+        with self._lock:
+            if self._number != step.number:
+                self._assign(step)
+            assert self._source is not None
+            return question(self._source)

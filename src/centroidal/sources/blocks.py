@@ -1,0 +1,154 @@
+"""One source made of many blocks, whose answers are merged in a fixed order."""
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from centroidal.geometry.checking import Metric
+from centroidal.geometry.metrics.cosine import by_direction, directions
+from centroidal.geometry.rows import Rows
+from centroidal.runtime.arrays import Array
+from centroidal.sources.block import Answer, Block, Step, Survey
+from centroidal.sources.halves import Half, farthest_offset, half_towards
+from centroidal.sources.memory import MemorySource
+from centroidal.sources.source import Part, Totals, representable
+
+_STEP_NUMBERS = itertools.count()
+
+
+class Blocks(Protocol):
+    """Where the blocks are: in a stream, or on a cluster."""
+
+    metric: Metric
+    survey: Survey
+    stand_in: Rows  # see `Survey.checked_stand_in`
+    limit: int  # bytes that this process may use
+
+    def share(self, step: Step) -> Any:
+        """Send a step to the blocks. Gives what stands for it in `fold`."""
+
+    def fold(
+        self,
+        function: Callable[..., Answer],
+        merge: Callable[[Answer, Answer], Answer],
+        *shared: Any,
+    ) -> Answer:
+        """Merge `function(block, *shared)` over the blocks. Earlier rows are on the left."""
+
+    def close(self) -> None:
+        """Give back all that the blocks hold."""
+
+
+class Tally(NamedTuple):
+    """What a pass brings back from some blocks."""
+
+    means: Array  # unrounded
+    weights: Array
+    counts: Array  # the same array as `weights` for unweighted rows, so that it travels once
+    costs: Array
+    moved: int
+    middle: Array  # the mean of all these rows
+    variance: float
+
+    def plus(self, other: "Tally") -> "Tally":
+        """Steps from one mean towards the other, so an offset in the data costs no digits."""
+        weights = self.weights + other.weights
+        unweighted = self.counts is self.weights and other.counts is other.weights
+        counts = weights if unweighted else self.counts + other.counts
+        # From the heavier of the two, whose digits count for more.
+        heavier = (other.weights > self.weights)[:, None]
+        base = np.where(heavier, other.means, self.means)
+        shares = np.where(heavier[:, 0], -self.weights, other.weights)
+        means = other.means - self.means
+        means *= (shares / np.where(weights > 0, weights, 1))[:, None]
+        means += base
+        share = other.weights.sum() / (weights.sum() or 1)
+        rest, apart = self.weights.sum() / (weights.sum() or 1), other.middle - self.middle
+        between = share * rest * np.square(apart).mean()
+        return Tally(
+            means,
+            weights,
+            counts,
+            self.costs + other.costs,
+            self.moved + other.moved,
+            self.middle + share * apart if rest else other.middle,
+            float(rest * self.variance + share * other.variance + between),
+        )
+
+
+def _tally(block: Block, step: Step, previous: Step | None) -> Tally:
+    totals = block.totals(step, previous)
+    weights, mass = totals.weights.copy(), totals.weights.sum()
+    counts = totals.counts if block.rows.weights.size else weights
+    middle = np.einsum("k,kf->f", weights / (mass or 1), totals.means)
+    variance = totals.variance if mass else 0.0
+    return Tally(totals.means, weights, counts, totals.costs, totals.moved, middle, variance)
+
+
+def _farthest_rows(count: int, centers: Array, source: MemorySource) -> list[tuple[float, Part]]:
+    packing = source.assigner.packing
+    placed = packing.rows.placed(centers, packing.team)
+    return [
+        (float(np.square(part.center - placed[part.cluster]).sum()), part)
+        for part in source.farthest_rows(count)
+    ]
+
+
+def _ask_farthest(count: int, block: Block, step: Step) -> list[tuple[float, Part]]:
+    return block.ask(functools.partial(_farthest_rows, count, step.centers), step)
+
+
+def _keep_farthest(count: int, *found: list[tuple[float, Part]]) -> list[tuple[float, Part]]:
+    return sorted(itertools.chain(*found), key=lambda entry: -entry[0])[:count]
+
+
+def _ask_members(question: Callable[..., Answer], cluster: int, block: Block, step: Step) -> Answer:
+    labels = block.ask(MemorySource.public_labels, step)
+    return question(block.rows, np.flatnonzero(labels == cluster))
+
+
+def _farther(first: tuple[float, Array], second: tuple[float, Array]) -> tuple[float, Array]:
+    return second if second[0] > first[0] else first
+
+
+class BlockSource:
+    """One run's passes over all the blocks, which serve one source at a time."""
+
+    def __init__(self, blocks: Blocks, reach: float = 0.0) -> None:
+        """Centres may be up to `reach` in size."""
+        self._blocks, self._rows = blocks, blocks.stand_in
+        self.dtype, self.has_means = self._rows.values.dtype, not blocks.metric.by_direction
+        if not self.has_means:
+            self._rows = by_direction(self._rows, type(self._rows), self._rows.scales)
+        self._reach = max(reach, self._rows.magnitude)
+        self.step: Any = None  # the last pass, as shared
+
+    def assign(self, centers: Array) -> Totals:
+        step = self._blocks.share(Step(next(_STEP_NUMBERS), centers, self._reach))
+        tally = self._blocks.fold(_tally, Tally.plus, step, self.step)
+        self.step = step
+        if self.has_means:
+            best = representable(tally.means, self)
+            shift = float(np.square(best - centers).sum())
+        else:
+            best, shift = directions(np.array(tally.means), centers, self._rows)
+        cost, n_empty = float(tally.costs.sum()), int(np.count_nonzero(tally.counts == 0))
+        weights, counts, costs, moved = tally.weights, tally.counts, tally.costs, tally.moved
+        return Totals(best, weights, counts, costs, cost, moved, n_empty, shift, tally.variance)
+
+    def farthest_rows(self, count: int) -> list[Part]:
+        ask, keep = (functools.partial(each, count) for each in (_ask_farthest, _keep_farthest))
+        found: Any = self._blocks.fold(ask, keep, self.step)
+        return [part for _, part in found]
+
+    def far_side(self, cluster: int, mean: Array) -> Part | None:
+        def over_members(question: Callable[..., Any], merge: Any, **given: Array) -> Any:
+            ask = functools.partial(_ask_members, functools.partial(question, **given), cluster)
+            return self._blocks.fold(ask, merge, self.step)
+
+        _, direction = over_members(farthest_offset, _farther, mean=mean)
+        half: Half = over_members(half_towards, Half.plus, mean=mean, direction=direction)
+        return half.as_part(cluster, mean, self._rows)
