@@ -4,7 +4,6 @@ python benchmarks/density.py [speed] [single] [auto]
 """
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -15,6 +14,7 @@ from public_data import labelled
 from sklearn import cluster
 from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
+from timing import once
 from workloads import overlapping_blobs
 
 from centroidal.density.dbscan import dbscan
@@ -22,12 +22,6 @@ from centroidal.estimators.dbscan import DBSCAN
 from centroidal.hierarchy.linkage import linkage
 
 SHAPES = ("atom", "target", "spiral", "aggregation", "jain", "compound", "flame", "wingnut")
-
-
-def once(action: Callable[[], Any]) -> tuple[float, Any]:
-    began = time.perf_counter()
-    result = action()
-    return time.perf_counter() - began, result
 
 
 def apart(n_rows: int, n_features: int) -> np.ndarray:

@@ -4,27 +4,20 @@ python benchmarks/hierarchies.py [METHOD ... | pairwise-median | large]
 """
 
 import sys
-import time
 import tracemalloc
-from collections.abc import Callable
 
 import fastcluster
 import numpy as np
 from contenders import THREADS, best_time
 from scipy.cluster.hierarchy import is_valid_linkage
 from scipy.spatial.distance import cdist
+from timing import once
 from workloads import overlapping_blobs
 
 from centroidal.hierarchy.cutting import cut
 from centroidal.hierarchy.linkage import linkage
 
 BY_POINTS = ("ward", "centroid", "median")
-
-
-def timed(build: Callable[..., np.ndarray], *arguments: object) -> tuple[float, np.ndarray]:
-    began = time.perf_counter()
-    tree = build(*arguments)
-    return time.perf_counter() - began, tree
 
 
 def ours(X: np.ndarray, method: str) -> np.ndarray:
@@ -35,7 +28,7 @@ def beside_fastcluster(method: str) -> bool:
     X = overlapping_blobs(15_000, 16, 32, np.float64)
     tree, seconds = ours(X, method), best_time(lambda: ours(X, method))
     routes = [fastcluster.linkage] + [fastcluster.linkage_vector] * (method in BY_POINTS)
-    peer, expected = min((timed(route, X, method) for route in routes * 2), key=lambda run: run[0])
+    peer, expected = min((once(route, X, method) for route in routes * 2), key=lambda run: run[0])
     same = np.allclose(tree, expected, rtol=1e-10, atol=0)
     print(
         f"{method:15} 15,000 x 16 {seconds:7.3f} s   fastcluster {peer:6.3f} s   "
@@ -48,7 +41,7 @@ def beside_fastcluster(method: str) -> bool:
 def pairwise_median() -> bool:
     X = overlapping_blobs(5000, 16, 32, np.float64)
     ours(X[:100], "pairwise-median")
-    seconds, tree = timed(ours, X, "pairwise-median")
+    seconds, tree = once(ours, X, "pairwise-median")
     halves = cut(tree, 2) == 0
     right = bool(np.isclose(tree[-1, 2], np.median(cdist(X[halves], X[~halves]))))
     print(f"pairwise-median  5,000 x 16 {seconds:7.3f} s   last height as defined: {right}")
@@ -60,7 +53,7 @@ def large() -> bool:
     for method in BY_POINTS:
         ours(X[:100], method)
         tracemalloc.start()
-        seconds, tree = timed(ours, X, method)
+        seconds, tree = once(ours, X, method)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         valid &= is_valid_linkage(tree)

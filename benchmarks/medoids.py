@@ -7,7 +7,6 @@ over the same number of seeds. From rows, the peer takes its distances from scik
 """
 
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -17,6 +16,7 @@ import numpy as np
 from contenders import THREADS, best_time
 from sklearn.datasets import load_digits
 from sklearn.metrics import pairwise_distances
+from timing import once
 from workloads import overlapping_blobs, tf_idf_like
 
 from centroidal.partition.medoids.fit import kmedoids
@@ -37,11 +37,9 @@ WORKLOADS: dict[str, tuple[Callable[[], Any], int, str]] = {
 def mean_run(fit: Callable[[int], np.ndarray], table: np.ndarray) -> tuple[float, float]:
     """Seconds, and the loss of the returned medoids as measured here."""
     fit(0)
-    began = time.perf_counter()
-    found = [fit(seed) for seed in SEEDS]
-    seconds = (time.perf_counter() - began) / len(SEEDS)
+    seconds, found = once(lambda: [fit(seed) for seed in SEEDS])
     losses = [table[:, medoids].min(axis=1).sum(dtype=np.float64) for medoids in found]
-    return seconds, float(np.mean(losses))
+    return seconds / len(SEEDS), float(np.mean(losses))
 
 
 def ours(X: Any, k: int, metric: str, seed: int) -> np.ndarray:

@@ -4,7 +4,6 @@ python benchmarks/variants.py [cosine | manhattan | sparse | minibatch ...]
 """
 
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 from contenders import ITERATIONS, best_time
 from scipy.spatial.distance import cdist
 from sklearn import cluster
+from timing import once
 from workloads import WORKLOADS, distinct_start, overlapping_blobs, tf_idf_like
 
 from centroidal import MiniBatchKMeans, kmeans
@@ -24,11 +24,6 @@ def lloyd(X: Any, start: np.ndarray, metric: str = "euclidean") -> Callable[[], 
     return partial(kmeans, X, len(start), init=start, max_iter=ITERATIONS, tol=0, metric=metric)
 
 
-def once(action: Callable[[], Any]) -> tuple[Any, float]:
-    began = time.perf_counter()
-    return action(), time.perf_counter() - began
-
-
 def cosine() -> None:
     """Against Euclidean on the same rows, and on them normalised, which is the same problem."""
     for name in LARGE[1:]:  # Many pixels are black, and have no direction.
@@ -38,7 +33,7 @@ def cosine() -> None:
             lloyd(rows, distinct_start(rows, WORKLOADS[name][1]), metric)
             for rows, metric in ((X, "cosine"), (X, "euclidean"), (unit, "euclidean"))
         ]
-        ours, plain, normalised = np.min([[once(fit)[1] for fit in fits] for _ in range(7)], axis=0)
+        ours, plain, normalised = np.min([[once(fit)[0] for fit in fits] for _ in range(7)], axis=0)
         print(
             f"cosine, {name}: {ours * 1e3:.0f} ms, {ours / plain - 1:+.0%} on Euclidean, "
             f"{ours / normalised - 1:+.0%} on Euclidean of the normalised rows",
@@ -61,12 +56,12 @@ def manhattan() -> None:
     start, metric = distinct_start(X, 32), distance_metric(type_metric.MANHATTAN)
     fit = lloyd(X, start, "manhattan")
     ours = best_time(fit)
-    centers, baseline = once(partial(numpy_kmedians, X, start))
+    baseline, centers = once(partial(numpy_kmedians, X, start))
     np.testing.assert_allclose(fit().cluster_centers, centers)
     peer = kmedians(X.tolist(), start.tolist(), 0, metric=metric, itermax=ITERATIONS)
     print(
         f"manhattan, 200,000 x 16, k=32: {ours:.3f} s against NumPy's {baseline:.2f} s "
-        f"and pyclustering's {once(peer.process)[1]:.2f} s",
+        f"and pyclustering's {once(peer.process)[0]:.2f} s",
         flush=True,
     )
 
@@ -75,8 +70,8 @@ def sparse() -> None:
     X = tf_idf_like()
     start = X[:100].toarray()
     kmeans(X[:1000], 5)
-    result, ours = once(lloyd(X, start))
-    peer, theirs = once(lambda: cluster.KMeans(100, init=start, max_iter=ITERATIONS, tol=0).fit(X))
+    ours, result = once(lloyd(X, start))
+    theirs, peer = once(lambda: cluster.KMeans(100, init=start, max_iter=ITERATIONS, tol=0).fit(X))
     print(
         f"sparse, {X.nnz / X.shape[0]:.0f} a row: {ours:.1f} s against scikit-learn's "
         f"{theirs:.1f} s; SSE {result.inertia:.1f} and {peer.inertia_:.1f}",
@@ -91,7 +86,7 @@ def minibatch() -> None:
         outcomes = np.empty((2, 3, 2))
         for side, kind in enumerate((MiniBatchKMeans, cluster.MiniBatchKMeans)):
             for seed in range(3):
-                model, seconds = once(partial(kind(k, random_state=seed).fit, X))
+                seconds, model = once(partial(kind(k, random_state=seed).fit, X))
                 offsets = X - model.cluster_centers_[model.labels_]
                 outcomes[side, seed] = (
                     seconds,
