@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cityblock, pdist, squareform
 from sklearn import cluster
 from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics.pairwise import manhattan_distances
 from sklearn.utils.estimator_checks import check_estimator
 
 from centroidal.estimators.agglomerative import AgglomerativeClustering
@@ -45,7 +46,7 @@ def test_memory_keeps_the_tree(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"connectivity": np.eye(120)}, "connectivity is not supported"),
+        ({"connectivity": np.eye(12)}, "X has 120 rows"),
         ({"distance_threshold": 1}, "Exactly one"),
         ({"n_clusters": None}, "Exactly one"),
         ({"n_clusters": 0}, "positive integer"),
@@ -58,3 +59,12 @@ def test_memory_keeps_the_tree(tmp_path):
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         AgglomerativeClustering(**options).fit(X)
+
+
+def test_a_callable_metric_takes_two_rows_or_all():
+    expected = AgglomerativeClustering(4, linkage="average", metric="l1").fit(X).linkage_matrix_
+    for metric in (cityblock, manhattan_distances, lambda rows: manhattan_distances(rows)):
+        model = AgglomerativeClustering(4, linkage="average", metric=metric).fit(X)
+        np.testing.assert_allclose(model.linkage_matrix_, expected)
+    with pytest.raises(ValueError, match="Euclidean distances only"):
+        AgglomerativeClustering(metric=manhattan_distances).fit(X)

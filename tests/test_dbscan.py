@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from centroidal.density.dbscan import dbscan
 from centroidal.density.prediction import nearest_core
 from centroidal.estimators.dbscan import DBSCAN
+from centroidal.runtime.threads import Team
 
 X = make_blobs(150, 2, centers=4, random_state=0)[0]
 WIDE = csr_matrix(np.hstack((X, np.zeros((len(X), 40)))))
@@ -124,3 +125,21 @@ def test_auto_on_public_shapes(name):
     stem = Path(os.environ["CENTROIDAL_DATA"]) / "labelled" / name
     labels = dbscan(np.loadtxt(f"{stem}.data.gz"), "auto").labels
     assert adjusted_rand_score(np.loadtxt(f"{stem}.labels.gz"), labels) >= 0.9
+
+
+def test_a_power_given_twice_is_that_of_metric_params():
+    rows = [[0, 0], [0.7, 0.7]]
+    model = DBSCAN(1, min_samples=2, metric="minkowski", p=2, metric_params={"p": 1})
+    with pytest.warns(SyntaxWarning, match="p is found in metric_params"):
+        assert model.fit_predict(rows).tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize(
+    ("options", "asked"),
+    [({"n_jobs": 1}, 1), ({"n_jobs": -1}, None), ({"n_jobs": 1, "n_threads": 3}, 3)],
+)
+def test_n_jobs_limits_the_threads(options, asked, monkeypatch):
+    teams = []
+    monkeypatch.setattr("centroidal.density.dbscan.Team", lambda n: teams.append(n) or Team(n))
+    DBSCAN(**options).fit([[0.0], [1.0]])
+    assert teams == [asked]

@@ -5,6 +5,7 @@ from sklearn.cluster import DBSCAN
 
 from centroidal.density.dbscan import dbscan
 from centroidal.density.prediction import nearest_core
+from centroidal.geometry.checking import check_rows
 from centroidal.geometry.neighbors import nearest_rows
 from centroidal.runtime.threads import Team
 
@@ -91,5 +92,5 @@ def test_nearest_rows_break_ties_by_index(eager_threads):
     for X in samples(4):
         costs = cdist(X[::3], X, "sqeuclidean")
         for k in (1, 12):
-            found = nearest_rows(X, X[::3].copy(), k, 2.0, Team(3))[1]
+            found = nearest_rows(X, X[::3].copy(), k, check_rows(X, Team()), Team(3))[1]
             np.testing.assert_array_equal(found, costs.argsort(axis=1, kind="stable")[:, :k])

@@ -11,7 +11,7 @@ from centroidal.geometry.checking import check_metric, check_rows
 from centroidal.geometry.packing import Packing
 from centroidal.hierarchy.cutting import cut
 from centroidal.hierarchy.linkage import METHODS, linkage
-from centroidal.partition.hierarchical_seeding import hierarchical
+from centroidal.partition.seeding.hierarchical import hierarchical
 from centroidal.runtime import memory
 from centroidal.runtime.threads import Team
 
@@ -93,7 +93,7 @@ def test_pairs_that_will_not_fit_are_refused(method, metric, monkeypatch):
         (X, {"method": "mean"}, "method must be one of"),
         (X, {"metric": "taxi"}, "metric must be one of"),
         (X, {"method": "ward", "metric": "cosine"}, "Euclidean distances only"),
-        (X, {"metric": "precomputed"}, "square or condensed"),
+        (X, {"metric": "precomputed"}, "must be square"),
         (X, {"metric": lambda a, b: np.nan}, "NaN at row 0, column 1"),
         (X[:1], {}, "at least 2 rows"),
         ([], {}, "at least 2 rows"),

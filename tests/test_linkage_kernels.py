@@ -8,9 +8,9 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 from centroidal.geometry.checking import check_rows
+from centroidal.geometry.pairs import condensed_table
 from centroidal.hierarchy.centroids import merge_points
 from centroidal.hierarchy.linkage import METHODS, linkage
-from centroidal.hierarchy.pairs import pairs_of_rows
 from centroidal.runtime.threads import Team
 
 SHAPES = [(2, 1), (3, 2), (17, 1), (64, 3), (65, 8), (130, 37), (400, 5)]
@@ -43,7 +43,7 @@ def assert_merges_closest(Z, distance):
 @pytest.mark.parametrize("shape", [*SHAPES, (70, 2100)])
 def test_pair_distances(shape, eager_threads):
     X, team = rows_of(shape), Team(3)
-    np.testing.assert_allclose(pairs_of_rows(check_rows(X, team), team), pdist(X), rtol=1e-13)
+    np.testing.assert_allclose(condensed_table(check_rows(X, team), team), pdist(X), rtol=1e-13)
 
 
 @pytest.mark.parametrize("method", METHODS[:-1])

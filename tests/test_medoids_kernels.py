@@ -4,6 +4,8 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from centroidal.geometry.checking import check_metric, check_rows
+from centroidal.geometry.precomputed import check_distances
+from centroidal.geometry.sparse_pairs import SparsePairs
 from centroidal.partition.medoids import pairs, search, swaps
 from centroidal.runtime.arrays import read_only
 from centroidal.runtime.threads import Team
@@ -111,4 +113,10 @@ def test_a_bad_distance_is_found_anywhere(column, value, message):
     table = np.ones((5, 45))
     table[3, column] = value
     with pytest.raises(ValueError, match=f"{message}.*row 3, column {column}"):
-        pairs.check_distances(table, "X", Team(1))
+        check_distances(table, Team(1))
+
+
+def test_sparse_rows_without_a_direction_are_at_right_angles_to_all():
+    X = sparse.csr_array([[0.0, 0], [3, 3], [5, 5], [0, 2]])
+    table = SparsePairs(check_rows(X, Team(), None, check_metric("cosine")), Team()).table
+    np.testing.assert_allclose(table(np.array([2, 0])), [[1, 0, 0, 1 - 0.5**0.5], [1, 1, 1, 1]])

@@ -87,3 +87,15 @@ def test_stopping_rules():
     assert steps(max_no_improvement=None) == 3 * len(X) // 1024
     assert steps(max_no_improvement=None, tol=1) == 1
     assert steps(max_no_improvement=0) > 0
+
+
+def test_tol_is_for_one_batch_however_small():
+    options = {"init": X[:12], "batch_size": 16, "max_no_improvement": None, "random_state": 0}
+    steps = [MiniBatchKMeans(12, tol=tol, **options).fit(X).n_steps_ for tol in (10, 1e-4)]
+    assert steps[0] == 1024 // 16 < steps[1] < len(X) // 16
+
+
+def test_an_init_size_below_n_clusters_is_raised():
+    with pytest.warns(RuntimeWarning, match="init_size=10 should be larger than n_clusters=20"):
+        raised = MiniBatchKMeans(20, init_size=10, random_state=0).fit(X)
+    assert raised.inertia_ == MiniBatchKMeans(20, init_size=60, random_state=0).fit(X).inertia_

@@ -9,20 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from centroidal.geometry.distances import blocks
 from centroidal.runtime.arrays import Array
-
-_BLOCK_VALUES = 2**22
 
 
 class Pairwise(NamedTuple):
     """Any metric: `measure(A, B)` gives the distances from the rows of A to those of B."""
 
     measure: Callable[[Any, Any], Array]
-
-
-def blocks(chosen: Array, width: int) -> Iterator[Array]:
-    step = max(_BLOCK_VALUES // width, 1)
-    return (chosen[first : first + step] for first in range(0, len(chosen), step))
 
 
 def filled(table: Any) -> Array:

@@ -34,11 +34,3 @@ def checked_rows(X: Any, metric: object, p: float | None, team: Team) -> Rows:
     if hasattr(X, "toarray") and X.shape[-1] <= _MAX_DENSE_FEATURES:
         X = X.toarray()
     return check_rows(X, team, metric=check_metric(metric, 2 if p is None else p))
-
-
-def check_distances(X: Any, team: Team) -> Any:
-    """Precomputed distances as an array or a CSR matrix."""
-    rows = check_rows(X, team)
-    if (rows.values.data if rows.is_sparse else rows.values).min(initial=0) < 0:
-        raise ValueError("Negative values in data: precomputed distances must be zero or more.")
-    return rows.as_given()

@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 
 from centroidal.density.blockwise import Blockwise, Pairwise
 from centroidal.density.checking import (
-    check_distances,
     check_eps,
     check_signed_weights,
     checked_rows,
 )
 from centroidal.density.indexed import Indexed
 from centroidal.density.radius import estimate_eps
-from centroidal.geometry.distances import distance_table
+from centroidal.geometry.distances import distances_between
+from centroidal.geometry.precomputed import check_distances_or_graph, check_square
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_count
 from centroidal.runtime.threads import Team
@@ -33,9 +33,8 @@ def _choose_route(X: Any, metric: object, p: float | None, team: Team) -> Indexe
     if isinstance(metric, Pairwise):
         return Blockwise(X.shape[0], max(X.shape), lambda block: metric.measure(X[block], X))
     if metric == "precomputed":
-        table = check_distances(X, team)
-        if table.shape[0] != table.shape[1]:
-            raise ValueError(f"Precomputed distances must be square; got shape {table.shape}.")
+        table = check_distances_or_graph(X, team)
+        check_square(table.shape)
         width = len(table) if isinstance(table, np.ndarray) else int(np.diff(table.indptr).max())
         return Blockwise(table.shape[0], width + 1, table.__getitem__)
     rows = checked_rows(X, metric, p, team)
@@ -44,7 +43,7 @@ def _choose_route(X: Any, metric: object, p: float | None, team: Team) -> Indexe
     return Blockwise(
         rows.n_rows,
         max(rows.n_rows, rows.n_features),
-        lambda block: distance_table(rows, rows.points(block), team, np.float64).T,
+        lambda block: distances_between(rows, block, rows, team),
     )
 
 
@@ -66,7 +65,7 @@ def dbscan(
     weights, distances = check_signed_weights(sample_weight, route.n_rows), None
     if is_auto:
         # Directions in a plane lie on a line too, and 1 - cosine grows as the angle squared.
-        power = 2 if metric == "cosine" else 1
+        power = 2 if isinstance(route, Indexed) and route.rows.scales.size else 1
         on_a_line = isinstance(route, Indexed) and np.shape(X)[1] == power
         radius, distances = estimate_eps(route, min_samples, weights, power * on_a_line)
     labels, is_core = route.cluster(radius, min_samples, weights)

@@ -41,7 +41,7 @@ class Indexed:
 
     @functools.cached_property
     def _tree(self) -> KdTree:
-        return build_tree(as_points(self.rows), self.rows.power, self.team)
+        return build_tree(as_points(self.rows), self.rows, self.team)
 
     @functools.cached_property
     def _parted_points(self) -> Array:
@@ -51,7 +51,7 @@ class Indexed:
 
     @functools.cached_property
     def _parted_tree(self) -> KdTree:
-        return build_tree(self._parted_points, self.rows.power, self.team)
+        return build_tree(self._parted_points, self.rows, self.team)
 
     def cluster(self, eps: float, min_samples: int, weights: Array | None) -> tuple[Array, Array]:
         """Each row's label, and whether it is a core row."""
@@ -66,6 +66,6 @@ class Indexed:
     def neighbors(self, chosen: Array, k: int) -> tuple[Array, Array]:
         """The distances and indices of the k rows nearest to each chosen row, itself included."""
         points = self._parted_points if self._has_blanks else as_points(self.rows)
-        costs, found = nearest_rows(points, points[chosen], k, self.rows.power, self.team)
+        costs, found = nearest_rows(points, points[chosen], k, self.rows, self.team)
         distances = self.rows.distances(np.where(costs > self.rows.noise, costs, 0))
         return np.where(distances > 4, 1, distances) if self._has_blanks else distances, found

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from centroidal.density.blockwise import Pairwise, blocks, filled
+from centroidal.density.blockwise import Pairwise, filled
 from centroidal.density.checking import check_eps, checked_rows
 from centroidal.density.indexed import as_points, cost_limit
-from centroidal.geometry.distances import distance_table
+from centroidal.geometry.distances import blocks, distances_between
 from centroidal.geometry.neighbors import nearest_rows
 from centroidal.geometry.rows import Rows
 from centroidal.runtime.arrays import Array
@@ -36,7 +36,7 @@ def _nearest_in_tree(rows: Rows, cores: Rows, eps: float, team: Team) -> Array:
         # The all-zero rows of each side get an axis of their own, at right angles to all.
         queries = np.column_stack((queries, rows.scales == 0, np.zeros(len(queries))))
         points = np.column_stack((points, np.zeros(len(points)), cores.scales == 0))
-    found = nearest_rows(points, queries, 1, rows.power, team, cost_limit(rows, eps))[1][:, 0]
+    found = nearest_rows(points, queries, 1, rows, team, cost_limit(rows, eps))[1][:, 0]
     if rows.scales.size:
         found[rows.scales == 0] = 0 if eps >= 1 else -1
     return found
@@ -73,7 +73,7 @@ def nearest_core(
         )
     if rows.is_sparse or cores.is_sparse:
         return nearest_in_table(
-            lambda block: distance_table(cores, rows.points(block), team, np.float64).T,
+            lambda block: distances_between(rows, block, cores, team),
             rows.n_rows,
             max(cores.n_rows, cores.n_features),
             labels,

@@ -1,5 +1,7 @@
 """The scikit-learn estimator over `linkage`."""
 
+import inspect
+from collections.abc import Callable
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,9 +10,24 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_memory
 
 from centroidal.estimators.validation import validate_rows
+from centroidal.hierarchy.connectivity import count_parts
 from centroidal.hierarchy.cutting import check_stop, cut
-from centroidal.hierarchy.linkage import METHODS, Distance, linkage
+from centroidal.hierarchy.linkage import METHODS, linkage
+from centroidal.hierarchy.points import BY_POINTS
 from centroidal.runtime.checks import check_choice
+
+
+def _takes(function: Callable[..., Any], count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(count))
+    except (TypeError, ValueError):  # Compiled functions may have no signature.
+        return False
+    return True
+
+
+def _gives_table(metric: Callable[..., Any], connectivity: object) -> bool:
+    """scikit-learn calls a metric on all of X, but under connectivity on two rows."""
+    return _takes(metric, 1) and (connectivity is None or not _takes(metric, 2))
 
 
 class AgglomerativeClustering(ClusterMixin, BaseEstimator):
@@ -21,11 +38,12 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
     n_clusters : int or None
         Exactly this many clusters. It must be None if `distance_threshold` is given.
     metric, p, n_threads
-        As in `centroidal.linkage`. A callable takes two rows.
+        As in `centroidal.linkage`. A callable takes two rows and gives their distance, or takes X
+        and gives the square table.
     memory : str or joblib.Memory, optional
         Where to cache the tree, so that another cut of the same rows is quick.
-    connectivity : None
-        Not supported.
+    connectivity : array-like, sparse matrix or callable, optional
+        As in `centroidal.linkage`, or a function from X to that, such as `kneighbors_graph`.
     compute_full_tree : "auto" or bool
         Has no effect: the tree is always whole.
     linkage : str
@@ -57,7 +75,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
         self,
         n_clusters: int | None = 2,
         *,
-        metric: Distance = "euclidean",
+        metric: str | Callable[..., Any] = "euclidean",
         memory: Any = None,
         connectivity: Any = None,
         compute_full_tree: bool | Literal["auto"] = "auto",
@@ -80,21 +98,23 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Cluster the rows of X, or with `metric="precomputed"` their square table of distances."""
-        if self.connectivity is not None:
-            raise ValueError(
-                "connectivity is not supported: any two clusters may merge. Leave it as None, or "
-                "use sklearn.cluster.AgglomerativeClustering."
-            )
         check_choice(self.linkage, "linkage", METHODS)
         rows = validate_rows(self, X, reset=True)
         check_stop(self.n_clusters, self.distance_threshold, rows.shape[0])
         build = check_memory(self.memory).cache(linkage, ignore=["n_threads"])
-        tree = build(rows, self.linkage, self.metric, p=self.p, n_threads=self.n_threads)
+        graph = self.connectivity(rows) if callable(self.connectivity) else self.connectivity
+        metric = self.metric
+        if callable(metric) and self.linkage not in BY_POINTS and _gives_table(metric, graph):
+            rows, metric = metric(rows), "precomputed"
+        tree = build(
+            rows, self.linkage, metric, p=self.p, connectivity=graph, n_threads=self.n_threads
+        )
         self.linkage_matrix_ = tree
         self.children_, self.distances_ = tree[:, :2].astype(np.intp), tree[:, 2].copy()
         self.labels_ = cut(tree, self.n_clusters, self.distance_threshold)
         self.n_clusters_ = int(self.labels_.max()) + 1
-        self.n_leaves_, self.n_connected_components_ = len(self.labels_), 1
+        self.n_leaves_ = len(self.labels_)
+        self.n_connected_components_ = 1 if graph is None else count_parts(graph, self.n_leaves_)
         return self
 
     def __sklearn_tags__(self) -> Any:

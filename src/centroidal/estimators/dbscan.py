@@ -3,6 +3,7 @@
 import functools
 import math
 import numbers
+import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -15,16 +16,16 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_is_fitted
 
 from centroidal.density.blockwise import Pairwise
-from centroidal.density.checking import check_distances
 from centroidal.density.dbscan import dbscan
 from centroidal.density.prediction import nearest_core, nearest_in_table
 from centroidal.estimators.validation import validate_rows
+from centroidal.geometry.checking import METRICS, check_metric
+from centroidal.geometry.precomputed import check_distances_or_graph
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice, check_count
 from centroidal.runtime.threads import Team
 
-_POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
-_METRICS = sorted({*VALID_METRICS["brute"], *VALID_METRICS["ball_tree"]})
+_METRICS = sorted({*METRICS, *VALID_METRICS["brute"], *VALID_METRICS["ball_tree"]})
 
 
 class DBSCAN(ClusterMixin, BaseEstimator):
@@ -48,7 +49,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
     p : float, default=None
         The power of "minkowski". None means 2.
     n_jobs : int, default=None
-        Has no effect; see `n_threads`.
+        If positive, stands in for an `n_threads` of None.
     n_threads : int, default=None
         None uses all cores. The result is the same on any number.
 
@@ -86,24 +87,30 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.n_threads = n_threads
 
+    @property
+    def _threads(self) -> int | None:
+        if self.n_threads is None and self.n_jobs is not None and self.n_jobs > 0:
+            return self.n_jobs
+        return self.n_threads
+
     def _metric_for(self, X: Any) -> tuple[str | Pairwise, float | None]:
         """The engine's metric and power where it has them, and scikit-learn's otherwise."""
         metric, params = self.metric, dict(self.metric_params or {})
         if not callable(metric):
             metric = check_choice(metric, "metric", _METRICS)
-            if metric in ("precomputed", "cosine"):
+            metric, p = {"p": "minkowski", "infinity": "chebyshev"}.get(metric, metric), 2.0
+            if metric == "precomputed":
                 return metric, None
-            metric, power = {"p": "minkowski", "infinity": "chebyshev"}.get(metric, metric), None
             if metric == "minkowski":
-                power = params.setdefault("p", 2 if self.p is None else self.p)
-                if not isinstance(power, numbers.Real) or not float(power) > 0:
-                    raise ValueError(f"p must be a number above zero; got {power!r}.")
-            p = float(_POWERS.get(metric, power or 0))
+                p = params.setdefault("p", 2 if self.p is None else self.p)
+                if not isinstance(p, numbers.Real) or not float(p) > 0:
+                    raise ValueError(f"p must be a number above zero; got {p!r}.")
             plain = all(value is None for name, value in params.items() if name != "p")
-            if plain and 1 <= p < math.inf and (p == 2 or not issparse(X)):
-                return "minkowski", p
-            if plain and p == 1:
-                metric, params = "manhattan", {}
+            if metric in METRICS and plain and 1 <= p < math.inf:
+                if check_metric(metric, p).takes_sparse or not issparse(X):
+                    return metric, float(p)
+                if metric == "minkowski" and p == 1:
+                    metric, params = "manhattan", {}
         if metric != "nan_euclidean":
             assert_all_finite(X, input_name="X")
         if metric == "pyfunc" or (metric == "minkowski" and issparse(X)):
@@ -114,6 +121,13 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         """Cluster the rows of X. A row of weight w counts as w rows."""
         check_choice(self.algorithm, "algorithm", ("auto", "ball_tree", "kd_tree", "brute"))
         check_count(self.leaf_size, "leaf_size")
+        if self.p is not None and "p" in (self.metric_params or {}):
+            warnings.warn(
+                "Parameter p is found in metric_params. The corresponding parameter from __init__ "
+                "is ignored.",
+                SyntaxWarning,
+                stacklevel=2,
+            )
         rows = validate_rows(self, X, reset=True)
         metric, p = self._metric_for(rows)
         result = dbscan(
@@ -123,7 +137,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
             metric=metric,
             p=p,
             sample_weight=sample_weight,
-            n_threads=self.n_threads,
+            n_threads=self._threads,
         )
         self.labels_, self.eps_ = result.labels, result.eps
         self.core_sample_indices_ = cores = result.core_sample_indices
@@ -146,13 +160,13 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         labels = self.labels_[cores]
         metric, p = self._metric_for(self.components_ if issparse(self.components_) else rows)
         if metric == "precomputed":
-            table = check_distances(rows, Team(self.n_threads))
+            table = check_distances_or_graph(rows, Team(self._threads))
             n_rows, width = table.shape
             return nearest_in_table(
                 lambda at: table[at][:, cores], n_rows, width, labels, self.eps_
             )
         return nearest_core(
-            rows, self.components_, labels, self.eps_, metric=metric, p=p, n_threads=self.n_threads
+            rows, self.components_, labels, self.eps_, metric=metric, p=p, n_threads=self._threads
         )
 
     def __sklearn_tags__(self) -> Any:

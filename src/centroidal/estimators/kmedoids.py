@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.validation import validate_rows
+from centroidal.geometry.precomputed import check_distances
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.medoids import fit, pairs
 from centroidal.runtime.arrays import Array
@@ -114,7 +115,7 @@ class KMedoids(CenterModel):
         if self._metric is not None:
             return Codebook(self.cluster_centers_, self.n_threads, self._metric).transform(rows)
         if self._function is None:
-            return pairs.check_distances(rows, "X", team).take(self.medoid_indices_, axis=1)
+            return check_distances(rows, team).take(self.medoid_indices_, axis=1)
         items = pairs.check_items(rows, team)
         return pairs.called_table(self._function, items, self.cluster_centers_).copy()
 

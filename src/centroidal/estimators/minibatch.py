@@ -1,5 +1,6 @@
 """The scikit-learn estimator over online k-means."""
 
+import warnings
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -40,6 +41,7 @@ class MiniBatchKMeans(CenterModel):
         Stop when a batch shifts the centres by at most this, relative to the rows' variance.
     max_no_improvement : int or None
         Stop after this many batches in a row that do not lower the smoothed cost by 0.3%.
+        Batches of fewer than 32 rows count in rounds of up to 1,024 rows.
     init_size : int, optional
         Rows to start from: by default three batches, three rows a cluster, and at least 5,000.
     reassignment_ratio : float
@@ -106,7 +108,14 @@ class MiniBatchKMeans(CenterModel):
         )
         size = max(3 * self.batch_size, 3 * k, _LEAST_INIT_SIZE)
         if self.init_size is not None:
-            size = max(check_count(self.init_size, "init_size", " or None"), k)
+            size = check_count(self.init_size, "init_size", " or None")
+        if size < k:
+            warnings.warn(
+                f"init_size={size} should be larger than n_clusters={k}, so {3 * k} rows are used.",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+            size = 3 * k
         if rows.n_rows > size:
             chances = rows.weights / rows.weights.sum() if rows.weights.size else None
             rows = rows.subset(np.sort(random.choice(rows.n_rows, size, p=chances)), NONE)
@@ -152,12 +161,9 @@ class MiniBatchKMeans(CenterModel):
         else:
             dtype, stream = np.result_type(self.cluster_centers_, rows.values.dtype), self._stream
             stream.weights = stream.weights.copy()  # A loaded model's arrays may be read-only.
-            if not np.array_equal(
-                stream.centers.astype(self.cluster_centers_.dtype), self.cluster_centers_
-            ):
-                stream.centers = check_centers(self.cluster_centers_, rows, self.n_clusters, team)[
-                    0
-                ]
+            shown = self.cluster_centers_
+            if not np.array_equal(stream.centers.astype(shown.dtype), shown):  # The user set them.
+                stream.centers, _ = check_centers(shown, rows, self.n_clusters, team)
         stream.take(rows, self.batch_size == 1, team)
         if self.reassignment_ratio:
             stream.revive(rows, max(100, self.n_clusters) / self.reassignment_ratio, team)

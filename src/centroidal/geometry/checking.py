@@ -1,15 +1,13 @@
 """From what users hand in to rows of the right kind for their metric."""
 
 import math
-import numbers
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from centroidal.geometry.metrics import cosine, sparse, sparse_screen  # noqa: F401 - it registers
-from centroidal.geometry.metrics.manhattan import ManhattanRows
-from centroidal.geometry.metrics.minkowski import PowerRows
+from centroidal.geometry.metrics import sparse
+from centroidal.geometry.metrics.registry import EUCLIDEAN, METRICS, Metric, check_metric
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.values import (
     MAX_FEATURES,
@@ -19,32 +17,12 @@ from centroidal.geometry.values import (
     check_matrix,
     check_weights,
 )
-from centroidal.runtime.checks import check_choice
+from centroidal.runtime.discovery import import_all
 from centroidal.runtime.threads import Team
 
-METRICS = ("euclidean", "cosine", "manhattan", "minkowski")
+__all__ = ["EUCLIDEAN", "METRICS", "Metric", "check_cost_range", "check_metric", "check_rows"]
 
-_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
-
-
-class Metric(NamedTuple):
-    power: float = 2.0
-    by_direction: bool = False
-
-
-EUCLIDEAN = Metric()
-
-
-def check_metric(name: object, p: object = 2) -> Metric:
-    """`p` is the power of "minkowski", and means nothing to the others."""
-    name = check_choice(
-        _ALIASES.get(name, name) if isinstance(name, str) else name, "metric", METRICS
-    )
-    if name != "minkowski":
-        return Metric(1.0 if name == "manhattan" else 2.0, name == "cosine")
-    if not isinstance(p, numbers.Real) or not 1 <= float(p) < math.inf:
-        raise ValueError(f"p must be a finite number, 1 or more; got {p!r}.")
-    return Metric(float(p))
+import_all("centroidal.geometry.metrics")
 
 
 def _check_sparse(X: Any, team: Team) -> tuple[sparse.Csr, float]:
@@ -72,23 +50,18 @@ def check_rows(
     X: Any, team: Team, sample_weight: ArrayLike | None = None, metric: Metric = EUCLIDEAN
 ) -> Rows:
     is_sparse = type(X) is not np.ndarray and type(X).__module__.startswith("scipy.sparse")
-    if is_sparse and metric.power != 2:
+    if is_sparse and not metric.takes_sparse:
         raise ValueError('Sparse rows take the metrics "euclidean" and "cosine" only.')
     values, magnitude = _check_sparse(X, team) if is_sparse else check_matrix(X, "X", team)
     weights = NONE if sample_weight is None else check_weights(sample_weight, values.shape[0])
-    kind = (
-        sparse.SparseRows
-        if is_sparse
-        else {1.0: ManhattanRows, 2.0: Rows}.get(metric.power, PowerRows)
-    )
-    rows = kind(values, weights, magnitude, power=metric.power)
-    if not metric.by_direction:
-        if metric.power > 2:
-            _check_overflow(rows, 0.0, 1.0)
-        return rows
-    if is_sparse:
-        return cosine.by_direction(rows, kind, sparse.inverse_lengths(rows, team))
-    return cosine.by_direction(rows, cosine.UnitRows, cosine.inverse_lengths(rows.values, team))
+    kind = sparse.SparseRows if is_sparse else Rows
+    named = "cosine" if metric.by_direction else "minkowski"
+    convert = metric.convert or check_metric(named, metric.power).convert
+    assert convert is not None
+    rows = convert(kind(values, weights, magnitude, power=metric.power), team)
+    if rows.power > 2:
+        _check_overflow(rows, 0.0, 1.0)
+    return rows
 
 
 def _check_overflow(rows: Rows, reach: float, mass: float) -> None:

@@ -11,8 +11,7 @@ import numpy as np
 
 from centroidal.geometry.kdscreen import LEAF as LEAF
 from centroidal.geometry.kdscreen import Screen, common_frame, float_screen
-from centroidal.geometry.metrics.manhattan import ManhattanRows
-from centroidal.geometry.metrics.minkowski import PowerRows
+from centroidal.geometry.pivots import draw_pivot
 from centroidal.geometry.rows import CHUNK, NONE, Rows, read_chunk
 from centroidal.geometry.tiles import Frame
 from centroidal.runtime.arrays import Array, aligned, read_only
@@ -91,10 +90,8 @@ def _select(keys: Array, count: int, rank: int) -> tuple[Any, Any]:
     source, state = 0, np.uint64(count)
     room, bits = keys.shape[1], keys.view(np.int64)  # LLVM compresses floats only with AVX-512.
     while True:
-        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        drawn = np.int64((state >> np.uint64(32)) * np.uint64(count) >> np.uint64(32))
-        a, b, c = keys[source, drawn], keys[source, drawn // 2], keys[source, (drawn + count) // 2]
-        pivot, below, above = max(min(a, b), min(max(a, b), c)), 0, 0
+        pivot, state = draw_pivot(keys, source, count, state)
+        below = above = 0
         for at in range(0, count, CHUNK):
             some, real = load(keys, source * room + at, CHUNK), _lanes_before(count - at)
             moved = load(bits, source * room + at, CHUNK)
@@ -212,8 +209,8 @@ def _sort_rows(values: Array, depth: int, team: Team) -> tuple[Array, Array, Arr
     return order, features, splits
 
 
-def build_tree(values: Array, power: float, team: Team, frame: Frame | None = None) -> KdTree:
-    """A tree on finite rows, whose cost is the sum of their differences to `power`."""
+def build_tree(values: Array, like: Rows, team: Team, frame: Frame | None = None) -> KdTree:
+    """A tree on finite points, under the metric of `like`. Under cosine they come scaled."""
     values, (n_rows, n_features) = read_only(values), values.shape
     n_leaves = -(-n_rows // LEAF)
     require_memory(
@@ -230,7 +227,6 @@ def build_tree(values: Array, power: float, team: Team, frame: Frame | None = No
     _fold(highs, np.maximum)
 
     frame = frame or common_frame(values[order[::LEAF]], lows[1], highs[1])
-    screen = float_screen(points, power, frame, team)
-    kind = {1.0: ManhattanRows, 2.0: Rows}.get(power, PowerRows)
-    metric = kind(NONE, NONE, 0.0, power=power)
+    screen = float_screen(points, like.power, frame, team)
+    metric = (Rows if like.scales.size else type(like))(NONE, NONE, 0.0, power=like.power)
     return KdTree(metric, n_rows, depth, order, points, lows, highs, features, splits, screen)

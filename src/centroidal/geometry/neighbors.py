@@ -17,6 +17,7 @@ from centroidal.geometry.kdsearch import (
     walking,
 )
 from centroidal.geometry.kdtree import LEAF, KdTree, build_tree, fold_up
+from centroidal.geometry.rows import Rows
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import load, pop_lane, splat, store, where
@@ -79,14 +80,14 @@ def _find_nearest(
 
 
 def nearest_rows(
-    values: Array, queries: Array, k: int, power: float, team: Team, limit: float = np.inf
+    values: Array, queries: Array, k: int, like: Rows, team: Team, limit: float = np.inf
 ) -> tuple[Array, Array]:
     """For each query, the costs and indices of the k nearest `values`, nearest first.
 
-    Only costs below `limit` count. Places left over get the index -1.
+    The metric is that of `like`. Only costs below `limit` count; places left over get the index -1.
     """
     frame = common_frame(values, queries)
-    tree, asking = (build_tree(matrix, power, team, frame) for matrix in (values, queries))
+    tree, asking = (build_tree(matrix, like, team, frame) for matrix in (values, queries))
     lowest = fold_up(tree.order.reshape(-1, LEAF).min(axis=1), tree.depth, np.minimum, len(values))
     costs, found = np.full((len(queries), k), limit), np.full((len(queries), k), -1, np.int32)
     team.run(

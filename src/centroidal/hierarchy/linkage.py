@@ -1,7 +1,6 @@
 """`linkage`: check the input, and take the route that suits the method and the metric."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -9,54 +8,29 @@ from centroidal.geometry.checking import (
     EUCLIDEAN,
     METRICS,
     Metric,
-    check_cost_range,
     check_metric,
-    check_rows,
 )
-from centroidal.geometry.rows import Rows
-from centroidal.geometry.values import as_floats, check_matrix
+from centroidal.geometry.pairs import condensed_table
 from centroidal.hierarchy.centroids import merge_points
+from centroidal.hierarchy.checking import Distance, admit, checked_rows, foreign_pairs, made_dense
+from centroidal.hierarchy.connectivity import merge_connected
 from centroidal.hierarchy.medians import merge_by_medians
 from centroidal.hierarchy.merging import Merges
-from centroidal.hierarchy.pairs import (
-    check_pairs,
-    count_pairs,
-    count_rows,
-    pairs_of_rows,
-    pairs_of_square,
-)
+from centroidal.hierarchy.points import BY_POINTS
 from centroidal.hierarchy.spanning import minimum_spanning_tree
 from centroidal.hierarchy.tree import as_linkage
 from centroidal.hierarchy.updates import merge_by_formula
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice
-from centroidal.runtime.memory import require_memory
 from centroidal.runtime.threads import Team
 
-Distance: TypeAlias = str | Callable[[Array, Array], float]
+METHODS = ("single", "complete", "average", "weighted", *BY_POINTS, "pairwise-median")
 
-_EUCLIDEAN_ONLY = ("ward", "centroid", "median")
-METHODS = ("single", "complete", "average", "weighted", *_EUCLIDEAN_ONLY, "pairwise-median")
-
-_OWN_METRICS = (*METRICS, "l1", "l2", "cityblock")
 _SCIPY_METRICS = (
     *("braycurtis", "canberra", "chebyshev", "correlation", "dice", "hamming", "jaccard"),
     *("jensenshannon", "mahalanobis", "matching", "rogerstanimoto", "russellrao", "seuclidean"),
     *("sokalsneath", "sqeuclidean", "yule"),
 )
-
-
-def _admit(n_rows: int, method: str | None = None) -> None:
-    """Refuse too few rows, and too many for a `method` that holds all their pairs."""
-    if n_rows < 2:
-        raise ValueError(f"A hierarchy needs at least 2 rows; got n_samples={n_rows}.")
-    if method:
-        require_memory(
-            count_pairs(n_rows) * (20 if method == "pairwise-median" else 8),
-            f"The pair distances of {n_rows:,} rows, for {method} linkage,",
-            "These need none, given dense rows: single (with a Euclidean, cosine, Manhattan or "
-            "Minkowski metric), and ward, centroid and median (Euclidean).",
-        )
 
 
 def _merge_pairs(distances: Array, method: str, team: Team) -> Merges:
@@ -65,47 +39,14 @@ def _merge_pairs(distances: Array, method: str, team: Team) -> Merges:
     return merge_by_formula(distances, method, team)
 
 
-def _given_pairs(X: Any, method: str, team: Team) -> Array:
-    shape = np.shape(X)
-    if len(shape) == 1:
-        _admit(count_rows(shape[0]), method)
-        return check_pairs(as_floats(X, "X").astype(np.float64), "X", team)
-    if len(shape) != 2 or shape[0] != shape[1]:
-        raise ValueError(f"Precomputed distances must be square or condensed; got shape {shape}.")
-    _admit(shape[0], method)
-    return check_pairs(pairs_of_square(check_matrix(X, "X", team)[0]), "X", team)
-
-
-def _scipy_pairs(X: Any, method: str, metric: Distance, team: Team) -> Array:
-    from scipy.spatial.distance import pdist
-
-    values, _ = check_matrix(X, "X", team)
-    _admit(len(values), method)
-    distances = pdist(values.astype(np.float64), metric)
-    return check_pairs(distances, "The metric's table of distances", team)
-
-
-def _checked_rows(X: Any, metric: Metric, team: Team) -> Rows:
-    rows = check_rows(X, team, None, metric)
-    _admit(rows.n_rows)
-    if not rows.scales.all():
-        raise ValueError(
-            f"Row {rows.scales.argmin()} of X is all zeros, so it has no cosine distance to others."
-        )
-    check_cost_range(rows)
-    return rows
-
-
 def _merge_rows(X: Any, method: str, metric: Metric, team: Team) -> Merges:
-    rows = _checked_rows(X, metric, team)
-    is_linear = method == "single" or method in _EUCLIDEAN_ONLY
+    rows = checked_rows(X, metric, team)
+    is_linear = method == "single" or method in BY_POINTS
     # Sparse rows become dense, unless their pairs take less room.
     if not is_linear or (rows.is_sparse and rows.n_features > rows.n_rows // 2):
-        _admit(rows.n_rows, method)
-        return _merge_pairs(pairs_of_rows(rows, team), method, team)
-    if rows.is_sparse:
-        require_memory(8 * rows.n_rows * rows.n_features, "X as dense rows", "Use fewer features.")
-        rows = check_rows(rows.as_given().toarray(), team, None, metric)
+        admit(rows.n_rows, method)
+        return _merge_pairs(condensed_table(rows, team), method, team)
+    rows = made_dense(rows, metric, team)
     if method != "single":
         return merge_points(rows.values, method, team)
     edges, lengths = minimum_spanning_tree(rows, team)  # Gower and Ross, 1969
@@ -119,6 +60,7 @@ def linkage(
     metric: Distance = "euclidean",
     *,
     p: float = 2,
+    connectivity: Any = None,
     n_threads: int | None = None,
 ) -> Array:
     """Merge the two closest clusters until one is left, and give SciPy's linkage matrix.
@@ -136,6 +78,8 @@ def linkage(
         function of two rows. With "precomputed", X may be the square table of distances.
     p : float
         The power of "minkowski".
+    connectivity : array-like or sparse matrix of shape (n_samples, n_samples), optional
+        Only clusters that an entry other than zero joins may merge.
     n_threads : int, optional
 
     Returns
@@ -151,17 +95,19 @@ def linkage(
     """
     check_choice(method, "method", METHODS)
     if not callable(metric):
-        check_choice(metric, "metric", (*_OWN_METRICS, "precomputed", *_SCIPY_METRICS))
-    team, own = Team(n_threads), check_metric(metric, p) if metric in _OWN_METRICS else None
-    if metric == "precomputed" or np.ndim(X) == 1:
-        merges = _merge_pairs(_given_pairs(X, method, team), method, team)
-    elif method in _EUCLIDEAN_ONLY and own != EUCLIDEAN:
+        check_choice(metric, "metric", sorted({*METRICS, "precomputed", *_SCIPY_METRICS}))
+    team, is_given = Team(n_threads), metric == "precomputed" or np.ndim(X) == 1
+    is_own = isinstance(metric, str) and metric in METRICS and not is_given
+    own = check_metric(metric, p) if is_own else None
+    if method in BY_POINTS and own != EUCLIDEAN and not is_given:
         raise ValueError(
             f"{method.capitalize()} linkage is defined for Euclidean distances only; got "
             f"metric={metric!r}. Average linkage takes any metric."
         )
-    elif own is None:
-        merges = _merge_pairs(_scipy_pairs(X, method, metric, team), method, team)
+    if connectivity is not None:
+        return as_linkage(merge_connected(X, connectivity, method, own or metric, team))
+    if own is None:
+        merges = _merge_pairs(foreign_pairs(X, method, metric, team), method, team)
     else:
         merges = _merge_rows(X, method, own, team)
     if method not in ("centroid", "median"):  # Only rounding could make the others' heights fall.

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from centroidal.geometry.pairs import count_rows, row_start
+from centroidal.geometry.pivots import draw_below
 from centroidal.hierarchy import updates
 from centroidal.hierarchy.merging import Merges
-from centroidal.hierarchy.pairs import count_rows, row_start
 from centroidal.hierarchy.updates import Table, Union, merge_table, rank_of
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import inline, overrides
@@ -38,10 +39,10 @@ def _move_forward(values: Array, low: int, high: int, pivot: float, equal_too: b
 @inline
 def _median(values: Array, count: int) -> Any:
     """Hoare's selection, which reorders the values."""
-    low, high, middle, draw = 0, count, count >> 1, count
+    low, high, middle, state = 0, count, count >> 1, np.uint64(count)
     while high - low > 1:
-        draw = (draw * 48271 + 1) & (2**40 - 1)
-        pivot = values[low + (draw >> 8) % (high - low)]
+        drawn, state = draw_below(high - low, state)
+        pivot = values[low + drawn]
         below = _move_forward(values, low, high, pivot, False)
         if middle < below:
             high = below

@@ -137,9 +137,9 @@ def _prepare_round(forest: _Forest) -> None:
         owners[node] = owners[2 * node] if owners[2 * node] == owners[2 * node + 1] else _NO_ONE
 
 
-def _span(points: Array, power: float, team: Team) -> tuple[Array, Array]:
+def _span(points: Array, like: Rows, team: Team) -> tuple[Array, Array]:
     """The edges and their costs."""
-    tree = build_tree(points, power, team)
+    tree = build_tree(points, like, team)
     n_rows, size = tree.n_rows, len(tree.order)
     forest = _Forest(
         components=np.arange(size, dtype=np.int32).clip(max=n_rows - 1),
@@ -164,11 +164,11 @@ def _span(points: Array, power: float, team: Team) -> tuple[Array, Array]:
 def _span_directions(rows: Rows, team: Team) -> tuple[Array, Array]:
     points, blank = rows.points(slice(None)), np.flatnonzero(rows.scales == 0)
     if not blank.size:
-        edges, costs = _span(points, 2.0, team)
+        edges, costs = _span(points, rows, team)
         return edges, rows.distances(np.where(costs > rows.noise, costs, 0))
     # One all-zero row gets an axis of its own, at right angles to all. The others hang from it.
     kept = np.append(blank[0], np.flatnonzero(rows.scales))
-    edges, costs = _span(np.column_stack((points[kept], kept == blank[0])), 2.0, team)
+    edges, costs = _span(np.column_stack((points[kept], kept == blank[0])), rows, team)
     distances = rows.distances(np.where(costs > rows.noise, costs, 0))
     distances[edges.min(axis=1) == 0] = 1
     hanging = np.column_stack((blank[:-1], blank[1:]))
@@ -181,5 +181,5 @@ def minimum_spanning_tree(rows: Rows, team: Team) -> tuple[Array, Array]:
     if rows.scales.size:
         return _span_directions(rows, team)
     check_cost_range(rows)
-    edges, costs = _span(rows.values, rows.power, team)
+    edges, costs = _span(rows.values, rows, team)
     return edges, rows.distances(costs)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from centroidal.geometry.pairs import count_rows, row_start
 from centroidal.hierarchy import merging
 from centroidal.hierarchy.merging import Agenda, Merges, set_bound
-from centroidal.hierarchy.pairs import count_rows, row_start
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import generic, inline, kernel, overrides
 from centroidal.runtime.simd import load, pop_lane, prefetch, smallest
@@ -24,6 +24,10 @@ _LANES = 16
 
 class Formula(NamedTuple):
     code: int
+
+    @classmethod
+    def of(cls, method: str) -> "Formula":
+        return cls(_FORMULAS.index(method))
 
 
 class Table(NamedTuple):
@@ -165,7 +169,7 @@ def merge_table(table: Table, team: Team) -> Merges:
 
 def merge_by_formula(distances: Array, method: str, team: Team) -> Merges:
     """The merges in order, with heights for costs. `distances` is overwritten."""
-    table = Table.of(Formula(_FORMULAS.index(method)), distances)
+    table = Table.of(Formula.of(method), distances)
     if table.rule.code < _WARD:
         return merge_table(table, team)
     scale = 2.0 ** -max(math.frexp(distances.max())[1], -1000)  # so that squares stay in range

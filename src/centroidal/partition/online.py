@@ -25,7 +25,7 @@ _ROUND_ROWS = 1024  # The cost of fewer rows is too noisy to stop by.
 class Schedule(NamedTuple):
     batch_size: int
     max_iter: int  # in passes over the rows
-    tol: float  # on a round's squared shift, relative to the rows' variance
+    tol: float  # on a batch's squared shift, relative to the rows' variance
     max_no_improvement: int | None
 
 
@@ -132,10 +132,8 @@ class Stream:
             )
             if observe:
                 observe(smoothed)
-            if (
-                before is not None
-                and np.square(self.centers - before).sum() <= schedule.tol * variance
-            ):
+            allowed = steps * schedule.tol * variance  # Steps at random add up in their squares.
+            if before is not None and np.square(self.centers - before).sum() <= allowed:
                 break
 
     def finish(self, rows: Rows, team: Team) -> tuple[MemorySource, Run]:

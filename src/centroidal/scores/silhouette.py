@@ -8,21 +8,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from centroidal.geometry.checking import check_cost_range, check_metric, check_rows
-from centroidal.geometry.distances import COLUMN_LANES, as_columns, distance_table, four_distances
+from centroidal.geometry.distances import (
+    COLUMN_LANES,
+    as_columns,
+    blocks,
+    distances_between,
+    four_distances,
+    plain_points,
+)
+from centroidal.geometry.precomputed import check_distances, check_square
 from centroidal.geometry.rows import NONE, Rows, weight_of
-from centroidal.geometry.values import check_matrix
-from centroidal.runtime.arrays import Array, read_only
+from centroidal.geometry.sparse_pairs import SparsePairs
+from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed, as_random_state, check_count, check_seed
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import add_product, load, minimum, splat, store, where
 from centroidal.runtime.threads import START, Team, next_item
 
-_BLOCK_VALUES = 2**21
-
 
 @kernel
 def _cluster_distances(
-    queue: Array, rows: Rows, columns: Array, labels: Array, masses: Array, out: Array
+    queue: Array, metric: Rows, rows: Rows, columns: Array, labels: Array, masses: Array, out: Array
 ) -> None:
     """For each row, the summed distance to its own cluster and the least mean to another.
 
@@ -35,7 +41,7 @@ def _cluster_distances(
         sums = within = zero = splat(0.0, COLUMN_LANES)
         between = zero + np.inf
         for first in range(0, n_rows, 4):
-            four = four_distances(rows, first, columns, group)
+            four = four_distances(metric, rows, first, columns, group, COLUMN_LANES)
             if labels[first] == labels[first + 4]:
                 for step in range(4):
                     sums = add_product(sums, four[step], weight_of(rows, first + step))
@@ -61,10 +67,10 @@ def _combine(within: Array, companions: Array, between: Array) -> Array:
     return scores
 
 
-def _from_blocks(blocks: Iterable[Array], labels: Array, weights: Array) -> Array:
-    """`blocks` are consecutive rows of the table of distances."""
+def _from_blocks(tables: Iterable[Array], labels: Array, weights: Array) -> Array:
+    """`tables` are consecutive rows of the table of distances."""
     masses, (within, between) = np.bincount(labels, weights), np.empty((2, len(labels)))
-    for row, distances in enumerate(itertools.chain.from_iterable(blocks)):
+    for row, distances in enumerate(itertools.chain.from_iterable(tables)):
         weighted = distances * weights
         weighted[row] = 0
         sums = np.bincount(labels, weighted)
@@ -75,22 +81,25 @@ def _from_blocks(blocks: Iterable[Array], labels: Array, weights: Array) -> Arra
 
 def silhouettes(rows: Rows, labels: Array, team: Team) -> Array:
     """Each row's silhouette. Labels count from 0, and weights must be positive."""
-    if rows.is_sparse or not rows.scales.all():
-        step = max(_BLOCK_VALUES // max(rows.n_rows, rows.n_features), 4)
-        spans = np.split(np.arange(rows.n_rows), range(step, rows.n_rows, step))
-        blocks = (distance_table(rows, rows.points(span), team, np.float64).T for span in spans)
-        return _from_blocks(blocks, labels, rows.all_weights())
+    everyone = np.arange(rows.n_rows)
+    if rows.is_sparse:
+        tables = map(SparsePairs(rows, team).table, blocks(everyone, rows.n_rows))
+        return _from_blocks(tables, labels, rows.all_weights())
+    if not rows.scales.all():
+        spans = blocks(everyone, max(rows.values.shape))
+        parts = (distances_between(rows, span, rows, team) for span in spans)
+        return _from_blocks(parts, labels, rows.all_weights())
     order, n_rows = np.argsort(labels, kind="stable"), len(labels)
-    rows = rows.subset(order)
-    points, weights = rows.points(slice(None)), rows.weights
-    if not rows.scales.size:
-        rows = rows._replace(values=read_only(points))
-    columns, padded = as_columns(points), np.full(n_rows + COLUMN_LANES, -1, np.int32)
+    points = plain_points(rows.subset(order))
+    columns, weights = as_columns(points.values), points.weights
+    # Only the metric's class and power are read, so one compiled version serves every dtype.
+    metric = rows._replace(values=points.values)
+    padded = np.full(n_rows + COLUMN_LANES, -1, np.int32)
     padded[:n_rows] = labels = labels[order]
     masses = np.bincount(labels, weights if weights.size else None).astype(np.float64)
     out = np.empty((2, len(columns) * COLUMN_LANES))
     team.run(
-        lambda queue, _: _cluster_distances(queue, rows, columns, padded, masses, out),
+        lambda queue, _: _cluster_distances(queue, metric, points, columns, padded, masses, out),
         len(columns),
         n_rows * rows.cost_work,
     )
@@ -101,10 +110,8 @@ def silhouettes(rows: Rows, labels: Array, team: Team) -> Array:
 
 
 def _from_table(distances: Array, labels: Array) -> Array:
-    if distances.shape[0] != distances.shape[1]:
-        raise ValueError(f"Precomputed distances must be square; got shape {distances.shape}.")
-    if distances.min() < 0 or distances.diagonal().max() > 100 * np.finfo(distances.dtype).eps:
-        raise ValueError("Precomputed distances must not be negative, and zero on the diagonal.")
+    if distances.diagonal().max() > 100 * np.finfo(distances.dtype).eps:
+        raise ValueError("Precomputed distances must be zero on the diagonal.")
     return _from_blocks([distances], labels, np.ones(len(labels)))
 
 
@@ -117,7 +124,9 @@ def _as_labels(labels: ArrayLike, n_rows: int) -> Array:
 
 def _rows(X: Any, metric: str, p: float, team: Team) -> Rows:
     if metric == "precomputed":
-        return check_rows(check_matrix(X, "X", team)[0], team)
+        table = check_distances(X, team)
+        check_square(table.shape)
+        return Rows(table, NONE, 0.0)
     rows = check_rows(X, team, None, check_metric(metric, p))._replace(weights=NONE)
     check_cost_range(rows)
     return rows

@@ -1,1 +1,1 @@
-"""A file for each kind of rows other than dense Euclidean ones."""
+"""A file for each metric and for sparse storage. `geometry/checking.py` imports them all."""

@@ -3,10 +3,12 @@
 That is twice 1 - cosine. Rows are scaled as they are read, so there is no normalised copy.
 """
 
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
 
+from centroidal.geometry.metrics.registry import Metric, metric
 from centroidal.geometry.rows import (
     CHUNK,
     Rows,
@@ -105,8 +107,9 @@ class UnitRows(Rows):
         return normalized(centers)
 
 
-def inverse_lengths(matrix: Array, team: Team) -> Array:
-    out = np.empty(len(matrix))
+@singledispatch
+def inverse_lengths(rows: Rows, team: Team) -> Array:
+    matrix, out = rows.values, np.empty(rows.n_rows)
     team.run(
         lambda queue, _: _inverse_lengths(queue, matrix, out),
         -(-len(out) // _BATCH),
@@ -115,11 +118,17 @@ def inverse_lengths(matrix: Array, team: Team) -> Array:
     return out
 
 
-def by_direction(rows: Rows, kind: type[Rows], scales: Array) -> Rows:
+def by_direction(rows: Rows, team: Team) -> Rows:
     """The rows under cosine. Those without a direction lose their weight."""
+    kind, scales = type(rows) if rows.is_sparse else UnitRows, inverse_lengths(rows, team)
     weights = rows.weights if scales.all() else read_only(rows.all_weights() * (scales > 0))
     noise = (2 * float(np.finfo(rows.values.dtype).eps)) ** 2  # (3, 3) and (5, 5) are one point.
     return kind(rows.values, weights, 1.0, read_only(scales), 2.0, noise)
+
+
+@metric("cosine")
+def _cosine(p: object) -> Metric:
+    return Metric(power=2.0, by_direction=True, convert=by_direction, takes_sparse=True)
 
 
 @overrides(scaled, UnitRows)

@@ -6,10 +6,13 @@ import numpy as np
 
 from centroidal.geometry.centers import Task, fit_center
 from centroidal.geometry.metrics.minkowski import PowerRows
+from centroidal.geometry.metrics.registry import Metric, metric
+from centroidal.geometry.pivots import draw_pivot
 from centroidal.geometry.rows import CHUNK, Rows, add_gaps, add_gaps_fused, as_distances, weight_of
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, overrides
 from centroidal.runtime.simd import absolute, load_some, prefetch, splat, store_chosen, total, where
+from centroidal.runtime.threads import Team
 
 _AHEAD = 16
 
@@ -25,6 +28,15 @@ class ManhattanRows(PowerRows):
 
     def scoring_work(self, depth: int) -> int:
         return 4 * depth + 16
+
+
+def _as_manhattan(rows: Rows, team: Team) -> Rows:
+    return ManhattanRows(*rows)
+
+
+@metric("manhattan", "cityblock", "l1")
+def _manhattan(p: object) -> Metric:
+    return Metric(power=1.0, convert=_as_manhattan)
 
 
 @overrides(add_gaps, ManhattanRows)
@@ -62,10 +74,7 @@ def _median(spare: Array, line: int, count: int) -> Any:
     before = after = 0.0
     next_above, state, values_at, weights_at = np.inf, np.uint64(count), line * spare.shape[1], 0
     while True:
-        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        first = np.int64((state >> np.uint64(32)) * np.uint64(count) >> np.uint64(32))
-        a, b, c = spare[line, first], spare[line, first // 2], spare[line, (first + count) // 2]
-        pivot = max(min(a, b), min(max(a, b), c))
+        pivot, state = draw_pivot(spare, line, count, state)
         below, equal, above = _weigh(spare, values_at, weights_at, count, pivot)
         if below > 0 and before + below >= equal + above + after:
             after, next_above, side = after + equal + above, pivot, -1.0

@@ -5,6 +5,7 @@ the 1-norm, which is at least as large as every other.
 """
 
 import math
+import numbers
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from centroidal.geometry import rows as exact
 from centroidal.geometry import screen, tiles
 from centroidal.geometry.centers import Task, fit_center
+from centroidal.geometry.metrics.registry import Metric, check_metric, metric
 from centroidal.geometry.packed_centers import PackedCenters
 from centroidal.geometry.rows import CHUNK, Rows, add_gaps, as_distances, read_chunk, weight_of
 from centroidal.geometry.screen import GROUP, Scratch
@@ -30,6 +32,7 @@ from centroidal.runtime.simd import (
     store_some,
     where,
 )
+from centroidal.runtime.threads import Team
 
 _POWER_ERROR = 5e-5  # of a float32 distance, through both powers
 _MAX_STEPS = 200
@@ -46,6 +49,19 @@ class PowerRows(Rows):
 
     def scoring_work(self, depth: int) -> int:
         return 50 * depth + 60
+
+
+def _as_powers(rows: Rows, team: Team) -> Rows:
+    return PowerRows(*rows)
+
+
+@metric("minkowski")
+def _minkowski(p: object) -> Metric:
+    if not isinstance(p, numbers.Real) or not 1 <= float(p) < math.inf:
+        raise ValueError(f"p must be a finite number, 1 or more; got {p!r}.")
+    if p in (1, 2):
+        return check_metric("manhattan" if p == 1 else "euclidean")
+    return Metric(power=float(p), convert=_as_powers)
 
 
 @tiles.choose_frame.register

@@ -6,7 +6,7 @@ import numpy as np
 
 from centroidal.geometry import distances, running
 from centroidal.geometry.centers import Task, fit_center
-from centroidal.geometry.metrics.cosine import inverse_length, normalized
+from centroidal.geometry.metrics.cosine import inverse_length, inverse_lengths, normalized
 from centroidal.geometry.rows import CHUNK, Rows, prefetch_row, row_cost, weight_of
 from centroidal.geometry.tiles import TILE
 from centroidal.runtime.arrays import Array, read_only
@@ -192,7 +192,8 @@ def _inverse_lengths(queue: Array, matrix: Csr, out: Array) -> None:
         row = next_item(queue, row)
 
 
-def inverse_lengths(rows: Rows, team: Team) -> Array:
+@inverse_lengths.register
+def _sparse_inverse_lengths(rows: SparseRows, team: Team) -> Array:
     out = np.empty(rows.n_rows)
     team.run(lambda queue, _: _inverse_lengths(queue, rows.values, out), len(out), rows.cost_work)
     return out

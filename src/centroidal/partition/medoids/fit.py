@@ -50,13 +50,11 @@ def named_metric(metric: object, p: object) -> Metric | None:
     """None for a function and for "precomputed"."""
     if callable(metric) or (isinstance(metric, str) and metric == "precomputed"):
         return None
-    try:
-        check_metric(metric)
-    except ValueError:
+    if not isinstance(metric, str) or metric not in METRICS:
         raise ValueError(
             f"metric must be one of {', '.join(map(repr, METRICS))}, 'precomputed' or a function "
             f"of two rows; got {metric!r}."
-        ) from None
+        )
     return check_metric(metric, p)
 
 

@@ -5,21 +5,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from centroidal.geometry.distances import distance_table
+from centroidal.geometry.pairs import square_table
+from centroidal.geometry.precomputed import check_distances, check_square
 from centroidal.geometry.rows import Rows
-from centroidal.geometry.values import MAX_MAGNITUDE, as_floats, check_matrix
+from centroidal.geometry.values import MAX_MAGNITUDE, check_matrix
 from centroidal.partition.medoids.search import pool_size
-from centroidal.partition.medoids.sparse_pairs import sparse_pair_table
-from centroidal.partition.medoids.wide_pairs import is_wide, wide_pair_table
 from centroidal.runtime.arrays import Array, read_only
-from centroidal.runtime.jit import kernel
 from centroidal.runtime.memory import require_memory
-from centroidal.runtime.simd import convert, load_some
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team
 
 Distance: TypeAlias = Callable[[Any, Any], float]
 
-_LANES = 32
 _SAMPLE = "Fit a sample of the rows and predict the rest"
 
 
@@ -38,38 +34,7 @@ def pair_table(rows: Rows, n_clusters: int, team: Team) -> Array:
     single = rows.values.dtype == np.float32 and rows.magnitude * rows.n_features < 1e38
     dtype = np.dtype(np.float32 if single else np.float64)
     require_room(rows.n_rows, n_clusters, dtype.itemsize, rows)
-    if rows.is_sparse:
-        return read_only(sparse_pair_table(rows, dtype, team))
-    if is_wide(rows, dtype):
-        return read_only(wide_pair_table(rows, dtype, team))
-    return read_only(distance_table(rows, rows.values.astype(np.float64), team, dtype))
-
-
-@kernel
-def _in_range(queue: Array, table: Array) -> bool:
-    width, every, row = table.shape[1], (1 << _LANES) - 1, next_item(queue, START)
-    fine = every
-    while row >= 0:
-        for at in range(0, width, _LANES):
-            some = convert(load_some(table, row * width + at, width - at, _LANES), np.float64)
-            fine &= (some <= MAX_MAGNITUDE) & ~(some < 0.0)
-        row = next_item(queue, row)
-    return fine == every
-
-
-def check_distances(given: Any, name: str, team: Team) -> Array:
-    """A read-only matrix of finite distances, none negative."""
-    table = read_only(as_floats(given, name))
-    if table.ndim == 2 and table.size:
-        verdicts = team.run(lambda queue, _: _in_range(queue, table), len(table), table.shape[1])
-        if all(verdicts):
-            return table
-    check_matrix(table, name, team)  # It names every other fault.
-    row, column = divmod(int(table.argmin()), table.shape[1])
-    raise ValueError(
-        f"Negative values in data: {name} has {table[row, column]:.3g} at row {row}, "
-        f"column {column}. A distance must be zero or more."
-    )
+    return read_only(square_table(rows, dtype, team))
 
 
 def given_table(X: Any, n_clusters: int, team: Team) -> Array:
@@ -77,11 +42,8 @@ def given_table(X: Any, n_clusters: int, team: Team) -> Array:
     if len(shape) == 2 and shape[0] == shape[1]:
         in_place = isinstance(X, np.ndarray) and X.dtype.char in "fd" and X.flags.c_contiguous
         require_room(shape[0], min(n_clusters, shape[0]), 0 if in_place else 8)
-    table = check_distances(X, "X", team)
-    if table.shape[0] != table.shape[1]:
-        raise ValueError(
-            f'With metric="precomputed", X must be a square matrix; its shape is {table.shape}.'
-        )
+    table = check_distances(X, team)
+    check_square(table.shape)
     if 2 * np.count_nonzero(table.diagonal() > table[:, 0]) > len(table):
         raise ValueError(
             "X looks like similarities: most rows are farther from themselves than from row 0. "

@@ -9,6 +9,7 @@ from centroidal.geometry.rows import Rows
 from centroidal.hierarchy.centroids import merge_points
 from centroidal.hierarchy.cutting import cut
 from centroidal.hierarchy.tree import as_linkage
+from centroidal.partition.seeding.registry import seeding
 from centroidal.runtime.arrays import Array
 
 _MIN_SAMPLE, _ROWS_PER_CLUSTER = 2000, 3
@@ -41,6 +42,7 @@ def _coordinates(sample: Rows, random: np.random.RandomState) -> Array:
     return points * sample.scales[:, None] if sample.scales.size else points
 
 
+@seeding("hierarchical")
 def hierarchical(packing: Packing, n_clusters: int, random: np.random.RandomState) -> Array:
     """The clusters are Ward's under every metric. Their centres are the metric's own."""
     sample = _sample(packing.rows, max(_MIN_SAMPLE, _ROWS_PER_CLUSTER * n_clusters), random)

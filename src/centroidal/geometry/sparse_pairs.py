@@ -1,6 +1,6 @@
 """Distances between all pairs of sparse rows, by way of the columns that they share."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,12 +33,20 @@ def _scale(rows: Rows, scaled: Array, squares: Array) -> None:
             squares[row] += scaled[at] * scaled[at]
 
 
+class _Index(NamedTuple):
+    by_row: Csr  # scaled, in float64
+    by_column: Csr
+    squares: Array  # of the rows' lengths
+    is_cosine: bool
+    noise: float
+
+
 @kernel
-def _fill(
-    queue: Array, by_row: Csr, by_column: Csr, squares: Array, cosine: bool, dots: Array, out: Array
-) -> None:
-    row = next_item(queue, START)
-    while row >= 0:
+def _fill(queue: Array, index: _Index, chosen: Array, dots: Array, out: Array) -> None:
+    by_row, by_column, squares, is_cosine, noise = index
+    line = next_item(queue, START)
+    while line >= 0:
+        row = chosen[line]
         for at in range(by_row.indptr[row], by_row.indptr[row + 1]):
             column, value = by_row.indices[at], by_row.data[at]
             for to in range(by_column.indptr[column], by_column.indptr[column + 1]):
@@ -50,22 +58,30 @@ def _fill(
             cost, dots[other] = both - 2 * dots[other], 0.0
             if cost < _CANCELLED * both:
                 cost = _direct_cost(by_row, row, other)
-            out[row, other] = cost / 2 if cosine else np.sqrt(cost)
-        row = next_item(queue, row)
+                cost = cost if cost > noise else 0.0
+            out[line, other] = cost / 2 if is_cosine else np.sqrt(cost)
+        line = next_item(queue, line)
 
 
-def sparse_pair_table(rows: Rows, dtype: Any, team: Team) -> Array:
-    """Under cosine, entries for a row of zeros are finite and mean nothing."""
-    n_rows, cosine = rows.n_rows, bool(rows.scales.size)
-    scaled, squares = np.empty(len(rows.values.data)), np.zeros(n_rows)
-    _scale(rows, scaled, squares)
-    matrix = rows.values._replace(data=scaled).as_scipy()
-    by_row, by_column = Csr.of(matrix), Csr.of(matrix.T.tocsr())
-    products = int(np.square(np.diff(by_column.indptr), dtype=np.float64).sum())
-    table = np.empty((n_rows, n_rows), dtype)
-    team.run(
-        lambda queue, _: _fill(queue, by_row, by_column, squares, cosine, np.zeros(n_rows), table),
-        n_rows,
-        10 * n_rows + 4 * products // n_rows,
-    )
-    return table
+class SparsePairs:
+    def __init__(self, rows: Rows, team: Team) -> None:
+        scaled, squares = np.empty(len(rows.values.data)), np.zeros(rows.n_rows)
+        _scale(rows, scaled, squares)
+        matrix = rows.values._replace(data=scaled).as_scipy()
+        by_row, by_column = Csr.of(matrix), Csr.of(matrix.T.tocsr())
+        products = int(np.square(np.diff(by_column.indptr), dtype=np.float64).sum())
+        self._index = _Index(by_row, by_column, squares, bool(rows.scales.size), rows.noise)
+        self._blank, self._team = np.flatnonzero(rows.scales == 0), team
+        self._work = 10 * rows.n_rows + 4 * products // rows.n_rows
+
+    def table(self, chosen: Array, dtype: Any = np.float64) -> Array:
+        """From the chosen rows to all. What has no direction is at right angles to everything."""
+        n_rows = len(self._index.squares)
+        table = np.empty((len(chosen), n_rows), dtype)
+        self._team.run(
+            lambda queue, _: _fill(queue, self._index, chosen, np.zeros(n_rows), table),
+            len(chosen),
+            self._work,
+        )
+        table[np.isin(chosen, self._blank)] = table[:, self._blank] = 1
+        return table

@@ -1,0 +1,29 @@
+"""The default seeding."""
+
+import math
+
+import numpy as np
+
+from centroidal.geometry.coverage import Coverage
+from centroidal.geometry.packing import Packing
+from centroidal.partition.seeding.registry import seeding
+from centroidal.runtime.arrays import Array
+
+
+def _draw_by_weight(packing: Packing, random: np.random.RandomState) -> int:
+    if not packing.rows.weights.size:
+        return int(random.random_sample() * packing.n_rows)
+    running = packing.rows.weights.cumsum()
+    return int((running / running[-1]).searchsorted(random.random_sample(), "right"))
+
+
+@seeding("k-means++")
+def kmeans_plus_plus(packing: Packing, n_clusters: int, random: np.random.RandomState) -> Array:
+    """Greedy k-means++ (Arthur and Vassilvitskii, 2007), with scikit-learn's number of trials."""
+    n_trials = 2 + int(math.log(n_clusters))
+    chosen = [_draw_by_weight(packing, random)]
+    coverage = Coverage(packing, chosen[0], n_trials)
+    while len(chosen) < n_clusters:
+        candidates = coverage.draw(random.random_sample(n_trials))
+        chosen.append(chosen[0] if candidates is None else coverage.add_best(candidates))
+    return packing.rows.points(chosen)
