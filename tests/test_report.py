@@ -108,6 +108,7 @@ def test_the_page_is_the_same_whatever_the_matplotlib_settings(awkward):
         (blobs()[:2], {"k": 2, "method": "hierarchical"}, "How the rows merge"),
         (blobs(), {"k": 70}, "20 smaller segments"),
         (blobs(), {"k": 3, "trim": 0.1}, "Grey rows are in no segment"),
+        (blobs(), {"k": 16, "trim": 0.1}, "do not count. The 15 largest"),
         (blobs(), {"k": 3, "metric": "manhattan"}, "Cost by iteration"),
         (blobs(), {"method": "hierarchical", "threshold": 3}, "redone 20 times"),
         (blobs(), {"method": "dbscan", "eps": 0.5}, "eps = 0.5"),
@@ -118,7 +119,9 @@ def test_the_page_is_the_same_whatever_the_matplotlib_settings(awkward):
     ],
 )
 def test_unusual_results_are_explained(frame, options, said):
-    assert said in " ".join(Page(render_report(segment(frame, **options))).text.values())
+    text = Page(render_report(segment(frame, **options))).text
+    assert said in " ".join(text.values())
+    assert not any(re.search(r"[a-z]\.[A-Z]", words) for words in text.values())
 
 
 def test_a_small_tables_rows_are_named_in_the_segments_and_on_the_leaves():

@@ -44,7 +44,6 @@ def render_report(segmentation: Segmentation) -> str:
         loader=jinja2.PackageLoader("centroidal.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     templates.filters.update(color=color, shade=_shade, standing=_standing)
