@@ -118,17 +118,21 @@ def inverse_lengths(rows: Rows, team: Team) -> Array:
     return out
 
 
-def by_direction(rows: Rows, team: Team) -> Rows:
+def by_direction(rows: Rows, kind: type[Rows], scales: Array) -> Rows:
     """The rows under cosine. Those without a direction lose their weight."""
-    kind, scales = type(rows) if rows.is_sparse else UnitRows, inverse_lengths(rows, team)
     weights = rows.weights if scales.all() else read_only(rows.all_weights() * (scales > 0))
     noise = (2 * float(np.finfo(rows.values.dtype).eps)) ** 2  # (3, 3) and (5, 5) are one point.
     return kind(rows.values, weights, 1.0, read_only(scales), 2.0, noise)
 
 
+def as_directions(rows: Rows, team: Team) -> Rows:
+    kind = type(rows) if rows.is_sparse else UnitRows
+    return by_direction(rows, kind, inverse_lengths(rows, team))
+
+
 @metric("cosine")
 def _cosine(p: object) -> Metric:
-    return Metric(power=2.0, by_direction=True, convert=by_direction, takes_sparse=True)
+    return Metric(power=2.0, by_direction=True, convert=as_directions, takes_sparse=True)
 
 
 @overrides(scaled, UnitRows)
