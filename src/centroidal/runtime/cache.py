@@ -15,20 +15,25 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, serialize
+from numba.core import caching, config, serialize
 
 _PACKAGE = Path(__file__).parent.parent
 
 
-@functools.cache
-def _sources_digest() -> str:
+def _hash_sources() -> str | None:
     """Hash every subpackage that holds a kernel: its callees and constants are compiled in."""
+    if not Path(__file__).with_suffix(".py").is_file():  # Zipped or frozen: nothing to key on.
+        return None
     digest = hashlib.sha256()
     for folder in sorted(path for path in _PACKAGE.iterdir() if path.is_dir()):
         texts = [path.read_bytes() for path in sorted(folder.rglob("*.py"))]
         if any(b"@kernel" in text for text in texts):
             digest.update(b"".join(texts))
     return digest.hexdigest()[:16]
+
+
+# Taken at import: by a kernel's first call, an upgrade may have replaced the loaded files.
+_SOURCES = _hash_sources()
 
 
 class KernelCache(caching.NullCache):
@@ -38,16 +43,19 @@ class KernelCache(caching.NullCache):
 
     @functools.cached_property
     def _store(self) -> Any:
+        if _SOURCES is None:
+            return None
         try:
             return caching.CompileResultCacheImpl(self._function)
         except RuntimeError:  # No folder is writable: run uncached.
             return None
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        key = repr((signature, codegen.magic_tuple(), numba.__version__, sys.version))
+        debugging = config.BOUNDSCHECK, config.OPT, config.DEBUGINFO_DEFAULT
+        key = repr((signature, codegen.magic_tuple(), debugging, numba.__version__, sys.version))
         variant = hashlib.sha256(key.encode()).hexdigest()[:16]
         folder = Path(self._store.locator.get_cache_path())
-        return folder / f"{self._name}-{_sources_digest()}-{variant}.nbc"
+        return folder / f"{self._name}-{_SOURCES}-{variant}.nbc"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         if self._store is None:
@@ -70,5 +78,5 @@ class KernelCache(caching.NullCache):
             finally:
                 draft.unlink(missing_ok=True)
             for entry in path.parent.glob(f"{self._name}-*.nbc"):
-                if _sources_digest() not in entry.name:
+                if f"-{_SOURCES}-" not in entry.name:
                     entry.unlink()
