@@ -21,7 +21,7 @@ _FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM")
 _DAMAGE = (OSError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error)
 _BYTES_PER_PIXEL = 24
 # By PNG raw mode: Pillow scales these pixels to 8 bits, but not the colour that stands for clear.
-_KEY_SCALES = {"L;2": 85, "L;4": 17, "RGB;16B": 1 / 256}
+_KEY_SCALES = {"1": 255, "L;2": 85, "L;4": 17, "RGB;16B": 1 / 256}
 _WHITE_IS_ZERO = 0
 
 
@@ -64,7 +64,7 @@ def _as_picture(given: Image.Image) -> Picture:
     key_scale = _KEY_SCALES.get(tiles[0][3]) if tiles else None
     image = ImageOps.exif_transpose(given)  # a copy
     if key_scale and "transparency" in image.info:
-        key = (np.array(image.info["transparency"]) * key_scale).astype(int).tolist()
+        key = (np.array(image.info["transparency"]) * key_scale).clip(0, 255).astype(int).tolist()
         image.info["transparency"] = tuple(key) if image.mode == "RGB" else key
     if image.mode in ("I", "F") or image.mode.startswith("I;16"):
         image = _in_eight_bits(image, given)
