@@ -27,7 +27,8 @@ from centroidal.sources.matrices import ROW_OVERHEAD
 from centroidal.sources.memory import MemorySource
 from centroidal.sources.source import Totals, representable
 
-_LEAST_ROWS, _ROWS_PER_CLUSTER = 40_000, 400
+_LEAST_ROWS, _SHARE_OF_ROWS = 40_000, 0.1
+_ROWS_PER_CLUSTER, _MOST_PER_CLUSTER = 400, 1000
 _FEWEST_PER_CLUSTER, _ENOUGH_PER_CLUSTER = 8, 40
 _LEAST_BYTES, _MOST_BYTES = 2**25, 2**30  # A limit below the first is lost in Python's own size.
 _ROUGH = Rules(max_iter=2, tol=1e-4, empty=farthest_rows)
@@ -39,7 +40,8 @@ _Piece = tuple[Array, Array]  # rows and their weights
 
 def _size(blocks: Blocks, n_clusters: int, effort: int) -> int:
     each = 2 * blocks.stand_in.row_bytes + ROW_OVERHEAD
-    size = effort * max(_ROWS_PER_CLUSTER * n_clusters, _LEAST_ROWS)
+    size = min(int(_SHARE_OF_ROWS * blocks.survey.n_counted), _MOST_PER_CLUSTER * n_clusters)
+    size = effort * max(size, _ROWS_PER_CLUSTER * n_clusters, _LEAST_ROWS)
     size = min(size, max(_MOST_BYTES // each, _ENOUGH_PER_CLUSTER * n_clusters))
     size = min(size, max(blocks.limit // 2, _LEAST_BYTES) // each)
     fewest = min(_FEWEST_PER_CLUSTER * n_clusters, blocks.survey.n_counted)

@@ -22,7 +22,7 @@ from centroidal.partition.choosing.choice import (
     extrapolated,
 )
 from centroidal.partition.codebook import Codebook
-from centroidal.partition.lloyd import Run, lloyd
+from centroidal.partition.lloyd import Rules, Run, lloyd
 from centroidal.partition.options import Options
 from centroidal.partition.progress import iteration_bar
 from centroidal.partition.result import KMeansResult
@@ -39,6 +39,8 @@ from centroidal.sources.source import representable
 from centroidal.sources.stream import Stream
 
 _CENTER_COPIES = 8
+_LEAST_GAIN = 3e-5  # of the cost, for a pass over all blocks to be worth another
+_MORE_SEARCHES, _LEAST_SEARCH_GAIN = 4, 1e-3
 _THOROUGH_SUMMARY = 4  # times the usual size
 
 
@@ -156,6 +158,36 @@ def _check_room(options: Options, n_rows: int, n_features: int) -> None:
     require_memory(needed, "The centres", "Use fewer clusters or fewer features.")
 
 
+def _polish(source: BlockSource, start: Array, rules: Rules) -> Run:
+    """As a search ends in memory: go on while it pays, and then until the tolerance is met.
+
+    The tolerance alone would keep the summary's noise wherever clusters lie far apart.
+    """
+    run = lloyd(source, start, rules._replace(tol=0, least_gain=_LEAST_GAIN))
+    left = rules.max_iter - run.n_iter
+    if not left or run.stop_reason != "tolerance" or rules.converged(run.totals):
+        return run
+    rest = lloyd(source, run.centers, rules._replace(max_iter=left))
+    history = np.minimum.accumulate(run.history + rest.history).tolist()
+    return rest._replace(history=history, n_iter=len(history))
+
+
+def _solve_summary(blocks: Blocks, options: Options, team: Team) -> tuple[Array, KChoice | None]:
+    random = as_random_state(options.random_state)
+    scale = _THOROUGH_SUMMARY if options.search == "thorough" else 1
+    summary = summarize_blocks(blocks, _most_clusters(options), team, random, scale)
+    quiet = copy.copy(options)  # `replace` would repeat the checks' warnings.
+    vars(quiet).update(verbose=0, random_state=random)
+    source, run, choice = solve(summary, quiet, team)
+    # A search costs little beside passes over all rows, so it is renewed while it finds something.
+    for _ in range(_MORE_SEARCHES if options.search == "auto" else 0):
+        assert options.effort is not None
+        before, run = run.history[-1], improve(source, run, options.rules, options.effort, random)
+        if run.history[-1] >= before * (1 - _LEAST_SEARCH_GAIN):
+            break
+    return run.centers, choice and extrapolated(choice, summary, blocks.survey)
+
+
 def _solve_blocks(
     blocks: Blocks, options: Options, team: Team
 ) -> tuple[BlockSource, Run, KChoice | None]:
@@ -165,17 +197,11 @@ def _solve_blocks(
     if options.has_fixed_start:
         start, _ = check_centers(options.init, rows, int(options.n_clusters), team)
     if not options.has_fixed_start or options.effort is not None:
-        random = as_random_state(options.random_state)
-        effort = _THOROUGH_SUMMARY if options.search == "thorough" else 1
-        summary = summarize_blocks(blocks, _most_clusters(options), team, random, effort)
-        quiet = copy.copy(options)  # `replace` would repeat the checks' warnings.
-        vars(quiet).update(verbose=0, random_state=random)
-        _, run, choice = solve(summary, quiet, team)
-        start, choice = run.centers, choice and extrapolated(choice, summary, blocks.survey)
-        del summary, _
+        start, choice = _solve_summary(blocks, options, team)
     source = BlockSource(blocks, float(np.abs(start).max()))
     with iteration_bar(options.verbose, "k-means", options.max_iter) as observe:
-        run = lloyd(source, representable(start, source), options.rules._replace(observe=observe))
+        start, rules = representable(start, source), options.rules._replace(observe=observe)
+        run = (lloyd if options.effort is None else _polish)(source, start, rules)
     return source, run, choice
 
 

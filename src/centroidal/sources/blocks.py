@@ -79,7 +79,7 @@ class Tally(NamedTuple):
         )
 
 
-def _tally(block: Block, step: Step, previous: Step | None) -> Tally:
+def tally_of(block: Block, step: Step, previous: Step | None) -> Tally:
     totals = block.totals(step, previous)
     weights, mass = totals.weights.copy(), totals.weights.sum()
     counts = totals.counts if block.rows.weights.size else weights
@@ -128,7 +128,7 @@ class BlockSource:
 
     def assign(self, centers: Array) -> Totals:
         step = self._blocks.share(Step(next(_STEP_NUMBERS), centers, self._reach))
-        tally = self._blocks.fold(_tally, Tally.plus, step, self.step)
+        tally = self._blocks.fold(tally_of, Tally.plus, step, self.step)
         self.step = step
         if self.has_means:
             best = representable(tally.means, self)
