@@ -2,16 +2,17 @@
 
 import contextlib
 import multiprocessing
+import os
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
+from timing import once
 
 import centroidal
 
@@ -30,17 +31,12 @@ def blob_rows(part: int, n_rows: int, n_features: int, n_blobs: int, dtype: str)
     return rows
 
 
-def timed(action: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
-    began = time.perf_counter()
-    result = action(*arguments, **options)
-    return time.perf_counter() - began, result
-
-
 def _fit_file(path: Path, k: int, given_start: bool, limit: str | None) -> tuple[float, float]:
     X = np.load(path, mmap_mode="r" if limit else None)
     options = {"init": X[:k], "max_iter": ITERATIONS, "tol": 0} if given_start else {}
     centroidal.kmeans(X[:100_000], k, memory_limit=limit and "8MB", **options)  # Loads the kernels.
-    seconds, result = timed(centroidal.kmeans, X, k, random_state=0, memory_limit=limit, **options)
+    options |= {"random_state": 0, "memory_limit": limit}
+    seconds, result = once(lambda: centroidal.kmeans(X, k, **options))
     return seconds, result.inertia
 
 
@@ -53,15 +49,11 @@ def _private_bytes(pid: int) -> int:
 def _in_new_process(*arguments: Any) -> tuple[float, float, int]:
     """Seconds, SSE, and the whole process's peak of private memory, sampled every 5 ms."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        pid, peak = pool.submit(_own_pid).result(), 0
+        pid, peak = pool.submit(os.getpid).result(), 0
         fit = pool.submit(_fit_file, *arguments)
         while not wait([fit], 0.005).done:
             peak = max(peak, _private_bytes(pid))
         return (*fit.result(), peak)
-
-
-def _own_pid() -> int:
-    return psutil.Process().pid
 
 
 def memory() -> None:
@@ -147,9 +139,9 @@ def dask() -> None:
             ("dask-ml", Peer, {"init": rows[:k], "max_iter": 1}),
         ):
             kind(k, random_state=0, **warming).fit(X[::10])  # Imports, and loads the kernels.
-            seconds, model = timed(kind(k, random_state=0).fit, X)
-            seconds += timed(model.labels_.compute)[0]
-            labels = model.labels_.compute()
+            seconds, model = once(kind(k, random_state=0).fit, X)
+            labelling, labels = once(model.labels_.compute)
+            seconds += labelling
             sse = np.square(rows - model.cluster_centers_[labels]).sum()
             print(f"  {name}: {seconds:.1f} s with labels, SSE {sse:.6e}, {model.n_iter_} passes")
             times.append(seconds)
@@ -169,7 +161,7 @@ def _measure_passes(X: Any, k: int, client: Any) -> tuple[list[float], int, int]
     with contextlib.closing(Workers(client, X, None, EUCLIDEAN, 1, 2**30)) as workers:
         source = BlockSource(workers)
         for _ in range(10):
-            took, totals = timed(source.assign, centers)
+            took, totals = once(source.assign, centers)
             centers = totals.centers
             seconds.append(took)
         tally = workers.fold(tally_of, lambda first, _: first, source.step, None)
@@ -198,7 +190,8 @@ def estimate() -> None:
         print(
             f"ESTIMATE, {n_rows:,} rows on {n_workers} workers of {threads} threads: "
             f"{total:.0f} s a pass ({computing:.1f} computing, {sending:.1f} sending, "
-            f"{scheduling:.1f} scheduling), {ITERATIONS * total / 60:.0f} min for {ITERATIONS} passes"
+            f"{scheduling:.1f} scheduling), "
+            f"{ITERATIONS * total / 60:.1f} min for {ITERATIONS} passes"
         )
 
 

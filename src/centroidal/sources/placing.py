@@ -3,7 +3,7 @@
 import sys
 from typing import Any, NamedTuple
 
-from centroidal.geometry.checking import Metric
+from centroidal.geometry.checking import Metric, check_metric
 from centroidal.runtime.memory import MemoryLimit, check_memory_limit
 from centroidal.runtime.threads import Team
 from centroidal.sources.blocks import Blocks
@@ -18,6 +18,7 @@ from centroidal.sources.matrices import (
 )
 from centroidal.sources.stream import Stream
 
+_STREAMED_METRICS = (check_metric("euclidean"), check_metric("cosine"))
 _PACKED_BYTES = 4  # for each feature of a row, at most
 
 
@@ -29,8 +30,8 @@ class Placed(NamedTuple):
 
 
 def _obstacle(metric: Metric, trim: float) -> str | None:
-    if metric.power != 2:
-        return "A metric other than Euclidean and cosine needs all of a cluster's rows at once"
+    if metric not in _STREAMED_METRICS:
+        return "A metric other than Euclidean and cosine needs all rows at once"
     return "trim needs the costs of all rows at once" if trim else None
 
 
