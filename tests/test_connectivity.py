@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cityblock, pdist, squareform
 from sklearn import cluster
+from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.metrics import adjusted_rand_score, pairwise_distances
 from sklearn.neighbors import kneighbors_graph
 
@@ -90,6 +91,15 @@ def test_sparse_rows_and_an_untouched_graph(method, metric):
     tree = linkage(sparse.csr_array(X), method, metric, connectivity=graph)
     np.testing.assert_allclose(tree, linkage(X, method, metric, connectivity=NEIGHBORS))
     np.testing.assert_array_equal(graph.data, before.data)
+
+
+@pytest.mark.parametrize("method", ["ward", "average"])
+def test_a_flat_region_merges_evenly(method):
+    """Row by row, the mean union would hold a fifth of the rows, and time would be quadratic."""
+    image = np.arange(10_000)[:, None] // 4000
+    tree = linkage(image, method, connectivity=grid_to_graph(100, 100))
+    assert np.count_nonzero(tree[:, 2]) == 2
+    assert tree[:, 3].mean() < 2 * np.log2(10_000)
 
 
 def test_a_threshold_is_never_crossed_where_heights_fall():

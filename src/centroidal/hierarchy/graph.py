@@ -5,6 +5,10 @@ lengths of the edges: a union's two edges to one neighbour become one, by the me
 
 A row's slot watches all of its edges, and its partner is an edge. Edge e has the ends 2e and
 2e + 1, and a slot's ends form a linked list.
+
+A merge walks the union's edges, so on a flat region one cluster must not take in all the others.
+Hence each union draws a new ticket, its place in the agenda: of equal costs the oldest goes first,
+and takes its smallest neighbour.
 """
 
 from typing import Any, NamedTuple
@@ -31,6 +35,8 @@ class Graph(NamedTuple):
     following: Array  # by end
     firsts: Array  # by slot: the first of its ends
     marks: Array  # by slot, during a merge: its edge to the union
+    tickets: Array  # by slot
+    holders: Array  # by ticket: its slot
 
 
 @inline
@@ -39,24 +45,27 @@ def _prepend(graph: Graph, slot: int, end: int) -> None:
 
 
 @overrides(merging.is_current, Graph)
-def _is_current(graph: Graph, agenda: Agenda, slot: int) -> Any:
-    end = agenda.partners[slot]
-    return end != _NONE and graph.costs[end >> 1] == agenda.bounds[slot]
+def _is_current(graph: Graph, agenda: Agenda, ticket: int) -> Any:
+    end = agenda.partners[ticket]
+    return end != _NONE and graph.costs[end >> 1] == agenda.bounds[ticket]
 
 
 @overrides(merging.find_partner, Graph)
-def _find_partner(graph: Graph, agenda: Agenda, slot: int) -> Any:
+def _find_partner(graph: Graph, agenda: Agenda, ticket: int) -> Any:
     """Edges that are gone leave the list on the way."""
-    end, least, work = graph.firsts[slot], np.inf, 100
-    graph.firsts[slot] = agenda.partners[slot] = _NONE
+    slot = graph.holders[ticket]
+    end, least, smallest, work = graph.firsts[slot], np.inf, 0.0, 100
+    graph.firsts[slot] = agenda.partners[ticket] = _NONE
     while end != _NONE:
         upcoming, cost = graph.following[end], graph.costs[end >> 1]
         if cost < np.inf:
             _prepend(graph, slot, end)
-        if cost < least:
-            least, agenda.partners[slot] = cost, end
+        if cost <= least:
+            size = graph.points.sizes[graph.owners[end ^ 1]]
+            if cost < least or size < smallest:
+                least, smallest, agenda.partners[ticket] = cost, size, end
         end, work = upcoming, work + 40
-    set_bound(agenda, slot, least)
+    set_bound(agenda, ticket, least)
     return work
 
 
@@ -83,9 +92,10 @@ def _move_edges(graph: Graph, a: int, b: int, union: Union) -> None:
 
 
 @overrides(merging.join, Graph)
-def _join(graph: Graph, agenda: Agenda, slot: int, merges: Merges, step: int) -> Any:
-    points, costs, end = graph.points, graph.costs, agenda.partners[slot]
-    a, b, sizes, width = slot, graph.owners[end ^ 1], points.sizes, points.anchors.shape[1]
+def _join(graph: Graph, agenda: Agenda, ticket: int, merges: Merges, step: int) -> Any:
+    points, costs, end = graph.points, graph.costs, agenda.partners[ticket]
+    a, b = graph.holders[ticket], graph.owners[end ^ 1]
+    sizes, width = points.sizes, points.anchors.shape[1]
     if sizes[a] < sizes[b]:
         a, b = b, a
     merges.pairs[step, 0], merges.pairs[step, 1] = a, b
@@ -100,13 +110,14 @@ def _join(graph: Graph, agenda: Agenda, slot: int, merges: Merges, step: int) ->
             graph.marks[other] = _NONE
             if width:
                 costs[edge] = cost_between(points, a, other)
-            if costs[edge] < agenda.bounds[other]:
-                agenda.partners[other] = end ^ 1
-                set_bound(agenda, other, costs[edge])
+            if costs[edge] < agenda.bounds[graph.tickets[other]]:
+                agenda.partners[graph.tickets[other]] = end ^ 1
+                set_bound(agenda, graph.tickets[other], costs[edge])
         end, work = graph.following[end], work + 100 + width
-    set_bound(agenda, b, np.inf)
-    agenda.partners[a] = _NONE
-    set_bound(agenda, a, 0.0)  # So it searches next.
+    set_bound(agenda, graph.tickets[a], np.inf)
+    set_bound(agenda, graph.tickets[b], np.inf)
+    graph.tickets[a], graph.holders[sizes.size + step] = sizes.size + step, a
+    work += merging.find_partner(graph, agenda, sizes.size + step)
     return work
 
 
@@ -127,14 +138,18 @@ def _measure_edges(queue: Array, graph: Graph) -> None:
 
 def _graph(points: Points, method: str, edges: Array, costs: Array) -> Graph:
     owners, (firsts, marks) = edges.astype(np.int64).ravel(), np.full((2, len(points.sizes)), _NONE)
-    graph = Graph(points, Formula.of(method), costs, owners, np.empty_like(owners), firsts, marks)
+    tickets, holders = np.arange(len(firsts)), np.arange(2 * len(firsts))
+    following, rule = np.empty_like(owners), Formula.of(method)
+    graph = Graph(points, rule, costs, owners, following, firsts, marks, tickets, holders)
     _link_ends(graph)
     return graph
 
 
 def _merge(graph: Graph) -> Merges:
-    agenda, merges = Agenda.empty(len(graph.firsts)), Merges.empty(len(graph.firsts) - 1)
-    agenda.bounds[:], agenda.partners[:] = 0, _NONE
+    n_rows = len(graph.firsts)
+    # Only a tournament of a power of two gives every tie to the lowest ticket.
+    agenda, merges = Agenda.empty(2 << (n_rows - 1).bit_length()), Merges.empty(n_rows - 1)
+    agenda.bounds[:n_rows], agenda.partners[:] = 0, _NONE
     merging.merge(graph, agenda, merges)
     return merges
 
