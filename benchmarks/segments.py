@@ -2,6 +2,7 @@
 
 python benchmarks/segments.py            1M rows x 20 columns, ours and the script
 python benchmarks/segments.py growth     ours alone, from 1M to 10M rows
+python benchmarks/segments.py limit      a file ten times --memory-limit 100MB; or give the MB
 python benchmarks/segments.py logs       the log rule, on the labelled sets in CENTROIDAL_DATA
 """
 
@@ -11,13 +12,15 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 import duckdb
 import numpy as np
+import psutil
 import public_data
 
 N_COLUMNS, N_GROUPS = 20, 6
+ROW_BYTES = 165  # of that table, a little under
 
 # The silhouette is taken on a sample, as ours is: on all rows it would take hours.
 SCRIPT = """
@@ -91,6 +94,48 @@ def timings(sizes: list[int], with_script: bool) -> None:
             print(f"ours takes {seconds / theirs:.2f} of its time; the target is 0.50")
 
 
+def private_peak(*arguments: object) -> tuple[float, float, dict]:
+    """Seconds, peak megabytes that no file backs, and JSON output of the command."""
+    command = [sys.executable, "-m", "centroidal", *map(str, arguments), "--json"]
+    started, peak = time.perf_counter(), 0
+    with TemporaryFile() as output, psutil.Popen(command, stdout=output) as child:
+        while child.poll() is None:
+            memory = child.memory_info()
+            peak = max(peak, memory.rss - memory.shared)
+            time.sleep(0.01)
+        assert child.returncode == 0, f"the command ended with status {child.returncode}"
+        output.seek(0)
+        return time.perf_counter() - started, peak / 1e6, json.load(output)
+
+
+def beyond_the_limit(megabytes: int) -> None:
+    line = "{:32}{:7.1f} s {:7,.0f} MB private   k={}".format
+    limit, n_rows = ("--memory-limit", f"{megabytes}MB"), megabytes * 10**7 // ROW_BYTES
+    # Not in /tmp, which may be held in memory.
+    with TemporaryDirectory(dir=".") as name:
+        folder = Path(name)
+        table, limited, free = folder / "table.csv", folder / "limited", folder / "free"
+        measure(__file__, "write", table, 50_000)
+        small = ("--out", free, "--memory-limit", "1MB")
+        private_peak("cluster", table, *small)  # compiles
+        _, base, _ = private_peak("cluster", table, *small)
+        print(f"the process on a small file: {base:,.0f} MB private")
+        measure(__file__, "write", table, n_rows)
+        print(f"{n_rows:,} rows, {table.stat().st_size / 1e6:,.0f} MB of CSV", flush=True)
+        inertias = []
+        for out, options in ((limited, limit), (free, ())):
+            seconds, peak, answer = private_peak("cluster", table, "--out", out, *options)
+            print(line(" ".join(options) or "the default limit", seconds, peak, answer["k"]))
+            inertias.append(answer["inertia"])
+        first, second = (f"read_csv('{out}/labels.csv')" for out in (limited, free))
+        # Clusters of nearly equal size may swap their numbers.
+        pairs = f"""SELECT a.cluster, count(*) AS n FROM (SELECT cluster FROM {first}) a
+            POSITIONAL JOIN (SELECT cluster FROM {second}) b GROUP BY a.cluster, b.cluster"""
+        query = f"SELECT sum(most) FROM (SELECT max(n) AS most FROM ({pairs}) GROUP BY cluster)"
+        n_same = duckdb.connect().execute(query).fetchall()[0][0]
+        print(f"{n_rows - n_same:,} rows in another cluster; SSE ratio {np.divide(*inertias):.8f}")
+
+
 def logs() -> None:
     """Agreement with the true labels, at the true k, under each way of scaling."""
     from sklearn.metrics import adjusted_rand_score
@@ -115,6 +160,8 @@ if __name__ == "__main__":
             timings([1_000_000], with_script=True)
         case ["growth", *sizes]:
             timings(list(map(int, sizes)) or [1_000_000, 3_000_000, 10_000_000], with_script=False)
+        case ["limit", *size]:
+            beyond_the_limit(int(size[0]) if size else 100)
         case ["logs"]:
             logs()
         case ["write", path, n_rows]:

@@ -74,10 +74,6 @@ def test_a_decimal_mark_taken_from_other_columns_is_pointed_out(prepared):
     assert "'4,227' in data row 1 was read as a decimal; --decimal ." in result.notes[0]
 
 
-def test_a_total_row_is_pointed_out(prepared):
-    assert "'Total'" in prepared({"who": ["a", "b", "Total"], "x": [1, 5, 6]}).notes[0]
-
-
 def test_columns_are_chosen_by_name_or_position(prepared):
     table = {"id": MEASURED, "a, b": MEASURED, "Size": MEASURED, "d": MEASURED}
 

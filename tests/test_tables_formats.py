@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import shutil
 import sys
 from datetime import date
 
@@ -94,7 +95,7 @@ def test_formats_give_the_same_numbers_and_cells(read, tmp_path, name):
     assert table.names == NAMES
     np.testing.assert_equal(values(table)[:, 1:], [[1.234, 950], [np.nan, 7], [-2, 12]])
     assert (table.cell(2, 2), table.first_cells(0, 2)) == ("12", ["0001", "0002"])
-    write_csv(tmp_path / "out.csv", table, {"k": np.arange(3)})
+    write_csv(tmp_path / "out.csv", table, lambda rows: {"k": np.arange(3)[rows]})
     assert (tmp_path / "out.csv").read_text("utf-8-sig").splitlines()[1:] == [
         "0001,1.234,950,0",
         "0002,,7,1",
@@ -167,7 +168,6 @@ def test_gaps_and_long_identifiers_in_frames(read):
         (lambda: npy(np.array([{}, {}])), "Python objects"),
         (lambda: np.ones((2, 2, 2)), "3 dimensions"),
         (lambda: frame()[:0], "no rows"),
-        (lambda: np.broadcast_to(1.0, (10**8, 3)), "limit"),
     ],
 )
 def test_unreadable_input_says_why(read, content, message):
@@ -175,10 +175,15 @@ def test_unreadable_input_says_why(read, content, message):
         read(content())
 
 
-def test_gzip_is_limited_by_its_unpacked_size(read, monkeypatch):
-    monkeypatch.setattr("centroidal.tables.reading.MAX_FILE_BYTES", 1000)
-    with pytest.raises(TableError, match="limit"):
-        read(gzip.compress(CSV * 100))
+def test_what_the_disk_cannot_hold_is_refused(read, monkeypatch):
+    with pytest.raises(OSError, match="set TMPDIR"):
+        read(np.broadcast_to(1.0, (10**14, 3)))
+    usage = shutil.disk_usage(".")._replace(free=1000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    assert read(gzip.compress(CSV)).n_rows == 3
+    for content in (CSV * 100, gzip.compress(CSV * 100)):
+        with pytest.raises(OSError, match="set TMPDIR"):
+            read(content)
 
 
 def test_records_are_safe_in_excel(tmp_path):

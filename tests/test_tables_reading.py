@@ -134,7 +134,7 @@ def test_rows_that_may_be_damaged_are_named(read):
     short = read(CLEAN + "di,5\n")
     assert short.n_rows == 4
     assert "data row 4 has fewer" in short.notes[0]
-    swallowed = read('x,y,z\n1,2,a\n3,4,"b\n5,6,c\n7,8,d"\n9,1,e\n')
+    swallowed = read('x,y,z\n1,2,a\n3,4,"b\n5,c\n7,8,d"\n9,1,e\n')
     assert "data row 2 has a quoted cell" in swallowed.notes[0]
 
 
@@ -185,13 +185,6 @@ def test_a_file_that_cannot_be_read_says_why(read, content, message):
         read(content)
 
 
-@pytest.mark.parametrize("limit", ["reading.MAX_FILE_BYTES", "table.MAX_CELLS"])
-def test_too_much_input_is_refused(read, monkeypatch, limit):
-    monkeypatch.setattr(f"centroidal.tables.{limit}", 8)
-    with pytest.raises(TableError, match="limit"):
-        read(CLEAN)
-
-
 def test_names_are_neither_sql_nor_patterns(read):
     read("x,y\n8,8\n9,9\n", name="a1.csv")
     table = read("x'); DROP TABLE cells; --,*\n1,2\n3,4\n", name="a[1].csv")
@@ -229,3 +222,37 @@ def test_words_beyond_the_last_column_are_a_side_note(read):
     for slipped in ("ed, jr,6,7", "ed, jr,6,NA"):
         with pytest.raises(TableError, match="more than"):
             read(f"{CLEAN}di,4,5\n{slipped}\n")
+
+
+def test_a_comma_and_a_space_separate_whole_numbers(read):
+    table = read("a, b, c\n1, 2, 3\n4, 5, 6\n")
+    assert (table.names, values(table)) == (["a", "b", "c"], [[1, 4], [2, 5], [3, 6]])
+
+
+def test_rows_between_stray_quotes_are_not_lost(read):
+    with pytest.raises(TableError, match="data row 1 has a stray quote"):
+        read('a,b,c\n1,"x,2\n3,y,4\n5,z",6\n7,w,8\n')
+    assert read('a,b,c\n1,"Flat 2, Elm St\nLeeds, UK",2\n3,y,4\n').n_rows == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gb18030", "utf-16"])
+@pytest.mark.parametrize("end", ["\r\n", "\r", "\r\r\n"])
+def test_where_blocks_of_a_file_end_does_not_matter(tmp_path, monkeypatch, encoding, end):
+    monkeypatch.setattr("centroidal.tables.decoding._BLOCK_BYTES", 251)
+    monkeypatch.setattr("centroidal.tables.delimited._FOOTER_CHARACTERS", 100)
+    rows = [(str(i), "plain" if i < 500 else "北京市的客户") for i in range(600)]
+    lines = ["Sales", "", "x,who", *map(",".join, rows), "", "数据来源 统计局"]
+    (tmp_path / "t.csv").write_bytes(end.join(lines).encode(encoding))
+    table = read_table(tmp_path / "t.csv")
+    assert (table.names, len(table.notes)) == (["x", "who"], 2)
+    assert table.database.execute("SELECT c0, c1 FROM cells").fetchall() == rows
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("2," + "y" * 5_000_000, "line 1002 is longer"), ('"2,y' + "\n3,z" * 1_200_000, "quote")],
+    ids=["long", "unclosed"],
+)
+def test_a_fault_that_outruns_the_buffer_is_named(read, line, message):
+    with pytest.raises(TableError, match=message):
+        read("a,b\n" + "1,x\n" * 1000 + line + "\n4,w\n")

@@ -11,7 +11,7 @@ from centroidal.tables.writing import write_csv
 def round_trip(tmp_path, content, **added):
     source, target = tmp_path / "in.csv", tmp_path / "out [1]" / "labels.csv"
     source.write_text(content, encoding="utf-8")
-    write_csv(target, read_table(source), added)
+    write_csv(target, read_table(source), lambda rows: {n: v[rows] for n, v in added.items()})
     assert target.read_bytes().startswith(b"\xef\xbb\xbf")
     with target.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file))

@@ -16,8 +16,9 @@ from centroidal.cli.terminal import tell
 
 _COMMANDS = {"cluster": cluster, "predict": predict, "rfm": rfm, "quantize": quantize}
 
-# What a shell reports for a process ended by SIGINT and by SIGPIPE.
-_INTERRUPTED = 130
+_STOPPING = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+# A shell reports a process ended by a signal as this plus its number.
+_SIGNALLED = 128
 _PIPE_CLOSED = 141
 
 
@@ -40,28 +41,37 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-@contextmanager
-def _interrupts_unmasked() -> Iterator[None]:
-    """Raise KeyboardInterrupt after Ctrl-C, even where a C extension made an ImportError of it."""
-    usual = signal.getsignal(signal.SIGINT)
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    if usual is not signal.default_int_handler or not on_main_thread:
-        yield
-        return
-    interrupted = False
+class _Stopped(BaseException):
+    """The command was told to stop by the signal `args[0]`."""
 
-    def interrupt(*_: object) -> NoReturn:
-        nonlocal interrupted
-        interrupted = True
+
+@contextmanager
+def _stopping_tidily() -> Iterator[None]:
+    """Unwind on Ctrl-C, `kill` or a hang-up, so that scratch and partial files are removed.
+
+    It ends in `_Stopped` even where a C extension made an ImportError of the interrupt.
+    """
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> NoReturn:
+        received.append(number)
         raise KeyboardInterrupt
 
-    signal.signal(signal.SIGINT, interrupt)
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    # A signal that is ignored, as under nohup, stays so.
+    usual = {
+        number: signal.signal(number, interrupt)
+        for number in _STOPPING
+        if on_main_thread
+        and signal.getsignal(number) in (signal.default_int_handler, signal.SIG_DFL)
+    }
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, usual)
-        if interrupted:
-            raise KeyboardInterrupt
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+        if received:
+            raise _Stopped(received[0])
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -70,18 +80,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A terminal that cannot show a name should still get the results.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with _interrupts_unmasked():
+        with _stopping_tidily():
             arguments = _parser().parse_args(argv)
             arguments.run(arguments)
             sys.stdout.flush()
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return _SIGNALLED + signal.SIGINT
+    except _Stopped as stop:
+        return _SIGNALLED + int(stop.args[0])
     except BrokenPipeError:
         # Python flushes again at exit, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     except OSError as error:
-        tell(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        tell(
+            f"error: {error.filename}: {error.strerror}"
+            if error.filename
+            else f"error: {error.strerror or error}"
+        )
         return 1
     except MemoryError as error:
         tell(f"error: not enough memory. {error}")

@@ -10,7 +10,10 @@ SUMMARY = "Cluster the rows of a table, and describe the clusters."
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", type=Path, metavar="FILE", help="text, Excel, Parquet or .npy; - is standard input"
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="text, Excel, .npy, Parquet or a folder of it; - is standard input",
     )
     options.add_output(parser)
     options.add_clustering(parser)
@@ -36,6 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--keep-outliers", action="store_true", help="treat extreme rows like any other")
     options.add_reading(parser)
+    options.add_large_tables(parser).add_argument(
+        "--scheduler", metavar="ADDRESS", help="run the k-means on this Dask cluster"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -53,6 +59,8 @@ def run(arguments: argparse.Namespace) -> None:
             missing=arguments.missing,
             keep_outliers=arguments.keep_outliers,
             decimal=arguments.decimal,
+            memory_limit=arguments.memory_limit,
+            scheduler=arguments.scheduler,
             progress=progress,
             **options.clustering(arguments),
             **options.reading(arguments),

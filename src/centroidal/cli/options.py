@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from centroidal.runtime.memory import check_memory_limit
+
 _METHODS = ("kmeans", "kmedoids", "hierarchical", "dbscan")
 _METRICS = ("euclidean", "cosine", "manhattan", "minkowski")
 _READING = ("encoding", "separator", "has_header", "sheet")
@@ -69,6 +71,17 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     add("--sheet", metavar="NAME", help="a workbook's sheet, by name or position from 1")
 
 
+def add_large_tables(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("large tables")
+    group.add_argument(
+        "--memory-limit",
+        type=_size,
+        metavar="SIZE",
+        help="such as 256MB; the rest goes to scratch files (default: half of what is free)",
+    )
+    return group
+
+
 def clustering(arguments: argparse.Namespace) -> dict[str, Any]:
     """What `add_clustering` collected, as keywords for `segment`."""
     return {name: getattr(arguments, name) for name in _CLUSTERING}
@@ -77,6 +90,15 @@ def clustering(arguments: argparse.Namespace) -> dict[str, Any]:
 def reading(arguments: argparse.Namespace) -> dict[str, Any]:
     """What `add_reading` collected, but for the decimal mark, as keywords for `read_table`."""
     return {name: getattr(arguments, name) for name in _READING}
+
+
+def _size(text: str) -> int:
+    try:
+        return check_memory_limit(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"expected a size such as 256MB or 2GiB, not {text!r}"
+        ) from None
 
 
 def _count_or_auto(text: str) -> int | None:

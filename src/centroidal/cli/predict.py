@@ -16,14 +16,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a table with the model's columns")
     options.add_output(parser, "predicted")
     options.add_reading(parser)
+    options.add_large_tables(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    import numpy as np
-
     from centroidal.cli import results, summary
     from centroidal.tables.reading import read_table
     from centroidal.workflows.model import load
+    from centroidal.workflows.rows import cluster_sizes
 
     model, file = load(arguments.model), arguments.file
     with results.working_on(file) as progress:
@@ -32,14 +32,14 @@ def run(arguments: argparse.Namespace) -> None:
         )
         results.output_folder(arguments.model, target.parent, files=[target.name])
         progress("reading")
-        table = read_table(file, **options.reading(arguments))
+        table = read_table(file, **options.reading(arguments), memory_limit=arguments.memory_limit)
         progress("labelling")
         labelled, notes = model.label(table, arguments.decimal)
         progress("writing")
         added = labelled.write_labels(target)
 
     notes = [*table.notes, *notes]
-    sizes = np.bincount(labelled.labels + 1, minlength=len(model.centers) + 1)[1:].tolist()
+    sizes = cluster_sizes(labelled.labels, len(model.centers)).tolist()
     n_outliers = int(labelled.rows.outliers.sum())
     if arguments.json:
         answer = {"rows": table.n_rows, "k": len(sizes), "sizes": sizes, "outliers": n_outliers}

@@ -10,7 +10,7 @@ from centroidal.cli.terminal import counted, grid, printable, status_line, tell
 from centroidal.report.page import write_report
 from centroidal.runtime.jit import announce_compiling
 from centroidal.tables.table import TableError
-from centroidal.tables.writing import refuse_overwriting
+from centroidal.tables.writing import all_or_nothing, refuse_overwriting
 from centroidal.workflows.segmentation import FILES, Segmentation
 
 
@@ -36,7 +36,7 @@ def output_folder(
 ) -> Path:
     """The folder for the results, checked before the work starts."""
     is_piped = str(file) == "-"
-    stem = "stdin" if is_piped else Path(file.name.removesuffix(".gz")).stem
+    stem = "stdin" if is_piped else Path(file.absolute().name.removesuffix(".gz")).stem
     folder = out or Path(f"{stem}-{suffix}")
     if folder.exists() and not folder.is_dir():
         raise TableError(f"--out names a folder, and {folder} is a file")
@@ -50,11 +50,12 @@ def write_results(
     segmentation: Segmentation, folder: Path, progress: Callable[[str], None]
 ) -> dict[str, str]:
     """Write the files of a run, and return what each holds, by name."""
-    progress("writing")
-    added, model = segmentation.save(folder), segmentation.model
+    with all_or_nothing():
+        progress("writing")
+        added, model = segmentation.save(folder), segmentation.model
+        progress("drawing the report")
+        write_report(segmentation, folder / "report.html")
     held = f"; it holds {counted(len(model.anchors), 'row')} of your data" * model.holds_rows
-    progress("drawing the report")
-    write_report(segmentation, folder / "report.html")
     return {
         "labels.csv": f"every row, with {', '.join(added)}",
         "clusters.csv": "each cluster's size, description and profile",

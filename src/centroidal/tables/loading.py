@@ -1,18 +1,20 @@
 """Load the data lines of a text table into DuckDB, and account for every row that does not fit."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import duckdb
 
 from centroidal.tables.separators import CELL_PATTERNS
 from centroidal.tables.spelling import MISSING_MARKERS
-from centroidal.tables.table import TableError, open_database
+from centroidal.tables.table import TableError, check_size
+from centroidal.tables.workspace import Workspace
 
 MAX_LINE_BYTES = 2 * 2**20
-_BLOCK = 2**16
+# DuckDB would take 16 times the longest line, for each thread.
+_BUFFER_BYTES = 2 * MAX_LINE_BYTES
 
 # Text that no file holds. As the null marker, it leaves NULL to mean "the row ended early".
 _NEVER = "\x1e\x01\x1f"
@@ -32,50 +34,58 @@ class Loaded:
 
 
 def load_cells(
-    text: str, span: range, separator: str, width: int, widest: int, n_skipped: int
+    texts: Iterable[str], space: Workspace, separator: str, width: int, widest: int, n_skipped: int
 ) -> Loaded:
-    """Fill `cells` from the `span` of `text`, which starts `n_skipped` lines into its file.
+    """Fill `cells` from `texts`, which together start `n_skipped` lines into their file.
 
     Rows should have `width` cells. Up to `widest` are read, in case the surplus is blank.
     """
-    database = open_database()
-    n_columns = max(width, widest) + 1
-    quoted = text.find('"', span.start, span.stop) >= 0
-    with TemporaryDirectory(prefix="centroidal-") as folder:
-        # DuckDB only sees this copy: it would take the user's path for a pattern or an address.
-        copy = Path(folder, "cells.txt")
-        with copy.open("w", encoding="utf-8", newline="") as file:
-            # In blocks, since a slice or an encoding of the whole would double the memory.
-            file.writelines(text[at : min(at + _BLOCK, span.stop)] for at in span[::_BLOCK])
-            file.write(_END + "\n")
-        if separator in CELL_PATTERNS:
-            rows = _aligned_rows(copy, separator, n_columns, quoted)
-        else:
-            rows = _csv_rows(copy, separator, n_columns, quoted)
-        filled = " OR ".join(_is_filled(column) for column in range(n_columns))
-        try:
-            database.execute(f"CREATE TABLE cells AS SELECT * FROM ({rows}) WHERE {filled}")
-        except duckdb.InvalidInputException as error:
-            raise _explain(str(error), width, n_skipped) from error
+    # DuckDB only sees this copy: it would take the user's path for a pattern or an address.
+    copy, n_lines, last_quoted_line = space.folder / "cells.txt", n_skipped, 0
+    with copy.open("wb") as file:
+        n_open = 0  # bytes of a line that has not ended yet
+        for text in texts:
+            data = text.encode()
+            # DuckDB reports a long line only while that fits its buffer.
+            if n_open + data.find(b"\n") % (len(data) + 1) > MAX_LINE_BYTES:
+                raise too_long(n_lines + 1)
+            n_open = len(data) - 1 - data.rfind(b"\n") if b"\n" in data else n_open + len(data)
+            if '"' in text:
+                last_quoted_line = n_lines + text.count("\n", 0, text.rfind('"')) + 1
+            n_lines += text.count("\n")
+            file.write(data)
+        file.write(f"{_END}\n".encode())
+    check_size(n_lines, width, space)
+
+    database, n_columns = space.open_database(width), max(width, widest) + 1
+    quoted, aligned = last_quoted_line > 0, separator in CELL_PATTERNS
+    if aligned:
+        rows = _aligned_rows(copy, separator, n_columns, quoted)
+    else:
+        rows = _csv_rows(copy, separator, n_columns, quoted)
+    filled = " OR ".join(_is_filled(column) for column in range(n_columns))
+    try:
+        database.execute(f"CREATE TABLE cells AS SELECT * FROM ({rows}) WHERE {filled}")
+    except duckdb.InvalidInputException as error:
+        raise _explain(str(error), width, n_skipped, quoted) from error
+    copy.unlink()
 
     if database.execute(f"DELETE FROM cells WHERE c0 = '{_END}'").fetchall() != [(1,)]:
-        line = n_skipped + text.count("\n", span.start, text.rfind('"', 0, span.stop)) + 1
-        raise TableError(f"line {line} {_UNCLOSED}")
+        raise TableError(f"line {last_quoted_line} {_UNCLOSED}")
     n_rows = database.execute("SELECT count(*) FROM cells").fetchall()[0][0]
     if n_rows == 0:
         raise TableError("the file has no rows of data")
-    with_notes = (
-        width if separator in CELL_PATTERNS else _width_with_notes(database, width, n_columns)
-    )
-    notes = _check_widths(
-        database, width, range(with_notes, n_columns), aligned=separator in CELL_PATTERNS
-    )
-    if quoted and separator not in CELL_PATTERNS:
-        notes += _check_quotes(database, width, separator)
+    with_notes = width if aligned else _width_with_notes(database, width, n_columns)
+    notes = _check_quotes(database, width, separator) if quoted and not aligned else []
+    notes += _check_widths(database, width, range(with_notes, n_columns), aligned)
     used_width = with_notes
     while not _rows_where(database, _is_filled(used_width - 1))[0]:
         used_width -= 1
     return Loaded(database, n_rows, used_width, notes)
+
+
+def too_long(line: int) -> TableError:
+    return TableError(f"line {line} is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
 
 
 def sql_text(text: str) -> str:
@@ -96,7 +106,8 @@ def _csv_rows(path: Path, separator: str, n_columns: int, quoted: bool) -> str:
         FROM read_csv({sql_text(str(path))}, columns = {{{columns}}}, auto_detect = false,
             header = false, delim = {sql_text(separator)}, quote = {quote}, escape = {quote},
             new_line = '\\n', nullstr = '{_NEVER}', null_padding = true, parallel = {not quoted},
-            max_line_size = {MAX_LINE_BYTES}, hive_partitioning = false)"""
+            max_line_size = {MAX_LINE_BYTES}, buffer_size = {_BUFFER_BYTES},
+            hive_partitioning = false)"""
 
 
 def _aligned_rows(path: Path, separator: str, n_columns: int, quoted: bool) -> str:
@@ -110,11 +121,13 @@ def _aligned_rows(path: Path, separator: str, n_columns: int, quoted: bool) -> s
     return f"SELECT {columns} FROM (SELECT {cells} AS parts {lines})"
 
 
-def _explain(message: str, width: int, n_skipped: int) -> TableError:
+def _explain(message: str, width: int, n_skipped: int, quoted: bool) -> TableError:
     line = re.search(r"Line: (\d+)", message)
     where = f"line {int(line[1]) + n_skipped}" if line else "a line"
     if "Expected Number of Columns" in message:
-        return TableError(f"{where} has more than the table's {width} cells; {_FIX}")
+        # DuckDB says the same of a quote that is still open where its buffer ends.
+        either = ", or an unclosed quote" if quoted else ""
+        return TableError(f"{where} has more than the table's {width} cells{either}; {_FIX}")
     if "Maximum line size" in message:
         return TableError(
             f"{where} has an unclosed quote or is longer than {MAX_LINE_BYTES >> 20} MiB"
@@ -169,9 +182,19 @@ def _check_quotes(database: duckdb.DuckDBPyConnection, width: int, separator: st
     """Two stray quotes make valid CSV in which one cell has swallowed the rows between them."""
     row = "concat(" + ", ".join(f"c{column}" for column in range(width)) + ")"
     n_separators = f"len(string_split({row}, {sql_text(separator)})) - 1"
+    broken = f"contains({row}, '\n')"
     count, first = _rows_where(
-        database, f"CASE WHEN contains({row}, '\n') THEN {n_separators} >= {width - 1} END"
+        database, f"CASE WHEN {broken} THEN {n_separators} >= {width - 1} END"
     )
     if not count:
         return []
+    n_long, long = _rows_where(database, f"strlen({row}) > {MAX_LINE_BYTES}")
+    if n_long:
+        raise TableError(f"data row {long} {_UNCLOSED}")
+    # Addresses have line breaks and commas too, but not always a row's worth for each break.
+    edge = f"[\\n\\x{{{ord(separator):x}}}]"
+    swallowed = f"""{n_separators} = {width - 1} * (len(string_split({row}, '\n')) - 1)
+        AND regexp_matches({row}, '{edge}[+-]?[0-9.,]*[0-9]{edge}')"""
+    if not _rows_where(database, f"CASE WHEN {broken} THEN NOT ({swallowed}) END")[0]:
+        raise TableError(f"data row {first} has a stray quote that takes in the rows below it")
     return [f"data row {first} has a quoted cell that seems to hold other rows; check its quotes"]

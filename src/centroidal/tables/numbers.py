@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from centroidal.tables import spelling
 from centroidal.tables.loading import sql_text
 from centroidal.tables.table import Table, TableError, builtin_errors, excerpt
+from centroidal.tables.workspace import blocks, first_rows, total
 
 
 class _Form(IntEnum):
@@ -27,11 +28,19 @@ class NumericColumn:
     """A column as numbers: NaN where the cell is missing, or is text (those are `text_rows`)."""
 
     values: NDArray[np.float64]
-    text_rows: NDArray[np.intp]
+    forms: NDArray[np.uint8]
+    n_text: int
     n_numbers: int
     # Set where nothing in the file says whether 1,234 is above or below a thousand.
     ambiguity: str | None = None
     assumption: str | None = None
+
+    @property
+    def text_rows(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self.forms == _Form.TEXT)
+
+    def first_text_rows(self, most: int) -> list[int]:
+        return first_rows(lambda forms: forms == _Form.TEXT, self.forms, min(most, self.n_text))
 
 
 @builtin_errors()
@@ -39,9 +48,10 @@ def read_numbers(table: Table, decimal: str | None = None) -> list[NumericColumn
     """Every column of `table` as numbers. `decimal` says which mark is decimal in 1.234, 1,234."""
     if decimal not in (None, ".", ","):
         raise TableError(f"the decimal mark is '.' or ',', not {decimal!r}")
-    parsed = [_parse(table, column) for column in range(len(table.header))]
-    _mark_side_notes(table, parsed)
-    counts = [np.bincount(forms, minlength=len(_Form)) for _, forms in parsed]
+    # One array for all columns: each mapped file would use up a file descriptor.
+    shape = (len(table.header), table.n_rows)
+    parsed = list(zip(table.space.empty(shape), table.space.empty(shape, np.uint8), strict=True))
+    counts = [_read_column(table, column, *arrays) for column, arrays in enumerate(parsed)]
     shown = {_mark_shown(n) for n in counts if n[_Form.WHOLE :].sum() > n[_Form.TEXT]} - {None}
     file_mark = shown.pop() if len(shown) == 1 else None
 
@@ -52,24 +62,34 @@ def read_numbers(table: Table, decimal: str | None = None) -> list[NumericColumn
             mark = decimal or _mark_shown(count)
             if mark is None:
                 mark, ambiguity, assumption = _guess_mark(table, column, forms, count, file_mark)
-            thousands = forms == (_Form.AMBIGUOUS_COMMA if mark == "." else _Form.AMBIGUOUS_POINT)
-            values[thousands] = np.round(values[thousands] * 1000)
-        text_rows = np.flatnonzero(forms == _Form.TEXT)
-        n_numbers = int(count[_Form.WHOLE :].sum())
-        columns.append(NumericColumn(values, text_rows, n_numbers, ambiguity, assumption))
+            other = _Form.AMBIGUOUS_COMMA if mark == "." else _Form.AMBIGUOUS_POINT
+            for rows in blocks(table.n_rows if count[other] else 0):
+                thousands = forms[rows] == other
+                values[rows][thousands] = np.round(values[rows][thousands] * 1000)
+        n_text, n_numbers = int(count[_Form.TEXT]), int(count[_Form.WHOLE :].sum())
+        columns.append(NumericColumn(values, forms, n_text, n_numbers, ambiguity, assumption))
     return columns
 
 
-def _mark_side_notes(
-    table: Table, parsed: list[tuple[NDArray[np.float64], NDArray[np.uint8]]]
-) -> None:
-    """A total or a remark beside the table, in a column without a name, is no measurement."""
-    if not table.source.has_header:
-        return
-    for name, (values, forms) in zip(table.header, parsed, strict=True):
-        if not name.strip() and 2 * np.count_nonzero(forms) < table.n_rows:
-            forms[forms > _Form.TEXT] = _Form.TEXT
-            values[:] = np.nan
+def _read_column(
+    table: Table, column: int, values: NDArray[np.float64], forms: NDArray[np.uint8]
+) -> NDArray[np.intp]:
+    """Fill `values` and `forms`, and count the cells of each form."""
+    all_plain = True
+    for rows, cells in table.parts():
+        values[rows], forms[rows], plain = _parse(table, column, rows, cells)
+        all_plain &= plain
+    if all_plain:
+        table.plain_columns.add(column)
+    values[list(table.summary_rows)], forms[list(table.summary_rows)] = np.nan, _Form.MISSING
+    count: NDArray[np.intp] = total(lambda part: np.bincount(part, minlength=len(_Form)), forms)
+    unnamed = table.source.has_header and not table.header[column].strip()
+    if unnamed and 2 * count[_Form.TEXT :].sum() < table.n_rows:
+        # A total or a remark beside the table is no measurement.
+        np.minimum(forms, np.uint8(_Form.TEXT), out=forms)
+        values[:] = np.nan
+        count[_Form.TEXT], count[_Form.WHOLE :] = count[_Form.TEXT :].sum(), 0
+    return count
 
 
 def _mark_shown(count: NDArray[np.intp]) -> str | None:
@@ -91,7 +111,7 @@ def _guess_mark(
     has_whole = count[_Form.WHOLE] > 0
     if not has_commas and (mark == "." or (mark is None and not semicolons)):
         return ".", None, None
-    row = int(np.argmax(forms >= _Form.AMBIGUOUS_POINT))
+    (row,) = first_rows(lambda part: part >= _Form.AMBIGUOUS_POINT, forms)
     cell = f"{excerpt(table.cell(row, column))} in data row {row + 1}"
     if mark is None and (has_commas != has_whole or (has_commas and semicolons)):
         return ".", f"{cell} may be a decimal or thousands; pass --decimal . or --decimal ,", None
@@ -100,30 +120,29 @@ def _guess_mark(
     return mark, None, f"{cell} was read as {meaning}; --decimal {other} reads it the other way"
 
 
-def _parse(table: Table, column: int) -> tuple[NDArray[np.float64], NDArray[np.uint8]]:
-    """Cast the plain cells, then try patterns, which cost far more, on the rest."""
-    stored = table.stored_numbers.get(column)
+def _parse(
+    table: Table, column: int, rows: slice, cells: str
+) -> tuple[NDArray[np.float64], NDArray[np.uint8], bool]:
+    """Cast the plain cells, then try patterns, which cost far more, on the rest, if any."""
+    stored = table.stored_numbers[column][rows] if column in table.stored_numbers else None
     # Only a spreadsheet mixes numbers and text in one column.
     if stored is not None and table.source.format != "Excel":
-        if not np.isinf(stored).any():
-            table.plain_columns.add(column)
-        forms = np.where(np.isfinite(stored), np.uint8(_Form.WHOLE), np.isinf(stored))
-        return np.where(forms == _Form.WHOLE, stored, np.nan), forms
+        infinite = np.isinf(stored)
+        forms = np.where(np.isfinite(stored), np.uint8(_Form.WHOLE), infinite)
+        return np.where(infinite, np.nan, stored), forms, not infinite.any()
     cell = f"coalesce(c{column}, '')"
-    plain = table.database.execute(_plain_query(cell)).fetchnumpy()
-    values = np.require(plain["value"], np.float64, "W")
-    forms = np.require(plain["form"], np.uint8, "W")
-    if np.all(forms != _Form.TEXT) and not np.isinf(values).any():
-        table.plain_columns.add(column)
-    else:
-        rest = table.database.execute(_formatted_query(cell)).fetchnumpy()
-        values[rest["rowid"]] = rest["value"]
-        forms[rest["rowid"]] = rest["form"]
+    found = table.fetch(_plain_query(cell, cells))
+    values, forms = found["value"], found["form"]
+    plain = bool(np.all(forms != _Form.TEXT) and not np.isinf(values).any())
+    if not plain:
+        rest = table.fetch(_formatted_query(cell, cells))
+        values[rest["rowid"] - rows.start] = rest["value"]
+        forms[rest["rowid"] - rows.start] = rest["form"]
     if stored is not None:
         forms[~np.isnan(stored)] = _Form.WHOLE
     forms[~np.isfinite(values) & (forms > _Form.TEXT)] = _Form.TEXT
     values[forms <= _Form.TEXT] = np.nan
-    return values, forms
+    return values, forms, plain
 
 
 def _cast(cell: str) -> str:
@@ -138,7 +157,7 @@ def _matches(cell: str, pattern: str) -> str:
     return f"regexp_full_match({cell}, {sql_text(pattern)})"
 
 
-def _plain_query(cell: str) -> str:
+def _plain_query(cell: str, cells: str) -> str:
     def marked(mark: str, sure: _Form, ambiguous: _Form) -> str:
         return f"""WHEN contains(cell, '{mark}') THEN CASE
             WHEN abs(value) < 1 OR abs(value) >= 1000 THEN {sure}
@@ -152,16 +171,16 @@ def _plain_query(cell: str) -> str:
             {marked(".", _Form.POINT, _Form.AMBIGUOUS_POINT)}
             {marked(",", _Form.COMMA, _Form.AMBIGUOUS_COMMA)}
             ELSE {_Form.WHOLE} END::UTINYINT AS form
-        FROM (SELECT {cell} AS cell, {_cast(cell)} AS value FROM cells)"""
+        FROM (SELECT {cell} AS cell, {_cast(cell)} AS value FROM {cells})"""
 
 
-def _formatted_query(cell: str) -> str:
+def _formatted_query(cell: str, cells: str) -> str:
     """Missing markers, and numbers with thousands separators, units or unusual characters."""
     markers = ", ".join(map(sql_text, sorted(spelling.MISSING_MARKERS)))
     fancy, plain = sql_text(spelling.FANCY_CHARACTERS), sql_text(spelling.PLAIN_CHARACTERS)
     return f"""
         WITH rest AS (
-            SELECT rowid, {cell} AS cell FROM cells WHERE isnan({_cast(cell)})
+            SELECT rowid, {cell} AS cell FROM {cells} AND isnan({_cast(cell)})
         ), tidy AS (
             SELECT rowid, trim(CASE WHEN regexp_matches(cell, '[' || {fancy} || ']')
                 THEN translate(cell, {fancy}, {plain}) ELSE cell END) AS cell FROM rest

@@ -1,7 +1,6 @@
-"""The one way in: a file of any format, standard input, a data frame or an array."""
+"""The one way in: a file of any format, a folder, standard input, a data frame or an array."""
 
 import gzip
-import io
 import os
 import sys
 import zlib
@@ -9,14 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
+from centroidal.runtime.memory import MemoryLimit
+from centroidal.tables import parquet
 from centroidal.tables.delimited import read_delimited
-from centroidal.tables.table import MAX_FILE_BYTES, Table, TableError, builtin_errors
-from centroidal.tables.typed import read_in_memory, read_npy, read_parquet
+from centroidal.tables.table import Table, TableError, builtin_errors
+from centroidal.tables.totals import without_totals
+from centroidal.tables.typed import read_in_memory, read_npy
 from centroidal.tables.workbook import read_workbook
+from centroidal.tables.workspace import Workspace
 
 _GZIP = b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_BLOCK_BYTES = 2**24
+_BLOCK_BYTES = 2**20
+_COPIES = 3  # of a stream that the later steps put on the same disk
 
 
 @builtin_errors()
@@ -27,63 +31,84 @@ def read_table(
     separator: str | None = None,
     has_header: bool | None = None,
     sheet: str | int | None = None,
+    memory_limit: MemoryLimit = None,
 ) -> Table:
     """Read a path, "-" for standard input, a pandas or polars frame, or an array.
 
     A file's first bytes decide its format, never its name. Options left as None are found from
-    the file. `sheet` is a name, or a position from 1.
+    the file. `sheet` is a name, or a position from 1. What exceeds `memory_limit` goes to disk.
     """
+    space = Workspace(memory_limit)
     if isinstance(source, str | os.PathLike):
         path = None if os.fspath(source) == "-" else Path(source)
-        data = _read_bytes(path)
-        if data.startswith(_WORKBOOKS):
-            table = read_workbook(data, sheet, has_header)
-        elif data.startswith(b"\x93NUMPY"):
-            table = read_npy(data)
-        elif data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:100]):
-            table = read_parquet(data)
+        if path and path.is_dir():
+            table = parquet.read_parquet(parquet.parquet_files(path), path, space)
         else:
-            table = read_delimited(
-                data, encoding=encoding, separator=separator, has_header=has_header
-            )
+            file = _regular_file(path, space)
+            table = _read_file(file, space, encoding, separator, has_header, sheet)
+            if file != path:
+                file.unlink()
         name = "standard input" if path is None else str(path)
         table = replace(table, source=replace(table.source, name=name, path=path))
     else:
-        table = read_in_memory(source)
+        table = read_in_memory(source, space)
     if sheet is not None and table.source.sheet is None:
         raise TableError("--sheet is for Excel workbooks, and this is not one")
-    return table
+    return without_totals(table, keep_rows=not isinstance(source, str | os.PathLike))
 
 
-def _read_bytes(path: Path | None) -> bytes:
+def _read_file(
+    path: Path,
+    space: Workspace,
+    encoding: str | None,
+    separator: str | None,
+    has_header: bool | None,
+    sheet: str | int | None,
+) -> Table:
+    with path.open("rb") as file:
+        head = file.read(100)
+        file.seek(max(path.stat().st_size - len(parquet.MAGIC), 0))
+        if head.startswith(parquet.MAGIC) and (b"\0" in head or file.read() == parquet.MAGIC):
+            return parquet.read_parquet([path], None, space)
+        if head.startswith(b"\x93NUMPY"):
+            return read_npy(path, space)
+        file.seek(0)
+        if head.startswith(_WORKBOOKS):
+            return read_workbook(file, space, sheet, has_header)
+        space.require_disk(path.stat().st_size)
+        return read_delimited(
+            file, space, encoding=encoding, separator=separator, has_header=has_header
+        )
+
+
+def _regular_file(path: Path | None, space: Workspace) -> Path:
+    """`path`, or a scratch file with what a pipe gives or gzip holds."""
+    piped = space.folder / "piped"
     if path is None:
         if sys.stdin is None or sys.stdin.isatty():
             raise TableError("nothing is piped to standard input; name a file")
-        data = _read_stream(sys.stdin.buffer)
-    elif path.is_file():
-        _check_length(path.stat().st_size)
-        data = path.read_bytes()
-    elif path.is_dir() or path.is_char_device() or path.is_block_device():
-        raise TableError("this is a folder or a device; name a regular file")
-    else:
+        path = _spool(sys.stdin.buffer, piped, space)
+    elif path.is_char_device() or path.is_block_device():
+        raise TableError("this is a device; name a regular file")
+    elif not path.is_file():
         with path.open("rb") as pipe:
-            data = _read_stream(pipe)
-    if not data.startswith(_GZIP):
-        return data
+            path = _spool(pipe, piped, space)
+    with path.open("rb") as file:
+        if file.read(len(_GZIP)) != _GZIP:
+            return path
     try:
-        return _read_stream(gzip.GzipFile(fileobj=io.BytesIO(data)))
+        with gzip.open(path) as packed:
+            return _spool(packed, space.folder / "unpacked", space)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise TableError(f"the gzip file is damaged ({error})") from None
+    finally:
+        piped.unlink(missing_ok=True)
 
 
-def _read_stream(stream: IO[bytes] | gzip.GzipFile) -> bytes:
-    data = io.BytesIO()
-    while block := stream.read(_BLOCK_BYTES):
-        _check_length(data.tell() + len(block))
-        data.write(block)
-    return data.getvalue()
-
-
-def _check_length(n_bytes: int) -> None:
-    if n_bytes > MAX_FILE_BYTES:
-        raise TableError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
+def _spool(stream: IO[bytes] | gzip.GzipFile, target: Path, space: Workspace) -> Path:
+    with target.open("wb") as file:
+        while block := stream.read(_BLOCK_BYTES):
+            # An endless stream stops well before it has filled the disk.
+            space.require_disk(_COPIES * (file.tell() + len(block)))
+            file.write(block)
+    return target

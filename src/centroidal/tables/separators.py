@@ -75,9 +75,14 @@ def usual_width(records: list[Record]) -> tuple[int, int]:
     rows: Counter[int] = Counter()
     for record in records:
         rows[len(record.cells)] += 1
-        characters[len(record.cells)] += sum(len(c.strip()) for c in record.cells if numeric(c))
+        characters[len(record.cells)] += sum(_length(c) for c in record.cells if numeric(c))
     width = max(rows, key=lambda width: (characters[width], rows[width]), default=0)
     return width, characters[width]
+
+
+def _length(number: str) -> int:
+    # In "1, 2" the comma separates, although "1," would pass for a number.
+    return len(number.strip().removesuffix(","))
 
 
 def find_separator(lines: list[str]) -> str:

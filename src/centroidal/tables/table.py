@@ -1,6 +1,8 @@
 """A table as it was typed, whatever format it came from."""
 
-from collections.abc import Iterator, Mapping
+import errno
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,9 +11,15 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-MAX_FILE_BYTES = 4 * 2**30
-MAX_CELLS = 250_000_000
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.memory import require_memory
+from centroidal.tables.workspace import Workspace
+
 MAX_COLUMNS = 10_000
+_BYTES_A_CELL = 24  # at the least: as read, as a number and as a feature
+_FETCHED_BYTES = 64  # for each row of a query's result, on its way into an array
+_DISTINCT_BYTES = 100  # for each row, in the steps that follow too
+_DISK_FULL = "the disk for scratch files is full; set TMPDIR to a folder on a larger one"
 
 
 class TableError(ValueError):
@@ -52,6 +60,7 @@ class Table:
     """
 
     database: duckdb.DuckDBPyConnection
+    space: Workspace
     header: tuple[str, ...]
     n_rows: int
     source: Source
@@ -60,6 +69,8 @@ class Table:
     stored_numbers: Mapping[int, NDArray[np.float64]] = field(default_factory=dict)
     # Columns that `read_numbers` found to hold only numbers and blanks, and so no formula.
     plain_columns: set[int] = field(default_factory=set)
+    # Totals that keep their place in the table, and count as blank.
+    summary_rows: tuple[int, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -79,8 +90,18 @@ class Table:
         query = f"SELECT trim(c{column}) AS text FROM cells WHERE text <> '' LIMIT {count}"
         return [text for (text,) in self.database.execute(query).fetchall()]
 
+    def parts(self) -> Iterator[tuple[slice, str]]:
+        """Rows that may be fetched at once, and the same rows as a query to select from."""
+        for rows in self.space.spans(self.n_rows, _FETCHED_BYTES):
+            yield rows, rows_of("cells", rows)
+
+    def fetch(self, query: str, parameters: Sequence[object] = ()) -> dict[str, Array]:
+        found = self.database.execute(query, parameters).fetchnumpy()
+        return {name: np.require(values, requirements="W") for name, values in found.items()}
+
     def distinct(self, expression: str) -> tuple[list[str], NDArray[np.int64]]:
         """The values of an expression over `cells` as they first appear, and each row's index."""
+        require_memory(_DISTINCT_BYTES * self.n_rows, "Grouping the rows", "Use fewer of them.")
         rows = f"(SELECT rowid AS row, coalesce({expression}, '') AS text FROM cells)"
         self.database.execute(f"""
             CREATE OR REPLACE TEMP TABLE distinct_texts AS
@@ -93,11 +114,14 @@ class Table:
         return [text for (text,) in texts], codes
 
 
-def check_size(n_rows: int, n_columns: int) -> None:
+def rows_of(relation: str, rows: slice) -> str:
+    return f"{relation} WHERE rowid >= {rows.start} AND rowid < {rows.stop}"
+
+
+def check_size(n_rows: int, n_columns: int, space: Workspace) -> None:
     if n_columns > MAX_COLUMNS:
         raise TableError(f"the table has more than the limit of {MAX_COLUMNS:,} columns")
-    if n_rows * n_columns > MAX_CELLS:
-        raise TableError(f"the table has more than the limit of {MAX_CELLS:,} cells")
+    space.require_disk(_BYTES_A_CELL * n_rows * n_columns - space.limit)
 
 
 def claim_name(name: str, taken: set[str]) -> str:
@@ -115,29 +139,23 @@ def excerpt(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
-def open_database() -> duckdb.DuckDBPyConnection:
-    """An in-memory database that loads no extension, so it cannot reach the network."""
-    database = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            # The default spills into the user's working folder.
-            "temp_directory": "",
-        }
-    )
-    database.execute("SET enable_progress_bar = false")
-    return database
-
-
 @contextmanager
 def builtin_errors() -> Iterator[None]:
     """Raise Python's own exceptions where DuckDB meets Ctrl-C, full memory or a full disk."""
     try:
         yield
     except duckdb.OutOfMemoryException as error:
-        raise MemoryError from error
+        if "temp_directory" in str(error):
+            raise OSError(errno.ENOSPC, _DISK_FULL) from error
+        raise MemoryError("The table's rows are too wide for it; raise --memory-limit.") from error
     except duckdb.IOException as error:
+        if os.strerror(errno.ENOSPC) in str(error):
+            raise OSError(errno.ENOSPC, _DISK_FULL) from error
         raise OSError(str(error)) from error
+    except OSError as error:
+        if error.errno == errno.ENOSPC and error.filename is None:
+            raise OSError(errno.ENOSPC, _DISK_FULL) from error
+        raise
     except (duckdb.InterruptException, RuntimeError) as error:
         if "interrupted" in str(error).lower():
             raise KeyboardInterrupt from error

@@ -5,7 +5,7 @@ import io
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from python_calamine import (
@@ -22,19 +22,28 @@ from centroidal.tables.loading import load_cells
 from centroidal.tables.separators import Record
 from centroidal.tables.spelling import is_number, is_text
 from centroidal.tables.table import Source, Table, TableError, check_size, excerpt
+from centroidal.tables.workspace import Workspace
 
+_BYTES_A_CELL = 200  # as a value and as text, in Python
 _SAMPLE_ROWS = 400
 # A cover sheet may hold a few numbers too; a sheet this many times fuller is the data.
 _FULLER = 10
 
 
-def read_workbook(data: bytes, sheet: str | int | None, has_header: bool | None) -> Table:
+def read_workbook(
+    file: IO[bytes], space: Workspace, sheet: str | int | None, has_header: bool | None
+) -> Table:
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(file)
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         name = _choose_sheet(book, names) if sheet is None else _find_sheet(names, str(sheet))
-        table = _read_sheet(_open_sheet(book, name), has_header)
+        table = _read_sheet(_open_sheet(book, name), space, has_header)
     except CalamineError as error:
+        if "Cell limit" in str(error):
+            raise TableError(
+                "a sheet spans more than the limit of 100 million cells; clear any stray cell far "
+                "from the table, or save it as CSV"
+            ) from None
         raise TableError(
             f"this is not an Excel workbook, or it is damaged or has a password ({error})"
         ) from None
@@ -57,9 +66,7 @@ def _find_sheet(names: list[str], request: str) -> str:
 
 
 def _open_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    check_size(sheet.height, sheet.width)
-    return sheet
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _choose_sheet(book: CalamineWorkbook, names: list[str]) -> str:
@@ -97,7 +104,13 @@ def _as_text(cell: Any) -> str:
     return str(cell).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _read_sheet(sheet: CalamineSheet, has_header: bool | None) -> Table:
+def _read_sheet(sheet: CalamineSheet, space: Workspace, has_header: bool | None) -> Table:
+    check_size(1, sheet.width, space)
+    if (n_bytes := _BYTES_A_CELL * sheet.height * sheet.width) > space.limit:
+        raise TableError(
+            f"a workbook cannot be read in blocks, and sheet {sheet.name!r} needs about "
+            f"{n_bytes / 1e6:,.0f}MB; raise --memory-limit, or save it as CSV"
+        )
     first_row = sheet.start[0] if sheet.start else 0
     values: list[list[Any]] = sheet.to_python(preserve_errors=True)
     rows = [Record(list(map(_as_text, row)), i, i + 1) for i, row in enumerate(values)]
@@ -113,7 +126,7 @@ def _read_sheet(sheet: CalamineSheet, has_header: bool | None) -> Table:
 
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(row.cells for row in rows)
-    loaded = load_cells(text.getvalue(), range(text.tell()), ",", head.width, head.width, 0)
+    loaded = load_cells([text.getvalue()], space, ",", head.width, head.width, 0)
     header = [" ".join(name.split("\n")) for name in head.names or [""] * head.width]
     while len(header) > loaded.used_width and not header[-1].strip():
         header.pop()
@@ -126,7 +139,7 @@ def _read_sheet(sheet: CalamineSheet, has_header: bool | None) -> Table:
         for row in left_out
     )
     source = Source("Excel", head.names is not None, sheet=sheet.name)
-    return Table(loaded.database, tuple(header), loaded.n_rows, source, notes, numbers)
+    return Table(loaded.database, space, tuple(header), loaded.n_rows, source, notes, numbers)
 
 
 def _is_remark(row: Record, usual: Record) -> bool:

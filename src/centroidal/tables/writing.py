@@ -1,14 +1,15 @@
 """Write a table back out, with columns added, as CSV that Excel opens safely."""
 
 import csv
+import errno
 import io
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import repeat
+from contextvars import ContextVar
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
@@ -17,10 +18,14 @@ from numpy.typing import NDArray
 
 from centroidal.tables import spelling
 from centroidal.tables.loading import sql_text
-from centroidal.tables.table import Table, TableError, builtin_errors, claim_name
+from centroidal.tables.table import Table, TableError, builtin_errors, claim_name, rows_of
+from centroidal.tables.workspace import n_threads
 
 _BLOCK_ROWS = 122_880  # One of DuckDB's row groups.
-_WRITERS = min(os.cpu_count() or 1, 8)
+_MOST_WRITERS = 8
+_ROW_BYTES, _CELL_BYTES = 256, 16  # that a block needs, for the added columns and their notes
+# Under `all_or_nothing`, the complete files that wait to take their places.
+_waiting: ContextVar[dict[Path, Path] | None] = ContextVar("waiting", default=None)
 _FORMULA = r"^\s*[=+@-]"
 # Cells that start like a formula but that Excel shows as they are: numbers and dashes.
 _HARMLESS = rf"\s*(?:(?:{spelling.POINT_NUMBER}|{spelling.COMMA_NUMBER})%?|-+|[+])\s*"
@@ -33,8 +38,14 @@ def refuse_overwriting(source: Path | None, target: Path) -> None:
 
 
 @builtin_errors()
-def write_csv(path: Path, table: Table, added: Mapping[str, NDArray[Any]]) -> list[str]:
-    """Write the cells as typed, then the `added` columns, and return the names those got."""
+def write_csv(
+    path: Path, table: Table, add: Callable[[slice], Mapping[str, NDArray[Any]]]
+) -> list[str]:
+    """Write the cells as typed, then the columns that `add` gives for each block of rows.
+
+    Returns the names that those columns got.
+    """
+    added = add(slice(0, 1))
     taken: set[str] = {name.casefold() for name in table.names}
     added_names = [claim_name(name, taken) for name in added]
     header = [
@@ -52,28 +63,30 @@ def write_csv(path: Path, table: Table, added: Mapping[str, NDArray[Any]]) -> li
     ]
     header_line = ",".join(_quoted(_inert_value(name)) for name in header) + "\r\n"
 
-    def write_block(start: int, folder: str) -> Path:
+    def write_block(rows: slice) -> Path:
         # DuckDB only sees this path: it would take the user's for an address.
-        part, stop = Path(folder, f"{start}.csv"), start + _BLOCK_ROWS
+        part = Path(folder, f"{rows.start}.csv")
         with table.database.cursor() as cursor:
             cursor.execute("SET enable_progress_bar = false")
-            cursor.register("added", {f"a{i}": v[start:stop] for i, v in enumerate(added.values())})
+            cursor.register("added", {f"a{i}": v for i, v in enumerate(add(rows).values())})
             cursor.execute(f"""
                 COPY (SELECT {", ".join(columns)}
-                    FROM (FROM cells WHERE rowid >= {start} AND rowid < {stop})
-                    POSITIONAL JOIN added)
+                    FROM (FROM {rows_of("cells", rows)}) POSITIONAL JOIN added)
                 TO {sql_text(str(part))} (FORMAT csv, HEADER false, NEW_LINE '\\r\\n')""")
         return part
 
     # DuckDB runs a positional join on one thread, so blocks of rows are written side by side.
-    with TemporaryDirectory(prefix="centroidal-") as folder, replacing(path) as file:
+    n_writers = min(n_threads(table.database), _MOST_WRITERS)
+    row_bytes = n_writers * (_ROW_BYTES + _CELL_BYTES * len(columns))
+    spans = table.space.spans(table.n_rows, row_bytes, _BLOCK_ROWS)
+    with TemporaryDirectory(dir=table.space.folder) as folder, replacing(path) as file:
         # Without the byte-order mark, Excel reads UTF-8 as the system's code page.
         file.write(header_line.encode("utf-8-sig"))
-        pool = ThreadPoolExecutor(_WRITERS)
+        pool = ThreadPoolExecutor(n_writers)
         try:
-            for part in pool.map(write_block, range(0, table.n_rows, _BLOCK_ROWS), repeat(folder)):
-                with part.open("rb") as rows:
-                    shutil.copyfileobj(rows, file, 2**20)
+            for part in pool.map(write_block, spans):
+                with part.open("rb") as lines:
+                    shutil.copyfileobj(lines, file, 2**20)
                 part.unlink()
         finally:
             pool.shutdown(cancel_futures=True)
@@ -108,15 +121,53 @@ def _quoted(name: str) -> str:
 
 
 @contextmanager
+def all_or_nothing() -> Iterator[dict[Path, Path]]:
+    """The files written within take their places together, once every one is complete."""
+    if (waiting := _waiting.get()) is not None:
+        yield waiting
+        return
+    token = _waiting.set(waiting := {})
+    try:
+        yield waiting
+        for path in waiting.values():
+            if path.is_dir():
+                raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
+        try:
+            _put_in_place(waiting)
+        except KeyboardInterrupt:  # Too late to go back.
+            _put_in_place(waiting)
+            raise
+    finally:
+        _waiting.reset(token)
+        for partial in waiting:
+            partial.unlink(missing_ok=True)
+
+
+def _put_in_place(waiting: Mapping[Path, Path]) -> None:
+    for partial, path in waiting.items():
+        if partial.exists():
+            with _errors_naming(path):
+                partial.replace(path)
+
+
+@contextmanager
+def _errors_naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    try:
-        with partial.open("xb") as file:
-            yield file
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        partial.unlink(missing_ok=True)
+    with all_or_nothing() as waiting:
+        waiting[partial] = path
+        try:
+            with _errors_naming(path), partial.open("xb") as file:
+                yield file
+        except BaseException:
+            partial.unlink(missing_ok=True)
+            raise

@@ -7,8 +7,10 @@ import numpy as np
 from centroidal.runtime.arrays import Array
 from centroidal.tables.spelling import MISSING_MARKERS
 from centroidal.tables.table import Table, builtin_errors
+from centroidal.tables.workspace import blocks
 
 MAX_LEVELS = 100
+_FIRST_ROWS, _SURELY_TOO_MANY = 10_000, 1000  # with the spellings of "missing"
 
 
 def _text(column: int) -> str:
@@ -18,6 +20,10 @@ def _text(column: int) -> str:
 @builtin_errors()
 def find_levels(table: Table, column: int) -> list[str] | None:
     """The column's values, commonest first, or None if there are more than `MAX_LEVELS`."""
+    # Grouping a column of millions of names costs far more than seeing that its start has many.
+    start = f"SELECT count(DISTINCT {_text(column)}) FROM (FROM cells LIMIT {_FIRST_ROWS})"
+    if table.database.execute(start).fetchall()[0][0] > _SURELY_TOO_MANY:
+        return None
     query = f"""
         SELECT text FROM (SELECT {_text(column)} AS text, count(*) AS n FROM cells GROUP BY 1)
         WHERE NOT list_contains(?, lower(text)) ORDER BY n DESC, text LIMIT {MAX_LEVELS + 1}"""
@@ -33,10 +39,21 @@ def read_codes(table: Table, column: int, levels: Sequence[str]) -> Array:
                 -- labels.csv guards what looks like a formula with an apostrophe.
                 list_position($1, regexp_replace(text, '^''', '')) - 1,
                 if(list_contains($2, lower(text)), -1, -2))
-            AS code FROM (SELECT {_text(column)} AS text FROM cells)"""
-    found = table.database.execute(query, [list(levels), ["", *MISSING_MARKERS]]).fetchnumpy()
-    return np.asarray(found["code"])
+            AS code FROM (SELECT {_text(column)} AS text FROM {{}})"""
+    codes, known = table.space.empty((table.n_rows,), np.int32), [[*levels], [*MISSING_MARKERS]]
+    for rows, cells in table.parts():
+        codes[rows] = table.fetch(query.format(cells), known)["code"]
+    codes[list(table.summary_rows)] = -1
+    return codes
 
 
 def indicator(codes: Array, code: int) -> Array:
     return np.where(codes == -1, np.nan, codes == code)
+
+
+def indicators(table: Table, codes: Array, n_levels: int) -> list[Array]:
+    columns = table.space.empty((n_levels, table.n_rows))
+    for rows in blocks(table.n_rows):
+        for code, column in enumerate(columns):
+            column[rows] = indicator(codes[rows], code)
+    return list(columns)

@@ -1,13 +1,14 @@
 """How a column becomes a feature: the fill, the logarithm, the scale and the outlier fences."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.tables.workspace import Workspace, total
 
 SCALES = ("auto", "standard", "log", "minmax", "none")
 MISSING = ("median", "zero", "drop")
@@ -77,7 +78,9 @@ class Rules(NamedTuple):
     fenced: bool  # whether there are outliers at all
 
 
-def fit_feature(name: str, ordered: Array, n_filled: int, rules: Rules) -> Feature:
+def fit_feature(
+    name: str, ordered: Array, n_filled: int, rules: Rules, space: Workspace
+) -> Feature:
     """The recipe for a column whose cells present are `ordered`, ascending."""
     scale, missing, centered, fenced = rules
     fill = 0.0 if missing == "zero" else median_of(ordered)
@@ -85,9 +88,9 @@ def fit_feature(name: str, ordered: Array, n_filled: int, rules: Rules) -> Featu
     if 0 <= ordered[0] < ordered[-1] and (scale == "log" or (scale == "auto" and centered)):
         positive = ordered[np.searchsorted(ordered, 0, "right") :]
         logged = replace(feature, log_unit=_LOG_UNIT * median_of(positive))
-        if scale == "log" or _log_helps(ordered, logged):
+        if scale == "log" or _log_helps(ordered, logged, space):
             feature = logged
-    values = feature.logged(ordered)
+    values = space.map(feature.logged, ordered) if feature.log_unit else ordered
     if fenced:
         fences = _fences(values)
         with np.errstate(over="ignore"):
@@ -96,28 +99,40 @@ def fit_feature(name: str, ordered: Array, n_filled: int, rules: Rules) -> Featu
     if scale == "none":
         return feature
 
-    unit, n_varying = unit_of(values), len(_varying(values))
-    values = np.append(values, feature.logged(np.full(n_filled, fill))) / unit
+    unit, n_varying = unit_of(values), len(values) - _n_usual(values)
+    filler = feature.logged(np.array([fill]))
+    parts = [values, np.broadcast_to(filler, n_filled)]
+    ends = np.concatenate([values[[0, -1]], filler[:n_filled]]) / unit
     if scale == "minmax":
-        center, spread = values.min(), np.ptp(values)
+        center, spread = ends.min(), np.ptp(ends)
     else:
-        center, spread = values.mean(), values.std()
-        if scale == "auto" and n_varying < _RARE * len(values):
+        center = _mean(lambda x: x / unit, parts)
+        spread = math.sqrt(_mean(lambda x: np.square(x / unit - center), parts))
+        if scale == "auto" and n_varying < _RARE * (len(values) + n_filled):
             # The few cells that differ would be far enough out to own a cluster.
-            spread = max(spread, np.ptp(values) / min(n_varying, _WIDEST_RARITY))
+            spread = max(spread, np.ptp(ends) / min(n_varying, _WIDEST_RARITY))
     return replace(
         feature, center=float(center) * unit if centered else 0.0, scale=float(spread or 1) * unit
     )
 
 
-def as_matrix(features: Sequence[Feature], columns: Sequence[Array]) -> Array:
+def as_matrix(features: Sequence[Feature], columns: Sequence[Array], space: Workspace) -> Array:
     """The prepared rows, made in blocks that stay in the cache."""
-    matrix = np.empty((len(columns[0]), len(columns)))
-    for start in range(0, len(matrix), 8192):
-        rows = slice(start, start + 8192)
+    matrix = space.empty((len(columns[0]), len(columns)))
+    for rows in space.spans(len(matrix), 3 * matrix[0].nbytes, most=8192):
         block = np.array([f.apply(c[rows]) for f, c in zip(features, columns, strict=True)])
         matrix[rows] = block.T
     return matrix
+
+
+def _mean(function: Callable[[Array], Array], parts: Sequence[Array]) -> float:
+    sums = (total(lambda block: function(block).sum(), part) for part in parts)
+    return float(sum(sums)) / sum(map(len, parts))
+
+
+def mean_of(ordered: Array) -> float:
+    unit = unit_of(ordered)
+    return _mean(lambda x: x / unit, [ordered]) * unit
 
 
 def median_of(ordered: Array) -> float:
@@ -129,21 +144,26 @@ def unit_of(ordered: Array) -> float:
     return math.ldexp(1.0, math.frexp(max(-ordered[0], ordered[-1]))[1] - 1)
 
 
-def _varying(ordered: Array) -> Array:
-    """The values without the one, often zero, that more than half of them share."""
+def _n_usual(ordered: Array) -> int:
+    """How many have the value, often zero, that more than half of them share, but not all."""
     usual = ordered[len(ordered) // 2]
-    start, stop = np.searchsorted(ordered, usual), np.searchsorted(ordered, usual, "right")
-    if len(ordered) / 2 < stop - start < len(ordered):
-        return np.concatenate([ordered[:start], ordered[stop:]])
-    return ordered
+    count = int(np.searchsorted(ordered, usual, "right") - np.searchsorted(ordered, usual))
+    return count if len(ordered) / 2 < count < len(ordered) else 0
+
+
+def _varying(ordered: Array) -> tuple[Array, Array]:
+    """The values below that usual one, and the others."""
+    start = np.searchsorted(ordered, ordered[len(ordered) // 2])
+    return ordered[:start], ordered[start + _n_usual(ordered) :]
 
 
 def _fences(ordered: Array) -> tuple[float, float]:
     """Tukey's fences (1977), about a bulk so wide that a small cluster counts as part of it."""
-    values, usual = _varying(ordered), float(ordered[len(ordered) // 2])
-    n = len(values)
+    (below, above), usual = _varying(ordered), float(ordered[len(ordered) // 2])
+    n = len(below) + len(above)
     tail = max(min(n // 20, max(n // 100, math.isqrt(n))), int(n >= _FEWEST_FOR_OUTLIERS))
-    low, high = min(float(values[tail]), usual), max(float(values[n - 1 - tail]), usual)
+    low = float(below[tail]) if tail < len(below) else usual
+    high = float(above[-1 - tail]) if tail < len(above) else usual
     reach = _FENCE * (high - low)
     return (low - reach, high + reach) if reach else (-math.inf, math.inf)
 
@@ -152,19 +172,27 @@ def _between(ordered: Array, low: float, high: float) -> Array:
     return ordered[np.searchsorted(ordered, low) : np.searchsorted(ordered, high, "right")]
 
 
-def _log_helps(ordered: Array, logged: Feature) -> bool:
+def _log_helps(ordered: Array, logged: Feature, space: Workspace) -> bool:
     """Whether the column is strongly skewed, and the log takes at least half of that away.
 
     It does not where the skew comes from a distant group. Outliers are set aside, since one
     typing error makes any column look skewed.
     """
-    values = _varying(_between(ordered, *_fences(ordered)))
-    skew = _skewness(values)
-    return skew > _STRONG_SKEW and _skewness(logged.logged(values)) <= skew / 2
+    parts = [part for part in _varying(_between(ordered, *_fences(ordered))) if len(part)]
+    skew = _skewness(parts)
+    return (
+        skew > _STRONG_SKEW and _skewness([space.map(logged.logged, p) for p in parts]) <= skew / 2
+    )
 
 
-def _skewness(ordered: Array) -> float:
-    gaps = ordered / unit_of(ordered)
-    gaps -= gaps.mean()
-    squares = gaps * gaps
-    return float(np.mean(squares * gaps) / (np.mean(squares) ** 1.5 or 1))
+def _skewness(parts: Sequence[Array]) -> float:
+    unit = unit_of(np.array([parts[0][0], parts[-1][-1]]))
+    mean, n = _mean(lambda x: x / unit, parts), sum(map(len, parts))
+
+    def powers(block: Array) -> Array:
+        gaps = block / unit - mean
+        squares = gaps * gaps
+        return np.array([squares.sum(), (squares * gaps).sum()])
+
+    second, third = np.sum([total(powers, part) for part in parts], axis=0) / n
+    return float(third / (second**1.5 or 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,6 +48,10 @@ class Method:
     def power(self) -> float:
         return 2 if self.p is None else self.p
 
+    @property
+    def linkage_name(self) -> str:
+        return self.linkage or ("ward" if self.metric == "euclidean" else "average")
+
 
 class Grouping(NamedTuple):
     labels: Array  # -1 for a row in no cluster
@@ -61,7 +65,9 @@ class Grouping(NamedTuple):
     neighbor_distances: Array | None = None
 
 
-def _count_clusters(matrix: Array, method: Method) -> tuple[int, KChoice | None]:
+def _count_clusters(
+    matrix: Any, method: Method, limit: int | None = None
+) -> tuple[int, KChoice | None]:
     """Rows with no natural clusters still get a useful segmentation."""
     if method.k is None:
         choice = choose_k(
@@ -71,6 +77,7 @@ def _count_clusters(matrix: Array, method: Method) -> tuple[int, KChoice | None]
             p=method.power,
             trim=method.trim or 0,
             random_state=method.seed,
+            memory_limit=limit,
         )
         return choice.k if choice.k > 1 else choice.runner_up or 1, choice
     if method.k > len(matrix):
@@ -80,18 +87,23 @@ def _count_clusters(matrix: Array, method: Method) -> tuple[int, KChoice | None]
     return method.k, None
 
 
-def _kmeans(matrix: Array, method: Method) -> Grouping:
-    k, choice = _count_clusters(matrix, method)
+def _kmeans(
+    matrix: Array, method: Method, limit: int | None = None, remote: Any = None
+) -> Grouping:
+    rows = matrix if remote is None else remote
+    k, choice = _count_clusters(rows, method, limit)
     fit = kmeans(
-        matrix,
+        rows,
         k,
         metric=method.metric,
         p=method.power,
         trim=method.trim or 0,
         random_state=method.seed,
+        memory_limit=limit,
     )
     return Grouping(
-        fit.labels,
+        # One pass here costs less than fetching the labels, and gives the same.
+        fit.labels if remote is None else fit.predict(matrix),
         fit.cluster_centers,
         choice,
         reach=fit.cutoff,
@@ -111,7 +123,7 @@ def _hierarchical(matrix: Array, method: Method) -> Grouping:
     from centroidal.hierarchy.cutting import cut
     from centroidal.hierarchy.linkage import linkage
 
-    name = method.linkage or ("ward" if method.metric == "euclidean" else "average")
+    name = method.linkage_name
     tree = linkage(matrix, name, method.metric, p=method.power)
     k, choice = _count_clusters(matrix, method) if method.threshold is None else (None, None)
     return Grouping(
@@ -152,5 +164,10 @@ _METHODS: dict[str, tuple[Callable[[Array, Method], Grouping], tuple[str, ...]]]
 METHODS = tuple(_METHODS)
 
 
-def group_rows(matrix: Array, method: Method) -> Grouping:
+def group_rows(
+    matrix: Array, method: Method, limit: int | None = None, remote: Any = None
+) -> Grouping:
+    """Only k-means can keep to a `limit` of memory, or work on a `remote` copy of the rows."""
+    if method.name == "kmeans":
+        return _kmeans(matrix, method, limit, remote)
     return _METHODS[method.name][0](matrix, method)

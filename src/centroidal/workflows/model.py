@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,16 @@ from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
 from centroidal.tables.numbers import read_numbers
 from centroidal.tables.reading import read_table
-from centroidal.tables.table import Table, TableError, excerpt
-from centroidal.workflows.categories import indicator, read_codes
+from centroidal.tables.table import Table, TableError, builtin_errors, excerpt
+from centroidal.tables.workspace import Workspace, count, first_rows
+from centroidal.workflows.categories import indicators, read_codes
 from centroidal.workflows.features import Feature
 from centroidal.workflows.model_file import read_model, write_model
 from centroidal.workflows.prepare import doubts_about
 from centroidal.workflows.roles import find_name, listed
 from centroidal.workflows.rows import Labelled, prepare_rows
+
+_ROW_BYTES = 128  # that labelling a row takes, beyond copies of the row
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,13 +64,15 @@ class Model:
             return "noise"
         return "trimmed" if self.reach < np.inf else "no direction"
 
+    @builtin_errors()
     def predict(self, data: Any, *, decimal: str | None = None, **reading: Any) -> Array:
         """The cluster of each row of a file or a data frame, or -1 for a row in none.
 
-        Columns are matched by name. The options are those with which `segment` reads a file.
+        Columns are matched by name. The options are those with which `segment` reads a file,
+        `memory_limit` among them.
         """
         labelled, notes = self.label(as_table(data, **reading), decimal)
-        for note in notes:
+        for note in (*labelled.table.notes, *notes):
             warnings.warn(note, UserWarning, stacklevel=2)
         return labelled.labels
 
@@ -77,9 +83,14 @@ class Model:
     def label(self, table: Table, decimal: str | None = None) -> tuple[Labelled, list[str]]:
         """The labelled table, and notes on cells that could not be taken as they are."""
         values, notes = self._read_features(table, decimal or self.decimal)
-        rows = prepare_rows(self.features, values, self.missing)
-        labels = np.where(rows.dropped, -1, self.assign(rows.matrix))
-        distances, _ = self.measure(rows.matrix, labels)
+        space = table.space
+        rows = prepare_rows(self.features, values, self.missing, space)
+        labels = space.empty((table.n_rows,), np.intp)
+        for block in spans_to_label(rows.matrix, space):
+            labels[block] = np.where(
+                rows.dropped[block], -1, self.assign(np.asarray(rows.matrix[block]))
+            )
+        distances, _ = self.measure(rows.matrix, labels, space)
         return Labelled(table, rows, labels, distances, self.why_unplaced, self.names), notes
 
     def assign(self, matrix: Array) -> Array:
@@ -96,14 +107,17 @@ class Model:
             return np.where(matrix.any(axis=1), found, -1)
         return np.asarray(found, np.intp)
 
-    def measure(self, matrix: Array, labels: Array) -> tuple[Array, Array]:
+    def measure(self, matrix: Array, labels: Array, space: Workspace) -> tuple[Array, Array]:
         """Each row's distance to its cluster's centre, and its part in the inertia."""
-        team = Team()
-        rows = check_rows(matrix, team, None, check_metric(self.metric, self.p))
-        own = np.maximum(labels, 0).astype(np.int32)
-        costs = row_costs(rows, rows.placed(self.centers, team), own, team)
-        distances = np.where(labels < 0, np.nan, rows.distances(costs))
-        return distances, distances if self.method == "kmedoids" else costs * rows.cost_factor
+        team, metric = Team(), check_metric(self.metric, self.p)
+        distances, parts = space.empty(labels.shape), space.empty(labels.shape)
+        for block in spans_to_label(matrix, space):
+            rows = check_rows(np.asarray(matrix[block]), team, None, metric)
+            own = np.maximum(labels[block], 0).astype(np.int32)
+            costs = row_costs(rows, rows.placed(self.centers, team), own, team)
+            distances[block] = np.where(labels[block] < 0, np.nan, rows.distances(costs))
+            parts[block] = costs * rows.cost_factor
+        return distances, distances if self.method == "kmedoids" else parts
 
     def _read_features(self, table: Table, decimal: str | None) -> tuple[list[Array], list[str]]:
         levels: dict[str, list[str]] = {}
@@ -121,20 +135,29 @@ class Model:
         values: dict[tuple[str, str | None], Array] = {}
         for name, index in found.items():
             if not levels[name]:
-                if len(numbers[index].text_rows) > max(numbers[index].n_numbers, 1):
+                if numbers[index].n_text > max(numbers[index].n_numbers, 1):
                     raise TableError(f"column {excerpt(name)} holds text; the model needs numbers")
                 notes += doubts_about(table, index, numbers[index])
                 values[name, None] = numbers[index].values
                 continue
             codes = read_codes(table, index, levels[name])
-            values |= {(name, level): indicator(codes, i) for i, level in enumerate(levels[name])}
-            if len(new := np.flatnonzero(codes == -2)):
-                cell = excerpt(table.cell(int(new[0]), index))
+            columns = indicators(table, codes, len(levels[name]))
+            values |= {(name, level): c for level, c in zip(levels[name], columns, strict=True)}
+            for row in first_rows(_is_new, codes):
+                cell = excerpt(table.cell(row, index))
                 notes.append(
-                    f"column {excerpt(name)}: {cell} in data row {new[0] + 1} is new to the "
-                    f"model and matches no value ({len(new):,} such cells)"
+                    f"column {excerpt(name)}: {cell} in data row {row + 1} is new to the "
+                    f"model and matches no value ({count(_is_new, codes):,} such cells)"
                 )
         return [values[feature.column, feature.level] for feature in self.features], notes
+
+
+def _is_new(codes: Array) -> Array:
+    return np.asarray(codes == -2)
+
+
+def spans_to_label(matrix: Array, space: Workspace) -> Iterator[slice]:
+    return space.spans(len(matrix), 2 * matrix[0].nbytes + _ROW_BYTES)
 
 
 def as_table(data: Any, **reading: Any) -> Table:

@@ -1,6 +1,5 @@
 """From a table to the matrix that is clustered, with a record of what was done."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -9,24 +8,23 @@ import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice
-from centroidal.runtime.memory import require_memory
 from centroidal.tables.numbers import NumericColumn, read_numbers
 from centroidal.tables.table import Table, TableError, excerpt
-from centroidal.workflows.categories import MAX_LEVELS, find_levels, indicator, read_codes
+from centroidal.tables.workspace import Workspace, count
+from centroidal.workflows.categories import MAX_LEVELS, find_levels, indicators, read_codes
 from centroidal.workflows.features import (
     MISSING,
     SCALES,
     Feature,
     Rules,
     fit_feature,
+    mean_of,
     median_of,
-    unit_of,
 )
 from centroidal.workflows.roles import Skip, find_columns, reason_to_skip
 from centroidal.workflows.rows import PreparedRows, dropped_rows, prepare_rows
 
 _MOST_STRAYS_NAMED = 3
-_TOTAL = re.compile(r"(?:grand )?totals?|sum|mean|average|合计|总计|总和|平均值?", re.IGNORECASE)
 _SCALING = {"none": "not scaled", "minmax": "scaled to its range"}
 
 
@@ -118,17 +116,17 @@ def prepare(
             raise TableError(f"column {excerpt(name)} is not numeric ({skip.reason})")
     if not candidates:
         raise _nothing_to_cluster(described)
-    if _TOTAL.fullmatch(last := table.cell(table.n_rows - 1, 0).strip(" :：")):
-        notes.append(f"the last row, {excerpt(last)}, looks like a summary but counts as a row")
 
     values = [array for candidate in candidates for array in candidate.values]
-    dropped = dropped_rows(values, missing)
+    dropped = dropped_rows(values, missing, table.space)
     if dropped.all():
         raise TableError("every row has a missing cell; use --missing median, or --ignore columns")
     rules = Rules(scale, missing, centered, fenced=not keep_outliers)
-    fitted = [_fit(candidate, dropped, rules) for candidate in candidates]
+    fitted = [_fit(candidate, dropped, rules, table.space) for candidate in candidates]
     described += [column for column, _ in fitted]
-    rows = prepare_rows([f for _, features in fitted for f in features], values, missing)
+    rows = prepare_rows(
+        [f for _, features in fitted for f in features], values, missing, table.space
+    )
     return Prepared(tuple(sorted(described, key=lambda c: c.position)), rows, tuple(notes))
 
 
@@ -139,30 +137,31 @@ def _one_hot(table: Table, column: Column) -> _Candidate:
             f"column {name} has more than {MAX_LEVELS} different texts, too many to encode; "
             "leave it out of --columns"
         )
-    require_memory(16 * table.n_rows * len(levels), f"Encoding {name}", "Leave it out.")
     codes = read_codes(table, column.position - 1, levels)
-    return _Candidate(column, [indicator(codes, code) for code in range(len(levels))], levels)
+    return _Candidate(column, indicators(table, codes, len(levels)), levels)
 
 
-def _fit(candidate: _Candidate, dropped: Array, rules: Rules) -> tuple[Column, list[Feature]]:
+def _fit(
+    candidate: _Candidate, dropped: Array, rules: Rules, space: Workspace
+) -> tuple[Column, list[Feature]]:
     """The column's features, and its record with what was done to it."""
     column, (values, *_), levels = candidate
-    gaps = np.isnan(values)
-    n_missing, n_filled = int(gaps.sum()), int(np.count_nonzero(gaps & ~dropped))
+    n_missing = count(np.isnan, values)
+    n_filled = n_missing and count(lambda part, left: np.isnan(part) & ~left, values, dropped)
     if levels:
         # Left at 0 and 1, two levels are as far apart as two standardised values typically are.
         fill = None if rules.missing == "zero" else levels[0]
         features = [Feature(column.name, level, float(level == fill)) for level in levels]
         steps, typical = [f"one-hot, {len(levels)} values"], f"the commonest, {excerpt(levels[0])}"
     else:
-        ordered = np.sort(values)[: len(values) - n_missing]
-        unit = unit_of(ordered)
-        column = replace(
-            column, mean=float(np.mean(ordered / unit)) * unit, median=median_of(ordered)
-        )
+        ordered = space.map(np.asarray, values)
+        ordered.sort()
+        ordered = ordered[: len(values) - n_missing]
+        column = replace(column, mean=mean_of(ordered), median=median_of(ordered))
         if rules.missing == "drop" and dropped.any():
-            ordered = np.sort(values[~dropped])
-        features = [fit_feature(column.name, ordered, n_filled, rules)]
+            ordered = space.select(values, space.map(np.logical_not, dropped))
+            ordered.sort()
+        features = [fit_feature(column.name, ordered, n_filled, rules, space)]
         scaling = _SCALING.get(
             rules.scale, "standardised" if rules.centered else "scaled, not centred"
         )
@@ -173,13 +172,13 @@ def _fit(candidate: _Candidate, dropped: Array, rules: Rules) -> tuple[Column, l
         steps.append(f"{_counted(n_filled, 'missing cell')} filled with {filler}")
     if n_missing > n_filled:
         steps.append(f"{n_missing - n_filled:,} missing in rows left out")
-    if n_extreme := int(features[0].is_outlier(values).sum()):
+    if n_extreme := count(features[0].is_outlier, values):
         steps.append(_counted(n_extreme, "extreme value"))
     return replace(column, detail="; ".join(steps), missing=n_missing), features
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def _counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
 def doubts_about(table: Table, index: int, column: NumericColumn) -> list[str]:
@@ -187,10 +186,10 @@ def doubts_about(table: Table, index: int, column: NumericColumn) -> list[str]:
     doubts = [column.assumption] if column.assumption else []
     if column.ambiguity:
         raise TableError(f"column {excerpt(table.names[index])}: {column.ambiguity}")
-    for row in column.text_rows[:_MOST_STRAYS_NAMED].tolist():
+    for row in column.first_text_rows(_MOST_STRAYS_NAMED):
         cell = excerpt(table.cell(row, index))
         doubts.append(f"{cell} in data row {row + 1} is not a number and counts as missing")
-    if (n_more := len(column.text_rows) - _MOST_STRAYS_NAMED) > 0:
+    if (n_more := column.n_text - _MOST_STRAYS_NAMED) > 0:
         doubts.append(f"the same goes for {n_more:,} more")
     return [f"column {excerpt(table.names[index])}: {doubt}" for doubt in doubts]
 

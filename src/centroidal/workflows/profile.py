@@ -1,16 +1,19 @@
 """What each cluster is like, in the table's own units and in a few words."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.tables.table import Table
+from centroidal.tables.workspace import blocks, count
 from centroidal.workflows.categories import find_levels, indicator, read_codes
 from centroidal.workflows.features import Feature, unit_of
 from centroidal.workflows.prepare import Prepared
+from centroidal.workflows.rows import cluster_sizes
 
 # In standard deviations of all rows.
 _SLIGHT, _MARKED, _EXTREME = 0.2, 0.5, 1.5
@@ -51,24 +54,36 @@ class _Averager:
     """Means by cluster. Rows labelled -1 do not count."""
 
     def __init__(self, labels: Array, k: int) -> None:
-        self._bins, self._k = labels.astype(np.intp) + 1, k
-        self._counts = np.bincount(self._bins, minlength=k + 1)[1:]
+        self._labels, self._k = labels, k
+        self._counts = cluster_sizes(labels, k)
 
-    def __call__(self, values: Array) -> tuple[Array, float, Array]:
-        """The clusters' means, the overall mean, and their gaps in standard deviations."""
-        gaps, counts = np.isnan(values), self._counts
-        if gaps.any():
-            counts = counts - np.bincount(self._bins[gaps], minlength=self._k + 1)[1:]
-        unused = gaps | (self._bins == 0)
-        values = np.where(unused, 0.0, values)
-        unit = unit_of(np.array([values.min(), values.max()]))
-        values /= unit
-        sums, total = np.bincount(self._bins, values, self._k + 1)[1:], max(counts.sum(), 1)
-        means, overall = sums / np.where(counts, counts, np.nan), sums.sum() / total
-        values -= overall
-        values[unused] = 0
-        spread = math.sqrt(np.square(values, out=values).sum() / total) or 1.0
-        return means * unit, float(overall) * unit, np.nan_to_num((means - overall) / spread)
+    def __call__(
+        self, values: Array, read: Callable[[Array], Array] = np.asarray
+    ) -> tuple[Array, float, Array]:
+        """The clusters' means of `read(values)`, the overall mean, and their gaps in deviations."""
+        size, counts, parts = self._k + 1, self._counts.copy(), []
+        for rows in blocks(len(values)):
+            block, bins = read(values[rows]), self._labels[rows] + 1
+            if (gaps := np.isnan(block)).any():
+                counts -= np.bincount(bins[gaps], minlength=size)[1:]
+            if (unused := gaps | (bins == 0)).any():
+                block, bins = block[~unused], bins[~unused]
+            if len(block):
+                unit = unit_of(np.array([block.min(), block.max()]))
+                block = block / unit
+                mean, sums = block.mean(), np.bincount(bins, block, size)[1:]
+                parts.append((unit, len(block), mean, np.square(block - mean).sum(), sums))
+        if not parts:
+            return np.full(self._k, np.nan), 0.0, np.zeros(self._k)
+        # Each block was measured in its own unit, and about its own mean.
+        units, lengths, centers, squares, sums = map(np.array, zip(*parts, strict=True))
+        unit = units.max()
+        factors = units / unit
+        sums = (sums * factors[:, None]).sum(axis=0)
+        means, overall = sums / np.where(counts, counts, np.nan), sums.sum() / counts.sum()
+        squares = squares * factors**2 + lengths * np.square(centers * factors - overall)
+        spread = math.sqrt(squares.sum() / counts.sum()) or 1.0
+        return means * unit, float(overall * unit), np.nan_to_num((means - overall) / spread)
 
 
 def _feature_traits(feature: Feature, values: Array, average: _Averager) -> Iterator[Trait]:
@@ -77,11 +92,10 @@ def _feature_traits(feature: Feature, values: Array, average: _Averager) -> Iter
         return
     means, overall, effects = average(values)
     if feature.log_unit:
-        effects = average(feature.logged(values))[2]
+        effects = average(values, feature.logged)[2]
     yield Trait(feature.name, feature.column, False, True, means, overall, effects)
-    gaps = np.isnan(values)
-    if 2 * np.count_nonzero(values == 0) > len(values) - np.count_nonzero(gaps):
-        shares = average(np.where(gaps, np.nan, values != 0))
+    if 2 * count(np.logical_not, values) > len(values) - count(np.isnan, values):
+        shares = average(values, lambda part: np.abs(np.sign(part)))
         yield Trait(f"with {feature.name}", feature.column, True, True, *shares)
 
 
@@ -100,7 +114,7 @@ def profile(table: Table, prepared: Prepared, labels: Array, k: int) -> tuple[Tr
         if levels and 1 < len(levels) <= table.n_rows // 3:
             codes = read_codes(table, column.position - 1, levels[:_MOST_LEVELS])
             for code, level in enumerate(levels[:_MOST_LEVELS]):
-                shares = average(indicator(codes, code))
+                shares = average(codes, partial(indicator, code=code))
                 traits.append(Trait(f"{column.name} = {level}", column.name, True, False, *shares))
     return tuple(traits)
 

@@ -1,7 +1,7 @@
 """Decide which columns of a table are measurements to cluster on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from centroidal.tables.numbers import NumericColumn
 from centroidal.tables.spelling import is_date, is_missing
 from centroidal.tables.table import Table, TableError, excerpt
+from centroidal.tables.workspace import Workspace, blocks
 
 # A numeric column may hold one stray text cell, or up to this share of them.
 _STRAY_SHARE = 0.05
@@ -80,25 +81,27 @@ def reason_to_skip(
     words = _words(table.header[column])
     if not requested and _is_earlier_result(table.names, column):
         return Skip("ignored", "the result of an earlier run")
-    n_text = len(numbers.text_rows)
+    n_text = numbers.n_text
     if numbers.n_numbers == 0 and n_text == 0:
         return Skip("empty")
     allowed = numbers.n_numbers if requested else max(1, _STRAY_SHARE * table.n_rows)
     if n_text >= numbers.n_numbers or n_text > allowed:
         return _kind_of_text(table, column, numbers, words)
 
-    present = numbers.values[~np.isnan(numbers.values)]
-    if present.min() == present.max():
+    values = numbers.values
+    least, most = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    if least == most:
         return Skip("constant")
-    if requested or np.any(present != np.floor(present)):
+    if requested or _any(lambda part: part > np.floor(part), values):
         return None
     if _IDENTIFIER_NAME.fullmatch(words):
         return Skip("identifier", "by its name")
-    if _is_running_number(numbers.values, unnamed=table.source.has_header and not words):
+    unnamed = table.source.has_header and not words
+    if _is_running_number(numbers, most - least, unnamed, table.space):
         return Skip("identifier", "a running number")
-    if _YEAR_NAME.fullmatch(words) and present.min() >= 1000 and present.max() <= 2200:
+    if _YEAR_NAME.fullmatch(words) and least >= 1000 and most <= 2200:
         return Skip("date", "a year")
-    if _are_compact_dates(present):
+    if least >= 1900_01_01 and most <= 2100_12_31 and not _any(_is_no_day, values):
         return Skip("date", "written as YYYYMMDD")
     return None
 
@@ -122,30 +125,53 @@ def _kind_of_text(table: Table, column: int, numbers: NumericColumn, words: str)
         return Skip("date")
     if _IDENTIFIER_NAME.fullmatch(words):
         return Skip("identifier", "by its name")
-    if numbers.n_numbers <= len(numbers.text_rows):
+    if numbers.n_numbers <= numbers.n_text:
         return Skip("text")
-    row = int(numbers.text_rows[0])
+    (row,) = numbers.first_text_rows(1)
     example = f"{excerpt(table.cell(row, column))} in data row {row + 1}"
-    return Skip("text", f"{len(numbers.text_rows):,} cells are not numbers, such as {example}")
+    return Skip("text", f"{numbers.n_text:,} cells are not numbers, such as {example}")
 
 
-def _is_running_number(values: NDArray[np.float64], unnamed: bool) -> bool:
-    rows = np.flatnonzero(~np.isnan(values))
-    present = values[rows]
+def _any(
+    test: Callable[[NDArray[np.float64]], NDArray[np.bool]], values: NDArray[np.float64]
+) -> bool:
+    return any(test(values[rows]).any() for rows in blocks(len(values)))
+
+
+def _is_running_number(column: NumericColumn, span: float, unnamed: bool, space: Workspace) -> bool:
+    values = column.values
     # A data frame's index has no name, and has gaps once rows were filtered out.
-    if unnamed and np.all(present[1:] > present[:-1]):
+    if unnamed and _rises(values):
         return True
-    if len(present) < _SHORTEST_RUNNING_NUMBER:
+    if column.n_numbers < _SHORTEST_RUNNING_NUMBER:
         return False
-    if np.all(present - rows == present[0] - rows[0]):
+    offsets: set[float] = set()
+    for rows in blocks(len(values)):
+        ahead = values[rows] - np.arange(rows.start, rows.stop)
+        offsets |= {x for x in (np.fmin.reduce(ahead), np.fmax.reduce(ahead)) if not np.isnan(x)}
+        if len(offsets) > 1:
+            break
+    else:
         return True
     # Sorting by another column shuffles a running number.
-    spans_the_rows = float(present.max()) - float(present.min()) == len(values) - 1
-    return spans_the_rows and len(np.unique(present)) == len(present)
-
-
-def _are_compact_dates(values: NDArray[np.float64]) -> bool:
-    if values.min() < 1900_01_01 or values.max() > 2100_12_31:
+    if span != len(values) - 1:
         return False
+    ordered = space.map(np.asarray, values)
+    ordered.sort()
+    return _rises(ordered)
+
+
+def _rises(values: NDArray[np.float64]) -> bool:
+    """Whether each value present is above the one before."""
+    last = np.empty(0)
+    for rows in blocks(len(values)):
+        present = np.append(last, values[rows][~np.isnan(values[rows])])
+        if np.any(present[1:] <= present[:-1]):
+            return False
+        last = present[-1:]
+    return True
+
+
+def _is_no_day(values: NDArray[np.float64]) -> NDArray[np.bool]:
     months, days = values // 100 % 100, values % 100
-    return bool(np.all((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)))
+    return (months < 1) | (months > 12) | (days < 1) | (days > 31)

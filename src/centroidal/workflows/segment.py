@@ -2,22 +2,29 @@
 
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from centroidal.runtime.arrays import Array
-from centroidal.workflows.methods import Grouping, Method, group_rows
-from centroidal.workflows.model import Model, as_table
+from centroidal.runtime.memory import MemoryLimit
+from centroidal.tables.table import builtin_errors
+from centroidal.tables.workspace import Workspace, blocks, total
+from centroidal.workflows.methods import Grouping, Method
+from centroidal.workflows.model import Model, as_table, spans_to_label
+from centroidal.workflows.placement import check_room, check_scheduler, group_within
 from centroidal.workflows.prepare import prepare
 from centroidal.workflows.profile import describe, profile
-from centroidal.workflows.rows import PreparedRows
+from centroidal.workflows.rows import PreparedRows, cluster_sizes
+from centroidal.workflows.scheduler import connected
 from centroidal.workflows.segmentation import Segmentation
 
 Columns: TypeAlias = str | int | Iterable[str | int] | None
 
 
+@builtin_errors()
 def segment(
     data: Any,
     k: int | Literal["auto"] | None = "auto",
@@ -42,6 +49,8 @@ def segment(
     decimal: str | None = None,
     has_header: bool | None = None,
     sheet: str | int | None = None,
+    memory_limit: MemoryLimit = None,
+    scheduler: str | None = None,
     progress: Callable[[str], object] = lambda stage: None,
 ) -> Segmentation:
     """Read a table, prepare its columns, cluster its rows and describe the clusters.
@@ -64,6 +73,10 @@ def segment(
         The method's options, as on the command line.
     encoding, separator, decimal, has_header, sheet
         How to read a file. By default each is found from the file.
+    memory_limit : str or int
+        Such as "256MB"; by default half of what is free. What does not fit goes to scratch files.
+    scheduler : str
+        The address of a Dask scheduler, on whose cluster the k-means then runs.
     progress : callable
         Called with the name of each stage as it begins.
 
@@ -84,10 +97,21 @@ def segment(
         None if eps == "auto" else eps,
         min_samples,
     )
+    if scheduler is not None:
+        check_scheduler(chosen)
+        progress("connecting")
+        with connected(scheduler):
+            pass  # A wrong address should not wait for a long read.
     progress("reading")
     table = as_table(
-        data, encoding=encoding, separator=separator, has_header=has_header, sheet=sheet
+        data,
+        encoding=encoding,
+        separator=separator,
+        has_header=has_header,
+        sheet=sheet,
+        memory_limit=memory_limit,
     )
+    check_room(chosen, table.n_rows, 1, table.space)
     progress("preparing")
     prepared = prepare(
         table,
@@ -99,21 +123,23 @@ def segment(
         keep_outliers=keep_outliers,
         centered=metric != "cosine",
     )
-    rows = prepared.rows
+    rows, space = prepared.rows, table.space
+    check_room(chosen, table.n_rows, len(rows.features), space)
     progress("clustering")
-    fitted = _rows_to_fit(rows, chosen)
-    matrix = rows.matrix if fitted.all() else rows.matrix[fitted]
-    with warnings.catch_warnings(record=True) as caught:
+    fitted = _rows_to_fit(rows, chosen, space)
+    matrix = rows.matrix if fitted.all() else space.select(rows.matrix, fitted)
+    cluster = nullcontext() if scheduler is None else connected(scheduler)
+    with cluster as client, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        grouping = group_rows(matrix, chosen)
+        grouping, sampling = group_within(matrix, chosen, space, client)
 
     progress("describing")
-    labels, model = _numbered_by_size(rows, fitted, matrix, grouping, chosen)
+    labels, model = _numbered_by_size(rows, fitted, matrix, grouping, chosen, space)
     del matrix
     count = len(model.centers)
-    distances, costs = model.measure(rows.matrix, labels)
-    sizes = np.bincount(labels + 1, minlength=count + 1)[1:]
-    counted = np.where(fitted, labels, -1)
+    distances, costs = model.measure(rows.matrix, labels, space)
+    sizes = cluster_sizes(labels, count)
+    counted = space.map(lambda own, used: np.where(used, own, -1), labels, fitted)
     traits = profile(table, prepared, counted, count)
     return Segmentation(
         table=table,
@@ -125,7 +151,7 @@ def segment(
         prepared=prepared,
         fitted=fitted,
         sizes=sizes,
-        cluster_inertia=np.bincount(counted + 1, costs, count + 1)[1:],
+        cluster_inertia=_sums(counted, costs, count),
         profile=traits,
         method=chosen,
         settings=dict(grouping.settings),
@@ -133,7 +159,12 @@ def segment(
         inertia_history=grouping.inertia_history,
         linkage_matrix=grouping.linkage_matrix,
         neighbor_distances=grouping.neighbor_distances,
-        notes=(*table.notes, *prepared.notes, *(str(warning.message) for warning in caught)),
+        notes=(
+            *table.notes,
+            *prepared.notes,
+            *sampling,
+            *(str(warning.message) for warning in caught),
+        ),
         model=replace(model, decimal=decimal, descriptions=describe(traits, sizes)),
     )
 
@@ -144,28 +175,41 @@ def _as_requests(columns: Columns) -> list[str]:
     return [str(columns)] if isinstance(columns, str | int) else list(map(str, columns))
 
 
-def _rows_to_fit(rows: PreparedRows, method: Method) -> Array:
+def _rows_to_fit(rows: PreparedRows, method: Method, space: Workspace) -> Array:
+    usable = space.map(np.logical_not, rows.dropped)
     # DBSCAN and trimming have their own way with outliers.
     if method.name == "dbscan" or method.trim:
-        return ~rows.dropped
-    usable = ~rows.dropped
+        return usable
     if (method.name, method.metric) == ("hierarchical", "cosine"):
         usable &= rows.matrix.any(axis=1)  # A row of zeros has no direction.
-    fitted: Array = usable & ~rows.outliers
+    fitted = space.map(lambda used, extreme: used & ~extreme, usable, rows.outliers)
     # In a wide table of heavy tails most rows are extreme somewhere, and so none is an exception.
     enough = fitted.sum() >= max(rows.outliers.sum(), method.k or 1)
     return fitted if enough else usable
 
 
+def _sums(labels: Array, values: Array, count: int) -> Array:
+    sums: Array = total(lambda own, part: np.bincount(own + 1, part, count + 1)[1:], labels, values)
+    return sums
+
+
 def _means(matrix: Array, labels: Array, count: int) -> Array:
-    bins = labels.astype(np.intp) + 1
-    sums = np.array([np.bincount(bins, column, count + 1)[1:] for column in matrix.T]).T
-    means: Array = sums / np.maximum(np.bincount(bins, minlength=count + 1)[1:, None], 1)
+    def sums(own: Array, block: Array) -> Array:
+        return np.array([_sums(own, column, count) for column in block.T]).T
+
+    means: Array = (
+        total(sums, labels, matrix) / np.maximum(cluster_sizes(labels, count), 1)[:, None]
+    )
     return means
 
 
 def _numbered_by_size(
-    rows: PreparedRows, fitted: Array, matrix: Array, grouping: Grouping, method: Method
+    rows: PreparedRows,
+    fitted: Array,
+    matrix: Array,
+    grouping: Grouping,
+    method: Method,
+    space: Workspace,
 ) -> tuple[Array, Model]:
     """Every row's label, and the model that gives those labels."""
     centers = grouping.centers
@@ -192,14 +236,19 @@ def _numbered_by_size(
         reach=float(grouping.reach),
         descriptions=(),
     )
-    labels = np.full(len(fitted), -1)
-    labels[fitted] = grouping.labels
-    if (aside := ~fitted & ~rows.dropped).any():
-        labels[aside] = model.assign(rows.matrix[aside])
-    sizes = np.bincount(labels + 1, minlength=len(centers) + 1)[1:]
+    labels, n_taken = space.empty(fitted.shape, np.intp), 0
+    for block in spans_to_label(rows.matrix, space):
+        own, used = labels[block], fitted[block]
+        own[:], n_used = -1, np.count_nonzero(used)
+        own[used], n_taken = grouping.labels[n_taken : n_taken + n_used], n_taken + int(n_used)
+        if (aside := ~used & ~rows.dropped[block]).any():
+            own[aside] = model.assign(np.asarray(rows.matrix[block][aside]))
+    sizes = cluster_sizes(labels, len(centers))
     # Equal sizes go by their centres, so the numbers do not depend on the order of discovery.
     order = np.lexsort((*centers.T[::-1], -sizes))
     number = np.append(np.argsort(order), -1)
-    return number[labels], replace(
+    for block in blocks(len(labels)):
+        labels[block] = number[labels[block]]
+    return labels, replace(
         model, centers=np.ascontiguousarray(centers[order]), anchor_labels=number[anchor_labels]
     )

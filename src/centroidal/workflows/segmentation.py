@@ -12,7 +12,8 @@ import numpy as np
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.runtime.arrays import Array
 from centroidal.tables.table import claim_name
-from centroidal.tables.writing import refuse_overwriting, write_records
+from centroidal.tables.workspace import count
+from centroidal.tables.writing import all_or_nothing, refuse_overwriting, write_records
 from centroidal.workflows.methods import Method
 from centroidal.workflows.model import Model
 from centroidal.workflows.prepare import Column, Prepared
@@ -30,7 +31,8 @@ class Segmentation(Labelled):
     Attributes
     ----------
     labels, distances : ndarray of shape (n_rows,)
-        In the table's order. A row in no cluster has -1 and NaN.
+        In the table's order. A row in no cluster has -1 and NaN. Beyond `memory_limit`, these and
+        the other arrays over the rows are mapped from scratch files.
     sizes, cluster_inertia : ndarray of shape (k,)
         Outliers count in the sizes, but not in the inertia, the centres or the profile.
     descriptions, names : tuple of str
@@ -73,7 +75,7 @@ class Segmentation(Labelled):
     @property
     def source(self) -> str:
         source = self.table.source
-        return source.path.name if source.path else source.name
+        return source.path.absolute().name if source.path else source.name
 
     @property
     def k(self) -> int:
@@ -127,10 +129,10 @@ class Segmentation(Labelled):
             ]
             lines.append(f"Method: {', '.join(parts)}.")
         lines += [f"{_rows(n)} in no cluster ({why})." for why, n in self.left_out.items()]
-        if count := int(self.outliers.sum()):
-            apart = not self.fitted[self.outliers].any()
+        if n_outliers := int(np.count_nonzero(self.outliers)):
+            apart = not count(np.logical_and, self.fitted, self.outliers)
             kept = ", and kept out of the centres and the profile" if apart else ""
-            lines.append(f"{_rows(count)} with an extreme value: noted as outlier{kept}.")
+            lines.append(f"{_rows(n_outliers)} with an extreme value: noted as outlier{kept}.")
         return [*lines, self.choice.verdict] if self.choice else lines
 
     def named(self, names: Sequence[str]) -> Self:
@@ -166,10 +168,12 @@ class Segmentation(Labelled):
         if (path := self.table.source.path) and path.exists():
             for target in targets:
                 refuse_overwriting(path, target)
-        added, columns = self.write_labels(labels), self.clusters()
+        columns = self.clusters()
         rows = [[_cell(value) for value in row] for row in zip(*columns.values(), strict=True)]
-        write_records(clusters, list(columns), rows)
-        self.model.save(model)
+        with all_or_nothing():
+            added = self.write_labels(labels)
+            write_records(clusters, list(columns), rows)
+            self.model.save(model)
         return added
 
     def overview(self) -> list[list[str]]:
@@ -214,8 +218,8 @@ class Segmentation(Labelled):
         )
 
 
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+def _rows(n: int) -> str:
+    return f"{n:,} row{'s' * (n != 1)}"
 
 
 def _cell(value: object) -> str:

@@ -31,7 +31,7 @@ class Stability:
 
 def measure_stability(result: Segmentation) -> Stability:
     """Cluster random subsets of the rows afresh, and find each cluster's closest match there."""
-    method, k, rows = result.method, result.k, np.flatnonzero(result.fitted)
+    method, k, rows = result.method, result.k, result.table.space.where(result.fitted)
     wanted = min(max(round(_SHARE * len(rows)), k + 1), len(rows))
     size = min(wanted, _most_rows(method, k))
     by_density = method.name == "dbscan"
@@ -44,7 +44,7 @@ def measure_stability(result: Segmentation) -> Stability:
     totals, counts = np.zeros(k), np.zeros(k)
     for _ in range(n_rounds):
         sample = np.sort(random.choice(rows, size, replace=False))
-        points, labels = result.matrix[sample], result.labels[sample]
+        points, labels = np.asarray(result.matrix[sample]), np.asarray(result.labels[sample])
         if by_density:
             found = _dense_groups(points, result)
         else:

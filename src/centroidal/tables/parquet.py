@@ -1,0 +1,103 @@
+"""Read a Parquet file, or a folder of them as Spark, Dask and pandas write it."""
+
+import re
+import shutil
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import duckdb
+
+from centroidal.tables.loading import sql_text
+from centroidal.tables.table import Source, Table, TableError, check_size, excerpt
+from centroidal.tables.typed import as_text_table
+from centroidal.tables.workspace import Workspace
+
+MAGIC = b"PAR1"
+
+
+def parquet_files(folder: Path) -> list[Path]:
+    """In the order of their names, with part-2 before part-10. Markers and checksums are not."""
+    files = [
+        path
+        for path in folder.rglob("*")
+        if path.is_file()
+        and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
+        and (path.suffix.lower() == ".parquet" or _starts_as_parquet(path))
+    ]
+    if not files:
+        raise TableError("this folder holds no Parquet file; name a regular file")
+    return sorted(files, key=lambda f: re.sub("[0-9]+", lambda n: n[0].zfill(30), f.as_posix()))
+
+
+def _starts_as_parquet(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
+def read_parquet(files: list[Path], folder: Path | None, space: Workspace) -> Table:
+    """Subfolders of `folder` with names such as `year=2024` give a column each."""
+    database = space.open_database(n_columns=1)
+    database.execute("SET disable_parquet_prefetching = true")  # It takes whole row groups.
+    inner = [file.relative_to(folder) if folder else Path() for file in files]
+    keys = [[part for part in path.parent.parts if "=" in part] for path in inner]
+    links = [_link(file, space.folder / str(i), keys[i]) for i, file in enumerate(files)]
+    subject = "the Parquet file"
+    try:
+        columns = []
+        for link, path, parts in zip(links, inner, keys, strict=True):
+            subject = excerpt(str(path)) if folder else subject
+            names = database.sql(f"FROM read_parquet({link}, hive_partitioning = false)").columns
+            columns.append({*names, *(part.split("=")[0] for part in parts)})
+            if odd := columns[0] ^ columns[-1]:
+                raise TableError(
+                    f"only one of {excerpt(str(inner[0]))} and {subject} has the column "
+                    f"{excerpt(min(odd))}; the files of a folder must be parts of one table"
+                )
+        subject = "a Parquet file" if folder else subject
+        rows = database.sql(f"""
+            FROM read_parquet([{", ".join(links)}], union_by_name = {len(links) > 1},
+                hive_partitioning = {any(keys)}, hive_types_autocast = false)""")
+        names = rows.columns
+        if any(kind.id == "timestamp with time zone" for kind in rows.types):
+            _set_time_zone(database, links[0])
+        check_size(len(rows), len(names), space)
+        space.allow_for(database, len(names))
+        rows.project(", ".join(f"#{i + 1} AS c{i}" for i in range(len(names)))).create("typed")
+    except (duckdb.OutOfMemoryException, duckdb.InterruptException):
+        raise
+    except duckdb.Error as error:
+        if str(space.folder / "cells") in str(error):  # The scratch disk failed, not the file.
+            raise
+        raise TableError(f"{subject} is damaged, cut short or encrypted") from None
+    folder_keys = {part.split("=")[0] for part in keys[0]}
+    names = [unquote(name) if name in folder_keys else name for name in names]
+    # pandas and Dask store an index that has no name under these.
+    header = [
+        "" if re.match("__index_level_|__null_dask_index__", name) else name for name in names
+    ]
+    return as_text_table(database, space, header, Source("Parquet", has_header=True))
+
+
+def _set_time_zone(database: duckdb.DuckDBPyConnection, link: str) -> None:
+    """The zone that pandas noted, or else UTC. DuckDB would show times in this machine's."""
+    query = f"""
+        SELECT name FROM pg_timezone_names(), parquet_kv_metadata({link})
+        WHERE key = 'pandas' AND name = regexp_extract(decode(value), $1, 1)"""
+    noted = database.execute(query, ['"timezone": "([^"]+)"']).fetchall()
+    database.execute(f"SET GLOBAL TimeZone = {sql_text(noted[0][0] if noted else 'UTC')}")
+
+
+def _link(file: Path, place: Path, keys: list[str]) -> str:
+    """DuckDB only sees this name: it would take the user's for a pattern or an address."""
+    link = place.joinpath(*(re.sub(r"[*?\[\\]", _escaped, key) for key in keys), "part")
+    link.parent.mkdir(parents=True)
+    file.open("rb").close()  # An unreadable file is not a damaged one.
+    try:
+        link.symlink_to(file.resolve())
+    except OSError:  # Windows reserves links for administrators.
+        shutil.copyfile(file, link)
+    return sql_text(str(link))
+
+
+def _escaped(match: re.Match[str]) -> str:
+    return quote(match[0])
