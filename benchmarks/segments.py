@@ -117,8 +117,8 @@ def beyond_the_limit(megabytes: int) -> None:
         table, limited, free = folder / "table.csv", folder / "limited", folder / "free"
         measure(__file__, "write", table, 50_000)
         small = ("--out", free, "--memory-limit", "1MB")
-        private_peak("cluster", table, *small)  # compiles
-        _, base, _ = private_peak("cluster", table, *small)
+        for options in (small, small[:2], small[:2]):  # The first two compile.
+            _, base, _ = private_peak("cluster", table, *options)
         print(f"the process on a small file: {base:,.0f} MB private")
         measure(__file__, "write", table, n_rows)
         print(f"{n_rows:,} rows, {table.stat().st_size / 1e6:,.0f} MB of CSV", flush=True)

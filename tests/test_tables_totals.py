@@ -38,6 +38,10 @@ def test_a_file_with_totals_gives_the_result_of_one_without(path, last):
         assert clean.predict(path(HEAD + ROWS + last)).tolist() == clean.labels.tolist()
 
 
+def test_the_label_may_be_in_any_column(path):
+    assert read_table(path("a,b,c,who\n1,2,3,x\n4,5,7,y\n5,7,10,Total\n")).n_rows == 2
+
+
 def test_a_row_that_is_only_named_so_stays(path):
     table = read_table(path(HEAD + ROWS + "Total,50,9,5.5\n"))
     assert table.n_rows == 5

@@ -1,6 +1,7 @@
 """Find the rows that sum up the others, such as a last one labelled "Total"."""
 
 import re
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,7 @@ _MEAN = "mean|average|avg|平均[值数數]?|均值"
 _LABEL = re.compile(f"(?P<sum>{_SUM})|{_MEAN}", re.IGNORECASE)
 # As Excel's Subtotal command and pivot tables write them.
 _SUBTOTAL = r"(?i)(?:\btotal|subtotal|[小合] *[计計]|[汇匯][总總])[ :：]*$"
-_LAST_ROWS, _LABEL_COLUMNS, _MOST_SUBTOTALS = 3, 3, 10_000
+_LAST_ROWS, _MOST_SUBTOTALS = 3, 10_000
 _SLACK = 0.001  # of the sum, for totals that were made before the cells were rounded
 
 
@@ -29,7 +30,7 @@ def without_totals(table: Table, keep_rows: bool) -> Table:
         return table
     numbers = enumerate(read_numbers(table))
     columns = {c: column.values for c, column in numbers if column.n_numbers > column.n_text}
-    candidates = [row for row in _subtotals(table) if row not in labels]
+    candidates = [row for row in _subtotals(table, columns) if row not in labels]
     for subtotals in (candidates, []) if candidates else ([],):
         apart = [*labels, *subtotals]
         if found := [row for row in labels if _sums_up(table, row, labels[row], columns, apart)]:
@@ -69,13 +70,9 @@ def _labels(table: Table) -> dict[int, str]:
     return labels
 
 
-def _label_cells(table: Table) -> list[str]:
-    return [f"c{column}" for column in range(min(len(table.header), _LABEL_COLUMNS))]
-
-
 def _label(table: Table, row: int) -> str | None:
-    """A word for a summary near the start of `row`, unless its column uses that as a category."""
-    names = _label_cells(table)
+    """A word for a summary in `row`, unless its column uses that as a category."""
+    names = [f"c{column}" for column in range(len(table.header))]
     query = f"SELECT {', '.join(names)} FROM cells WHERE rowid = {row}"
     for name, cell in zip(names, table.database.execute(query).fetchall()[0], strict=True):
         if cell and _match(cell):
@@ -89,9 +86,10 @@ def _match(cell: str) -> re.Match[str] | None:
     return _LABEL.fullmatch(re.sub(r"[\s:：*]", "", cell))
 
 
-def _subtotals(table: Table) -> list[int]:
+def _subtotals(table: Table, numeric: Container[int]) -> list[int]:
     """Rows named like subtotals. They are such if the total only adds up without them."""
-    named = " OR ".join(f"regexp_matches({name}, $1)" for name in _label_cells(table))
+    texts = [column for column in range(len(table.header)) if column not in numeric] or [0]
+    named = " OR ".join(f"regexp_matches(c{column}, $1)" for column in texts)
     query = f"SELECT rowid FROM cells WHERE {named} ORDER BY rowid LIMIT {_MOST_SUBTOTALS}"
     return [row for (row,) in table.database.execute(query, [_SUBTOTAL]).fetchall()]
 
