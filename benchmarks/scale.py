@@ -132,7 +132,7 @@ def dask() -> None:
     n_workers, k = len(psutil.Process().cpu_affinity()), 32
     with _cluster(n_workers):
         X = _on_workers(4 * n_workers, 250_000 // n_workers, 32, k, "float64")
-        rows, times = X.compute(), []
+        rows, times, costs = X.compute(), [], []
         print(f"{len(rows):,} x 32, k={k}, default fits on {n_workers} workers of one thread:")
         for name, kind, warming in (
             ("centroidal", centroidal.KMeans, {}),
@@ -145,7 +145,8 @@ def dask() -> None:
             sse = np.square(rows - model.cluster_centers_[labels]).sum()
             print(f"  {name}: {seconds:.1f} s with labels, SSE {sse:.6e}, {model.n_iter_} passes")
             times.append(seconds)
-        print(f"  {times[1] / times[0]:.1f}x faster")
+            costs.append(sse)
+        print(f"  {times[1] / times[0]:.1f}x faster; SSE differs by {costs[0] / costs[1] - 1:+.1e}")
 
 
 def _measure_passes(X: Any, k: int, client: Any) -> tuple[list[float], int, int]:
