@@ -1,16 +1,19 @@
 """What a fit costs beside its arithmetic: start-up, memory, and the wait after Ctrl-C."""
 
 import _thread
+import functools
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 import tracemalloc
+from collections.abc import Callable
 
+import numpy as np
 from contenders import best_time
 from speed import clean_environment
-from workloads import WORKLOADS, overlapping_blobs
+from workloads import WORKLOADS, distinct_start, overlapping_blobs
 
 import centroidal
 
@@ -36,16 +39,36 @@ def start_up() -> None:
             print(f"whole process, {name}: {best_time(lambda name=name: run(name), 6):.2f} s")
 
 
+def peak_memory(fit: Callable[[], object]) -> int:
+    fit()
+    tracemalloc.start()  # Kernels allocate nothing, so this sees it all.
+    fit()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
 def memory() -> None:
     for title in ("pixels", "blobs-16", "blobs-128"):
         load, k = WORKLOADS[title]
         X = load()
-        centroidal.kmeans(X, k, max_iter=20)
-        tracemalloc.start()  # Kernels allocate nothing, so this sees it all.
-        centroidal.kmeans(X, k, max_iter=20)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        peak = peak_memory(functools.partial(centroidal.kmeans, X, k, max_iter=20))
         print(f"memory, {title}: {peak / len(X):.0f} bytes a row beyond its {X[0].nbytes}")
+
+
+def growth() -> None:
+    for n_rows, n_features, k, dtype in ((1_000_000, 16, 32, "f8"), (200_000, 128, 256, "f4")):
+        costs = []
+        for count in (n_rows, 10 * n_rows):
+            X = overlapping_blobs(count, n_features, k, dtype)
+            start = distinct_start(X, k)
+            fit = functools.partial(centroidal.kmeans, X, k, init=start, max_iter=20, tol=0)
+            costs.append(np.array((peak_memory(fit), best_time(fit))))
+        more_memory, more_time = costs[1] / costs[0]
+        print(
+            f"ten times {n_rows:,} x {n_features}: "
+            f"{more_time:.1f}x the time, {more_memory:.1f}x the memory"
+        )
 
 
 def interruption() -> None:
@@ -63,4 +86,5 @@ def interruption() -> None:
 if __name__ == "__main__":
     start_up()
     memory()
+    growth()
     interruption()

@@ -3,17 +3,27 @@
 python benchmarks/speed.py [WORKLOAD ...]
 """
 
+import functools
 import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from contenders import CONTENDERS, THREADS
+from contenders import CONTENDERS, ITERATIONS, SINGLE_PRECISION, THREADS
 from workloads import WORKLOADS, distinct_start
 
 WIDE = 128  # SuperKMeans is made for rows at least this wide.
+ELKAN_BYTES = 2e9  # Its table of bounds, rows by centres, is not tried beyond this.
+
+
+class Task(NamedTuple):
+    n_iter: int = ITERATIONS
+    n_predicted: int = 0  # If not zero, `predict` on so many rows is timed instead.
+    settings: tuple[tuple[str, str], ...] = ()  # environment variables
 
 
 def clean_environment() -> dict[str, str]:
@@ -22,6 +32,7 @@ def clean_environment() -> dict[str, str]:
     return kept | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(THREADS))
 
 
+@functools.cache
 def processor_kind() -> str:
     """What NumPy's OpenBLAS calls this processor. The older one inside faiss has to be told."""
     script = "import numpy, threadpoolctl as t; print(t.threadpool_info()[0]['architecture'])"
@@ -31,13 +42,14 @@ def processor_kind() -> str:
     return run.stdout.decode().strip()
 
 
-def time_contender(name: str, folder: Path) -> float | None:
-    environments = [clean_environment()]
-    if name in ("faiss", "superkmeans"):
-        environments.append(clean_environment() | {"OPENBLAS_CORETYPE": processor_kind()})
+def time_contender(name: str, folder: Path, task: Task) -> float | None:
+    environments = [clean_environment() | dict(task.settings)]
+    if name in SINGLE_PRECISION and "OPENBLAS_CORETYPE" not in environments[0]:
+        environments.append(environments[0] | {"OPENBLAS_CORETYPE": processor_kind()})
     times = []
     for environment in environments:
-        command = [sys.executable, Path(__file__).with_name("contenders.py"), name, folder]
+        script = Path(__file__).with_name("contenders.py")
+        command = [sys.executable, script, name, folder, str(task.n_iter), str(task.n_predicted)]
         run = subprocess.run(command, env=environment, capture_output=True, text=True)
         if run.returncode == 0:
             times.append(float(run.stdout.splitlines()[-1]))
@@ -58,26 +70,23 @@ def check_labels(X: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> tupl
     return wrong, sse
 
 
-def run_workload(title: str) -> bool:
-    load, k = WORKLOADS[title]
-    try:
-        X = load()
-    except OSError as error:
-        print(f"{title}: skipped, {error}")
-        return True
-    print(f"{title}: {X.shape[0]:,} x {X.shape[1]} {X.dtype}, k={k}, {THREADS} threads")
+def race(title: str, X: np.ndarray, k: int, task: Task) -> bool:
+    """Print every library's time. Tells whether all of our labels were right."""
+    print(f"{title}: {X.shape[0]:,} x {X.shape[1]} {X.dtype}, k={k}")
+    left_out = {
+        "superkmeans": X.shape[1] < WIDE,
+        "sklearn_elkan": len(X) * k * X.itemsize > ELKAN_BYTES or task.n_predicted,
+    }
     times, wrong = {}, {}
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         np.save(folder / "rows.npy", X)
         np.save(folder / "start.npy", distinct_start(X, k))
         for name in CONTENDERS:
-            if name == "superkmeans" and X.shape[1] < WIDE:
-                continue
-            if (seconds := time_contender(name, folder)) is not None:
-                times[name] = seconds
-                wrong[name], sse = check_labels(X, **np.load(folder / "outcome.npz"))
-                line = f"{name:14} {seconds * 1e3:9.2f} ms   SSE {sse:<14.8g}"
+            if not left_out.get(name) and (seconds := time_contender(name, folder, task)):
+                times[name], labelled = seconds, X[: task.n_predicted or None]
+                wrong[name], sse = check_labels(labelled, **np.load(folder / "outcome.npz"))
+                line = f"{name:14} {seconds * 1e3:11.4f} ms   SSE {sse:<14.8g}"
                 print(f"  {line} wrong labels {wrong[name]}", flush=True)
     ours = times.pop("centroidal")
     fastest = min(times, key=times.__getitem__)
@@ -85,6 +94,20 @@ def run_workload(title: str) -> bool:
     return wrong["centroidal"] == 0
 
 
+def race_all(cases: dict[str, tuple[Callable[[], np.ndarray], int, Task]]) -> None:
+    """Race on the cases that the command line names, or on all."""
+    exact = True
+    for title in sys.argv[1:] or cases:
+        load, k, task = cases[title]
+        try:
+            X = load()
+        except OSError as error:
+            print(f"{title}: skipped, {error}")
+        else:
+            exact &= race(title, X, k, task)
+    if not exact:
+        sys.exit("centroidal gave wrong labels")
+
+
 if __name__ == "__main__":
-    exact = [run_workload(title) for title in sys.argv[1:] or WORKLOADS]
-    sys.exit(0 if all(exact) else "centroidal gave wrong labels")
+    race_all({title: (*workload, Task()) for title, workload in WORKLOADS.items()})

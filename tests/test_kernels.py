@@ -4,8 +4,8 @@ import naive
 import numpy as np
 import pytest
 
-from centroidal.geometry import assigner as assigner_module
 from centroidal.geometry import packing as packing_module
+from centroidal.geometry import skipping
 from centroidal.geometry.assigner import Assigner, nearest_centers
 from centroidal.geometry.checking import check_rows
 from centroidal.geometry.coverage import Coverage
@@ -73,7 +73,7 @@ def disturb(random, X, centers, means):
 @pytest.mark.usefixtures("_screen")
 @pytest.mark.parametrize("gap_bytes", [16, 1])
 def test_passes_label_and_total_like_the_naive_version(kind, gap_bytes, monkeypatch):
-    monkeypatch.setattr(assigner_module, "_GAP_BYTES_PER_ROW", gap_bytes)
+    monkeypatch.setattr(skipping, "_GAP_BYTES_PER_ROW", gap_bytes)
     for random, rows, weights, centers, team in problems(kind):
         X, assigner = rows.values, Assigner(Packing(rows, team), len(centers))
         ledger, before = Ledger(assigner), np.full(len(X), -1)

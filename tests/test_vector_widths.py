@@ -15,9 +15,9 @@ AVX512 = [*AVX2, "avx512f", "avx512bw", "avx512dq", "avx512vl"]
 # features, lanes in an accumulator, lanes in an 8-bit dot product
 PROCESSORS = {
     "sse2": (SSE, 16, 0),
-    "avx2": (AVX2, 16, 0),
+    "avx2": (AVX2, 16, 8),
     "avx2-vnni": ([*AVX2, "avxvnni"], 16, 8),
-    "avx512": (AVX512, 64, 0),
+    "avx512": (AVX512, 64, 16),
 }
 
 

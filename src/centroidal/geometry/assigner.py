@@ -2,19 +2,23 @@
 
 import numpy as np
 
+from centroidal.geometry.boxes import BOX_FEATURES, NO_BOXES, box_tiles, lay_out_centers
+from centroidal.geometry.direct import label_tiles
 from centroidal.geometry.distances import row_costs
-from centroidal.geometry.grouping import sort_rows
-from centroidal.geometry.nearest import Labelling, assign_spans
+from centroidal.geometry.grouping import sort_by_place, sort_rows
+from centroidal.geometry.nearest import Labelling
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen import Scratches
-from centroidal.geometry.tiles import LINE, TILE
-from centroidal.runtime.arrays import Array, round_up
+from centroidal.geometry.skipping import Bounds, empty_bounds, forget, label_spans
+from centroidal.geometry.tiles import HALF, TILE
+from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.threads import Team
 
-_GAP_BYTES_PER_ROW = 16
-_PROBED_SPANS = 2
+_PROBED_SPANS = 4
+_MIN_PLACED_ROWS = 4096
+_MIN_PLACED_CENTERS = 256  # for a single pass to repay sorting
 _READING_WORK = 56  # cycles for one word of a tile's rows to come from memory
 _BLOCK_BYTES = 2**24  # One-off labelling packs this much at a time, to stay within the cache.
 
@@ -26,51 +30,87 @@ def _unshuffle(labels: Array, order: Array, by_row: Array) -> None:
 
 
 class Assigner:
-    """Remembers what each pass learnt, so that the next can skip most distances."""
+    """Picks the route of each pass, and keeps what one pass leaves for the next."""
 
     def __init__(self, packing: Packing, n_centers: int) -> None:
         self.packing, self.n_centers = packing, n_centers
-        self._has_new_rows = False
+        self._has_new_rows = self._is_grouped = False
         self.screened = self.measured = 0  # distance counters, over all passes
-        n_tiles, width = len(packing.tiles.words), round_up(n_centers, LINE)
-        spare = _GAP_BYTES_PER_ROW + packing.saved_bytes // 4
-        span = -(-4 * width // (spare * TILE))
+        n_tiles = len(packing.tiles.words)
         self.state = Labelling(
             packing.keep(np.zeros(n_tiles * TILE, np.int32)),
             packing.keep(np.empty(n_tiles * TILE, np.int32)),
             packing.keep(np.empty(n_tiles, np.int64)),
-            packing.keep(np.empty(n_tiles, np.int64)),
-            packing.allocate((-(-n_tiles // span), width), np.float32),
-            span,
         )
-        self.state.gaps[:, n_centers:] = np.inf
-        self._scratch = Scratches(packing.rows, n_centers, n_centers)
-        self._work = span * packing.scoring_work(n_centers)
-        self.regrouping_work = n_tiles * (packing.repacking_work() + self._work // span)
+        self._boxes = NO_BOXES
+        self._bounds: Bounds | None = None
+        self._scratch = Scratches(packing.rows, n_centers, n_centers, HALF)
         self._start_afresh()
 
     def _start_afresh(self) -> None:
         self.packed = self.packing.empty_centers(self.n_centers)
-        self._forget_gaps()
+        self._tile_work = self.packing.scoring_work(self.n_centers)
+        self._forget_bounds()
         self._last_pass = (0, 0)
 
-    def _forget_gaps(self) -> None:
-        self.state.gaps[:, : self.n_centers] = -np.inf
-        self.state.doubted.fill(0)
+    def _forget_bounds(self) -> None:
+        if self._bounds is not None:
+            forget(self._bounds, self.n_centers)
+
+    @property
+    def _has_plain_floats(self) -> bool:
+        rows = self.packing.rows
+        return rows.power == 2 and not rows.is_sparse and not self.packing.in_bytes
+
+    def use_places(self) -> None:
+        """Before the first pass: sort rows of few features by place, and box their tiles."""
+        packing = self.packing
+        few = packing.n_features <= BOX_FEATURES and not (
+            packing.rows.is_sparse or packing.in_bytes
+        )
+        if few and packing.n_rows >= _MIN_PLACED_ROWS:
+            if not packing.sorts:
+                sort_by_place(packing)
+            if self._has_plain_floats:
+                self._boxes = box_tiles(packing, self.n_centers)
+
+    def _run_directly(self) -> list[tuple[int, int]]:
+        packing, packed, state, boxes = self.packing, self.packed, self.state, self._boxes
+        rows, frame, tiles, work = packing.rows, packing.frame, packing.tiles, self._tile_work
+        if boxes is not NO_BOXES:
+            lay_out_centers(boxes, packed)
+        return packing.team.run(
+            lambda queue, slot: label_tiles(
+                queue, rows, frame, tiles, packed, state, boxes, self._scratch[slot]
+            ),
+            len(state.moved),
+            work,
+        )
+
+    def _run_skipping(self, most_spans: int | None = None) -> list[tuple[int, int]]:
+        packing, packed, state = self.packing, self.packed, self.state
+        rows, frame, tiles = packing.rows, packing.frame, packing.tiles
+        if self._bounds is None:
+            self._bounds = empty_bounds(packing, self.n_centers, state)
+        bounds = self._bounds
+        return packing.team.run(
+            lambda queue, slot: label_spans(
+                queue, rows, frame, tiles, packed, state, bounds, self._scratch[slot]
+            ),
+            len(bounds.gaps[:most_spans]),
+            bounds.span * self._tile_work // 2,
+        )
 
     def _scoring_work(self, screened: int) -> float:
-        return screened / (TILE * self.n_centers * self.state.span) * self._work
+        return screened / (TILE * self.n_centers) * self._tile_work
 
-    def _assign_spans(self, queue: Array, slot: int) -> tuple[int, int]:
-        rows, frame, tiles = self.packing.rows, self.packing.frame, self.packing.tiles
-        return assign_spans(queue, rows, frame, tiles, self.packed, self.state, self._scratch[slot])
-
-    def _run(self, centers: Array, n_spans: int) -> tuple[int, int]:
+    def _run(self, centers: Array, most_spans: int | None = None) -> tuple[int, int]:
         self.packing.pack_centers(centers, self.packed)
         if self._has_new_rows:
             self.packed.drift[: self.n_centers], self._has_new_rows = np.inf, False
+        direct = self._has_plain_floats and not self._is_grouped
         screened = measured = 0
-        for counts in self.packing.team.run(self._assign_spans, n_spans, self._work):
+        for counts in self._run_directly() if direct else self._run_skipping(most_spans):
             screened += counts[0]
             measured += counts[1]
         self.screened += screened
@@ -84,20 +124,24 @@ class Assigner:
 
     def assign(self, centers: Array) -> None:
         """Label every row. `centers` are float64, and within the packing's reach."""
-        n_spans = len(self.state.gaps)
-        if self.packing.in_bytes:
-            if self.screened == 0 and n_spans > 8 * _PROBED_SPANS:
+        packing = self.packing
+        if packing.in_bytes:
+            if self.screened == 0 and packing.n_rows > 16 * _PROBED_SPANS * HALF:
                 # A whole pass on a blunt screen would be slow, so try a few rows first.
-                probed = _PROBED_SPANS * self.state.span * TILE
-                self.packing.widen_if_blunt(probed, *self._run(centers, _PROBED_SPANS))
+                screened, measured = self._run(centers, _PROBED_SPANS)
+                packing.widen_if_blunt(screened // self.n_centers, screened, measured)
                 self._start_afresh()
-            elif self.packing.widen_if_blunt(self.packing.n_rows, *self._last_pass):
+            elif packing.widen_if_blunt(packing.n_rows, *self._last_pass):
                 self._start_afresh()
-        self._last_pass = self._run(centers, n_spans)
+        self._last_pass = self._run(centers)
 
     def rest(self) -> None:
         """Give back the threads' working space until the next pass."""
         self._scratch.clear()
+
+    @property
+    def regrouping_work(self) -> int:
+        return len(self.state.moved) * (self.packing.repacking_work() + self._tile_work)
 
     def avoidable_work(self) -> float:
         """Cycles of the last pass beyond those of merely reading the tiles."""
@@ -111,12 +155,12 @@ class Assigner:
         for label, end in enumerate(sort_rows(self.packing, labels, self.n_centers).tolist()):
             labels[first:end], first = label, end
         labels[first:] = labels[first - 1]
-        self._forget_gaps()
+        self._is_grouped, self._boxes = True, NO_BOXES
+        self._forget_bounds()
 
-    def replace_rows(self, order: Array) -> None:
-        """Let the next pass label other rows, as many as before."""
-        self.packing.reorder(order)
-        self._forget_gaps()
+    def forget(self) -> None:
+        """Let the next pass rely on nothing, as it must if the packing holds other rows."""
+        self._forget_bounds()
         self._has_new_rows = True
 
     def labels(self) -> Array:
@@ -138,6 +182,8 @@ def nearest_centers(rows: Rows, centers: Array, team: Team, costs: Array | None 
         span = slice(first, first + step)
         block = rows.subset(span)
         assigner = Assigner(Packing(block, team, reach), len(centers))
+        if len(centers) >= _MIN_PLACED_CENTERS:
+            assigner.use_places()
         assigner.assign(centers)
         labels[span] = assigner.labels()
         if costs is not None:

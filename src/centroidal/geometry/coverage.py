@@ -16,7 +16,7 @@ from centroidal.geometry.screen import (
     Scratch,
     Scratches,
     cost_to_score,
-    open_tile,
+    open_rows,
     row_sizes,
     row_slack,
     score_group,
@@ -59,10 +59,10 @@ def _price(
     tile = next_item(queue, START)
     while tile >= 0:
         first = tile * TILE
-        open_tile(rows, tiles, tile, frame, packed, scratch)
+        open_rows(rows, tiles, tile * TILE, TILE, frame, packed, scratch)
         for slot in range(0, count, GROUP):
             score_group(rows, tiles, tile, frame, packed, slot, scratch)
-        current, slack = load(cover.framed, first, TILE), row_slack(tiles, tile, frame)
+        current, slack = load(cover.framed, first, TILE), row_slack(row_sizes(tiles, tile), frame)
         to_beat = current - row_sizes(tiles, tile)
         limit = to_beat + slack + slack + current * frame.rounding
         for slot in range(count):

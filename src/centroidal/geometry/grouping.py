@@ -9,8 +9,6 @@ from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import load, maximum, minimum, splat, store, where
 from centroidal.runtime.threads import START, next_item
 
-MAX_GRID_FEATURES = 4  # On more, a cell is too coarse to keep its rows close.
-
 _MAX_CELL_BITS = 16
 _SAMPLED_TILES = 512
 

@@ -1,11 +1,4 @@
-"""The assignment kernel: skip the centres that cannot win, screen the rest, settle close calls.
-
-Skipping is Elkan's triangle bound (Using the triangle inequality to accelerate k-means, 2003),
-kept for a span of tiles rather than for a row, which takes 64 times less memory and leaves the
-lanes full. A span's gap to a centre is at most how much farther that centre is from any of its
-rows than the row's own centre. It shrinks by both centres' drifts, and while it is positive the
-centre is skipped. A centre that may own one of the rows has a gap of minus infinity.
-"""
+"""The exact nearest of a list of centres, for half a tile: screen them, then settle close calls."""
 
 from typing import Any, NamedTuple
 
@@ -16,78 +9,72 @@ from centroidal.geometry.rows import Rows, prefetch_row, row_cost
 from centroidal.geometry.screen import (
     GROUP,
     Scratch,
-    least_gaps,
-    open_tile,
-    row_sizes,
+    fetching,
+    open_rows,
     row_slack,
-    score_group,
+    row_terms,
+    score_strip,
 )
-from centroidal.geometry.tiles import LINE, TILE, Frame, Tiles
+from centroidal.geometry.sharpening import sharpen_strip
+from centroidal.geometry.tiles import HALF, LINE, SIZE, TILE, Frame, Tiles
 from centroidal.runtime.arrays import Array
-from centroidal.runtime.jit import inline, kernel
+from centroidal.runtime.host import STRIP
+from centroidal.runtime.jit import inline
 from centroidal.runtime.simd import (
-    largest,
+    holds_integers,
+    lane_numbers,
     load,
-    maximum,
     pop_lane,
     smallest,
     splat,
     store,
+    store_chosen,
     where,
 )
-from centroidal.runtime.threads import START, next_item
+from centroidal.runtime.squares import least_excesses
 
-_ROUND_DOWN = 1 - 2.0**-20
+UNRIVALLED = 2.0**100  # the margin of a centre that owns every row: more than any score
+_STRIP = min(STRIP, HALF)
 
 
 class Labelling(NamedTuple):
-    """What one pass leaves for the next, by position in the tiles."""
+    """The outcome of a pass, by position in the tiles."""
 
     labels: Array
     previous: Array  # valid where `moved` says so
-    moved: Array  # for each tile, a mask of the lanes that the last pass relabelled
-    doubted: Array  # for each tile, a mask of the lanes that last needed exact distances
-    gaps: Array  # (spans, centres padded to whole LINEs)
-    span: int  # tiles that share their gaps
+    moved: Array  # for each tile, a mask of the lanes that the pass relabelled
 
 
 @inline
-def _list_candidates(gaps: Array, span: int, drift: Array, listed: Array) -> int:
-    """Age a span's gaps and list the centres left without one; none if no label can change."""
-    first = span * drift.size
-    owners_drift = splat(np.float32(0), LINE)
-    for at in range(0, drift.size, LINE):
-        owns = load(gaps, first + at, LINE) <= -np.inf
-        owners_drift = maximum(owners_drift, where(owns, load(drift, at, LINE), 0.0))
-    retreat = largest(owners_drift)
-    count = stirred = 0
-    for at in range(0, drift.size, LINE):
-        approach = load(drift, at, LINE)
-        gap = (load(gaps, first + at, LINE) - (approach + retreat)) * _ROUND_DOWN
-        store(gaps, first + at, gap)
-        closed = gap <= 0.0
-        stirred |= closed & (approach > 0.0)
-        while closed:
-            lane, closed = pop_lane(closed)
-            listed[count] = at + lane
-            count += 1
-    if not stirred or count == 1:
-        return 0
+def fill_group(listed: Array, count: int) -> None:
     for slot in range(GROUP - 1):
         listed[count + slot] = listed[count - 1]
-    return count
 
 
 @inline
-def _renew_gaps(
-    rows: Rows, gaps: Array, span: int, count: int, remotest: Any, scratch: Scratch
-) -> None:
-    for at in range(0, count, LINE):
-        margin = load(scratch.margins, at, LINE)
-        gap = least_gaps(rows, margin, remotest) * _ROUND_DOWN
-        store(scratch.margins, at, where(margin > 0.0, gap, -np.inf))
-    for slot in range(count):
-        gaps[span, scratch.listed[slot]] = scratch.margins[slot]
+def _next_tile(tiles: Tiles, first: int, count: int) -> Any:
+    """What to prefetch while scoring: the two halves of a tile share out the next one."""
+    depth, n_groups = tiles.words.shape[1], (count + GROUP - 1) // GROUP * (HALF // _STRIP)
+    upcoming, size, second = ((first & -TILE) + TILE) * depth, depth * TILE, first & HALF
+    # A short list rarely needs the fine words, and leaves no time to fetch them.
+    if tiles.fine.size and n_groups >= 4:
+        return fetching(tiles.fine if second else tiles.words, upcoming, size, n_groups * depth)
+    return fetching(tiles.words, upcoming + second * depth, size >> 1, n_groups * depth)
+
+
+@inline
+def _claim(scratch: Scratch, n_contenders: int, limit: Any, labels: Array, first: int) -> int:
+    """Give each row to a centre that may be its nearest. Gives the lanes that have several."""
+    after, claimed, doubtful = load(labels, first, HALF), 0, 0
+    for contender in range(n_contenders):
+        slot = scratch.contenders[contender]
+        claims = load(scratch.floors, slot * HALF, HALF) <= limit
+        after = where(claims, scratch.listed[slot], after)
+        scratch.claims[contender] = claims
+        doubtful |= claimed & claims
+        claimed |= claims
+    store(labels, first, after)
+    return doubtful
 
 
 @inline
@@ -102,19 +89,19 @@ def _settle(
     labels: Array,
 ) -> int:
     """Label the doubtful lanes by exact distances. Gives how many that took."""
-    store(scratch.closest, 0, splat(np.inf, TILE))
-    measured = count = 0
+    store(scratch.closest, 0, splat(np.inf, HALF))
+    measured, count, unfetched = 0, 0, doubtful
+    while unfetched:
+        lane, unfetched = pop_lane(unfetched)
+        prefetch_row(rows, order[first + lane])
     for contender in range(n_contenders):  # in ascending order, so a tie keeps the lowest
         pair = np.int64(scratch.listed[scratch.contenders[contender]]) * TILE
         waiting = scratch.claims[contender] & doubtful
-        while True:  # Four at a time, as the loop's end is a branch that cannot be predicted.
-            for _ in range(4):
-                lane, rest = pop_lane(waiting)
-                scratch.pairs[np.uintp(count)] = pair + lane
-                count, waiting = count + (waiting != 0), rest
-            if not waiting:
-                break
-        if count >= scratch.pairs.size - 2 * TILE or contender == n_contenders - 1:
+        while waiting:
+            lane, waiting = pop_lane(waiting)
+            scratch.pairs[np.uintp(count)] = pair + lane
+            count += 1
+        if count >= scratch.pairs.size - HALF or contender == n_contenders - 1:
             for at in range(count):
                 center, lane = scratch.pairs[at] // TILE, np.uintp(scratch.pairs[at] & TILE - 1)
                 position = np.uintp(first) + lane
@@ -126,77 +113,66 @@ def _settle(
     return measured
 
 
-@kernel
-def assign_spans(
-    queue: Array,
+@inline
+def label_half(
     rows: Rows,
     frame: Frame,
     tiles: Tiles,
     packed: PackedCenters,
-    state: Labelling,
+    first: int,
+    count: int,
     scratch: Scratch,
-) -> tuple[int, int]:
-    """Label the rows of the queued spans. Gives the distances screened and those measured."""
-    screened = measured = 0
-    span = next_item(queue, START)
-    while span >= 0:
-        count = _list_candidates(state.gaps, span, packed.drift, scratch.listed)
-        for at in range(0, count, LINE):
-            store(scratch.margins, at, splat(np.float32(np.inf), LINE))
-        remotest = np.float32(0)
-        for tile in range(span * state.span, min((span + 1) * state.span, len(state.moved))):
-            state.moved[tile] = 0
-            if count == 0:
-                continue
-            first = tile * TILE
-            open_tile(rows, tiles, tile, frame, packed, scratch)
-            unfetched = state.doubted[tile]
-            for slot in range(0, count, GROUP):
-                if unfetched:  # Likely to be in doubt again: fetch it behind the arithmetic.
-                    lane, unfetched = pop_lane(unfetched)
-                    prefetch_row(rows, tiles.order[first + lane])
-                score_group(rows, tiles, tile, frame, packed, slot, scratch)
-            slack = row_slack(tiles, tile, frame)
-            limit = load(scratch.ceilings, 0, TILE) + slack + slack
-            remotest = max(remotest, largest(limit + row_sizes(tiles, tile)))
+    labels: Array,
+) -> tuple[Any, Any, int]:
+    """Label HALF rows from position `first` on, with the nearest of `count` listed centres.
 
-            n_contenders = 0
-            for slot in range(count):
-                margin = smallest(load(scratch.floors, slot * TILE, TILE) - limit)
-                scratch.margins[slot] = min(margin, scratch.margins[slot])
-                scratch.contenders[n_contenders] = slot
-                n_contenders += margin <= 0
+    Gives a ceiling on each row's cost in the screen's terms, a bonus, and the exact distances
+    measured. Each slot's margin plus the bonus is at most how far that centre's cost lies above
+    the ceiling of any row that it does not own.
+    """
+    open_rows(rows, tiles, first, HALF, frame, packed, scratch)
+    fetch, highest = _next_tile(tiles, first, count), splat(np.float32(np.inf), _STRIP)
+    for lane in range(0, HALF, _STRIP):
+        ceilings = highest
+        for slot in range(0, count, GROUP):
+            ceilings, fetch = score_strip(
+                rows, tiles, first + lane, frame, packed, slot, scratch, ceilings, fetch
+            )
+        store(scratch.limits, lane, ceilings)
+    sizes = row_terms(tiles, first, SIZE, splat(0, HALF))
+    slack = row_slack(sizes, frame) * 2.0
+    limit = load(scratch.limits, 0, HALF) + slack
 
-            before = load(state.labels, first, TILE)
-            after, claimed, doubtful = before, 0, 0
-            for contender in range(n_contenders):
-                slot = scratch.contenders[contender]
-                claims = load(scratch.floors, slot * TILE, TILE) <= limit
-                after = where(claims, scratch.listed[slot], after)
-                scratch.claims[contender] = claims
-                doubtful |= claimed & claims
-                claimed |= claims
-            store(state.labels, first, after)
-            if doubtful:
-                unfetched = doubtful & (unfetched | ~state.doubted[tile])
-                while unfetched:
-                    lane, unfetched = pop_lane(unfetched)
-                    prefetch_row(rows, tiles.order[first + lane])
-                measured += _settle(
-                    rows,
-                    tiles.order,
-                    first,
-                    packed.exact,
-                    doubtful,
-                    n_contenders,
-                    scratch,
-                    state.labels,
+    n_contenders, bonus = 0, np.float32(0)
+    for at in range(0, count, LINE):
+        margins, slots = least_excesses(scratch.floors, at * HALF, limit), lane_numbers(LINE) + at
+        store(scratch.margins, at, margins)
+        contending = (margins <= 0.0) & (slots < count)
+        n_contenders += store_chosen(scratch.contenders, n_contenders, contending, slots)
+    doubtful = _claim(scratch, n_contenders, limit, labels, first)
+
+    if holds_integers(tiles.words) and doubtful:
+        fill_group(scratch.contenders, n_contenders)
+        for lane in range(0, HALF, _STRIP):
+            ceilings = load(scratch.limits, lane, _STRIP)
+            for contender in range(0, n_contenders, GROUP):
+                ceilings = sharpen_strip(
+                    tiles, first + lane, frame, packed, contender, scratch, ceilings
                 )
-            state.doubted[tile] = doubtful
-            state.moved[tile] = load(state.labels, first, TILE) != before
-            if state.moved[tile]:
-                store(state.previous, first, before)
-            screened += count * TILE
-        _renew_gaps(rows, state.gaps, span, count, remotest, scratch)
-        span = next_item(queue, span)
-    return screened, measured
+            store(scratch.limits, lane, ceilings)
+        blunt, limit = limit, load(scratch.limits, 0, HALF) + slack
+        bonus = smallest(blunt - limit)
+        doubtful = _claim(scratch, n_contenders, limit, labels, first)
+
+    measured = 0
+    if doubtful:
+        measured = _settle(
+            rows, tiles.order, first, packed.exact, doubtful, n_contenders, scratch, labels
+        )
+    owners = load(labels, first, HALF)
+    for contender in range(n_contenders):
+        slot = scratch.contenders[contender]
+        excess = load(scratch.floors, slot * HALF, HALF) - limit
+        margin = smallest(where(owners != scratch.listed[slot], excess, UNRIVALLED))
+        scratch.margins[0, slot] = margin - bonus
+    return limit + sizes, bonus, measured

@@ -22,6 +22,7 @@ from centroidal.geometry.tiles import (
     staging,
 )
 from centroidal.runtime.arrays import Array, aligned, round_up
+from centroidal.runtime.host import MAX_SIGNED_BYTE
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import (
     convert,
@@ -35,7 +36,8 @@ from centroidal.runtime.threads import Team
 class PackedCenters(NamedTuple):
     exact: Array  # as `Rows.placed` gives them
     words: Array  # (k, depth)
-    start: Array  # what each centre's sum of products starts from
+    fine: Array  # like 8-bit words; empty beside float32 ones
+    start: Array  # what each centre's sum of products starts from; then the same for fine words
     terms: Array  # (k, terms)
     drift: Array  # at least how far each has just moved; padded to whole LINEs
 
@@ -79,11 +81,14 @@ def _pack_byte_centers(
 ) -> None:
     for center in range(len(centers)):
         if track(rows, centers, center, frame, packed):
-            stage(centers, center, 1.0, frame, staged)
-            square, unit, residual, levels = quantize(staged, 0, frame, codes)
+            unit = stage(centers, center, 1.0, frame, staged) / np.float32(MAX_SIGNED_BYTE)
+            squares, residuals, levels, fine_levels = quantize(staged, unit, 0, codes, 0)
+            square, residual = total(squares), np.sqrt(total(residuals)) * (1 + frame.rounding)
             for word in range(packed.words.shape[1]):
-                packed.words[center, word] = codes[word]
-            packed.start[center] = -BYTE_BIAS * np.int64(levels)
+                packed.words[center, word] = codes[0, 0, word]
+                packed.fine[center, word] = codes[1, 0, word]
+            packed.start[center] = -BYTE_BIAS * np.int64(total(levels))
+            packed.start[len(centers) + center] = -BYTE_BIAS * np.int64(total(levels + fine_levels))
             # The factors of 2 are those of the score's -2 x.c.
             packed.terms[center, SIZE] = square
             packed.terms[center, UNIT] = -2 * unit
@@ -95,10 +100,13 @@ def _pack_byte_centers(
 def empty_centers(rows: Rows, n_centers: int, tiles: Tiles) -> PackedCenters:
     exact = aligned((n_centers, rows.n_features), np.float64)
     exact.fill(np.inf)  # Whatever comes first has moved.
+    planes, depth = 2 if tiles.fine.size else 1, tiles.words.shape[1]
+    words = np.empty((planes * n_centers, depth), tiles.words.dtype)
     return PackedCenters(
         exact,
-        np.empty((n_centers, tiles.words.shape[1]), tiles.words.dtype),
-        np.empty(n_centers, tiles.words.dtype),
+        words[:n_centers],
+        words[n_centers:],
+        np.empty(len(words), words.dtype),
         np.empty((n_centers, tiles.terms.shape[1]), np.float32),
         np.zeros(round_up(n_centers, LINE), np.float32),
     )
@@ -110,6 +118,6 @@ def pack_centers(
 ) -> None:
     """Bring `packed` up to date with placed `centers`, and note how far each has moved."""
     if packed.words.dtype == np.int32:
-        _pack_byte_centers(rows, centers, frame, packed, *staging(centers.shape[1]))
+        _pack_byte_centers(rows, centers, frame, packed, *staging(centers.shape[1], 1))
     else:
         _pack_float_centers(rows, centers, frame, packed)

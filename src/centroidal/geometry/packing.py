@@ -60,7 +60,8 @@ class Packing:
     @property
     def saved_bytes(self) -> int:
         """How much smaller a packed row is than a given one. Other structures may use that room."""
-        return max(self.rows.row_bytes - 4 * int(self.tiles.words.shape[1]), 0)
+        packed = (8 if self.in_bytes else 4) * int(self.tiles.words.shape[1])
+        return max(self.rows.row_bytes - packed, 0)
 
     def cover(self, reach: float) -> None:
         """Make room in the frame for centres up to `reach` in size."""

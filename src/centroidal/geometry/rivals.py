@@ -15,7 +15,7 @@ from centroidal.geometry.screen import (
     GROUP,
     Scratch,
     Scratches,
-    open_tile,
+    open_rows,
     row_sizes,
     score_group,
     score_width,
@@ -47,7 +47,7 @@ def _score_from(
 ) -> int:
     """Score up to GROUP centres from `first` on, and give how many there were."""
     if first == 0:
-        open_tile(rows, tiles, tile, frame, packed, scratch)
+        open_rows(rows, tiles, tile * TILE, TILE, frame, packed, scratch)
     count = min(GROUP, len(packed.exact) - first)
     for slot in range(GROUP):
         scratch.listed[slot] = first + min(slot, count - 1)

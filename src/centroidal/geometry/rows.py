@@ -176,8 +176,8 @@ def row_cost(rows: Rows, row: int, centers: Array, center: int) -> Any:
         many = splat(0.0, _BULK)
         for at in range(0, bulk, _BULK):
             some = convert(load(rows.values, row * width + at, _BULK), np.float64)
-            gaps = gaps_from(rows, row, some, load(centers, center * width + at, _BULK))
-            many = add_gaps(rows, many, gaps)
+            other = convert(load(centers, center * width + at, _BULK), np.float64)
+            many = add_gaps(rows, many, gaps_from(rows, row, some, other))
         cost = total(many)
     if bulk < width:
         few = splat(0.0, CHUNK)

@@ -42,16 +42,17 @@ from centroidal.runtime.simd import (
 )
 
 GROUP = 4  # Centres scored at once. A list is filled up to whole groups with repeats.
+_FRACTION = 8  # bits of a prefetch position that lie below the point
 
 
 class Scratch(NamedTuple):
     """One thread's working space. A slot is a place in `listed`."""
 
     listed: Array
-    floors: Array  # (slots, TILE)
-    ceilings: Array  # by lane: the lowest over the slots
-    margins: Array  # by slot: the least floor above a row's limit, over the span
-    contenders: Array  # slots that may be nearest to some row of the tile
+    floors: Array  # (slots, lanes)
+    limits: Array  # by lane: a centre whose floor is higher is not the nearest
+    margins: Array  # (2, slots): the least floor above a row's limit, in a half tile and in a span
+    contenders: Array  # slots that may be nearest to some row
     claims: Array  # by contender: a mask of those rows
     pairs: Array  # centre * TILE + lane, waiting to be measured
     closest: Array  # by lane: the least exact cost so far
@@ -61,23 +62,22 @@ class Scratch(NamedTuple):
 class Scratches(dict[int, Scratch]):
     """By the thread's slot, made on first use."""
 
-    def __init__(self, rows: Rows, n_listed: int, n_centers: int) -> None:
-        self._slots = round_up(n_listed + GROUP, LINE)
+    def __init__(self, rows: Rows, n_listed: int, n_centers: int, lanes: int = TILE) -> None:
+        self._slots, self._lanes = round_up(n_listed + GROUP, LINE) + LINE, lanes
         self._products = round_up(n_centers, LINE) if rows.is_sparse else 0
 
     def __missing__(self, thread: int) -> Scratch:
         slots = self._slots
-        floats = aligned((slots + 1 + self._products, TILE), np.float32)
         self[thread] = Scratch(
             np.empty(slots, np.uint32),
-            floats[:slots],
-            floats[slots],
-            np.zeros(slots, np.float32),
+            aligned((slots, self._lanes), np.float32),
+            np.empty(TILE, np.float32),
+            np.zeros((2, slots), np.float32),
             np.empty(slots, np.uint32),
             np.empty(slots, np.int64),
             np.empty(8 * TILE, np.int64),
             np.empty(TILE),
-            floats[slots + 1 :].reshape(TILE, self._products),
+            np.empty((TILE, self._products), np.float32),
         )
         return self[thread]
 
@@ -95,45 +95,93 @@ def scores_to_costs(rows: Rows, scores: Any) -> Any:
 
 
 @generic
-def least_gaps(rows: Rows, margins: Any, remotest: Any) -> Any:
-    """How much farther a centre is that scores `margins` more: least, for the remotest row."""
-    return margins / (sqrt(maximum(margins, 0.0) + remotest) + np.sqrt(remotest))
+def scores_to_lengths(rows: Rows, scores: Any) -> Any:
+    """From the screen's terms, with the rows' sizes, to what the triangle bound holds for."""
+    return sqrt(scores)
 
 
 @generic
-def open_tile(
-    rows: Rows, tiles: Tiles, tile: int, frame: Frame, packed: PackedCenters, scratch: Scratch
+def least_gaps(rows: Rows, margins: Any, remotest: Any) -> Any:
+    """How much farther a centre is that scores `margins` more: least, for the remotest row."""
+    return margins / (sqrt(maximum(margins, 0.0) + remotest * remotest) + remotest)
+
+
+@generic
+def open_rows(
+    rows: Rows,
+    tiles: Tiles,
+    first: int,
+    count: int,
+    frame: Frame,
+    packed: PackedCenters,
+    scratch: Scratch,
 ) -> None:
-    """Call this before scoring a tile."""
-    store(scratch.ceilings, 0, splat(np.float32(np.inf), TILE))
+    """Call this before scoring `count` positions of one tile."""
+
+
+@inline
+def flat(array: Array, first: int) -> int:
+    """Where a position's first word, or first term, lies."""
+    at: int = (first & -TILE) * array.shape[1] + (first & TILE - 1)
+    return at
+
+
+@inline
+def row_terms(tiles: Tiles, first: int, term: int, width: Any) -> Any:
+    return load(tiles.terms, flat(tiles.terms, first) + term * TILE, width)
 
 
 @inline
 def row_sizes(tiles: Tiles, tile: int) -> Any:
-    return load(tiles.terms, (tile * tiles.terms.shape[1] + SIZE) * TILE, TILE)
+    return load(tiles.terms, tile * tiles.terms.shape[1] * TILE + SIZE * TILE, TILE)
 
 
 @inline
-def row_slack(tiles: Tiles, tile: int, frame: Frame) -> Any:
-    return row_sizes(tiles, tile) * frame.rounding + frame.underflow
+def row_slack(sizes: Any, frame: Frame) -> Any:
+    return sizes * frame.rounding + frame.underflow
+
+
+@generic
+def first_sum(rows: Rows, packed: PackedCenters, center: int) -> Any:
+    return packed.start[center]
+
+
+@generic
+def add_word(rows: Rows, sums: Any, words: Any, center_word: Any) -> Any:
+    return add_product(sums, words, center_word)
 
 
 @inline
-def _bounds(
-    tiles: Tiles, terms_at: int, packed: PackedCenters, center: int, rounding: Any, products: Any
+def byte_error(
+    tiles: Tiles, first: int, frame: Frame, packed: PackedCenters, center: int, width: Any
+) -> Any:
+    error = splat(np.float32(frame.rounding) * packed.terms[center, SIZE], width)
+    error = add_product(
+        error, row_terms(tiles, first, RESIDUAL, width), packed.terms[center, LENGTH]
+    )
+    return add_product(
+        error, row_terms(tiles, first, LENGTH, width), packed.terms[center, RESIDUAL]
+    )
+
+
+@generic
+def score_bounds(
+    rows: Rows,
+    tiles: Tiles,
+    first: int,
+    frame: Frame,
+    packed: PackedCenters,
+    center: int,
+    sums: Any,
+    scratch: Scratch,
 ) -> tuple[Any, Any]:
-    """The floor and the ceiling of one centre's scores on one strip of rows."""
-    floor = convert(products, np.float32)
-    square = packed.terms[center, SIZE]
+    """The floor and the ceiling of one centre's scores, from its sums over the words."""
+    floor, square = convert(sums, np.float32), packed.terms[center, SIZE]
     if not holds_integers(tiles.words):
-        return floor, floor + (rounding + rounding) * square
-    units = load(tiles.terms, terms_at + UNIT * TILE, STRIP) * packed.terms[center, UNIT]
-    score = add_product(splat(square, STRIP), floor, units)
-    error = splat(rounding * square, STRIP)
-    residuals = load(tiles.terms, terms_at + RESIDUAL * TILE, STRIP)
-    error = add_product(error, residuals, packed.terms[center, LENGTH])
-    lengths = load(tiles.terms, terms_at + LENGTH * TILE, STRIP)
-    error = add_product(error, lengths, packed.terms[center, RESIDUAL])
+        return floor, floor + np.float32(2 * frame.rounding) * square
+    units = row_terms(tiles, first, UNIT, sums) * packed.terms[center, UNIT]
+    score = add_product(splat(square, sums), floor, units)
+    error = byte_error(tiles, first, frame, packed, center, sums)
     return score - error, score + error
 
 
@@ -142,13 +190,78 @@ def score_width(tiles: Tiles, tile: int, frame: Frame, packed: PackedCenters, ce
     """From one centre's floors to its ceilings, on a whole tile."""
     error = splat(np.float32(frame.rounding) * packed.terms[center, SIZE], TILE)
     if holds_integers(tiles.words):
-        at = tile * tiles.terms.shape[1] * TILE
-        error += load(tiles.terms, at + RESIDUAL * TILE, TILE) * packed.terms[center, LENGTH]
-        error += load(tiles.terms, at + LENGTH * TILE, TILE) * packed.terms[center, RESIDUAL]
+        error = byte_error(tiles, tile * TILE, frame, packed, center, error)
     return error + error
 
 
-@generic
+@inline
+def fetching(array: Array, first: int, count: int, steps: int) -> tuple[Array, int, int]:
+    """A plan to prefetch `count` elements evenly over `steps` words, at most a line a word."""
+    return array, first << _FRACTION, min((count << _FRACTION) // max(steps, 1), LINE << _FRACTION)
+
+
+@inline
+def group_at(listed: Array, slot: int) -> tuple[Any, Any, Any, Any]:
+    at, one = np.uintp(slot), np.uintp(1)
+    return listed[at], listed[at + one], listed[at + one + one], listed[at + one + one + one]
+
+
+@inline
+def sum_words(
+    rows: Rows, tiles: Tiles, first: int, packed: PackedCenters, group: Any, sums: Any, fetch: Any
+) -> tuple[Any, Any]:
+    """Add the words of a strip of rows and a group of centres to `sums`. Gives `fetch` onward."""
+    (a, b, c, d), (sum_a, sum_b, sum_c, sum_d), (ahead, cursor, step) = group, sums, fetch
+    at = flat(tiles.words, first)
+    for word in range(tiles.words.shape[1]):
+        prefetch(ahead, cursor >> _FRACTION)
+        cursor += step
+        x = load(tiles.words, at + word * TILE, sum_a)
+        sum_a = add_word(rows, sum_a, x, packed.words[a, word])
+        sum_b = add_word(rows, sum_b, x, packed.words[b, word])
+        sum_c = add_word(rows, sum_c, x, packed.words[c, word])
+        sum_d = add_word(rows, sum_d, x, packed.words[d, word])
+    return (sum_a, sum_b, sum_c, sum_d), (ahead, cursor, step)
+
+
+@inline
+def score_strip(
+    rows: Rows,
+    tiles: Tiles,
+    first: int,
+    frame: Frame,
+    packed: PackedCenters,
+    slot: int,
+    scratch: Scratch,
+    ceilings: Any,
+    fetch: Any,
+) -> tuple[Any, Any]:
+    """Write the floors of GROUP listed centres, for as many rows as `ceilings` has lanes.
+
+    Gives the lowered ceilings, and `fetch` onward.
+    """
+    a, b, c, d = group = group_at(scratch.listed, slot)
+    sums = (
+        splat(first_sum(rows, packed, a), ceilings),
+        splat(first_sum(rows, packed, b), ceilings),
+        splat(first_sum(rows, packed, c), ceilings),
+        splat(first_sum(rows, packed, d), ceilings),
+    )
+    sums, fetch = sum_words(rows, tiles, first, packed, group, sums, fetch)
+    floor_a, top_a = score_bounds(rows, tiles, first, frame, packed, a, sums[0], scratch)
+    floor_b, top_b = score_bounds(rows, tiles, first, frame, packed, b, sums[1], scratch)
+    floor_c, top_c = score_bounds(rows, tiles, first, frame, packed, c, sums[2], scratch)
+    floor_d, top_d = score_bounds(rows, tiles, first, frame, packed, d, sums[3], scratch)
+    lanes = scratch.floors.shape[1]
+    out = slot * lanes + (first & lanes - 1)
+    store(scratch.floors, out, floor_a)
+    store(scratch.floors, out + lanes, floor_b)
+    store(scratch.floors, out + 2 * lanes, floor_c)
+    store(scratch.floors, out + 3 * lanes, floor_d)
+    return minimum(minimum(minimum(top_a, top_b), minimum(top_c, top_d)), ceilings), fetch
+
+
+@inline
 def score_group(
     rows: Rows,
     tiles: Tiles,
@@ -158,32 +271,10 @@ def score_group(
     slot: int,
     scratch: Scratch,
 ) -> None:
-    """Write the floors of GROUP listed centres from `slot` on, and lower the rows' ceilings."""
-    depth, rounding = tiles.words.shape[1], np.float32(frame.rounding)
-    at, listed, floors, ceilings = np.uintp(slot), scratch.listed, scratch.floors, scratch.ceilings
-    a, b = listed[at], listed[at + np.uintp(1)]
-    c, d = listed[at + np.uintp(2)], listed[at + np.uintp(3)]
+    """Write the floors of GROUP listed centres from `slot` on, for a whole tile."""
+    size, unused = tiles.words.shape[1] * TILE, splat(np.float32(0), STRIP)
     # Groups take turns to fetch a quarter of the next tile.
-    upcoming = (tile + 1) * depth * TILE + (slot * (LINE // GROUP) & (TILE - 1))
-    for strip in range(0, TILE, STRIP):
-        words_at = tile * depth * TILE + strip
-        terms_at = tile * tiles.terms.shape[1] * TILE + strip
-        sum_a, sum_b = splat(packed.start[a], STRIP), splat(packed.start[b], STRIP)
-        sum_c, sum_d = splat(packed.start[c], STRIP), splat(packed.start[d], STRIP)
-        for word in range(depth):
-            prefetch(tiles.words, upcoming + word * TILE)
-            x = load(tiles.words, words_at + word * TILE, STRIP)
-            sum_a = add_product(sum_a, x, packed.words[a, word])
-            sum_b = add_product(sum_b, x, packed.words[b, word])
-            sum_c = add_product(sum_c, x, packed.words[c, word])
-            sum_d = add_product(sum_d, x, packed.words[d, word])
-        floor, top_a = _bounds(tiles, terms_at, packed, a, rounding, sum_a)
-        store(floors, slot * TILE + strip, floor)
-        floor, top_b = _bounds(tiles, terms_at, packed, b, rounding, sum_b)
-        store(floors, (slot + 1) * TILE + strip, floor)
-        floor, top_c = _bounds(tiles, terms_at, packed, c, rounding, sum_c)
-        store(floors, (slot + 2) * TILE + strip, floor)
-        floor, top_d = _bounds(tiles, terms_at, packed, d, rounding, sum_d)
-        store(floors, (slot + 3) * TILE + strip, floor)
-        lowest = minimum(minimum(top_a, top_b), minimum(top_c, top_d))
-        store(ceilings, strip, minimum(lowest, load(ceilings, strip, STRIP)))
+    upcoming = (tile + 1) * size + (slot // GROUP & 3) * (size >> 2)
+    for first in range(tile * TILE, (tile + 1) * TILE, STRIP):
+        fetch = fetching(tiles.words, upcoming, LINE, 1)
+        score_strip(rows, tiles, first, frame, packed, slot, scratch, unused, fetch)

@@ -2,7 +2,8 @@
 
 They are moved to a central origin and scaled by a power of two, so that float32 neither overflows
 nor spends its digits on an offset. A tile holds TILE rows feature by feature, a row to a lane.
-Its words are float32 values, or int32 words of four 8-bit values.
+Its words are float32 values, or int32 words of four 8-bit values. What those lose in rounding is
+kept beside them in 8 more bits, the fine words, which are read only for close calls.
 """
 
 import math
@@ -13,7 +14,7 @@ import numpy as np
 
 from centroidal.geometry.rows import Rows, prefetch_row, rows_ahead, scaled
 from centroidal.runtime.arrays import Allocate, Array, aligned, round_up
-from centroidal.runtime.host import BYTE_DOT_LANES
+from centroidal.runtime.host import BYTE_DOT_LANES, MAX_SIGNED_BYTE
 from centroidal.runtime.jit import generic, inline, kernel
 from centroidal.runtime.simd import (
     absolute,
@@ -25,12 +26,15 @@ from centroidal.runtime.simd import (
     maximum,
     rint,
     splat,
+    sqrt,
     store,
     total,
 )
+from centroidal.runtime.squares import transpose
 from centroidal.runtime.threads import START, Team, next_item
 
 TILE = 64
+HALF = TILE // 2
 LINE = 16  # float32 values in a cache line
 
 # Terms of a row or centre. SIZE is its distance from the origin, in the screen's terms.
@@ -41,6 +45,7 @@ _MIN_BYTE_FEATURES = 32  # On fewer, the wider error bound costs more than the 8
 _MAX_BYTE_FEATURES = 32_768  # On more, int32 sums could overflow.
 _ORIGIN_SAMPLE = 128
 BYTE_BIAS = 128  # The instruction wants the rows' bytes unsigned.
+FINE_LEVELS = 2 * MAX_SIGNED_BYTE  # to one 8-bit step
 
 
 class Frame(NamedTuple):
@@ -53,6 +58,7 @@ class Frame(NamedTuple):
 
 class Tiles(NamedTuple):
     words: Array  # (tiles, depth, TILE)
+    fine: Array  # like 8-bit words; empty beside float32 ones
     terms: Array  # (tiles, terms, TILE)
     order: Array  # the row at each position; the last tile is filled up with repeats
 
@@ -94,34 +100,42 @@ def size_to_length(rows: Rows, size: Any) -> Any:
 
 
 @inline
-def stage(matrix: Array, row: int, factor: float, frame: Frame, staged: Array) -> None:
-    """Write one row times `factor` into `staged`, as float32 within the frame and then zeros."""
-    width = matrix.shape[1]
+def stage(matrix: Array, row: int, factor: float, frame: Frame, staged: Array) -> Any:
+    """Write one row times `factor` into `staged`, as float32 within the frame and then zeros.
+
+    Gives the largest magnitude.
+    """
+    width, peak = matrix.shape[1], splat(np.float32(2.0**-40), LINE)
     for at in range(0, width, LINE):
         value = convert(load_some(matrix, row * width + at, width - at, LINE), np.float64)
         shifted = value * factor - load_some(frame.origin, at, width - at, LINE)
-        store(staged, at, convert(shifted * frame.scale, np.float32))
+        framed = convert(shifted * frame.scale, np.float32)
+        peak = maximum(peak, absolute(framed))
+        store(staged, at, framed)
+    return largest(peak)
 
 
 @inline
-def quantize(staged: Array, bias: int, frame: Frame, codes: Array) -> tuple[Any, Any, Any, Any]:
-    """Round to 8 bits. Gives the squared norm, the step, the residual's norm, the codes' sum."""
-    zero = splat(np.float32(0), LINE)
-    peak, squares, residuals, levels = zero + 2.0**-40, zero, zero, zero
-    for at in range(0, staged.size, LINE):
-        value = load(staged, at, LINE)
-        peak = maximum(peak, absolute(value))
-        squares = add_product(squares, value, value)
-    unit = largest(peak) / np.float32(127)
-    inverse = np.float32(1) / unit
+def quantize(
+    staged: Array, unit: Any, bias: int, codes: Array, line: int
+) -> tuple[Any, Any, Any, Any]:
+    """Write 8-bit words and fine words into a line of `codes[0]` and of `codes[1]`.
+
+    Gives the squares of the values and of their residuals, and both kinds of level, lane by lane.
+    """
+    squares = residuals = levels = fine_levels = splat(np.float32(0), LINE)
+    inverse, (_, n_lines, width) = np.float32(1) / unit, codes.shape
     for at in range(0, staged.size, LINE):
         value = load(staged, at, LINE)
         level = rint(value * inverse)
         lost = add_product(value, level, -unit)
-        residuals = add_product(residuals, lost, lost)
-        levels += level
-        store(codes, at // 4, convert(convert(level, np.int32) + bias, np.int8))
-    return total(squares), unit, np.sqrt(total(residuals)) * (1 + frame.rounding), total(levels)
+        fine = rint(lost * (inverse * np.float32(FINE_LEVELS)))
+        squares, residuals = add_product(squares, value, value), add_product(residuals, lost, lost)
+        levels, fine_levels = levels + level, fine_levels + fine
+        out = line * width + (at >> 2)
+        store(codes, out, convert(convert(level, np.int32) + bias, np.int8))
+        store(codes, out + n_lines * width, convert(convert(fine, np.int32) + bias, np.int8))
+    return squares, residuals, levels, fine_levels
 
 
 @kernel
@@ -147,35 +161,46 @@ def _pack_floats(queue: Array, rows: Rows, frame: Frame, tiles: Tiles) -> None:
 def _pack_bytes(
     queue: Array, rows: Rows, frame: Frame, tiles: Tiles, staged: Array, codes: Array
 ) -> None:
+    depth, width, grown = tiles.words.shape[1], codes.shape[2], np.float32(1 + frame.rounding)
     ahead, tile = rows_ahead(rows), next_item(queue, START)
     while tile >= 0:
-        for lane in range(TILE):
-            position = tile * TILE + lane
-            prefetch_row(rows, tiles.order[min(position + ahead, tiles.order.size - 1)])
-            row = tiles.order[position]
-            stage(rows.values, row, scaled(rows, row, 1.0), frame, staged)
-            square, unit, residual, _ = quantize(staged, BYTE_BIAS, frame, codes)
-            for word in range(tiles.words.shape[1]):
-                tiles.words[tile, word, lane] = codes[word]
-            tiles.terms[tile, SIZE, lane] = square
-            tiles.terms[tile, UNIT, lane] = unit
-            tiles.terms[tile, RESIDUAL, lane] = residual
-            tiles.terms[tile, LENGTH, lane] = np.sqrt(square) * (1 + frame.rounding)
+        for first in range(0, TILE, LINE):
+            for lane in range(first, first + LINE):
+                position = tile * TILE + lane
+                prefetch_row(rows, tiles.order[min(position + ahead, tiles.order.size - 1)])
+                row = tiles.order[position]
+                peak = stage(rows.values, row, scaled(rows, row, 1.0), frame, staged)
+                unit = peak / np.float32(127)
+                squares, residuals, _, _ = quantize(staged, unit, BYTE_BIAS, codes, lane - first)
+                tiles.terms[tile, SIZE, lane] = total(squares)
+                tiles.terms[tile, UNIT, lane] = unit
+                tiles.terms[tile, RESIDUAL, lane] = total(residuals)
+            for word in range(0, depth, LINE):
+                to = (tile * depth + word) * TILE + first
+                transpose(codes, word, width, tiles.words, to, TILE, depth - word)
+                transpose(codes, LINE * width + word, width, tiles.fine, to, TILE, depth - word)
+        at = tile * tiles.terms.shape[1] * TILE
+        for squared, term in ((SIZE, LENGTH), (RESIDUAL, RESIDUAL)):
+            norms = sqrt(load(tiles.terms, at + squared * TILE, TILE)) * grown
+            store(tiles.terms, at + term * TILE, norms)
         tile = next_item(queue, tile)
 
 
-def staging(n_features: int) -> tuple[Array, Array]:
+def staging(n_features: int, n_lines: int) -> tuple[Array, Array]:
+    """Room for `stage` and `quantize` to write in."""
     padded = round_up(n_features, LINE)
-    return aligned((padded,), np.float32), np.empty(padded // 4, np.int32)
+    codes = aligned((2, n_lines, round_up(padded // 4, LINE)), np.int32)
+    return aligned((padded,), np.float32), codes
 
 
 def empty_tiles(order: Array, n_features: int, as_bytes: bool, allocate: Allocate) -> Tiles:
     count = len(order) // TILE
     if as_bytes:
-        words = allocate((count, -(-n_features // 4), TILE), np.int32)
+        words, fine = allocate((2, count, -(-n_features // 4), TILE), np.int32)
     else:
         words = allocate((count, n_features, TILE), np.float32)
-    return Tiles(words, allocate((count, 4 if as_bytes else 1, TILE), np.float32), order)
+        fine = words[:0]
+    return Tiles(words, fine, allocate((count, 4 if as_bytes else 1, TILE), np.float32), order)
 
 
 @singledispatch
@@ -185,7 +210,7 @@ def pack_rows(rows: Rows, frame: Frame, tiles: Tiles, team: Team) -> None:
 
     def pack(queue: Array, _: int) -> None:
         if tiles.words.dtype == np.int32:
-            _pack_bytes(queue, rows, frame, tiles, *staging(n_features))
+            _pack_bytes(queue, rows, frame, tiles, *staging(n_features, LINE))
         else:
             _pack_floats(queue, rows, frame, tiles)
 

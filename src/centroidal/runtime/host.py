@@ -12,10 +12,14 @@ _FEATURES = frozenset(
 # 32 of 16 lanes with AVX-512, 16 of 8 lanes with AVX2, 32 of 4 lanes with NEON.
 STRIP = 64 if "+avx512f" in _FEATURES else 16
 
-# Lanes in one 8-bit dot product instruction, or 0 where there is none.
-if {"+avx512f", "+avx512vnni"} <= _FEATURES:
+# Lanes in one 8-bit dot product, or 0 where there is none.
+if "+avx512bw" in _FEATURES:
     BYTE_DOT_LANES = 16
-elif "+avxvnni" in _FEATURES:
+elif {"+avx2", "+fma"} <= _FEATURES:
     BYTE_DOT_LANES = 8
 else:
     BYTE_DOT_LANES = 0
+
+# Without VNNI it takes three instructions, and the first would saturate on larger signed bytes.
+HAS_VNNI = ("+avx512vnni" if BYTE_DOT_LANES == 16 else "+avxvnni") in _FEATURES
+MAX_SIGNED_BYTE = 127 if HAS_VNNI else 63

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numba
+from numba._dispatcher import compute_fingerprint
 from numba.core import event
 from numba.extending import overload
 
@@ -29,6 +30,28 @@ def inline(function: Function) -> Function:
     return cast(
         Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
     )
+
+
+_ENTRY_POINTS: dict[tuple[Any, bytes], Callable[..., Any]] = {}
+
+
+class Pinned:
+    """A kernel for a caller whose argument types never change. Nothing checks that they don't.
+
+    Matching nested tuples to a compiled version takes longer than a small pass, so it is done once.
+    """
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+        self._entry_point: Callable[..., Any] | None = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self._entry_point is None:
+            key = (self._function, compute_fingerprint(arguments))
+            if key not in _ENTRY_POINTS:
+                _ENTRY_POINTS[key] = self._function.compile(tuple(map(numba.typeof, arguments)))
+            self._entry_point = _ENTRY_POINTS[key]
+        return self._entry_point(*arguments)
 
 
 _VERSIONS: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}

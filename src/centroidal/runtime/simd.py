@@ -1,6 +1,7 @@
 """Explicit SIMD for kernels: memory access, arithmetic, reductions and bit masks on `Lanes`.
 
-Arrays are C-contiguous and addressed by flat position, unchecked. A width is a constant.
+Arrays are C-contiguous and addressed by flat position, unchecked. A width is a constant, or lanes
+of that width.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from llvmlite import ir
 from numba import extending
 from numba.core import cgutils, types
 
-from centroidal.runtime.host import BYTE_DOT_LANES
+from centroidal.runtime.host import BYTE_DOT_LANES, HAS_VNNI
 from centroidal.runtime.vectors import (
     INT32,
     INT64,
@@ -47,12 +48,16 @@ def _first_flags(builder: Any, count: Any, width: int) -> Any:
     return builder.icmp_signed("<", positions, spread(builder, builder.trunc(count, INT32), width))
 
 
+def _count(width: Any) -> int:
+    return int(width.width if isinstance(width, Lanes) else width.literal_value)
+
+
 # ---- memory
 
 
 @intrinsic
 def splat(_: Any, scalar: Any, width: Any) -> Any:
-    lanes = Lanes(types.misc.unliteral(scalar), width.literal_value)
+    lanes = Lanes(types.misc.unliteral(scalar), _count(width))
     return lanes(lanes.element, width), lambda _, builder, __, args: spread(
         builder, args[0], lanes.width
     )
@@ -64,7 +69,30 @@ def load(_: Any, array: Any, at: Any, width: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
         return builder.load(_address(context, builder, signature, args, vector), align=1)
 
-    return Lanes(array.dtype, width.literal_value)(array, types.intp, width), emit
+    return Lanes(array.dtype, _count(width))(array, types.intp, width), emit
+
+
+@intrinsic
+def load_spaced(_: Any, array: Any, at: Any, step: Any, width: Any) -> Any:
+    """Read every `step`th element."""
+    lanes = Lanes(array.dtype, _count(width))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(lanes)(None)
+        first = _address(context, builder, signature, args, vector.type.element)
+        for lane in range(lanes.width):
+            element = builder.load(builder.gep(first, [builder.mul(args[2], INT64(lane))]))
+            vector = builder.insert_element(vector, element, INT32(lane))
+        return vector
+
+    return lanes(array, types.intp, types.intp, width), emit
+
+
+@intrinsic
+def lane_numbers(_: Any, width: Any) -> Any:
+    count = _count(width)
+    numbers = ir.Constant(ir.VectorType(INT32, count), list(range(count)))
+    return Lanes(types.int32, count)(width), lambda *_: numbers
 
 
 @intrinsic
@@ -183,6 +211,15 @@ def convert(_: Any, lanes: Any, dtype: Any) -> Any:
     return target(lanes, dtype), emit
 
 
+@intrinsic
+def reinterpret(_: Any, lanes: Any, dtype: Any) -> Any:
+    """The same bits as another element type of the same size."""
+    target = Lanes(dtype.dtype, lanes.width)
+    return target(lanes, dtype), lambda context, builder, _, args: builder.bitcast(
+        args[0], context.get_value_type(target)
+    )
+
+
 def _unary(name: str) -> Operation:
     def definition(_: Any, lanes: Any) -> Any:
         return lanes(lanes), lambda _, builder, __, args: call(
@@ -195,9 +232,23 @@ def _unary(name: str) -> Operation:
 absolute, rint, sqrt = _unary("fabs"), _unary("rint"), _unary("sqrt")
 
 
+def _register_dot(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
+    step = BYTE_DOT_LANES
+    if HAS_VNNI:
+        name = f"llvm.x86.avx512.vpdpbusd.{32 * step}"
+        return call(builder, name, total.type, total, unsigned, signed)
+    by_bytes, by_pairs = {
+        8: ("llvm.x86.avx2.pmadd.ub.sw", "llvm.x86.avx2.pmadd.wd"),
+        16: ("llvm.x86.avx512.pmaddubs.w.512", "llvm.x86.avx512.pmaddw.d.512"),
+    }[step]
+    shorts = ir.VectorType(ir.IntType(16), 2 * step)
+    pairs = call(builder, by_bytes, shorts, unsigned, signed)
+    return builder.add(total, call(builder, by_pairs, total.type, pairs, shorts([1] * 2 * step)))
+
+
 def _byte_dot(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
     step = BYTE_DOT_LANES
-    name, packed = f"llvm.x86.avx512.vpdpbusd.{32 * step}", ir.VectorType(ir.IntType(8), 4 * step)
+    packed = ir.VectorType(ir.IntType(8), 4 * step)
     parts = []
     for start in range(0, total.type.count, step):
         part, left, right = (
@@ -205,7 +256,7 @@ def _byte_dot(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
             for vector in (total, unsigned, signed)
         )
         left, right = builder.bitcast(left, packed), builder.bitcast(right, packed)
-        parts.append(call(builder, name, part.type, part, left, right))
+        parts.append(_register_dot(builder, part, left, right))
     while len(parts) > 1:
         joined = range(2 * parts[0].type.count)
         parts = [shuffle(builder, parts[i], parts[i + 1], joined) for i in range(0, len(parts), 2)]
@@ -214,7 +265,10 @@ def _byte_dot(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
 
 @intrinsic
 def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
-    """total + left * right. An int32 lane is four bytes: unsigned on the left, signed right."""
+    """total + left * right. An int32 lane is four bytes: unsigned on the left, signed right.
+
+    Signed bytes may be up to `host.MAX_SIGNED_BYTE` in size.
+    """
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         factor = as_lanes(context, builder, args[2], right, total)

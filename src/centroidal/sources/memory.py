@@ -4,7 +4,6 @@ import numpy as np
 
 from centroidal.geometry.assigner import Assigner
 from centroidal.geometry.distances import row_costs
-from centroidal.geometry.grouping import MAX_GRID_FEATURES, sort_by_place
 from centroidal.geometry.packing import Packing
 from centroidal.runtime.arrays import Array
 from centroidal.sources.halves import farthest_offset, half_towards
@@ -13,7 +12,6 @@ from centroidal.sources.recounter import Recounter
 from centroidal.sources.source import Part, Totals
 
 _SCANNED_ROWS = 2048
-_MIN_GRID_ROWS = 4096
 _PASS_WORK = 100_000  # cycles of Python around the kernels
 _MIXED_SHARE = 0.25
 _PATIENCE_GROWTH = 6
@@ -24,11 +22,9 @@ class MemorySource:
 
     def __init__(self, packing: Packing, n_clusters: int, trim: float = 0.0) -> None:
         """`trim` is the share of the weight, farthest first, that each pass leaves out."""
-        rows, depth = packing.rows, packing.tiles.words.shape[1]
-        few_features = 0 < depth <= MAX_GRID_FEATURES and not packing.in_bytes
-        if few_features and packing.n_rows >= _MIN_GRID_ROWS and not packing.sorts:
-            sort_by_place(packing)
+        rows = packing.rows
         self.assigner, self.trim = Assigner(packing, n_clusters), trim
+        self.assigner.use_places()
         self._rows, self.dtype = rows, rows.values.dtype
         self.has_means = rows.power == 2 and not rows.scales.size
         self.keeps_sums = rows.power == 2 and not rows.is_sparse and not trim
@@ -36,7 +32,7 @@ class MemorySource:
         self._cutoff = np.inf
         self._strays = 0  # moves since the rows were last grouped
         self._waste = 0.0  # cycles since then that grouped rows might have saved
-        self._patience = 3.0 if packing.sorts and few_features else 0.5
+        self._patience = 3.0 if packing.sorts and packing.n_features <= 4 else 0.5
 
     def assign(self, centers: Array) -> Totals:
         assigner, packing = self.assigner, self.assigner.packing

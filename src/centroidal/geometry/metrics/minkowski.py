@@ -16,19 +16,16 @@ from centroidal.geometry.centers import Task, fit_center
 from centroidal.geometry.metrics.registry import Metric, check_metric, metric
 from centroidal.geometry.packed_centers import PackedCenters
 from centroidal.geometry.rows import CHUNK, Rows, add_gaps, as_distances, read_chunk, weight_of
-from centroidal.geometry.screen import GROUP, Scratch
-from centroidal.geometry.tiles import SIZE, TILE, Frame, Tiles
+from centroidal.geometry.screen import Scratch, row_terms
+from centroidal.geometry.tiles import SIZE, Frame, Tiles
 from centroidal.runtime.arrays import Array
-from centroidal.runtime.host import STRIP
 from centroidal.runtime.jit import inline, overrides
 from centroidal.runtime.powers import power
 from centroidal.runtime.simd import (
     absolute,
-    load,
     maximum,
     minimum,
     splat,
-    store,
     store_some,
     where,
 )
@@ -113,37 +110,36 @@ def _scores_to_costs(rows: Rows, scores: Any) -> Any:
     return add_gaps(rows, scores * 0.0, scores)
 
 
-@overrides(screen.score_group, PowerRows)
-def _score_group(
+@overrides(screen.scores_to_lengths, PowerRows)
+def _scores_to_lengths(rows: Rows, scores: Any) -> Any:
+    return scores
+
+
+@overrides(screen.first_sum, PowerRows)
+def _first_sum(rows: Rows, packed: PackedCenters, center: int) -> Any:
+    return np.float32(0)
+
+
+@overrides(screen.add_word, PowerRows)
+def _add_word(rows: Rows, sums: Any, words: Any, center_word: Any) -> Any:
+    # Centres are packed times -2, so these are twice the differences.
+    return add_gaps(rows, sums, words * 2.0 + center_word)
+
+
+@overrides(screen.score_bounds, PowerRows)
+def _score_bounds(
     rows: Rows,
     tiles: Tiles,
-    tile: int,
+    first: int,
     frame: Frame,
     packed: PackedCenters,
-    slot: int,
+    center: int,
+    sums: Any,
     scratch: Scratch,
-) -> None:
-    depth, listed = tiles.words.shape[1], scratch.listed
-    a, b, c, d = listed[slot], listed[slot + 1], listed[slot + 2], listed[slot + 3]
-    for strip in range(0, TILE, STRIP):
-        sum_a = sum_b = sum_c = sum_d = splat(np.float32(0), STRIP)
-        for word in range(depth):
-            # Centres are packed times -2, so these are twice the differences.
-            x = load(tiles.words, (tile * depth + word) * TILE + strip, STRIP) * 2.0
-            sum_a = add_gaps(rows, sum_a, x + packed.words[a, word])
-            sum_b = add_gaps(rows, sum_b, x + packed.words[b, word])
-            sum_c = add_gaps(rows, sum_c, x + packed.words[c, word])
-            sum_d = add_gaps(rows, sum_d, x + packed.words[d, word])
-        sums, sizes = (sum_a, sum_b, sum_c, sum_d), load(tiles.terms, tile * TILE + strip, STRIP)
-        for member in range(GROUP):
-            error = frame.rounding * packed.terms[listed[slot + member], SIZE]
-            score = as_distances(rows, sums[member]) * 0.5 - sizes
-            store(scratch.floors, (slot + member) * TILE + strip, score - error)
-            store(
-                scratch.ceilings,
-                strip,
-                minimum(score + error, load(scratch.ceilings, strip, STRIP)),
-            )
+) -> tuple[Any, Any]:
+    error = frame.rounding * packed.terms[center, SIZE]
+    score = as_distances(rows, sums) * 0.5 - row_terms(tiles, first, SIZE, sums)
+    return score - error, score + error
 
 
 @inline

@@ -4,17 +4,19 @@ It holds the centres feature by feature, so that one stored value updates a row'
 of them at once. Tiles hold only the rows' sizes. There is no origin: a shift would fill rows in.
 """
 
+from typing import Any
+
 import numpy as np
 
 from centroidal.geometry import packed_centers, screen, tiles
 from centroidal.geometry.metrics.sparse import SparseRows, scale_of
 from centroidal.geometry.packed_centers import PackedCenters
 from centroidal.geometry.rows import Rows, prefetch_row
-from centroidal.geometry.screen import GROUP, Scratch
+from centroidal.geometry.screen import Scratch
 from centroidal.geometry.tiles import LINE, SIZE, TILE, Frame, Tiles
 from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.jit import kernel, overrides
-from centroidal.runtime.simd import add_product, load, minimum, prefetch, splat, store
+from centroidal.runtime.simd import add_product, load, load_spaced, prefetch, store
 from centroidal.runtime.threads import START, Team, next_item
 
 _AHEAD = 8
@@ -53,6 +55,7 @@ def _empty_centers(rows: SparseRows, n_centers: int, tiles: Tiles) -> PackedCent
     return PackedCenters(
         np.full((n_centers, rows.n_features + 2), np.inf),
         words,
+        words[:0],
         np.zeros(words.shape[1], np.float32),
         np.empty((n_centers, 1), np.float32),
         np.zeros(words.shape[1], np.float32),
@@ -103,16 +106,21 @@ def _pack_centers(
     team.run(lambda queue, _: _transpose_centers(queue, frame, packed), n_blocks, work)
 
 
-@overrides(screen.open_tile, SparseRows)
-def _open_tile(
-    rows: Rows, tiles: Tiles, tile: int, frame: Frame, packed: PackedCenters, scratch: Scratch
+@overrides(screen.open_rows, SparseRows)
+def _open_rows(
+    rows: Rows,
+    tiles: Tiles,
+    start: int,
+    count: int,
+    frame: Frame,
+    packed: PackedCenters,
+    scratch: Scratch,
 ) -> None:
     """Score all centres: with the centres in the lanes, a few would cost nearly as much."""
     (data, indices, indptr, _), width = rows.values, packed.words.shape[1]
-    store(scratch.ceilings, 0, splat(np.float32(np.inf), TILE))
-    for lane in range(TILE):
-        prefetch_row(rows, tiles.order[min(tile * TILE + lane + 1, tiles.order.size - 1)])
-        row, out = tiles.order[tile * TILE + lane], lane * scratch.products.shape[1]
+    for position in range(start, start + count):
+        prefetch_row(rows, tiles.order[min(position + 1, tiles.order.size - 1)])
+        row, out = tiles.order[position], (position & TILE - 1) * scratch.products.shape[1]
         for first in range(0, width, LINE):
             store(scratch.products, out + first, load(packed.start, first, LINE))
         scale = scale_of(rows, row)
@@ -126,20 +134,17 @@ def _open_tile(
                 store(scratch.products, out + first, sums)
 
 
-@overrides(screen.score_group, SparseRows)
-def _score_group(
+@overrides(screen.score_bounds, SparseRows)
+def _score_bounds(
     rows: Rows,
     tiles: Tiles,
-    tile: int,
+    first: int,
     frame: Frame,
     packed: PackedCenters,
-    slot: int,
+    center: int,
+    sums: Any,
     scratch: Scratch,
-) -> None:
-    for member in range(slot, slot + GROUP):
-        center = scratch.listed[member]
-        for lane in range(TILE):
-            scratch.floors[member, lane] = scratch.products[lane, center]
-        width = 2 * frame.rounding * packed.terms[center, SIZE]
-        ceiling = load(scratch.floors, member * TILE, TILE) + width
-        store(scratch.ceilings, 0, minimum(ceiling, load(scratch.ceilings, 0, TILE)))
+) -> tuple[Any, Any]:
+    step = scratch.products.shape[1]
+    floor = load_spaced(scratch.products, (first & TILE - 1) * step + center, step, sums)
+    return floor, floor + 2 * frame.rounding * packed.terms[center, SIZE]
