@@ -101,7 +101,7 @@ def test_predict_follows_centres_set_by_hand():
 
 
 def test_warns_as_scikit_learn_does():
-    with pytest.warns(ConvergenceWarning, match="distinct clusters"):
+    with pytest.warns(ConvergenceWarning, match=r"distinct clusters.*\. Possibly due to duplicate"):
         KMeans(3).fit(np.ones((5, 2)))
     with pytest.warns(RuntimeWarning, match="only one init"):
         KMeans(3, init=X[:3], n_init=4).fit(X)

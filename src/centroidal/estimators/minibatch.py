@@ -11,7 +11,8 @@ from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.validation import validate_rows
 from centroidal.geometry.checking import check_cost_range, check_rows
 from centroidal.geometry.rows import NONE, Rows
-from centroidal.partition.fit import check_centers, check_enough_rows, solve, warn_of_empty_clusters
+from centroidal.partition.counts import check_enough_rows, warn_of_empty_clusters
+from centroidal.partition.fit import check_centers, solve
 from centroidal.partition.online import Schedule, Stream
 from centroidal.partition.options import Init, Options
 from centroidal.partition.progress import iteration_bar
@@ -134,14 +135,15 @@ class MiniBatchKMeans(CenterModel):
         """Cluster the rows of X. `y` is ignored."""
         team, random = Team(self.n_threads), as_random_state(self.random_state)
         rows = self._rows(X, sample_weight, True, team)
-        check_enough_rows(rows, self.n_clusters)
+        check_enough_rows(rows.n_rows, self.n_clusters)
         stream, variance = self._start(rows, random, team)
         size = min(self.batch_size, rows.n_rows)
         schedule = Schedule(size, self.max_iter, self.tol, self.max_no_improvement)
         with iteration_bar(self.verbose, "batches", self.max_iter * rows.n_rows // size) as observe:
             stream.train(rows, schedule, variance, random, team, observe)
         source, run = stream.finish(rows, team)
-        warn_of_empty_clusters(run, ConvergenceWarning)
+        cut_short = run.stop_reason == "max_iter"
+        warn_of_empty_clusters(run.totals.n_empty, self.n_clusters, cut_short, ConvergenceWarning)
         self._stream, self.cluster_centers_ = stream, run.centers.astype(rows.values.dtype)
         self.inertia_, self.n_steps_ = run.totals.cost, stream.n_steps
         self.n_iter_ = -(-stream.n_steps * size // rows.n_rows)

@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import functools
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -22,6 +21,7 @@ from centroidal.partition.choosing.choice import (
     extrapolated,
 )
 from centroidal.partition.codebook import Codebook
+from centroidal.partition.counts import check_enough_rows, warn_of_empty_clusters
 from centroidal.partition.lloyd import Rules, Run, lloyd
 from centroidal.partition.options import Options
 from centroidal.partition.progress import iteration_bar
@@ -65,15 +65,6 @@ def check_centers(given: Any, rows: Rows, n_clusters: int, team: Team) -> tuple[
     if reach > rows.magnitude:
         check_cost_range(rows, reach)
     return centers, reach
-
-
-def _check_enough(n_rows: int, n_clusters: int | str) -> None:
-    if not isinstance(n_clusters, str) and n_rows < n_clusters:
-        raise ValueError(f"n_samples={n_rows} should be >= n_clusters={n_clusters}.")
-
-
-def check_enough_rows(rows: Rows, n_clusters: int | str) -> None:
-    _check_enough(rows.n_rows, n_clusters)
 
 
 def _best_run(
@@ -122,7 +113,7 @@ def solve(rows: Rows, options: Options, team: Team) -> tuple[MemorySource, Run, 
     # Made on demand: seeding a generator takes a third as long as a small fit.
     random, choice = functools.cache(lambda: as_random_state(options.random_state)), None
     starts: Iterable[Array]
-    check_enough_rows(rows, options.n_clusters)
+    check_enough_rows(rows.n_rows, options.n_clusters)
     if isinstance(options.n_clusters, str):
         packing = Packing(rows, team)
         choice, solutions = choose(packing, options.max_clusters, options.trim, random())
@@ -139,21 +130,10 @@ def solve(rows: Rows, options: Options, team: Team) -> tuple[MemorySource, Run, 
     return source, run, choice
 
 
-def warn_of_empty_clusters(run: Run, category: type[Warning], depth: int = 1) -> None:
-    if run.totals.n_empty:
-        k, cut_short = len(run.centers), run.stop_reason == "max_iter"
-        warnings.warn(
-            f"Number of distinct clusters ({k - run.totals.n_empty}) found smaller than n_clusters "
-            f"({k}): {'max_iter is too low' if cut_short else 'X has too few distinct rows'}.",
-            category,
-            stacklevel=2 + depth,
-        )
-
-
 def _check_room(options: Options, n_rows: int, n_features: int) -> None:
     if isinstance(options.n_clusters, str):
         return
-    _check_enough(n_rows, options.n_clusters)
+    check_enough_rows(n_rows, options.n_clusters)
     needed = _CENTER_COPIES * 8 * int(options.n_clusters) * n_features
     require_memory(needed, "The centres", "Use fewer clusters or fewer features.")
 
@@ -228,7 +208,8 @@ def fit(X: Any, sample_weight: Any, options: Options, warning: type[Warning]) ->
                 labels = blocks.labels(passes.step)
     if placed.partitions is not None:  # Labels are exact, so they need nothing that the fit kept.
         labels = Codebook(run.centers, threads, metric).predict(placed.partitions, placed.sizes)
-    warn_of_empty_clusters(run, warning, depth=2)
+    cut_short = run.stop_reason == "max_iter"
+    warn_of_empty_clusters(run.totals.n_empty, len(run.centers), cut_short, warning, depth=2)
     return KMeansResult(
         cluster_centers=run.centers.astype(rows.values.dtype),
         labels=labels,

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from centroidal.geometry.checking import check_metric, check_rows
 from centroidal.geometry.packing import Packing
 from centroidal.partition.codebook import Codebook
-from centroidal.partition.fit import check_centers, check_enough_rows
+from centroidal.partition.counts import check_enough_rows
+from centroidal.partition.fit import check_centers
 from centroidal.partition.kmeans import kmeans
 from centroidal.partition.seeding import SEEDINGS
 from centroidal.plot.plane import as_rows, plane_of, sample_rows, take
@@ -72,7 +73,7 @@ def iterations(
 def _start(X: Any, n_clusters: int, init: str | ArrayLike, seed: Seed) -> Array:
     team = Team()
     rows = check_rows(X, team, None, check_metric("euclidean", 2))
-    check_enough_rows(rows, n_clusters)
+    check_enough_rows(rows.n_rows, n_clusters)
     if not isinstance(init, str):
         return check_centers(init, rows, n_clusters, team)[0]
     seeding = SEEDINGS[check_choice(init, "init", SEEDINGS)]

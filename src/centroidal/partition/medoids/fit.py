@@ -1,6 +1,5 @@
 """A whole k-medoids fit: check the input, tabulate distances, search, and label."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from centroidal.geometry.checking import METRICS, Metric, check_cost_range, check_metric, check_rows
 from centroidal.geometry.values import check_weights
 from centroidal.partition.codebook import Codebook
+from centroidal.partition.counts import check_enough_rows, warn_of_empty_clusters
 from centroidal.partition.medoids import pairs
 from centroidal.partition.medoids.search import find_medoids
 from centroidal.runtime.arrays import Array, read_only
@@ -76,8 +76,7 @@ def weights_for(sample_weight: ArrayLike | None, n_rows: int) -> Array:
 
 
 def _check_enough(weights: Array, n_clusters: int) -> Array:
-    if len(weights) < n_clusters:
-        raise ValueError(f"n_samples={len(weights)} should be >= n_clusters={n_clusters}.")
+    check_enough_rows(len(weights), n_clusters)
     if (eligible := np.count_nonzero(weights)) < n_clusters:
         raise ValueError(
             f"n_clusters={n_clusters}, but only {eligible} rows can be medoids: the others have "
@@ -150,13 +149,8 @@ def kmedoids(
     else:
         centers = read_only(items[chosen]) if callable(metric) else None
         labels, distances = nearest_in_table(table.take(chosen, axis=1))
-    if (found := np.count_nonzero(np.bincount(labels + 1)[1:])) < n_clusters:
-        warnings.warn(
-            f"Number of distinct clusters ({found}) found smaller than n_clusters ({n_clusters}): "
-            "X has too few distinct rows.",
-            _warning,
-            stacklevel=2,
-        )
+    n_empty = n_clusters - int(np.count_nonzero(np.bincount(labels + 1)[1:]))
+    warn_of_empty_clusters(n_empty, n_clusters, False, _warning)
     costs = weights * distances
     by_cluster = read_only(np.bincount(labels + 1, costs, n_clusters + 1)[1:])
     return KMedoidsResult(
