@@ -55,10 +55,7 @@ def check_rows(
     values, magnitude = _check_sparse(X, team) if is_sparse else check_matrix(X, "X", team)
     weights = NONE if sample_weight is None else check_weights(sample_weight, values.shape[0])
     kind = sparse.SparseRows if is_sparse else Rows
-    named = "cosine" if metric.by_direction else "minkowski"
-    convert = metric.convert or check_metric(named, metric.power).convert
-    assert convert is not None
-    rows = convert(kind(values, weights, magnitude, power=metric.power), team)
+    rows = metric.convert(kind(values, weights, magnitude, power=metric.power), team)
     if rows.power > 2:
         _check_overflow(rows, 0.0, 1.0)
     return rows

@@ -12,8 +12,8 @@ class Metric(NamedTuple):
     """Fitted models pickle it, so `convert` is a function at the top level of its file."""
 
     power: float  # of the differences, in a cost
+    convert: Callable[[Rows, Team], Rows]  # checked rows, as this metric's kind
     by_direction: bool = False  # Rows are scaled to length 1, and a row of zeros has no label.
-    convert: Callable[[Rows, Team], Rows] | None = None  # checked rows, as this metric's kind
     takes_sparse: bool = False
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.checking import Metric
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
 from centroidal.partition.empty import farthest_rows
@@ -83,7 +82,7 @@ def _score(source: MemorySource, run: Run, total_cost: float, sampled: Array, sa
         k,
         totals.cost * rows.cost_factor,
         calinski_harabasz(totals.cost, total_cost, int(totals.counts.sum()), k),
-        davies_bouldin(run.centers, radii, Metric(rows.power, rows.scales.size > 0), team),
+        davies_bouldin(run.centers, radii, rows, team),
         float(np.average(scores, weights=sample.all_weights(kept))),
         run.centers,
     )
