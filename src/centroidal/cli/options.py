@@ -8,7 +8,6 @@ from typing import Any
 from centroidal.runtime.memory import check_memory_limit
 
 _METHODS = ("kmeans", "kmedoids", "hierarchical", "dbscan")
-_METRICS = ("euclidean", "cosine", "manhattan", "minkowski")
 _READING = ("encoding", "separator", "has_header", "sheet")
 _CLUSTERING = (
     "k",
@@ -47,7 +46,10 @@ def add_clustering(parser: argparse.ArgumentParser) -> None:
     )
     add("--method", type=str.lower, choices=_METHODS, default="kmeans", help="default: kmeans")
     add(
-        "--metric", type=str.lower, choices=_METRICS, default="euclidean", help="default: euclidean"
+        "--metric",
+        type=str.lower,
+        default="euclidean",
+        help="euclidean (default), cosine, manhattan or minkowski",
     )
     add("-p", "--p", type=float, metavar="P", help="the power of minkowski, 1 or more")
     add("--trim", type=float, metavar="SHARE", help="kmeans: leave out the farthest, such as 0.02")
