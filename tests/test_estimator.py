@@ -105,3 +105,11 @@ def test_warns_as_scikit_learn_does():
         KMeans(3).fit(np.ones((5, 2)))
     with pytest.warns(RuntimeWarning, match="only one init"):
         KMeans(3, init=X[:3], n_init=4).fit(X)
+
+
+def test_float32_and_float64_rows_mostly_take_the_same_search():
+    """Rounding may still decide a close call."""
+    X = np.random.default_rng(0).normal(size=(100, 5)).astype(np.float32)
+    models = [KMeans(8, random_state=seed) for seed in range(20)]
+    same = [np.array_equal(m.fit_predict(X), m.fit_predict(X.astype(float))) for m in models]
+    assert sum(same) >= 14

@@ -76,7 +76,8 @@ class Packing:
 
     def repacking_work(self) -> int:
         """Cycles to sort one tile's rows, fetch them from all over memory, and pack them."""
-        return TILE * (40 + self.rows.row_bytes // 3)
+        # Draws follow the rows' order, so their dtype must not decide when that changes.
+        return TILE * (40 + 2 * self.n_features)
 
     def reorder(self, order: Array) -> None:
         """Pack again, with these rows at the positions of the tiles."""
