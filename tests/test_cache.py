@@ -42,3 +42,8 @@ def test_runs_from_a_zip_file(run_python, installed, tmp_path):
     archive = shutil.make_archive(tmp_path / "package", "zip", installed)
     printed = run_python(SCAN.format(""), PYTHONPATH=archive, XDG_CACHE_HOME=str(tmp_path))
     assert printed.split() == ["compiling", "3.0"]
+
+
+def test_a_disabled_compiler_is_named(run_python):
+    with pytest.raises(AssertionError, match=r"ImportError: .*Unset NUMBA_DISABLE_JIT"):
+        run_python(SCAN.format(""), NUMBA_DISABLE_JIT="1")

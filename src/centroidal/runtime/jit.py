@@ -18,6 +18,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+if numba.config.DISABLE_JIT:
+    raise ImportError("centroidal's SIMD kernels cannot run uncompiled. Unset NUMBA_DISABLE_JIT.")
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL. Declare it as `@kernel`."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
