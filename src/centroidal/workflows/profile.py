@@ -122,7 +122,8 @@ def profile(table: Table, prepared: Prepared, labels: Array, k: int) -> tuple[Tr
 def _phrase(trait: Trait, cluster: int) -> str:
     effect = trait.effects[cluster]
     if trait.is_share:
-        return f"{trait.show(trait.values[cluster])} {trait.name}"
+        # A bare share would not say on which side of the others it is.
+        return f"{'only ' * int(effect < 0)}{trait.show(trait.values[cluster])} {trait.name}"
     degree = "very " if abs(effect) >= _EXTREME else "" if abs(effect) >= _MARKED else "slightly "
     return f"{degree}{'high' if effect > 0 else 'low'} {trait.name}"
 
@@ -153,6 +154,10 @@ def _description(traits: tuple[Trait, ...], cluster: int, length: int) -> str:
     if not chosen or length > _USUAL_TRAITS:
         chosen = [t for t in telling if t.used and abs(t.effects[cluster]) >= _SLIGHT]
     text = ", ".join(_phrase(trait, cluster) for trait in chosen[:length]) or "near the average"
+    means = [t.values[cluster] - t.overall for t in traits if t.used and not t.is_share]
+    # Naming a few columns would suggest that the others are ordinary.
+    if chosen and len(means) > length and abs(np.sign(means).sum()) == len(means):
+        text = f"{'above' if means[0] > 0 else 'below'} average throughout; {text}"
     aside = next(
         (t for t in marked if not t.used and t.values[cluster] > max(0.5, t.overall)), None
     )
