@@ -11,6 +11,7 @@ import numpy as np
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.tiles import BYTE_BIAS, Frame, central_point, make_frame, suits_bytes
 from centroidal.runtime.arrays import Array, aligned
+from centroidal.runtime.host import HAS_VNNI
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import (
     add_product,
@@ -108,7 +109,7 @@ def float_screen(points: Array, power: float, frame: Frame, team: Team) -> Scree
 def byte_screen(points: Array, power: float, radius: float, team: Team) -> Screen | None:
     """A faster screen for searches within `radius`, if 8 bits are fine enough for that."""
     n_leaves, width, _ = points.shape
-    if not suits_bytes(Rows(points[:, :, 0], NONE, 0.0, power=power)):
+    if not HAS_VNNI or not suits_bytes(Rows(points[:, :, 0], NONE, 0.0, power=power)):
         return None
     low, high = np.quantile(points[:: n_leaves // _SAMPLED_LEAVES + 1, :, 0], (0.01, 0.99), axis=0)
     step, origin = float((high - low).max()) / 200, (low + high) / 2

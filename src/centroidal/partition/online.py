@@ -121,7 +121,8 @@ class Stream:
             if assigner is None:
                 cost = self._in_turn(rows, batch, size, running, team) / len(batch)
             else:
-                assigner.replace_rows(batch)
+                assigner.packing.reorder(batch)
+                assigner.forget()
                 assigner.assign(self.centers)
                 cost = absorb_labelled(rows, batch, assigner.state.labels, running) / len(batch)
             self.n_steps += steps
