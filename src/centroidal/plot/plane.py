@@ -12,6 +12,7 @@ from centroidal.runtime.arrays import Array
 
 _LEAST_SHOWN = 10  # rows of a cluster, however rare
 _NAMES_ON_AXIS = 2
+_BLOCK = 2**18
 
 
 def as_rows(X: Any) -> Any:
@@ -35,9 +36,16 @@ def sample_rows(labels: Array, most: int) -> Array:
     random = np.random.default_rng(0)
     if len(labels) <= most:
         return random.permutation(len(labels))
-    sizes = np.bincount(labels + 1)
+    # In blocks, since the labels may be mapped from a file that memory cannot hold.
+    parts = {at: labels[at : at + _BLOCK] for at in range(0, len(labels), _BLOCK)}
+    n_bins = int(labels.max()) + 2
+    sizes = np.sum([np.bincount(part + 1, minlength=n_bins) for part in parts.values()], axis=0)
     chance = np.maximum(most / len(labels), min(_LEAST_SHOWN, most / len(sizes)) / sizes.clip(1))
-    return random.permutation(np.flatnonzero(random.random(len(labels)) < chance[labels + 1]))
+    drawn = [
+        at + np.flatnonzero(random.random(len(part)) < chance[part + 1])
+        for at, part in parts.items()
+    ]
+    return random.permutation(np.concatenate(drawn))
 
 
 @dataclass(frozen=True)

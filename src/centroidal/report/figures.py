@@ -42,11 +42,13 @@ def draw_figures(result: Segmentation, names: Array | None) -> Figures:
 
 
 def _scatter(result: Segmentation, names: Array | None) -> Scatter:
-    present = ~result.rows.dropped
+    space = result.table.space
+    present = space.map(np.logical_not, result.rows.dropped)
     # One extreme row would squeeze all the others into a corner.
-    usual = present & ~result.outliers
-    rows = np.flatnonzero(usual if 2 * usual.sum() > present.sum() else present)
-    shown = rows[sample_rows(result.labels[rows], MOST_POINTS)]
+    usual = space.map(lambda kept, extreme: kept & ~extreme, present, result.outliers)
+    eligible = usual if 2 * usual.sum() > present.sum() else present
+    rows = space.where(eligible)
+    shown = rows[sample_rows(space.select(result.labels, eligible), MOST_POINTS)]
     points, centers, features = result.matrix[shown], result.prepared_centers, result.rows.features
     if len(features) <= 2:
         points, centers = result.prepared.in_original_units(points), result.centers
