@@ -12,6 +12,7 @@ from sklearn.base import (
 from sklearn.utils.validation import check_is_fitted
 
 from centroidal.estimators.validation import validate_rows
+from centroidal.geometry.few_rows import label_few_rows
 from centroidal.partition.codebook import Codebook
 from centroidal.runtime.arrays import Array
 from centroidal.sources.matrices import Data
@@ -20,6 +21,10 @@ from centroidal.sources.matrices import Data
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     def _codebook(self) -> Codebook:
         return Codebook(self.cluster_centers_, self.n_threads)
+
+    def _labels_plainly(self) -> bool:
+        """Whether it is fitted, and every row goes to its nearest centre by Euclidean distance."""
+        return hasattr(self, "cluster_centers_")
 
     def _taken_in(self, X: Data, *, reset: bool) -> Any:
         return validate_rows(self, X, reset=reset)
@@ -43,6 +48,9 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def predict(self, X: Data) -> Array:
         """The index of the nearest centre to each row, or -1 for a row that belongs to none."""
+        plain = self._labels_plainly() and not hasattr(self, "feature_names_in_")
+        if plain and (labels := label_few_rows(X, self.cluster_centers_)) is not None:
+            return labels
         rows = self._checked(X)
         return self._codebook().predict(rows)
 

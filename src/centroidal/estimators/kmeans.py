@@ -1,5 +1,6 @@
 """The scikit-learn estimator over `kmeans`."""
 
+import math
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.validation import validate_in_place
+from centroidal.geometry.checking import EUCLIDEAN
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.fit import fit
 from centroidal.partition.options import Init, Options
@@ -107,6 +109,9 @@ class KMeans(CenterModel):
     def _codebook(self) -> Codebook:
         limit = self.memory_limit
         return Codebook(self.cluster_centers_, self.n_threads, self._metric, self.cutoff_, limit)
+
+    def _labels_plainly(self) -> bool:
+        return getattr(self, "_metric", None) == EUCLIDEAN and self.cutoff_ == math.inf
 
     def _taken_in(self, X: Data, *, reset: bool) -> Any:
         return validate_in_place(self, X, reset=reset)

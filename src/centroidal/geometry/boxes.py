@@ -1,4 +1,4 @@
-"""A box around each tile of few features, and the centres that could be nearest inside it.
+"""Boxes around tiles of few features, and the centres that could be nearest inside it.
 
 A centre is dropped if the one nearest to the box's middle beats it in every corner (Kanungo and
 others, An efficient k-means clustering algorithm, 2002).
@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.nearest import fill_group
 from centroidal.geometry.packed_centers import PackedCenters
 from centroidal.geometry.packing import Packing
-from centroidal.geometry.screen import Scratch
-from centroidal.geometry.tiles import LINE, SIZE, TILE, Frame
+from centroidal.geometry.screen import Scratch, fill_group
+from centroidal.geometry.tiles import LINE, SIZE, TILE, Frame, load_word
 from centroidal.runtime.arrays import Array, round_up
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import (
@@ -21,6 +20,7 @@ from centroidal.runtime.simd import (
     lane_numbers,
     largest,
     load,
+    maximum,
     minimum,
     pop_lane,
     smallest,
@@ -32,11 +32,12 @@ from centroidal.runtime.simd import (
 from centroidal.runtime.threads import START, next_item
 
 BOX_FEATURES = 4  # On more, a box is too loose around its rows. Fewer are filled up with zeros.
+TILES_IN_BOX = 8
 _SLACK = 2 * BOX_FEATURES
 
 
 class Boxes(NamedTuple):
-    shapes: Array  # by tile: the middle, half of each side, and the slack for rounding
+    shapes: Array  # by box: the middle, half of each side, and the slack for rounding
     columns: Array  # the centres' words, then their starts, with a centre to a lane
 
 
@@ -45,24 +46,29 @@ NO_BOXES = Boxes(np.empty((0, 0), np.float32), np.empty((0, 0), np.float32))
 
 @kernel
 def _measure(queue: Array, words: Array, frame: Frame, shapes: Array) -> None:
-    tile = next_item(queue, START)
-    while tile >= 0:
+    box = next_item(queue, START)
+    while box >= 0:
         size = 0.0
         for feature in range(words.shape[1]):
-            values = load(words, (tile * words.shape[1] + feature) * TILE, TILE)
-            low, high = smallest(values), largest(values)
+            lows = highs = load_word(words, box * TILES_IN_BOX * TILE, feature, splat(0, TILE))
+            for other in range(
+                box * TILES_IN_BOX + 1, min((box + 1) * TILES_IN_BOX, len(words) // 2)
+            ):
+                values = load_word(words, other * TILE, feature, lows)
+                lows, highs = minimum(lows, values), maximum(highs, values)
+            low, high = smallest(lows), largest(highs)
             middle = (low + high) * np.float32(0.5)
             side = max(high - middle, middle - low) * (1 + 2.0**-20)
-            shapes[tile, feature], shapes[tile, BOX_FEATURES + feature] = middle, side
+            shapes[box, feature], shapes[box, BOX_FEATURES + feature] = middle, side
             size += (abs(middle) + side) ** 2
-        shapes[tile, _SLACK] = 4 * (size * frame.rounding + frame.underflow)
-        tile = next_item(queue, tile)
+        shapes[box, _SLACK] = 4 * (size * frame.rounding + frame.underflow)
+        box = next_item(queue, box)
 
 
 def box_tiles(packing: Packing, n_centers: int) -> Boxes:
     words, frame = packing.tiles.words, packing.frame
-    shapes = packing.keep(np.zeros((len(words), _SLACK + 1), np.float32))
-    packing.team.run(lambda queue, _: _measure(queue, words, frame, shapes), len(words), 100)
+    shapes = packing.keep(np.zeros((-(-packing.n_tiles // TILES_IN_BOX), _SLACK + 1), np.float32))
+    packing.team.run(lambda queue, _: _measure(queue, words, frame, shapes), len(shapes), 100)
     columns = packing.allocate((BOX_FEATURES + 1, round_up(n_centers, LINE)), np.float32)
     columns[:-1], columns[-1] = 0, np.inf
     return Boxes(shapes, columns)
@@ -75,7 +81,7 @@ def lay_out_centers(boxes: Boxes, packed: PackedCenters) -> None:
 
 @inline
 def list_inside(
-    boxes: Boxes, tile: int, frame: Frame, packed: PackedCenters, scratch: Scratch
+    boxes: Boxes, box: int, frame: Frame, packed: PackedCenters, scratch: Scratch
 ) -> int:
     (shapes, columns), width = boxes, boxes.columns.shape[1]
     least, nearest = splat(np.float32(np.inf), LINE), lane_numbers(LINE)
@@ -83,20 +89,20 @@ def list_inside(
         scores = load(columns, BOX_FEATURES * width + at, LINE)
         for feature in range(BOX_FEATURES):
             words = load(columns, feature * width + at, LINE)
-            scores = add_product(scores, words, shapes[tile, feature])
+            scores = add_product(scores, words, shapes[box, feature])
         store(scratch.margins, at, scores)
         nearest = where(scores < least, lane_numbers(LINE) + at, nearest)
         least = minimum(scores, least)
     store(scratch.contenders, 0, nearest)
     lowest = smallest(least)
     best = scratch.contenders[np.uintp(pop_lane(least <= lowest)[0])]
-    slack = np.float32(2 * frame.rounding) * packed.terms[best, SIZE] + shapes[tile, _SLACK]
+    slack = np.float32(2 * frame.rounding) * packed.terms[best, SIZE] + shapes[box, _SLACK]
     count = 0
     for at in range(0, width, LINE):
         scores = load(scratch.margins, at, LINE)
         for feature in range(BOX_FEATURES):
             slopes = absolute(load(columns, feature * width + at, LINE) - columns[feature, best])
-            scores = add_product(scores, slopes, -shapes[tile, BOX_FEATURES + feature])
+            scores = add_product(scores, slopes, -shapes[box, BOX_FEATURES + feature])
         inside = scores <= lowest + slack
         count += store_chosen(scratch.listed, count, inside, lane_numbers(LINE) + at)
     fill_group(scratch.listed, count)

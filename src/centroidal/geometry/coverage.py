@@ -136,7 +136,7 @@ def _draw(
 class Coverage:
     def __init__(self, packing: Packing, first_row: int, n_candidates: int) -> None:
         self._packing, rows = packing, packing.rows
-        n_tiles = len(packing.tiles.words)
+        n_tiles = packing.n_tiles
         weights = np.zeros(n_tiles * TILE, np.float32)
         if rows.weights.size:
             relative = rows.weights[packing.tiles.order[: packing.n_rows]]

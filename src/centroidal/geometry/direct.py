@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.geometry.boxes import Boxes, list_inside
-from centroidal.geometry.nearest import Labelling, fill_group, label_half
+from centroidal.geometry.boxes import TILES_IN_BOX, Boxes, list_inside
+from centroidal.geometry.fetching import fetch_lines, fetch_rows
+from centroidal.geometry.nearest import Labelling, label_half
 from centroidal.geometry.packed_centers import PackedCenters
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen import (
     GROUP,
     Scratch,
-    fetching,
+    fill_group,
     group_at,
     row_slack,
     row_terms,
@@ -37,6 +38,8 @@ from centroidal.runtime.simd import (
 )
 from centroidal.runtime.threads import START, next_item
 
+_AHEAD = 2 * TILE  # positions
+
 
 @inline
 def _rank(costs: Any, center: Any, ranking: Any) -> tuple[Any, Any, Any]:
@@ -56,14 +59,14 @@ def _label_strip(
     count: int,
     listed: Array,
     labels: Array,
-    fetch: Any,
-) -> tuple[int, Any]:
-    """Give STRIP rows to their best-scoring centres. Gives the lanes in doubt, and `fetch`."""
+) -> Any:
+    """Give STRIP rows to their best-scoring centres. Gives the lanes in doubt."""
     never = np.float32(np.inf)
     highest = reinterpret(splat(never, STRIP), np.int32)
     sizes, ranking = row_terms(tiles, first, SIZE, highest), (highest, highest, highest)
     slack = row_slack(sizes, frame) * 2.0
     lift = sizes + slack  # It makes every score positive.
+    fetch = fetch_rows(tiles, first + _AHEAD, STRIP, (count + GROUP - 1) // GROUP)
     for slot in range(0, count, GROUP):
         a, b, c, d = group = group_at(listed, slot)
         sums = (
@@ -79,7 +82,7 @@ def _label_strip(
     best, second = reinterpret(ranking[0], np.float32), reinterpret(ranking[1], np.float32)
     # The winner's score is as wide as its size is large, and |c|^2 <= 2 |x|^2 + 2 |x - c|^2.
     width = 4.5 * frame.rounding / (1 - 4 * frame.rounding)
-    return second <= add_product(best + slack, best + sizes, width), fetch
+    return second <= add_product(best + slack, best + sizes, width)
 
 
 @kernel
@@ -92,27 +95,32 @@ def label_tiles(
     state: Labelling,
     boxes: Boxes,
     scratch: Scratch,
-) -> tuple[int, int]:
-    """Label the rows of the queued tiles. Gives the distances screened and those measured."""
-    count, depth, listed = len(packed.words), tiles.words.shape[1], scratch.listed
+) -> tuple[int, int, int]:
+    """Label the rows of the queued tiles. Gives the distances screened, sharpened, measured."""
+    (count, depth), listed = packed.words.shape, scratch.listed
     for center in range(count):
         listed[center] = center
     fill_group(listed, count)
     screened = measured = 0
-    tile = next_item(queue, START)
+    box, tile = -1, next_item(queue, START)
     while tile >= 0:
         first, doubtful = tile * TILE, 0
+        fetch_lines(state.labels, first + _AHEAD, first + _AHEAD + TILE)
         before = load(state.labels, first, TILE)
-        if boxes.shapes.size:
-            count = list_inside(boxes, tile, frame, packed, scratch)
+        if boxes.shapes.size and box != tile // TILES_IN_BOX:
+            box = tile // TILES_IN_BOX
+            count = list_inside(boxes, box, frame, packed, scratch)
         if count == 1:
             store(state.labels, first, splat(np.int32(listed[0]), TILE))
         else:
-            steps = (count + GROUP - 1) // GROUP * depth * (TILE // STRIP)
-            fetch = fetching(tiles.words, (first + TILE) * depth, depth * TILE, steps)
+            fetch_lines(tiles.terms, first + _AHEAD, first + _AHEAD + TILE)
+            if boxes.shapes.size:  # Too little is scored to spread this over.
+                fetch_lines(tiles.words, (first + _AHEAD) * depth, (first + _AHEAD + TILE) * depth)
+            else:
+                fetch_lines(state.previous, first + _AHEAD, first + _AHEAD + TILE)
             for lane in range(0, TILE, STRIP):
-                lanes, fetch = _label_strip(
-                    rows, frame, tiles, packed, first + lane, count, listed, state.labels, fetch
+                lanes = _label_strip(
+                    rows, frame, tiles, packed, first + lane, count, listed, state.labels
                 )
                 doubtful |= lanes << lane
             screened += count * TILE
@@ -120,8 +128,9 @@ def label_tiles(
             if doubtful >> lane & (1 << HALF) - 1:
                 measured += label_half(
                     rows, frame, tiles, packed, first + lane, count, scratch, state.labels
-                )[2]
+                )[3]
         state.moved[tile] = load(state.labels, first, TILE) != before
-        store(state.previous, first, before)
+        if state.moved[tile]:
+            store(state.previous, first, before)
         tile = next_item(queue, tile)
-    return screened, measured
+    return screened, 0, measured

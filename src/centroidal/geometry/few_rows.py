@@ -1,5 +1,7 @@
 """Labels for so few rows that checking and packing them would take longer than the distances."""
 
+from typing import Any
+
 import numpy as np
 
 from centroidal.geometry.rows import Rows, row_cost
@@ -34,7 +36,7 @@ def _is_ready(matrix: object) -> bool:
     return flags.c_contiguous and flags.aligned and matrix.size > 0
 
 
-def label_few_rows(X: Array, centers: Array) -> Array | None:
+def label_few_rows(X: Any, centers: Array) -> Array | None:
     """Nearest Euclidean centres, or None where the general route must work or give its error."""
     if not (_is_ready(X) and _is_ready(centers)):
         return None

@@ -3,10 +3,10 @@
 import numpy as np
 
 from centroidal.geometry.packing import Packing
-from centroidal.geometry.tiles import TILE
+from centroidal.geometry.tiles import TILE, load_word
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import kernel
-from centroidal.runtime.simd import load, maximum, minimum, splat, store, where
+from centroidal.runtime.simd import maximum, minimum, splat, store, where
 from centroidal.runtime.threads import START, next_item
 
 _MAX_CELL_BITS = 16
@@ -50,7 +50,7 @@ def _grid_cells(
     while tile >= 0:
         cell = splat(np.int32(0), TILE)
         for feature in range(depth):
-            value = load(words, (tile * depth + feature) * TILE, TILE)
+            value = load_word(words, tile * TILE, feature, cell)
             place = minimum(maximum((value - lows[feature]) * (1 / side), 0.0), 1.0)
             for bit in range(bits - 1 - feature, -1, -depth):
                 upper = place > 0.5
@@ -62,14 +62,14 @@ def _grid_cells(
 
 def sort_by_place(packing: Packing) -> None:
     """Order float32 rows of few features by a grid over all but their outliers."""
-    words = packing.tiles.words
-    sample = np.sort(words[:: -(-len(words) // _SAMPLED_TILES), :, 0], axis=0)
+    words, n_tiles = packing.tiles.words, packing.n_tiles
+    sample = np.sort(words[:: 2 * -(-n_tiles // _SAMPLED_TILES), :, 0], axis=0)
     trim = len(sample) // 128
     lows = sample[trim]
     side = max(float((sample[-1 - trim] - lows).max()), 1e-20)
     bits = min(_MAX_CELL_BITS, packing.n_rows.bit_length())
-    cells = np.empty(len(words) * TILE, np.int32)
+    cells = np.empty(n_tiles * TILE, np.int32)
     packing.team.run(
-        lambda queue, _: _grid_cells(queue, words, lows, side, bits, cells), len(words), 12 * bits
+        lambda queue, _: _grid_cells(queue, words, lows, side, bits, cells), n_tiles, 12 * bits
     )
     sort_rows(packing, cells, 1 << bits)

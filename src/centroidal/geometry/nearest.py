@@ -4,18 +4,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from centroidal.geometry.fetching import Fetch
 from centroidal.geometry.packed_centers import PackedCenters
 from centroidal.geometry.rows import Rows, prefetch_row, row_cost
 from centroidal.geometry.screen import (
     GROUP,
     Scratch,
-    fetching,
     open_rows,
     row_slack,
     row_terms,
     score_strip,
 )
-from centroidal.geometry.sharpening import sharpen_strip
+from centroidal.geometry.sharpening import sharpen
 from centroidal.geometry.tiles import HALF, LINE, SIZE, TILE, Frame, Tiles
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.host import STRIP
@@ -46,20 +46,12 @@ class Labelling(NamedTuple):
 
 
 @inline
-def fill_group(listed: Array, count: int) -> None:
-    for slot in range(GROUP - 1):
-        listed[count + slot] = listed[count - 1]
-
-
-@inline
-def _next_tile(tiles: Tiles, first: int, count: int) -> Any:
-    """What to prefetch while scoring: the two halves of a tile share out the next one."""
+def _plan_fetch(tiles: Tiles, first: int, count: int) -> Fetch:
+    """This half's fine words, unless so few centres will hardly need them; then the next half."""
     depth, n_groups = tiles.words.shape[1], (count + GROUP - 1) // GROUP * (HALF // _STRIP)
-    upcoming, size, second = ((first & -TILE) + TILE) * depth, depth * TILE, first & HALF
-    # A short list rarely needs the fine words, and leaves no time to fetch them.
-    if tiles.fine.size and n_groups >= 4:
-        return fetching(tiles.fine if second else tiles.words, upcoming, size, n_groups * depth)
-    return fetching(tiles.words, upcoming + second * depth, size >> 1, n_groups * depth)
+    n_rows = TILE if holds_integers(tiles.words) and count > GROUP else HALF
+    step, end = min(n_rows // n_groups + 1, LINE // 2), (first + TILE) * depth
+    return Fetch(end - n_rows * depth, end - HALF * depth, end, step)
 
 
 @inline
@@ -123,17 +115,17 @@ def label_half(
     count: int,
     scratch: Scratch,
     labels: Array,
-) -> tuple[Any, Any, int]:
+) -> tuple[Any, Any, int, int]:
     """Label HALF rows from position `first` on, with the nearest of `count` listed centres.
 
-    Gives a ceiling on each row's cost in the screen's terms, a bonus, and the exact distances
-    measured. Each slot's margin plus the bonus is at most how far that centre's cost lies above
-    the ceiling of any row that it does not own.
+    Gives a ceiling on each row's cost in the screen's terms, a bonus, and how many distances were
+    sharpened and measured. Each slot's margin plus the bonus is at most how far that centre's cost
+    lies above the ceiling of any row that it does not own.
     """
     open_rows(rows, tiles, first, HALF, frame, packed, scratch)
-    fetch, highest = _next_tile(tiles, first, count), splat(np.float32(np.inf), _STRIP)
+    fetch = _plan_fetch(tiles, first, count)
     for lane in range(0, HALF, _STRIP):
-        ceilings = highest
+        ceilings = splat(np.float32(np.inf), _STRIP)
         for slot in range(0, count, GROUP):
             ceilings, fetch = score_strip(
                 rows, tiles, first + lane, frame, packed, slot, scratch, ceilings, fetch
@@ -143,7 +135,7 @@ def label_half(
     slack = row_slack(sizes, frame) * 2.0
     limit = load(scratch.limits, 0, HALF) + slack
 
-    n_contenders, bonus = 0, np.float32(0)
+    n_contenders, sharpened, bonus = 0, 0, np.float32(0)
     for at in range(0, count, LINE):
         margins, slots = least_excesses(scratch.floors, at * HALF, limit), lane_numbers(LINE) + at
         store(scratch.margins, at, margins)
@@ -152,14 +144,7 @@ def label_half(
     doubtful = _claim(scratch, n_contenders, limit, labels, first)
 
     if holds_integers(tiles.words) and doubtful:
-        fill_group(scratch.contenders, n_contenders)
-        for lane in range(0, HALF, _STRIP):
-            ceilings = load(scratch.limits, lane, _STRIP)
-            for contender in range(0, n_contenders, GROUP):
-                ceilings = sharpen_strip(
-                    tiles, first + lane, frame, packed, contender, scratch, ceilings
-                )
-            store(scratch.limits, lane, ceilings)
+        sharpened = sharpen(tiles, first, frame, packed, n_contenders, doubtful, scratch, fetch)
         blunt, limit = limit, load(scratch.limits, 0, HALF) + slack
         bonus = smallest(blunt - limit)
         doubtful = _claim(scratch, n_contenders, limit, labels, first)
@@ -175,4 +160,4 @@ def label_half(
         excess = load(scratch.floors, slot * HALF, HALF) - limit
         margin = smallest(where(owners != scratch.listed[slot], excess, UNRIVALLED))
         scratch.margins[0, slot] = margin - bonus
-    return limit + sizes, bonus, measured
+    return limit + sizes, bonus, sharpened, measured

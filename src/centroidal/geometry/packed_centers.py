@@ -1,6 +1,7 @@
 """Centres packed to match the tiles, and how far each has moved since it was last packed."""
 
-from functools import singledispatch
+from collections.abc import Callable
+from functools import partial, singledispatch
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from centroidal.geometry.tiles import (
     RESIDUAL,
     SIZE,
     UNIT,
+    ByteTiles,
     Frame,
     Tiles,
     add_sizes,
@@ -23,7 +25,7 @@ from centroidal.geometry.tiles import (
 )
 from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.host import MAX_SIGNED_BYTE
-from centroidal.runtime.jit import inline, kernel
+from centroidal.runtime.jit import Pinned, inline, kernel
 from centroidal.runtime.simd import (
     convert,
     splat,
@@ -40,6 +42,10 @@ class PackedCenters(NamedTuple):
     start: Array  # what each centre's sum of products starts from; then the same for fine words
     terms: Array  # (k, terms)
     drift: Array  # at least how far each has just moved; padded to whole LINEs
+
+
+# Brings packed centres up to date with placed ones, and notes how far each has moved.
+CenterPacker = Callable[[Array, Frame, PackedCenters], None]
 
 
 @inline
@@ -113,11 +119,8 @@ def empty_centers(rows: Rows, n_centers: int, tiles: Tiles) -> PackedCenters:
 
 
 @singledispatch
-def pack_centers(
-    rows: Rows, centers: Array, frame: Frame, packed: PackedCenters, team: Team
-) -> None:
-    """Bring `packed` up to date with placed `centers`, and note how far each has moved."""
-    if packed.words.dtype == np.int32:
-        _pack_byte_centers(rows, centers, frame, packed, *staging(centers.shape[1], 1))
-    else:
-        _pack_float_centers(rows, centers, frame, packed)
+def center_packer(rows: Rows, tiles: Tiles, team: Team) -> CenterPacker:
+    if isinstance(tiles, ByteTiles):
+        pack = Pinned(_pack_byte_centers)
+        return lambda *given: pack(rows, *given, *staging(rows.n_features, 1))
+    return partial(Pinned(_pack_float_centers), rows)

@@ -2,9 +2,15 @@
 
 import numpy as np
 
-from centroidal.geometry.packed_centers import PackedCenters, empty_centers, pack_centers
+from centroidal.geometry.packed_centers import PackedCenters, center_packer, empty_centers
 from centroidal.geometry.rows import Rows
-from centroidal.geometry.tiles import TILE, choose_frame, empty_tiles, pack_rows, suits_bytes
+from centroidal.geometry.tiles import (
+    TILE,
+    choose_frame,
+    empty_tiles,
+    pack_rows,
+    suits_bytes,
+)
 from centroidal.runtime.arrays import Allocate, Array, aligned, read_only, round_up
 from centroidal.runtime.threads import Team
 
@@ -27,15 +33,20 @@ class Packing:
         """
         self.rows, self.team, self.allocate = rows, team, allocate
         self.n_rows, self.n_features = n_packed or rows.n_rows, rows.n_features
+        self.n_tiles = -(-self.n_rows // TILE)
         self.frame = choose_frame(rows, reach)
         self.sorts = 0  # how often the rows have been reordered
         self.work = 0.0  # estimated cycles spent on these rows, which is what budgets count
         self.reach = max(rows.magnitude, reach)
         order = self.keep(np.arange(round_up(self.n_rows, TILE), dtype=np.int32))
         order[min(self.n_rows, rows.n_rows) :] = min(self.n_rows, rows.n_rows) - 1
-        depth = 0 if rows.is_sparse else self.n_features
-        self.tiles = empty_tiles(order, depth, suits_bytes(rows), allocate)
-        pack_rows(rows, self.frame, self.tiles, team)
+        self._pack(order, suits_bytes(rows))
+
+    def _pack(self, order: Array, as_bytes: bool) -> None:
+        depth = 0 if self.rows.is_sparse else self.n_features
+        self.tiles, self.in_bytes = empty_tiles(order, depth, as_bytes, self.allocate), as_bytes
+        self._pack_centers = center_packer(self.rows, self.tiles, self.team)
+        pack_rows(self.rows, self.frame, self.tiles, self.team)
 
     def keep(self, array: Array) -> Array:
         """The array, moved to where `allocate` puts things."""
@@ -50,12 +61,8 @@ class Packing:
 
     def pack_centers(self, centers: Array, packed: PackedCenters) -> None:
         placed = read_only(self.rows.placed(np.ascontiguousarray(centers), self.team))
-        pack_centers(self.rows, placed, self.frame, packed, self.team)
+        self._pack_centers(placed, self.frame, packed)
         self.work += 4 * centers.size
-
-    @property
-    def in_bytes(self) -> bool:
-        return bool(self.tiles.words.dtype == np.int32)
 
     @property
     def saved_bytes(self) -> int:
@@ -93,6 +100,5 @@ class Packing:
             return False
         order = self.tiles.order
         del self.tiles  # Never hold both copies.
-        self.tiles = empty_tiles(order, self.n_features, False, self.allocate)
-        pack_rows(self.rows, self.frame, self.tiles, self.team)
+        self._pack(order, False)
         return True

@@ -162,10 +162,10 @@ class RivalFinder:
             lambda queue, slot: _find_rivals(
                 queue, packing.rows, frame, tiles, packed, discounts, found, self._scratch[slot]
             ),
-            len(tiles.words),
+            packing.n_tiles,
             work,
         )
-        packing.work += len(tiles.words) * work
+        packing.work += packing.n_tiles * work
         return found
 
     def price(self, found: Rivals, newcomers: Array) -> tuple[Array, Array]:
@@ -179,7 +179,7 @@ class RivalFinder:
         packing.pack_centers(newcomers, packed)
         gains, refunds = np.zeros(count), np.zeros((count, self._assigner.n_centers))
         scratch = self._scratch[0]
-        for span in packing.team.rounds(len(tiles.words), 4 * packing.scoring_work(count)):
+        for span in packing.team.rounds(packing.n_tiles, 4 * packing.scoring_work(count)):
             _price_newcomers(rows, frame, tiles, packed, found, scratch, span, gains, refunds)
-        packing.work += len(tiles.words) * 2 * packing.scoring_work(count)
+        packing.work += packing.n_tiles * 2 * packing.scoring_work(count)
         return gains, refunds

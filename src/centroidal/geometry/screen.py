@@ -13,9 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from centroidal.geometry.fetching import Fetch, fetch_rows, next_stretch
 from centroidal.geometry.packed_centers import PackedCenters
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.tiles import (
+    HALF,
     LENGTH,
     LINE,
     RESIDUAL,
@@ -24,6 +26,7 @@ from centroidal.geometry.tiles import (
     UNIT,
     Frame,
     Tiles,
+    load_word,
 )
 from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.host import STRIP
@@ -31,18 +34,21 @@ from centroidal.runtime.jit import generic, inline
 from centroidal.runtime.simd import (
     add_product,
     convert,
+    folded,
     holds_integers,
+    lane_count,
     load,
+    load_pair,
     maximum,
     minimum,
-    prefetch,
+    prefetch_far,
     splat,
     sqrt,
     store,
+    widened,
 )
 
 GROUP = 4  # Centres scored at once. A list is filled up to whole groups with repeats.
-_FRACTION = 8  # bits of a prefetch position that lie below the point
 
 
 class Scratch(NamedTuple):
@@ -53,6 +59,7 @@ class Scratch(NamedTuple):
     limits: Array  # by lane: a centre whose floor is higher is not the nearest
     margins: Array  # (2, slots): the least floor above a row's limit, in a half tile and in a span
     contenders: Array  # slots that may be nearest to some row
+    rivals: Array  # the contenders for some of the rows
     claims: Array  # by contender: a mask of those rows
     pairs: Array  # centre * TILE + lane, waiting to be measured
     closest: Array  # by lane: the least exact cost so far
@@ -73,6 +80,7 @@ class Scratches(dict[int, Scratch]):
             aligned((slots, self._lanes), np.float32),
             np.empty(TILE, np.float32),
             np.zeros((2, slots), np.float32),
+            np.empty(slots, np.uint32),
             np.empty(slots, np.uint32),
             np.empty(slots, np.int64),
             np.empty(8 * TILE, np.int64),
@@ -120,15 +128,9 @@ def open_rows(
 
 
 @inline
-def flat(array: Array, first: int) -> int:
-    """Where a position's first word, or first term, lies."""
-    at: int = (first & -TILE) * array.shape[1] + (first & TILE - 1)
-    return at
-
-
-@inline
 def row_terms(tiles: Tiles, first: int, term: int, width: Any) -> Any:
-    return load(tiles.terms, flat(tiles.terms, first) + term * TILE, width)
+    at = (first & -TILE) * tiles.terms.shape[1] + (first & TILE - 1)
+    return load(tiles.terms, at + term * TILE, width)
 
 
 @inline
@@ -195,9 +197,9 @@ def score_width(tiles: Tiles, tile: int, frame: Frame, packed: PackedCenters, ce
 
 
 @inline
-def fetching(array: Array, first: int, count: int, steps: int) -> tuple[Array, int, int]:
-    """A plan to prefetch `count` elements evenly over `steps` words, at most a line a word."""
-    return array, first << _FRACTION, min((count << _FRACTION) // max(steps, 1), LINE << _FRACTION)
+def fill_group(listed: Array, count: int) -> None:
+    for slot in range(GROUP - 1):
+        listed[np.uintp(count + slot)] = listed[np.uintp(count - 1)]
 
 
 @inline
@@ -207,21 +209,47 @@ def group_at(listed: Array, slot: int) -> tuple[Any, Any, Any, Any]:
 
 
 @inline
+def _sum_pairs(
+    rows: Rows, tiles: Tiles, first: int, packed: PackedCenters, group: Any, sums: Any, fetch: Fetch
+) -> tuple[Any, Any, Any, Any]:
+    """Half a tile fills too few registers to hide the latency, so take two words at a time."""
+    (a, b, c, d), depth = group, tiles.words.shape[1]
+    sum_a, sum_b, sum_c, sum_d = (
+        widened(sums[0]),
+        widened(sums[1]),
+        widened(sums[2]),
+        widened(sums[3]),
+    )
+    ahead, at, step, _ = next_stretch(tiles, fetch)
+    for word in range(0, depth - 1, 2):
+        prefetch_far(ahead, at + word * step)
+        x = load(tiles.words, first * depth + word * HALF, sum_a)
+        sum_a = add_word(rows, sum_a, x, load_pair(packed.words, a * depth + word, x))
+        sum_b = add_word(rows, sum_b, x, load_pair(packed.words, b * depth + word, x))
+        sum_c = add_word(rows, sum_c, x, load_pair(packed.words, c * depth + word, x))
+        sum_d = add_word(rows, sum_d, x, load_pair(packed.words, d * depth + word, x))
+    return folded(sum_a), folded(sum_b), folded(sum_c), folded(sum_d)
+
+
+@inline
 def sum_words(
-    rows: Rows, tiles: Tiles, first: int, packed: PackedCenters, group: Any, sums: Any, fetch: Any
-) -> tuple[Any, Any]:
+    rows: Rows, tiles: Tiles, first: int, packed: PackedCenters, group: Any, sums: Any, fetch: Fetch
+) -> tuple[Any, Fetch]:
     """Add the words of a strip of rows and a group of centres to `sums`. Gives `fetch` onward."""
-    (a, b, c, d), (sum_a, sum_b, sum_c, sum_d), (ahead, cursor, step) = group, sums, fetch
-    at = flat(tiles.words, first)
-    for word in range(tiles.words.shape[1]):
-        prefetch(ahead, cursor >> _FRACTION)
-        cursor += step
-        x = load(tiles.words, at + word * TILE, sum_a)
+    (a, b, c, d), (sum_a, sum_b, sum_c, sum_d) = group, sums
+    depth = tiles.words.shape[1]
+    paired = depth & -2 if lane_count(sum_a) < STRIP else 0
+    if paired:
+        sum_a, sum_b, sum_c, sum_d = _sum_pairs(rows, tiles, first, packed, group, sums, fetch)
+    ahead, at, step, fetch = next_stretch(tiles, fetch)
+    for word in range(paired, depth):
+        prefetch_far(ahead, at + word * step)
+        x = load_word(tiles.words, first, word, sum_a)
         sum_a = add_word(rows, sum_a, x, packed.words[a, word])
         sum_b = add_word(rows, sum_b, x, packed.words[b, word])
         sum_c = add_word(rows, sum_c, x, packed.words[c, word])
         sum_d = add_word(rows, sum_d, x, packed.words[d, word])
-    return (sum_a, sum_b, sum_c, sum_d), (ahead, cursor, step)
+    return (sum_a, sum_b, sum_c, sum_d), fetch
 
 
 @inline
@@ -234,8 +262,8 @@ def score_strip(
     slot: int,
     scratch: Scratch,
     ceilings: Any,
-    fetch: Any,
-) -> tuple[Any, Any]:
+    fetch: Fetch,
+) -> tuple[Any, Fetch]:
     """Write the floors of GROUP listed centres, for as many rows as `ceilings` has lanes.
 
     Gives the lowered ceilings, and `fetch` onward.
@@ -272,9 +300,8 @@ def score_group(
     scratch: Scratch,
 ) -> None:
     """Write the floors of GROUP listed centres from `slot` on, for a whole tile."""
-    size, unused = tiles.words.shape[1] * TILE, splat(np.float32(0), STRIP)
+    unused, turn = splat(np.float32(0), STRIP), slot // GROUP & 3
     # Groups take turns to fetch a quarter of the next tile.
-    upcoming = (tile + 1) * size + (slot // GROUP & 3) * (size >> 2)
+    fetch = fetch_rows(tiles, (tile + 1) * TILE + turn * LINE, LINE, 1)
     for first in range(tile * TILE, (tile + 1) * TILE, STRIP):
-        fetch = fetching(tiles.words, upcoming, LINE, 1)
-        score_strip(rows, tiles, first, frame, packed, slot, scratch, unused, fetch)
+        _, fetch = score_strip(rows, tiles, first, frame, packed, slot, scratch, unused, fetch)

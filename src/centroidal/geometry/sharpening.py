@@ -8,11 +8,24 @@ from typing import Any
 
 import numpy as np
 
+from centroidal.geometry.fetching import Fetch, next_stretch
 from centroidal.geometry.packed_centers import PackedCenters
-from centroidal.geometry.screen import Scratch, byte_error, flat, group_at, row_terms
-from centroidal.geometry.tiles import FINE_LEVELS, LENGTH, RESIDUAL, SIZE, TILE, UNIT, Frame, Tiles
-from centroidal.runtime.jit import inline
-from centroidal.runtime.simd import add_product, convert, load, minimum, splat, store
+from centroidal.geometry.screen import GROUP, Scratch, byte_error, fill_group, group_at, row_terms
+from centroidal.geometry.tiles import (
+    FINE_LEVELS,
+    HALF,
+    LENGTH,
+    LINE,
+    RESIDUAL,
+    SIZE,
+    UNIT,
+    ByteTiles,
+    Frame,
+    Tiles,
+    load_word,
+)
+from centroidal.runtime.jit import generic, inline, overrides
+from centroidal.runtime.simd import add_product, convert, load, minimum, prefetch_far, splat, store
 
 
 @inline
@@ -39,40 +52,39 @@ def _sharper_bounds(
 
 
 @inline
-def sharpen_strip(
+def _sharpen_group(
     tiles: Tiles,
     first: int,
     frame: Frame,
     packed: PackedCenters,
-    contender: int,
+    rival: int,
     scratch: Scratch,
     ceilings: Any,
-) -> Any:
-    """Raise the floors of GROUP contenders by the fine words. Gives the lowered ceilings."""
-    slots, lanes = group_at(scratch.contenders, contender), scratch.floors.shape[1]
+    fetch: Fetch,
+) -> tuple[Any, Fetch]:
+    """Raise the floors of GROUP rivals. Gives the lowered ceilings, and `fetch`."""
+    slots, floors, lane = group_at(scratch.rivals, rival), scratch.floors, first & HALF - 1
     listed, start, k = scratch.listed, packed.start, np.uint32(len(packed.words))
     a, b, c, d = listed[slots[0]], listed[slots[1]], listed[slots[2]], listed[slots[3]]
-    sum_a, sum_b = splat(start[k + a], ceilings), splat(start[k + b], ceilings)
-    sum_c, sum_d = splat(start[k + c], ceilings), splat(start[k + d], ceilings)
-    at = flat(tiles.words, first)
+    sum_a, sum_b = splat(start[k + a], LINE), splat(start[k + b], LINE)
+    sum_c, sum_d = splat(start[k + c], LINE), splat(start[k + d], LINE)
+    more_a = more_b = more_c = more_d = splat(np.int32(0), LINE)
+    ahead, at, step, fetch = next_stretch(tiles, fetch)
     for word in range(tiles.words.shape[1]):
-        x = load(tiles.words, at + word * TILE, ceilings)
-        fine = load(tiles.fine, at + word * TILE, ceilings)
-        sum_a = add_product(
-            add_product(sum_a, x, packed.fine[a, word]), fine, packed.words[a, word]
-        )
-        sum_b = add_product(
-            add_product(sum_b, x, packed.fine[b, word]), fine, packed.words[b, word]
-        )
-        sum_c = add_product(
-            add_product(sum_c, x, packed.fine[c, word]), fine, packed.words[c, word]
-        )
-        sum_d = add_product(
-            add_product(sum_d, x, packed.fine[d, word]), fine, packed.words[d, word]
-        )
-    floors, lane = scratch.floors, first & lanes - 1
-    at_a, at_b = slots[0] * lanes + lane, slots[1] * lanes + lane
-    at_c, at_d = slots[2] * lanes + lane, slots[3] * lanes + lane
+        prefetch_far(ahead, at + word * step)
+        x = load_word(tiles.words, first, word, sum_a)
+        sum_a = add_product(sum_a, x, packed.fine[a, word])
+        sum_b = add_product(sum_b, x, packed.fine[b, word])
+        sum_c = add_product(sum_c, x, packed.fine[c, word])
+        sum_d = add_product(sum_d, x, packed.fine[d, word])
+        x = load_word(tiles.fine, first, word, sum_a)
+        more_a = add_product(more_a, x, packed.words[a, word])
+        more_b = add_product(more_b, x, packed.words[b, word])
+        more_c = add_product(more_c, x, packed.words[c, word])
+        more_d = add_product(more_d, x, packed.words[d, word])
+    sum_a, sum_b, sum_c, sum_d = sum_a + more_a, sum_b + more_b, sum_c + more_c, sum_d + more_d
+    at_a, at_b = slots[0] * HALF + lane, slots[1] * HALF + lane
+    at_c, at_d = slots[2] * HALF + lane, slots[3] * HALF + lane
     # All are read before any is written, as a slot may be repeated.
     low_a, top_a = _sharper_bounds(tiles, first, frame, packed, a, load(floors, at_a, sum_a), sum_a)
     low_b, top_b = _sharper_bounds(tiles, first, frame, packed, b, load(floors, at_b, sum_b), sum_b)
@@ -82,4 +94,53 @@ def sharpen_strip(
     store(floors, at_b, low_b)
     store(floors, at_c, low_c)
     store(floors, at_d, low_d)
-    return minimum(minimum(minimum(top_a, top_b), minimum(top_c, top_d)), ceilings)
+    return minimum(minimum(minimum(top_a, top_b), minimum(top_c, top_d)), ceilings), fetch
+
+
+@generic
+def sharpen(
+    tiles: Tiles,
+    first: int,
+    frame: Frame,
+    packed: PackedCenters,
+    n_contenders: int,
+    doubtful: int,
+    scratch: Scratch,
+    fetch: Fetch,
+) -> int:
+    """Narrow the contenders' floors and the limits, in each LINE of a half that has doubts.
+
+    Gives how many scores that took.
+    """
+    return 0
+
+
+@overrides(sharpen, ByteTiles)
+def _sharpen(
+    tiles: Tiles,
+    first: int,
+    frame: Frame,
+    packed: PackedCenters,
+    n_contenders: int,
+    doubtful: int,
+    scratch: Scratch,
+    fetch: Fetch,
+) -> int:
+    sharpened = 0
+    fetch = Fetch(max(fetch.at, fetch.turn), fetch.turn, fetch.end, LINE // 2)
+    for lane in range(0, HALF, LINE):
+        lanes = ((1 << LINE) - 1) << lane
+        if doubtful & lanes:
+            count = 0
+            for contender in range(n_contenders):
+                scratch.rivals[np.uintp(count)] = scratch.contenders[contender]
+                count += scratch.claims[contender] & lanes != 0
+            fill_group(scratch.rivals, count)
+            ceilings = load(scratch.limits, lane, LINE)
+            for rival in range(0, count, GROUP):
+                ceilings, fetch = _sharpen_group(
+                    tiles, first + lane, frame, packed, rival, scratch, ceilings, fetch
+                )
+            store(scratch.limits, lane, ceilings)
+            sharpened += count * LINE
+    return sharpened

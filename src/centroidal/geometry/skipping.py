@@ -13,11 +13,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.nearest import UNRIVALLED, Labelling, fill_group, label_half
+from centroidal.geometry.fetching import fetch_lines
+from centroidal.geometry.nearest import UNRIVALLED, Labelling, label_half
 from centroidal.geometry.packed_centers import PackedCenters
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
-from centroidal.geometry.screen import Scratch, least_gaps, scores_to_lengths
+from centroidal.geometry.screen import (
+    Scratch,
+    fill_group,
+    least_gaps,
+    scores_to_lengths,
+)
 from centroidal.geometry.tiles import HALF, LINE, Frame, Tiles
 from centroidal.runtime.arrays import Array, round_up
 from centroidal.runtime.jit import inline, kernel
@@ -27,7 +33,6 @@ from centroidal.runtime.simd import (
     load,
     maximum,
     minimum,
-    pop_lane,
     splat,
     store,
     store_chosen,
@@ -75,15 +80,22 @@ def forget(bounds: Bounds, n_centers: int) -> None:
 
 
 @inline
+def _fetch_state(tiles: Tiles, state: Labelling, bounds: Bounds, span: int) -> None:
+    first, width, n_terms = span * bounds.span * HALF, bounds.gaps.shape[1], tiles.terms.shape[1]
+    fetch_lines(bounds.gaps, span * width, span * width + min(width, 32 * LINE))
+    fetch_lines(state.labels, first, first + HALF)
+    fetch_lines(state.previous, first, first + HALF)
+    fetch_lines(bounds.radii, first, first + HALF)
+    fetch_lines(tiles.terms, first * n_terms, (first + HALF) * n_terms)
+
+
+@inline
 def _owners_drift(labels: Array, halves: Any, drift: Array) -> Any:
-    most = np.float32(0)
-    for half in halves:
-        owners, unseen = load(labels, half * HALF, HALF), (1 << HALF) - 1
-        while unseen:
-            owner = labels[half * HALF + pop_lane(unseen)[0]]
-            most = max(most, drift[np.uint32(owner)])
-            unseen &= owners != owner
-    return most
+    """Compared by their bits, as drifts are not negative and integers need no care for NaN."""
+    most, bits = np.int32(0), drift.view(np.int32)
+    for position in range(halves.start * HALF, halves.stop * HALF):
+        most = max(most, bits[np.uint32(labels[np.uintp(position)])])
+    return np.int32(most).view(np.float32)
 
 
 @inline
@@ -139,12 +151,13 @@ def label_spans(
     state: Labelling,
     bounds: Bounds,
     scratch: Scratch,
-) -> tuple[int, int]:
-    """Label the rows of the queued spans. Gives the distances screened and those measured."""
-    screened = measured = 0
+) -> tuple[int, int, int]:
+    """Label the rows of the queued spans. Gives the distances screened, sharpened, measured."""
+    screened = sharpened = measured = 0
     slots, span = scratch.margins.shape[1], next_item(queue, START)
     while span >= 0:
         halves = range(span * bounds.span, min((span + 1) * bounds.span, bounds.moved.size))
+        _fetch_state(tiles, state, bounds, span + 2)
         drift = _owners_drift(state.labels, halves, packed.drift)
         lag = min((bounds.lags[span] + drift) * _UP, _FAR)
         changing = _may_change(bounds, span, packed.drift, lag, drift > 0)
@@ -161,7 +174,7 @@ def label_spans(
             remotest, growth = splat(np.float32(0), HALF), splat(-_FAR, HALF)
             for half in halves:
                 first = half * HALF
-                costs, bonus, exact = label_half(
+                costs, bonus, finer, exact = label_half(
                     rows, frame, tiles, packed, first, count, scratch, state.labels
                 )
                 for at in range(0, count, LINE):
@@ -175,9 +188,10 @@ def label_spans(
                 after = load(state.labels, first, HALF)
                 bounds.moved[half] = after != load(state.previous, first, HALF)
                 screened, measured = screened + count * HALF, measured + exact
+                sharpened += finer
             grown = largest(growth)
             _renew_gaps(rows, bounds.gaps, span, count, grown, largest(remotest), scratch)
-            changing = expected < min(grown, lag)
+            changing = bool(expected < min(grown, lag))
             expected = lag = np.float32(0)
         span = next_item(queue, span)
-    return screened, measured
+    return screened, sharpened, measured

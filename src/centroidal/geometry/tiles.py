@@ -1,7 +1,8 @@
 """Rows packed for the screen, in a narrow type.
 
 They are moved to a central origin and scaled by a power of two, so that float32 neither overflows
-nor spends its digits on an offset. A tile holds TILE rows feature by feature, a row to a lane.
+nor spends its digits on an offset. Each half of a tile holds its rows feature by feature, a row
+to a lane.
 Its words are float32 values, or int32 words of four 8-bit values. What those lose in rounding is
 kept beside them in 8 more bits, the fine words, which are read only for close calls.
 """
@@ -22,6 +23,7 @@ from centroidal.runtime.simd import (
     convert,
     largest,
     load,
+    load_runs,
     load_some,
     maximum,
     rint,
@@ -57,10 +59,14 @@ class Frame(NamedTuple):
 
 
 class Tiles(NamedTuple):
-    words: Array  # (tiles, depth, TILE)
+    words: Array  # (half tiles, depth, HALF)
     fine: Array  # like 8-bit words; empty beside float32 ones
     terms: Array  # (tiles, terms, TILE)
     order: Array  # the row at each position; the last tile is filled up with repeats
+
+
+class ByteTiles(Tiles):
+    """With 8-bit words."""
 
 
 def suits_bytes(rows: Rows) -> bool:
@@ -97,6 +103,14 @@ def add_sizes(rows: Rows, sizes: Any, values: Any) -> Any:
 def size_to_length(rows: Rows, size: Any) -> Any:
     """At least the distance from the origin, in a norm that the triangle bound holds for."""
     return np.sqrt(size)
+
+
+@inline
+def load_word(words: Array, first: int, word: int, width: Any) -> Any:
+    """One word of the rows from position `first` on, which lie within a half or fill a tile."""
+    size = words.shape[1] * HALF
+    at = (first & -HALF) * words.shape[1] + (first & HALF - 1) + word * HALF
+    return load_runs(words, at, HALF, size, width)
 
 
 @inline
@@ -148,10 +162,12 @@ def _pack_floats(queue: Array, rows: Rows, frame: Frame, tiles: Tiles) -> None:
             row = np.uintp(tiles.order[position])
             for feature in range(rows.values.shape[1]):
                 shifted = scaled(rows, row, rows.values[row, feature]) - frame.origin[0, feature]
-                tiles.words[tile, feature, lane] = shifted * frame.scale
+                tiles.words[np.uintp(position) // np.uintp(HALF), feature, lane & HALF - 1] = (
+                    shifted * frame.scale
+                )
         squares = splat(np.float32(0), TILE)
         for feature in range(rows.values.shape[1]):
-            value = load(tiles.words, (tile * rows.values.shape[1] + feature) * TILE, TILE)
+            value = load_word(tiles.words, tile * TILE, feature, squares)
             squares = add_sizes(rows, squares, value)
         store(tiles.terms, tile * TILE, squares)
         tile = next_item(queue, tile)
@@ -176,9 +192,9 @@ def _pack_bytes(
                 tiles.terms[tile, UNIT, lane] = unit
                 tiles.terms[tile, RESIDUAL, lane] = total(residuals)
             for word in range(0, depth, LINE):
-                to = (tile * depth + word) * TILE + first
-                transpose(codes, word, width, tiles.words, to, TILE, depth - word)
-                transpose(codes, LINE * width + word, width, tiles.fine, to, TILE, depth - word)
+                to = ((2 * tile + first // HALF) * depth + word) * HALF + first % HALF
+                transpose(codes, word, width, tiles.words, to, HALF, depth - word)
+                transpose(codes, LINE * width + word, width, tiles.fine, to, HALF, depth - word)
         at = tile * tiles.terms.shape[1] * TILE
         for squared, term in ((SIZE, LENGTH), (RESIDUAL, RESIDUAL)):
             norms = sqrt(load(tiles.terms, at + squared * TILE, TILE)) * grown
@@ -196,11 +212,11 @@ def staging(n_features: int, n_lines: int) -> tuple[Array, Array]:
 def empty_tiles(order: Array, n_features: int, as_bytes: bool, allocate: Allocate) -> Tiles:
     count = len(order) // TILE
     if as_bytes:
-        words, fine = allocate((2, count, -(-n_features // 4), TILE), np.int32)
-    else:
-        words = allocate((count, n_features, TILE), np.float32)
-        fine = words[:0]
-    return Tiles(words, fine, allocate((count, 4 if as_bytes else 1, TILE), np.float32), order)
+        words, fine = allocate((2, 2 * count, -(-n_features // 4), HALF), np.int32)
+        return ByteTiles(words, fine, allocate((count, 4, TILE), np.float32), order)
+    both = allocate((2 * count * (n_features + 1), HALF), np.float32)  # for larger memory pages
+    words = both[2 * count :].reshape(2 * count, n_features, HALF)
+    return Tiles(words, words[:0], both[: 2 * count].reshape(count, 1, TILE), order)
 
 
 @singledispatch
@@ -209,9 +225,9 @@ def pack_rows(rows: Rows, frame: Frame, tiles: Tiles, team: Team) -> None:
     n_features = rows.values.shape[1]
 
     def pack(queue: Array, _: int) -> None:
-        if tiles.words.dtype == np.int32:
+        if isinstance(tiles, ByteTiles):
             _pack_bytes(queue, rows, frame, tiles, *staging(n_features, LINE))
         else:
             _pack_floats(queue, rows, frame, tiles)
 
-    team.run(pack, len(tiles.words), TILE * (2 * n_features + 10))
+    team.run(pack, len(tiles.terms), TILE * (2 * n_features + 10))

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, fields
 
 import numpy as np
 
-from centroidal.geometry.checking import Metric
+from centroidal.geometry.checking import EUCLIDEAN, Metric
+from centroidal.geometry.few_rows import label_few_rows
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.lloyd import StopReason
@@ -65,6 +66,9 @@ class KMeansResult:
         self, X: Data, *, n_threads: int | None = None, memory_limit: MemoryLimit = None
     ) -> Array:
         """The index of the nearest centre to each row of X, by default within the fit's limit."""
+        plain = self._metric == EUCLIDEAN and self.cutoff == np.inf
+        if plain and (labels := label_few_rows(X, self.cluster_centers)) is not None:
+            return labels
         limit = self._memory_limit if memory_limit is None else memory_limit
         book = Codebook(self.cluster_centers, n_threads, self._metric, self.cutoff, limit)
         return book.predict(X)

@@ -8,6 +8,8 @@ _FEATURES = frozenset(
     )
 )
 
+IS_X86 = "+sse2" in _FEATURES
+
 # Float32 lanes in one accumulator. Four accumulators and their operand must fit the registers:
 # 32 of 16 lanes with AVX-512, 16 of 8 lanes with AVX2, 32 of 4 lanes with NEON.
 STRIP = 64 if "+avx512f" in _FEATURES else 16

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import extending
 from numba.core import cgutils, types
 
-from centroidal.runtime.host import BYTE_DOT_LANES, HAS_VNNI
+from centroidal.runtime.host import BYTE_DOT_LANES, HAS_VNNI, IS_X86
 from centroidal.runtime.vectors import (
     INT32,
     INT64,
@@ -19,6 +19,7 @@ from centroidal.runtime.vectors import (
     as_lanes,
     call,
     compare,
+    joined,
     shuffle,
     spread,
 )
@@ -73,19 +74,58 @@ def load(_: Any, array: Any, at: Any, width: Any) -> Any:
 
 
 @intrinsic
-def load_spaced(_: Any, array: Any, at: Any, step: Any, width: Any) -> Any:
-    """Read every `step`th element."""
+def load_runs(_: Any, array: Any, at: Any, run: Any, step: Any, width: Any) -> Any:
+    """Read runs of a constant length, which start `step` elements apart."""
+    lanes = Lanes(array.dtype, _count(width))
+    length = min(_count(run), lanes.width)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector, parts = ir.VectorType(context.get_value_type(array.dtype), length), []
+        for number in range(lanes.width // length):
+            place = builder.add(args[1], builder.mul(args[3], INT64(number)))
+            address = _address(context, builder, signature, (args[0], place), vector)
+            parts.append(builder.load(address, align=1))
+        return joined(builder, parts)
+
+    return lanes(array, types.intp, run, types.intp, width), emit
+
+
+@intrinsic
+def load_pair(_: Any, array: Any, at: Any, width: Any) -> Any:
+    """Two elements, each spread over half of the lanes."""
     lanes = Lanes(array.dtype, _count(width))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = context.get_value_type(lanes)(None)
-        first = _address(context, builder, signature, args, vector.type.element)
-        for lane in range(lanes.width):
-            element = builder.load(builder.gep(first, [builder.mul(args[2], INT64(lane))]))
-            vector = builder.insert_element(vector, element, INT32(lane))
-        return vector
+        first = _address(context, builder, signature, args, context.get_value_type(array.dtype))
+        pair = [builder.load(builder.gep(first, [INT64(step)])) for step in range(2)]
+        return joined(builder, [spread(builder, one, lanes.width // 2) for one in pair])
 
-    return lanes(array, types.intp, types.intp, width), emit
+    return lanes(array, types.intp, width), emit
+
+
+@intrinsic
+def widened(_: Any, lanes: Any) -> Any:
+    """Twice as wide, with zeros in the upper half."""
+    return Lanes(lanes.element, 2 * lanes.width)(lanes), lambda _, builder, __, args: joined(
+        builder, [args[0], args[0].type(None)]
+    )
+
+
+@intrinsic
+def folded(_: Any, lanes: Any) -> Any:
+    """The lower half plus the upper half."""
+    half = lanes.width // 2
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        low, high = (shuffle(builder, args[0], args[0], range(at, at + half)) for at in (0, half))
+        return (builder.fadd if lanes.is_float else builder.add)(low, high)
+
+    return Lanes(lanes.element, half)(lanes), emit
+
+
+@intrinsic
+def lane_count(_: Any, lanes: Any) -> Any:
+    return types.intp(lanes), lambda *_: INT64(lanes.width)
 
 
 @intrinsic
@@ -157,13 +197,19 @@ def store_chosen(_: Any, array: Any, at: Any, mask: Any, lanes: Any) -> Any:
     return types.int64(array, types.intp, types.int64, lanes), emit
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, at: Any) -> Any:
+def _prefetch(locality: int) -> Operation:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _address(context, builder, signature, args, ir.IntType(8))
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, INT32(0), INT32(3), INT32(1))
+        hints = INT32(0), INT32(locality), INT32(1)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
 
-    return types.void(array, types.intp), emit
+    def definition(_: Any, array: Any, at: Any) -> Any:
+        return types.void(array, types.intp), emit
+
+    return intrinsic(definition)
+
+
+prefetch, prefetch_far = _prefetch(3), _prefetch(2)  # into the first-level cache, or the second
 
 
 @intrinsic
@@ -181,6 +227,18 @@ def fetch_add(_: Any, array: Any, at: Any, amount: Any) -> Any:
         return builder.atomic_rmw("add", address, args[2], "monotonic")
 
     return types.int64(array, types.intp, types.int64), emit
+
+
+@intrinsic
+def poll(_: Any, array: Any, at: Any) -> Any:
+    """Pause, and read an int64 element that another thread may have written."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if IS_X86:
+            call(builder, "llvm.x86.sse2.pause", ir.VoidType())
+        return builder.load_atomic(_address(context, builder, signature, args, INT64), "acquire", 8)
+
+    return types.int64(array, types.intp), emit
 
 
 # ---- arithmetic
@@ -257,10 +315,7 @@ def _byte_dot(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
         )
         left, right = builder.bitcast(left, packed), builder.bitcast(right, packed)
         parts.append(_register_dot(builder, part, left, right))
-    while len(parts) > 1:
-        joined = range(2 * parts[0].type.count)
-        parts = [shuffle(builder, parts[i], parts[i + 1], joined) for i in range(0, len(parts), 2)]
-    return parts[0]
+    return joined(builder, parts)
 
 
 @intrinsic

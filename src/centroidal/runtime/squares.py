@@ -43,7 +43,9 @@ def least_excesses(_: Any, array: Any, at: Any, limits: Any) -> Any:
                 excess = part if excess is None else least(excess, part)
             lines.append(excess)
         while (size := len(lines)) > 1:
-            lines = [least(*_halves(builder, *lines[i : i + 2], size)) for i in range(0, size, 2)]
+            lines = [
+                least(*_halves(builder, lines[i], lines[i + 1], size)) for i in range(0, size, 2)
+            ]
         return lines[0]
 
     return Lanes(array.dtype, SIDE)(array, types.intp, limits), emit
@@ -56,17 +58,18 @@ def transpose(
     """Write the first `count` columns of a square as lines. Lines lie a step apart."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def line(kind: Any, array: Any, first: Any, stride: Any, number: int) -> Any:
+        def line(kind: Any, square: Any, number: int) -> Any:
+            array, first, stride = square
             place = builder.add(first, builder.mul(stride, INT64(number)))
             return _line(context, builder, kind, array, place)
 
-        lines = [builder.load(line(source, *args[:3], i), align=1) for i in range(SIDE)]
+        lines = [builder.load(line(source, args[:3], i), align=1) for i in range(SIDE)]
         for _ in range(4):
-            pairs = [_halves(builder, *lines[i : i + 2], 2) for i in range(0, SIDE, 2)]
+            pairs = [_halves(builder, lines[i], lines[i + 1], 2) for i in range(0, SIDE, 2)]
             lines = [pair[side] for side in range(2) for pair in pairs]
         for number, values in enumerate(lines):
             with builder.if_then(builder.icmp_signed(">", args[6], INT64(number)), likely=True):
-                builder.store(values, line(target, *args[3:6], number), align=1)
+                builder.store(values, line(target, args[3:6], number), align=1)
 
     index = types.intp
     return types.void(source, index, index, target, index, index, index), emit

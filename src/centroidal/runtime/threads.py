@@ -16,23 +16,27 @@ import os
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from centroidal.runtime.arrays import Array
-from centroidal.runtime.jit import inline
-from centroidal.runtime.simd import fetch_add
+from centroidal.runtime.jit import inline, kernel
+from centroidal.runtime.simd import fetch_add, poll
 
 Result = TypeVar("Result")
 
 START = -1
-_CURSOR, _END, _GRAIN = range(3)
+_CURSOR, _END, _GRAIN, _FINISHED = range(4)
 
 # Work is estimated in processor cycles. It decides how items are shared out, never a result.
-_WORK_PER_THREAD = 200_000  # Less is done before another thread has woken.
+_WORK_PER_THREAD = 100_000  # Less is done before another thread has woken.
 _WORK_PER_CLAIM = 20_000
 _WORK_PER_CALL = 200_000_000  # Kernels ignore Ctrl-C, so they return this often.
+
+# Waking a sleeping thread takes as long as a whole pass on middling data, so threads poll first.
+_POLLS = 12_000  # about 0.2 ms
+_POLLS_FOR_LEADER = 250  # time for it to enter its kernel, as waiting for the GIL means sleep
 
 
 @inline
@@ -43,25 +47,38 @@ def next_item(queue: Array, item: int) -> int:
     return item if item < queue[_END] else -1
 
 
+@kernel
+def _linger(finished: Array, n_finished: int, counter: Array, wanted: int, delay: int) -> None:
+    """Add to `finished`, now that the GIL is free, and wait a little for a counter to rise."""
+    fetch_add(finished, 0, n_finished)
+    for _ in range(_POLLS):
+        if poll(counter, 0) >= wanted:
+            for _ in range(delay):
+                poll(counter, 0)
+            return
+
+
 class _Job(Generic[Result]):
     def __init__(self, task: Callable[[Array, int], Result], queue: Array) -> None:
         self.task: Callable[[Array, int], Result] | None = task
-        self.queue = queue
+        self.queue, self.finished = queue, queue[_FINISHED:]
         self.outcomes: SimpleQueue[Result | BaseException] = SimpleQueue()
         self.lock = threading.Lock()
         self.helpers = 0
 
-    def help(self) -> None:
+    def help(self) -> int:
+        """Gives 1 if there was still work to join."""
         with self.lock:
             task = self.task
             if task is None:
-                return
+                return 0
             self.helpers += 1
             slot = self.helpers
         try:
             self.outcomes.put(task(self.queue, slot))
         except BaseException as error:
             self.outcomes.put(error)
+        return 1
 
     def lead(self) -> list[Result]:
         assert self.task is not None
@@ -70,6 +87,8 @@ class _Job(Generic[Result]):
         finally:
             with self.lock:  # A helper that wakes later finds nothing to do.
                 self.task = None
+        if self.outcomes.qsize() < self.helpers:
+            _linger(self.finished, 0, self.finished, self.helpers, 0)
         for _ in range(self.helpers):
             outcome = self.outcomes.get()
             if isinstance(outcome, BaseException):
@@ -83,22 +102,30 @@ class _Pool:
         self.reset()
 
     def reset(self) -> None:
-        self._calls: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._calls: SimpleQueue[_Job[Any]] = SimpleQueue()
+        self._invitations = np.zeros(1, np.int64)
         self._lock = threading.Lock()
         self._size = 0
         _available_cores.cache_clear()
 
-    def invite(self, call: Callable[[], None], count: int) -> None:
+    def invite(self, job: _Job[Any], count: int) -> None:
         with self._lock:
+            if not self._size:  # Compile it here, where a fork or an exit cannot cut that short.
+                _linger(job.finished, 0, job.finished, 0, 0)
             while self._size < count:
                 threading.Thread(target=self._serve, name="centroidal", daemon=True).start()
                 self._size += 1
         for _ in range(count):
-            self._calls.put(call)
+            self._calls.put(job)
+        self._invitations[0] += 1
 
     def _serve(self) -> None:
         while True:
-            self._calls.get()()
+            job = self._calls.get()
+            finished, helped = job.finished, job.help()
+            del job  # Its results must not outlive their use.
+            wanted = int(self._invitations[0]) + self._calls.empty()
+            _linger(finished, helped, self._invitations, wanted, _POLLS_FOR_LEADER)
 
 
 @functools.cache
@@ -157,11 +184,11 @@ class Team:
         step = threads * grain * max(_WORK_PER_CALL // (grain * work), 1)
         results = []
         for first in range(0, items, step):
-            queue = np.array((first, min(first + step, items), grain), np.int64)
+            queue = np.array((first, min(first + step, items), grain, 0), np.int64)
             if threads == 1:
                 results.append(task(queue, 0))
             else:
                 job = _Job(task, queue)
-                _pool.invite(job.help, threads - 1)
+                _pool.invite(job, threads - 1)
                 results += job.lead()
         return results

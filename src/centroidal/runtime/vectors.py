@@ -45,6 +45,14 @@ def shuffle(builder: Any, first: Any, second: Any, positions: Iterable[int]) -> 
     return builder.shuffle_vector(first, second, mask)
 
 
+def joined(builder: Any, parts: list[Any]) -> Any:
+    """Vectors of one width, a power of two of them, end to end."""
+    while len(parts) > 1:
+        both = range(2 * parts[0].type.count)
+        parts = [shuffle(builder, parts[i], parts[i + 1], both) for i in range(0, len(parts), 2)]
+    return parts[0]
+
+
 def spread(builder: Any, scalar: Any, width: int) -> Any:
     empty = ir.Constant(ir.VectorType(scalar.type, width), ir.Undefined)
     one = builder.insert_element(empty, scalar, INT32(0))

@@ -85,7 +85,7 @@ def tally_of(block: Block, step: Step, previous: Step | None) -> Tally:
     counts = totals.counts if block.rows.weights.size else weights
     middle = np.einsum("k,kf->f", weights / (mass or 1), totals.means)
     variance = totals.variance if mass else 0.0
-    return Tally(totals.means, weights, counts, totals.costs, totals.moved, middle, variance)
+    return Tally(totals.means.copy(), weights, counts, totals.costs, totals.moved, middle, variance)
 
 
 def _farthest_rows(count: int, centers: Array, source: MemorySource) -> list[tuple[float, Part]]:

@@ -26,11 +26,13 @@ from centroidal.geometry.rows import (
 )
 from centroidal.geometry.tiles import TILE
 from centroidal.runtime.arrays import Array, round_up
-from centroidal.runtime.jit import inline, kernel
+from centroidal.runtime.jit import Pinned, inline, kernel
 from centroidal.runtime.simd import (
     add_product,
     convert,
+    lane_numbers,
     load,
+    load_some,
     pop_lane,
     prefetch,
     splat,
@@ -48,44 +50,59 @@ _SQUARES, _SQUARES_TURNOVER, _WEIGHT, _WEIGHT_TURNOVER, _COUNT = range(5)
 _MAX_TURNOVER = 2.0**12  # Leaves a balance about 12 good digits.
 _MAX_BLOCKS = 64
 _MIN_BLOCK_ROWS = 8192
-_BATCH = 1024
+_MOVES_SHAPE = (1024, 3)
+_TILES_AHEAD = 16
 _CACHED_ACCOUNT_BYTES = 2**18
 
 
 class _Books(NamedTuple):
     accounts: Array  # (blocks, k, padded features + CHUNK)
-    anchors: Array  # (k, features), in a dtype that holds the centres exactly
+    anchors: Array  # (k, padded features), in a dtype that holds the centres exactly
     recount: Array  # by cluster: whether its accounts are empty and await all of its rows
     spare: Array  # (2, padded features + CHUNK)
 
 
 @inline
-def _enter(rows: Rows, entries: Array, count: int, books: _Books, block: int) -> None:
-    """Add the entries' rows to their clusters' accounts, or take them out."""
+def _enter(
+    rows: Rows, row: int, sign: float, books: _Books, block: int, cluster: Any, upcoming: int
+) -> None:
+    """Add a row to a cluster's account, or take it out, and prefetch the upcoming row."""
     _, n_clusters, width = books.accounts.shape
-    n_features, ahead = rows.values.shape[1], 2 * rows_ahead(rows)
-    for entry in range(count):
-        row, signed = entries[0, entry], entries[1, entry]
-        upcoming = entries[0, min(entry + ahead, count - 1)]
-        prefetch_factors(rows, upcoming)
-        upcoming *= n_features
-        cluster, sign = signed ^ (signed >> 63), 1.0 + 2 * (signed >> 63)
-        weight, account = weight_of(rows, row), (block * n_clusters + cluster) * width
-        squares = splat(0.0, CHUNK)
-        for at in range(0, n_features, CHUNK):
-            prefetch(rows.values, upcoming + at)
-            offset = scaled(rows, row, read_chunk(rows.values, row, at)) - read_chunk(
-                books.anchors, cluster, at
-            )
-            squares += offset * offset
-            sums = load(books.accounts, account + at, CHUNK)
-            store(books.accounts, account + at, add_product(sums, offset, sign * weight))
-        prefetch(rows.values, upcoming + n_features - 1)
-        amounts = where(1 << _SQUARES | 1 << _SQUARES_TURNOVER, splat(total(squares), CHUNK), 1.0)
+    n_features, tail = rows.values.shape[1], width - CHUNK
+    weight, account = weight_of(rows, row), (block * n_clusters + cluster) * width
+    first, squares = row * n_features, splat(0.0, CHUNK)
+    for at in range(0, tail, CHUNK):
+        prefetch(rows.values, upcoming * n_features + at)
+        # Reading on into the next row is faster than a masked load.
+        values = load_some(rows.values, first + at, rows.values.size - first - at, CHUNK)
+        values = where(lane_numbers(CHUNK) < n_features - at, convert(values, np.float64), 0.0)
+        anchor = convert(load(books.anchors, cluster * tail + at, CHUNK), np.float64)
+        offset = scaled(rows, row, values) - anchor
+        squares += offset * offset
+        sums = load(books.accounts, account + at, CHUNK)
+        store(books.accounts, account + at, add_product(sums, offset, sign * weight))
+    amounts = where(1 << _SQUARES | 1 << _SQUARES_TURNOVER, splat(total(squares), CHUNK), 1.0)
+    if rows.weights.size:
         amounts = where(1 << _COUNT, 1.0 if weight > 0 else 0.0, amounts * weight)
-        signs = where(1 << _SQUARES_TURNOVER | 1 << _WEIGHT_TURNOVER, 1.0, splat(sign, CHUNK))
-        tail = account + width - CHUNK
-        store(books.accounts, tail, add_product(load(books.accounts, tail, CHUNK), amounts, signs))
+    signs = where(1 << _SQUARES_TURNOVER | 1 << _WEIGHT_TURNOVER, 1.0, splat(sign, CHUNK))
+    totals = load(books.accounts, account + tail, CHUNK)
+    store(books.accounts, account + tail, add_product(totals, amounts, signs))
+
+
+@inline
+def _enter_moves(rows: Rows, moves: Array, count: int, books: _Books, block: int) -> None:
+    ahead = 2 * rows_ahead(rows) - 1
+    for move in range(min(ahead, count)):
+        prefetch(rows.values, moves[move, 0] * rows.values.shape[1])
+    for move in range(count):
+        upcoming = moves[np.uintp(min(move + ahead, count - 1)), 0]
+        prefetch(rows.values, upcoming * rows.values.shape[1] + books.anchors.shape[1] - 1)
+        prefetch_factors(rows, upcoming)
+        row, joined, left = int(moves[move, 0]), moves[move, 1], moves[move, 2]
+        if joined >= 0:
+            _enter(rows, row, 1.0, books, block, joined, upcoming)
+        if left >= 0:
+            _enter(rows, row, -1.0, books, block, left, upcoming)
 
 
 @kernel
@@ -97,45 +114,50 @@ def _post(
     books: _Books,
     shares: int,
     recounting: bool,
-    entries: Array,
+    moves: Array,
 ) -> int:
     """Enter the last pass's moves, or all rows of the clusters to recount. Gives the moves.
 
-    An item is one block of rows and one of `shares` ranges of clusters. Entries are listed in
-    batches so that their rows can be prefetched: a row, and its cluster, inverted if it leaves.
+    An item is one block of rows and one of `shares` ranges of clusters. Moves are listed in batches
+    so that their rows can be prefetched: a row, the cluster it joins and the one it leaves, or -1.
     """
     n_blocks, n_clusters, _ = books.accounts.shape
-    n_tiles, moves = len(state.moved), 0
+    n_tiles, n_moves = len(state.moved), 0
     item = next_item(queue, START)
     while item >= 0:
         block, share = item // shares, item % shares
         low, high = share * n_clusters // shares, (share + 1) * n_clusters // shares
         count, end = 0, (block + 1) * n_tiles // n_blocks
         for tile in range(block * n_tiles // n_blocks, end):
+            upcoming = min(tile + _TILES_AHEAD, n_tiles - 1)
+            lane, others = pop_lane(state.moved[np.uintp(upcoming)])
+            for some in (lane, pop_lane(others)[0]):
+                # With no lane to fetch, this is the first line again, which costs nothing.
+                position = upcoming * TILE + some if some < TILE else 0
+                prefetch(order, position)
+                prefetch(state.labels, position)
+                prefetch(state.previous, position)
             first, lanes = tile * TILE, -1 if recounting else state.moved[tile]
             if len(rows.values) - first < TILE:
                 lanes &= (1 << len(rows.values) - first) - 1
             while lanes:
                 lane, lanes = pop_lane(lanes)
-                position = np.uintp(first + lane)
-                joined, left = state.labels[position], state.previous[position]
-                wanted = (low <= joined) & (joined < high)
+                position, at = np.uintp(first + lane), np.uintp(count)
+                joined, left = state.labels[position], -1
+                joins, leaves = (low <= joined) & (joined < high), False
                 if recounting:
-                    wanted &= books.recount[np.uintp(joined)]
-                entries[0, np.uintp(count)], entries[1, np.uintp(count)] = order[position], joined
-                count += wanted
-                moves += wanted
-                if not recounting:
-                    entries[0, np.uintp(count)], entries[1, np.uintp(count)] = (
-                        order[position],
-                        ~left,
-                    )
-                    count += (low <= left) & (left < high)
-            if count > entries.shape[1] - 2 * TILE - 1 or tile == end - 1:
-                _enter(rows, entries, count, books, block)
+                    joins &= books.recount[np.uintp(joined)]
+                else:
+                    left = state.previous[position]
+                    leaves = (low <= left) & (left < high)
+                moves[at, 0] = order[position]
+                moves[at, 1], moves[at, 2] = joined if joins else -1, left if leaves else -1
+                count, n_moves = count + (joins | leaves), n_moves + joins
+            if count >= len(moves) - TILE or tile == end - 1:
+                _enter_moves(rows, moves, count, books, block)
                 count = 0
         item = next_item(queue, item)
-    return moves
+    return n_moves
 
 
 @kernel
@@ -204,41 +226,34 @@ class Ledger:
         dtype = np.float64 if packing.rows.scales.size else packing.rows.values.dtype
         self._books = _Books(
             packing.allocate((n_blocks, n_clusters, width), np.float64),
-            packing.allocate((n_clusters, packing.n_features), dtype),
+            packing.allocate((n_clusters, width - CHUNK), dtype),
             np.ones(n_clusters, np.bool_),
             np.empty((2, width)),
         )
+        self._books.anchors.fill(0)
+        self._exact_means = packing.allocate((n_clusters, packing.n_features), np.float64)
+        self._post_moves, self._balance = Pinned(_post), Pinned(_balance)
+        for_cache = self._books.accounts[0].nbytes // _CACHED_ACCOUNT_BYTES
+        self._least_shares = max(min(for_cache, packing.n_features // 16), 1)
         self._row_work = packing.n_features + 30
         self._moved = -1  # in the last pass; none has been made yet
 
     def _post(self, recounting: bool, expected_rows: int) -> int:
         packing, books, state = self._assigner.packing, self._books, self._assigner.state
         n_blocks, work = len(books.accounts), expected_rows * self._row_work + packing.n_rows // 8
-        for_threads = -(-packing.team.threads_for(work) // n_blocks)
-        for_cache = min(books.accounts[0].nbytes // _CACHED_ACCOUNT_BYTES, packing.n_features // 16)
-        shares = for_threads * max(for_cache, 1)
-        rows, order = packing.rows, packing.tiles.order
-        return sum(
-            packing.team.run(
-                lambda queue, _: _post(
-                    queue,
-                    rows,
-                    order,
-                    state,
-                    books,
-                    shares,
-                    recounting,
-                    np.empty((2, _BATCH), np.int64),
-                ),
-                n_blocks * shares,
-                work // (n_blocks * shares) + 1,
-            )
+        shares = -(-packing.team.threads_for(work) // n_blocks) * self._least_shares
+        given = (packing.rows, packing.tiles.order, state, books, shares, recounting)
+        counts = packing.team.run(
+            lambda queue, _: self._post_moves(queue, *given, np.empty(_MOVES_SHAPE, np.int32)),
+            n_blocks * shares,
+            work // (n_blocks * shares) + 1,
         )
+        return sum(counts)
 
     def _recount(self, centers: Array) -> int:
         books, n_rows = self._books, self._assigner.packing.n_rows
         books.accounts[:, books.recount] = 0
-        books.anchors[books.recount] = centers[books.recount]
+        books.anchors[books.recount, : centers.shape[1]] = centers[books.recount]
         return self._post(True, n_rows * int(books.recount.sum()) // len(centers) + n_rows // 16)
 
     def totals(self, given: Array) -> Totals:
@@ -249,11 +264,13 @@ class Ledger:
         else:
             self._moved = self._post(False, 2 * self._moved)
         means, summary = np.empty(centers.shape), np.empty((3, len(centers)))
-        books, exact = self._books, np.empty(centers.shape)
-        cost, n_recount, n_empty, shift, variance = _balance(books, centers, means, exact, summary)
+        books, exact = self._books, self._exact_means
+        cost, n_recount, n_empty, shift, variance = self._balance(
+            books, centers, means, exact, summary
+        )
         if n_recount:
             self._recount(centers)
-            cost, _, n_empty, shift, variance = _balance(books, centers, means, exact, summary)
+            cost, _, n_empty, shift, variance = self._balance(books, centers, means, exact, summary)
         packing.work += 2 * self._moved * self._row_work
         if packing.rows.scales.size:
             means, shift = directions(means, given, packing.rows)

@@ -14,7 +14,7 @@ from centroidal.sources.source import Part, Totals
 _SCANNED_ROWS = 2048
 _PASS_WORK = 100_000  # cycles of Python around the kernels
 _MIXED_SHARE = 0.25
-_PATIENCE_GROWTH = 6
+_PATIENCE_GROWTH = 20
 
 
 class MemorySource:
@@ -23,8 +23,7 @@ class MemorySource:
     def __init__(self, packing: Packing, n_clusters: int, trim: float = 0.0) -> None:
         """`trim` is the share of the weight, farthest first, that each pass leaves out."""
         rows = packing.rows
-        self.assigner, self.trim = Assigner(packing, n_clusters), trim
-        self.assigner.use_places()
+        self.assigner, self.trim = Assigner(packing, n_clusters, by_place=True), trim
         self._rows, self.dtype = rows, rows.values.dtype
         self.has_means = rows.power == 2 and not rows.scales.size
         self.keeps_sums = rows.power == 2 and not rows.is_sparse and not trim
@@ -32,26 +31,24 @@ class MemorySource:
         self._cutoff = np.inf
         self._strays = 0  # moves since the rows were last grouped
         self._waste = 0.0  # cycles since then that grouped rows might have saved
-        self._patience = 3.0 if packing.sorts and packing.n_features <= 4 else 0.5
+        self._may_regroup = not rows.is_sparse and self.assigner.scoring_work > _PASS_WORK
+        regrouping = packing.n_tiles * packing.repacking_work() + self.assigner.scoring_work
+        self._bearable_waste = regrouping / 2
 
     def assign(self, centers: Array) -> Totals:
         assigner, packing = self.assigner, self.assigner.packing
         # Rent or buy: regroup once mixed tiles have cost about as much as regrouping does.
-        mixed = self._strays >= _MIXED_SHARE * packing.n_rows
-        if (
-            mixed
-            and not self._rows.is_sparse
-            and self._waste >= self._patience * assigner.regrouping_work
-        ):
+        if self._waste >= self._bearable_waste and self._strays >= _MIXED_SHARE * packing.n_rows:
             assigner.regroup()
             self._strays, self._waste = 0, 0.0
-            self._patience *= _PATIENCE_GROWTH
+            self._bearable_waste *= _PATIENCE_GROWTH
         assigner.assign(centers)
         totals = self._ledger.totals(centers)
         packing.work += _PASS_WORK
         self._cutoff = totals.cutoff
-        self._strays += totals.moved
-        self._waste += assigner.avoidable_work()
+        if self._may_regroup:
+            self._strays += totals.moved
+            self._waste += assigner.avoidable_work(totals.moved)
         return totals
 
     def labels(self) -> Array:

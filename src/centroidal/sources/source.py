@@ -21,7 +21,7 @@ class Totals(NamedTuple):
     shift: float  # squared distance from the given centres to `centers`, summed
     variance: float  # of the rows, as a mean over the features
     cutoff: float = np.inf  # Rows that cost more are trimmed: they count nowhere above.
-    means: Array = NONE  # from running sums only: `centers` before rounding and normalising
+    means: Array = NONE  # `centers` unrounded, from running sums; good until the next pass
 
 
 class Part(NamedTuple):

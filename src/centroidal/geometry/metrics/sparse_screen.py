@@ -4,6 +4,7 @@ It holds the centres feature by feature, so that one stored value updates a row'
 of them at once. Tiles hold only the rows' sizes. There is no origin: a shift would fill rows in.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from centroidal.geometry.screen import Scratch
 from centroidal.geometry.tiles import LINE, SIZE, TILE, Frame, Tiles
 from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.jit import kernel, overrides
-from centroidal.runtime.simd import add_product, load, load_spaced, prefetch, store
+from centroidal.runtime.simd import add_product, load, load_runs, prefetch, store
 from centroidal.runtime.threads import START, Team, next_item
 
 _AHEAD = 8
@@ -96,14 +97,16 @@ def _transpose_centers(queue: Array, frame: Frame, packed: PackedCenters) -> Non
         block = next_item(queue, block)
 
 
-@packed_centers.pack_centers.register
-def _pack_centers(
-    rows: SparseRows, centers: Array, frame: Frame, packed: PackedCenters, team: Team
-) -> None:
+def _pack_centers(team: Team, centers: Array, frame: Frame, packed: PackedCenters) -> None:
     k, width = centers.shape
     team.run(lambda queue, _: _track_centers(queue, centers, frame, packed), k, 3 * width)
     n_blocks, work = -(-width // _FEATURE_BLOCK), 2 * k * _FEATURE_BLOCK
     team.run(lambda queue, _: _transpose_centers(queue, frame, packed), n_blocks, work)
+
+
+@packed_centers.center_packer.register
+def _center_packer(rows: SparseRows, tiles: Tiles, team: Team) -> packed_centers.CenterPacker:
+    return partial(_pack_centers, team)
 
 
 @overrides(screen.open_rows, SparseRows)
@@ -146,5 +149,5 @@ def _score_bounds(
     scratch: Scratch,
 ) -> tuple[Any, Any]:
     step = scratch.products.shape[1]
-    floor = load_spaced(scratch.products, (first & TILE - 1) * step + center, step, sums)
+    floor = load_runs(scratch.products, (first & TILE - 1) * step + center, 1, step, sums)
     return floor, floor + 2 * frame.rounding * packed.terms[center, SIZE]

@@ -27,7 +27,7 @@ class Descent:
         self.source, self.finder = source, RivalFinder(source.assigner)
         self.packing: Packing = source.assigner.packing
         k = source.assigner.n_centers
-        self.full_pass_work = len(self.packing.tiles.words) * self.packing.scoring_work(k)
+        self.full_pass_work = self.packing.n_tiles * self.packing.scoring_work(k)
         if not source.keeps_sums:
             rows = self.packing.rows
             self.full_pass_work += (

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from centroidal.geometry.grouping import sort_by_key
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
 from centroidal.runtime.arrays import Array
@@ -49,4 +50,6 @@ def summarize(
     """About `size` rows, given the source's last pass."""
     packing, chances = source.assigner.packing, sensitivities(source, source.labels(), totals)
     chances *= size / chances.sum()
-    return draw_evenly(packing.rows, chances, packing.tiles.order[: packing.n_rows], random)
+    labels, k = source.assigner.state.labels, len(totals.weights)
+    by_cluster, _ = sort_by_key(labels, packing.tiles.order, packing.n_rows, k)
+    return draw_evenly(packing.rows, chances, by_cluster, random)
