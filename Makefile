@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS ?= speed footprint quality choosing variants medoids hierarchies density segments quantize
+BENCHMARKS ?= speed corners limits footprint scale quality choosing variants medoids hierarchies density segments quantize
 PEERS_AT_BEST := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 
 .PHONY: demo test lint bench

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from contenders import best_time
 from public_data import folder, labelled
 from sklearn import cluster, metrics
+from timing import best_time
 from workloads import overlapping_blobs
 
 from centroidal import choose_k, silhouette_score

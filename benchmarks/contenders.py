@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from timing import best_time
 
 ITERATIONS = 20
 THREADS = int(os.environ.get("BENCH_THREADS", "2"))
@@ -95,16 +96,6 @@ CONTENDERS = {
     function.__name__: function
     for function in (centroidal, sklearn_lloyd, sklearn_elkan, intelex, faiss, superkmeans)
 }
-
-
-def best_time(action: Callable[[], object], seconds: float = 2.0) -> float:
-    """The fastest of at least three calls, and of as many more as fit into `seconds`."""
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < seconds:
-        began = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - began)
-    return min(times)
 
 
 def _main(name: str, folder: Path, n_iter: int, n_predicted: int) -> float:

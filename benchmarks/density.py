@@ -9,12 +9,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from contenders import THREADS, best_time
+from contenders import THREADS
 from public_data import labelled
 from sklearn import cluster
 from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
-from timing import once
+from timing import best_time, once
 from workloads import overlapping_blobs
 
 from centroidal.density.dbscan import dbscan

@@ -11,8 +11,8 @@ import tracemalloc
 from collections.abc import Callable
 
 import numpy as np
-from contenders import best_time
 from speed import clean_environment
+from timing import best_time
 from workloads import WORKLOADS, distinct_start, overlapping_blobs
 
 import centroidal

@@ -8,10 +8,10 @@ import tracemalloc
 
 import fastcluster
 import numpy as np
-from contenders import THREADS, best_time
+from contenders import THREADS
 from scipy.cluster.hierarchy import is_valid_linkage
 from scipy.spatial.distance import cdist
-from timing import once
+from timing import best_time, once
 from workloads import overlapping_blobs
 
 from centroidal.hierarchy.cutting import cut

@@ -1,7 +1,8 @@
 """How close a pass comes to the processor's limits, and how many distances a fit skips."""
 
 import numpy as np
-from contenders import ITERATIONS, THREADS, best_time
+from contenders import ITERATIONS, THREADS
+from timing import best_time
 from workloads import WORKLOADS, distinct_start
 
 from centroidal.geometry.assigner import Assigner

@@ -13,10 +13,10 @@ from typing import Any
 
 import kmedoids as peer
 import numpy as np
-from contenders import THREADS, best_time
+from contenders import THREADS
 from sklearn.datasets import load_digits
 from sklearn.metrics import pairwise_distances
-from timing import once
+from timing import best_time, once
 from workloads import overlapping_blobs, tf_idf_like
 
 from centroidal.partition.medoids.fit import kmedoids

@@ -10,10 +10,10 @@ import sys
 import time
 
 import numpy as np
-from contenders import best_time
 from PIL import Image
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_sample_image
+from timing import best_time
 
 from centroidal.workflows.quantize import quantize
 

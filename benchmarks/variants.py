@@ -9,10 +9,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from contenders import ITERATIONS, best_time
+from contenders import ITERATIONS
 from scipy.spatial.distance import cdist
 from sklearn import cluster
-from timing import once
+from timing import best_time, once
 from workloads import WORKLOADS, distinct_start, overlapping_blobs, tf_idf_like
 
 from centroidal import MiniBatchKMeans, kmeans
