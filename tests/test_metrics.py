@@ -85,6 +85,15 @@ def test_cosine_sees_only_direction(storage):
         assert len(set(kmeans(X, 3, metric="cosine").labels[:2])) == 1
 
 
+@pytest.mark.filterwarnings("ignore:.*too few distinct")
+@pytest.mark.parametrize(("dtype", "spread"), [(np.float32, 1e-6), (np.float64, 1e-14)])
+def test_a_cosine_label_does_not_depend_on_the_other_rows(dtype, spread):
+    X = (1 + spread * np.random.default_rng(0).normal(size=(3000, 2))).astype(dtype)
+    result = kmeans(X, 8, metric="cosine", init=X[:8], search="none", max_iter=5)
+    among_others = result.predict(np.vstack([X, X * np.array([1, -1], dtype)]))
+    np.testing.assert_array_equal(among_others[: len(X)], result.labels)
+
+
 @pytest.mark.parametrize("search", ["none", "auto"])
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 def test_trimming_spends_no_centre_on_outliers(search, metric):

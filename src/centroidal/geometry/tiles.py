@@ -46,6 +46,8 @@ SIZE, UNIT, RESIDUAL, LENGTH = range(4)
 _MIN_BYTE_FEATURES = 32  # On fewer, the wider error bound costs more than the 8-bit product saves.
 _MAX_BYTE_FEATURES = 32_768  # On more, int32 sums could overflow.
 _ORIGIN_SAMPLE = 128
+# Scaling moves a row by up to 2^-53, and so a cost by up to this plus 2^-26 of itself.
+_SCALING_BLUR = 2.0**-80
 BYTE_BIAS = 128  # The instruction wants the rows' bytes unsigned.
 FINE_LEVELS = 2 * MAX_SIGNED_BYTE  # to one 8-bit step
 
@@ -91,7 +93,10 @@ def make_frame(origin: Array, reach: float, terms: int) -> Frame:
 @singledispatch
 def choose_frame(rows: Rows, reach: float) -> Frame:
     """A frame for the rows and for centres up to `reach` in size."""
-    return make_frame(central_point(rows), max(rows.magnitude, reach), rows.n_features)
+    frame = make_frame(central_point(rows), max(rows.magnitude, reach), rows.n_features)
+    # Nearly parallel rows lie so near the origin that the screen would be finer than exact costs.
+    blur = rows.noise + _SCALING_BLUR if rows.scales.size else 0.0
+    return frame._replace(underflow=frame.underflow + blur * frame.cost_scale)
 
 
 @generic
