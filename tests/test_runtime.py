@@ -127,6 +127,19 @@ def test_ctrl_c_ends_a_fit_and_the_next_one_works():
         assert process.stdout.read().strip() == b"True"
 
 
+@pytest.mark.usefixtures("eager_threads")
+def test_fits_where_no_thread_may_start(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't create new thread at interpreter shutdown")
+
+    X = np.random.default_rng(0).normal(size=(5000, 8))
+    alone = centroidal.kmeans(X, 8, init=X[:8], search="none", n_threads=1)
+    monkeypatch.setattr(threads, "_pool", threads._Pool())
+    monkeypatch.setattr(threads.threading.Thread, "start", refuse)
+    assert centroidal.kmeans(X, 8, init=X[:8], search="none", n_threads=3).inertia == alone.inertia
+    assert threads._pool._calls.empty()
+
+
 def test_long_work_returns_to_python_between_rounds():
     rounds = Team(1).run(lambda queue, _: queue[:2].tolist(), 10, threads._WORK_PER_CALL // 4)
     assert rounds == [[0, 4], [4, 8], [8, 10]]

@@ -1,4 +1,4 @@
-"""Boxes around tiles of few features, and the centres that could be nearest inside it.
+"""Boxes around tiles of few features, and the centres that could be nearest inside them.
 
 A centre is dropped if the one nearest to the box's middle beats it in every corner (Kanungo and
 others, An efficient k-means clustering algorithm, 2002).

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import extending
 from numba.core import cgutils, types
 
-from centroidal.runtime.host import BYTE_DOT_LANES, HAS_VNNI, IS_X86
+from centroidal.runtime.byte_dot import byte_dot
 from centroidal.runtime.vectors import (
     INT32,
     INT64,
@@ -218,29 +218,6 @@ def per_cache_line(_: Any, array: Any) -> Any:
     return types.intp(array), lambda *_: INT64(512 // array.dtype.bitwidth)
 
 
-@intrinsic
-def fetch_add(_: Any, array: Any, at: Any, amount: Any) -> Any:
-    """Add to an int64 element atomically, and give what it held."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args, INT64)
-        return builder.atomic_rmw("add", address, args[2], "monotonic")
-
-    return types.int64(array, types.intp, types.int64), emit
-
-
-@intrinsic
-def poll(_: Any, array: Any, at: Any) -> Any:
-    """Pause, and read an int64 element that another thread may have written."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if IS_X86:
-            call(builder, "llvm.x86.sse2.pause", ir.VoidType())
-        return builder.load_atomic(_address(context, builder, signature, args, INT64), "acquire", 8)
-
-    return types.int64(array, types.intp), emit
-
-
 # ---- arithmetic
 
 
@@ -290,34 +267,6 @@ def _unary(name: str) -> Operation:
 absolute, rint, sqrt = _unary("fabs"), _unary("rint"), _unary("sqrt")
 
 
-def _register_dot(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
-    step = BYTE_DOT_LANES
-    if HAS_VNNI:
-        name = f"llvm.x86.avx512.vpdpbusd.{32 * step}"
-        return call(builder, name, total.type, total, unsigned, signed)
-    by_bytes, by_pairs = {
-        8: ("llvm.x86.avx2.pmadd.ub.sw", "llvm.x86.avx2.pmadd.wd"),
-        16: ("llvm.x86.avx512.pmaddubs.w.512", "llvm.x86.avx512.pmaddw.d.512"),
-    }[step]
-    shorts = ir.VectorType(ir.IntType(16), 2 * step)
-    pairs = call(builder, by_bytes, shorts, unsigned, signed)
-    return builder.add(total, call(builder, by_pairs, total.type, pairs, shorts([1] * 2 * step)))
-
-
-def _byte_dot(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
-    step = BYTE_DOT_LANES
-    packed = ir.VectorType(ir.IntType(8), 4 * step)
-    parts = []
-    for start in range(0, total.type.count, step):
-        part, left, right = (
-            shuffle(builder, vector, vector, range(start, start + step))
-            for vector in (total, unsigned, signed)
-        )
-        left, right = builder.bitcast(left, packed), builder.bitcast(right, packed)
-        parts.append(_register_dot(builder, part, left, right))
-    return joined(builder, parts)
-
-
 @intrinsic
 def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
     """total + left * right. An int32 lane is four bytes: unsigned on the left, signed right.
@@ -328,7 +277,7 @@ def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         factor = as_lanes(context, builder, args[2], right, total)
         if not total.is_float:
-            return _byte_dot(builder, args[0], args[1], factor)
+            return byte_dot(builder, args[0], args[1], factor)
         return call(builder, f"llvm.fmuladd.{total.suffix}", factor.type, args[1], factor, args[0])
 
     return total(total, left, right), emit

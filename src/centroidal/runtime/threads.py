@@ -10,6 +10,7 @@ Every thread enters the kernel once and claims items from a shared queue until n
 An item's result must not depend on the thread that claimed it.
 """
 
+import contextlib
 import functools
 import numbers
 import os
@@ -21,8 +22,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.atomics import fetch_add, poll
 from centroidal.runtime.jit import inline, kernel
-from centroidal.runtime.simd import fetch_add, poll
 
 Result = TypeVar("Result")
 
@@ -112,10 +113,12 @@ class _Pool:
         with self._lock:
             if not self._size:  # Compile it here, where a fork or an exit cannot cut that short.
                 _linger(job.finished, 0, job.finished, 0, 0)
-            while self._size < count:
-                threading.Thread(target=self._serve, name="centroidal", daemon=True).start()
-                self._size += 1
-        for _ in range(count):
+            # Threads are refused at exit and past the system's limit. The leader needs none.
+            with contextlib.suppress(RuntimeError):
+                while self._size < count:
+                    threading.Thread(target=self._serve, name="centroidal", daemon=True).start()
+                    self._size += 1
+        for _ in range(min(count, self._size)):
             self._calls.put(job)
         self._invitations[0] += 1
 
