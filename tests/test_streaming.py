@@ -20,6 +20,7 @@ from centroidal.sources.block import Block, Step
 from centroidal.sources.placing import place
 from centroidal.sources.store import Store
 from centroidal.sources.stream import Stream
+from centroidal.tables.workspace import Workspace
 
 TINY = "200kB"  # Blocks have 1,024 rows, and all but the first few live in the file.
 
@@ -281,8 +282,9 @@ def test_a_temporary_folder_in_memory_is_passed_over(monkeypatch, tmp_path):
     monkeypatch.setattr(store.tempfile, "tempdir", str(tmp_path / "memory"))
     monkeypatch.setattr(store, "_LASTING_FOLDER", str(tmp_path / "disk"))
     mount(tmp_path / "memory")
-    assert store._folder_on_disk() == tmp_path / "disk"
+    assert store.folder_on_disk() == Workspace().folder.parent == tmp_path / "disk"
     mount(tmp_path)
+    assert Workspace().folder.parent == tmp_path / "memory"  # A small table needs no disk.
     with pytest.raises(OSError, match="held in memory"):
         Store(0).allocate((8,), np.uint8)
 

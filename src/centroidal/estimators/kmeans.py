@@ -11,7 +11,7 @@ from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.validation import validate_in_place
 from centroidal.geometry.checking import EUCLIDEAN
 from centroidal.partition.codebook import Codebook
-from centroidal.partition.fit import fit
+from centroidal.partition.kmeans import fit
 from centroidal.partition.options import Init, Options
 from centroidal.runtime.checks import Seed, check_choice
 from centroidal.runtime.memory import MemoryLimit

@@ -1,15 +1,24 @@
-"""`kmeans`, the function that users call."""
+"""`kmeans`, the function that users call, and its choice between a fit in memory and in blocks."""
 
-from typing import Literal
+import contextlib
+from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from centroidal.partition.fit import fit
+from centroidal.geometry.checking import check_cost_range, check_metric, check_rows
+from centroidal.partition.block_fit import most_clusters, solve_blocks
+from centroidal.partition.codebook import Codebook
+from centroidal.partition.counts import warn_of_empty_clusters
+from centroidal.partition.fit import check_room, solve
 from centroidal.partition.options import Init, Options
 from centroidal.partition.result import KMeansResult
 from centroidal.runtime.checks import Seed
 from centroidal.runtime.memory import MemoryLimit
+from centroidal.runtime.threads import Team
 from centroidal.sources.matrices import Data
+from centroidal.sources.placing import place
+from centroidal.sources.stream import Stream
 
 
 def kmeans(
@@ -107,3 +116,38 @@ def kmeans(
         memory_limit,
     )
     return fit(X, sample_weight, options, UserWarning)
+
+
+def fit(X: Any, sample_weight: Any, options: Options, warning: type[Warning]) -> KMeansResult:
+    """`warning` is the category in which to report clusters that end without rows."""
+    team, metric = Team(options.n_threads), check_metric(options.metric, options.p)
+    threads, limit = options.n_threads, options.memory_limit
+    placed = place(X, sample_weight, metric, options.trim, most_clusters(options), threads, limit)
+    if placed.blocks is None:
+        rows = check_rows(placed.X, team, sample_weight, metric)
+        check_cost_range(rows)
+        check_room(options, rows.n_rows, rows.n_features)
+        source, run, choice = solve(rows, options, team)
+        labels = source.public_labels()
+    else:
+        with contextlib.closing(placed.blocks) as blocks:
+            rows, (passes, run, choice) = blocks.stand_in, solve_blocks(blocks, options, team)
+            if isinstance(blocks, Stream) and placed.partitions is None:
+                labels = blocks.labels(passes.step)
+    if placed.partitions is not None:  # Labels are exact, so they need nothing that the fit kept.
+        labels = Codebook(run.centers, threads, metric).predict(placed.partitions, placed.sizes)
+    cut_short = run.stop_reason == "max_iter"
+    warn_of_empty_clusters(run.totals.n_empty, len(run.centers), cut_short, warning, depth=2)
+    return KMeansResult(
+        cluster_centers=run.centers.astype(rows.values.dtype),
+        labels=labels,
+        inertia=run.history[-1] * rows.cost_factor,
+        cluster_inertia=run.totals.costs * rows.cost_factor,
+        inertia_history=np.array(run.history) * rows.cost_factor,
+        n_iter=run.n_iter,
+        stop_reason=run.stop_reason,
+        choice=choice,
+        cutoff=run.totals.cutoff * rows.cost_factor,
+        _metric=metric,
+        _memory_limit=limit,
+    )

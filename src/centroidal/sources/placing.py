@@ -19,7 +19,11 @@ from centroidal.sources.matrices import (
 from centroidal.sources.stream import Stream
 
 _STREAMED_METRICS = (check_metric("euclidean"), check_metric("cosine"))
-_PACKED_BYTES = 4  # for each feature of a row, at most
+PACKED_BYTES = 4  # for each feature of a row, at most
+_NEEDS = {
+    "metric": "A metric other than Euclidean and cosine needs all rows at once",
+    "trim": "trim needs the costs of all rows at once",
+}
 
 
 class Placed(NamedTuple):
@@ -29,10 +33,11 @@ class Placed(NamedTuple):
     sizes: tuple[int, ...] = ()  # of its partitions
 
 
-def _obstacle(metric: Metric, trim: float) -> str | None:
+def obstacle_to_blocks(metric: Metric, trim: float) -> str | None:
+    """The name of the parameter that needs all rows at once, if there is one."""
     if metric not in _STREAMED_METRICS:
-        return "A metric other than Euclidean and cosine needs all rows at once"
-    return "trim needs the costs of all rows at once" if trim else None
+        return "metric"
+    return "trim" if trim else None
 
 
 def _place_here(
@@ -51,16 +56,17 @@ def _place_here(
                 f"Sparse rows cannot be streamed, and these need a memory_limit of "
                 f"{X.shape[0] * ROW_OVERHEAD / 1e6:,.1f} MB."
             )
-    limit = exceeded_limit(X, memory_limit, _PACKED_BYTES)
+    limit = exceeded_limit(X, memory_limit, PACKED_BYTES)
     if limit is None:
         return Placed(X)
-    if obstacle := _obstacle(metric, trim):
-        needed = bytes_needed(X, _PACKED_BYTES, 0)
+    if obstacle := obstacle_to_blocks(metric, trim):
+        needed = bytes_needed(X, PACKED_BYTES, 0)
         if memory_limit is None and needed <= 1.8 * limit:  # More than a safe share, but free.
             return Placed(X)
         raise MemoryError(
-            f"{obstacle}, so it cannot stream. In memory X needs {needed / 1e6:,.1f} MB, and the "
-            f"limit is {limit / 1e6:,.1f} MB. Raise memory_limit, or fit a sample and predict."
+            f"{_NEEDS[obstacle]}, so it cannot stream. In memory X needs {needed / 1e6:,.1f} MB, "
+            f"and the limit is {limit / 1e6:,.1f} MB. "
+            "Raise memory_limit, or fit a sample and predict."
         )
     weights = as_weights(sample_weight, X.shape[0])
     return Placed(X, Stream(X, weights, metric, team, limit, n_clusters))
@@ -79,8 +85,10 @@ def place(
     X, team = opened(X), Team(n_threads)
     if not is_dask(X):
         return _place_here(X, sample_weight, metric, trim, n_clusters, team, memory_limit)
-    if obstacle := _obstacle(metric, trim):
-        raise ValueError(f"{obstacle}, so it cannot run on Dask. Pass X.compute(), or a sample.")
+    if obstacle := obstacle_to_blocks(metric, trim):
+        raise ValueError(
+            f"{_NEEDS[obstacle]}, so it cannot run on Dask. Pass X.compute(), or a sample."
+        )
     from centroidal.sources.partitions import as_partitions, stored
 
     X, limit = as_partitions(X), check_memory_limit(memory_limit)

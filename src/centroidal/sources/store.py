@@ -6,6 +6,7 @@ its pages in memory while there is room, and can always take them back.
 
 import math
 import mmap
+import os
 import shutil
 import tempfile
 import weakref
@@ -31,17 +32,13 @@ def _is_on_disk(folder: Path) -> bool:
 
     mounts = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
     kinds = (mounts[path] for path in (folder, *folder.parents) if path in mounts)
-    return folder.is_dir() and next(kinds, "") not in _IN_MEMORY
+    return os.access(folder, os.W_OK) and next(kinds, "") not in _IN_MEMORY
 
 
-def _folder_on_disk() -> Path:
-    for folder in (tempfile.gettempdir(), _LASTING_FOLDER):
-        if _is_on_disk(Path(folder).resolve()):
-            return Path(folder)
-    raise OSError(
-        f"What exceeds memory_limit goes to a temporary file, but {tempfile.gettempdir()} is "
-        "itself held in memory. Set TMPDIR to a folder on a disk, or raise memory_limit."
-    )
+def folder_on_disk() -> Path | None:
+    """For scratch files: the temporary folder, or the lasting one if that is held in memory."""
+    folders = map(Path, (tempfile.gettempdir(), _LASTING_FOLDER))
+    return next((folder for folder in folders if _is_on_disk(folder.resolve())), None)
 
 
 class _Segment:
@@ -70,7 +67,12 @@ class Store:
         self._vacant: defaultdict[int, list[memoryview]] = defaultdict(list)  # by size
 
     def _extend(self, size: int) -> memoryview:
-        folder = self._folder = self._folder or _folder_on_disk()
+        folder = self._folder = self._folder or folder_on_disk()
+        if folder is None:
+            raise OSError(
+                f"What exceeds memory_limit goes to a temporary file, but {tempfile.gettempdir()} "
+                "is itself held in memory. Set TMPDIR to a folder on a disk, or raise memory_limit."
+            )
         problem = f"No room in {folder} for another {size / 1e6:,.1f} MB of temporary data"
         if size > shutil.disk_usage(folder).free:
             raise OSError(f"{problem}. {_ADVICE}")

@@ -20,7 +20,7 @@ from numpy.typing import DTypeLike
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import MemoryLimit, check_memory_limit
-from centroidal.sources.store import Store
+from centroidal.sources.store import Store, folder_on_disk
 
 # Shares of the limit: for the cells, for arrays that last, and for the step that is running.
 _DATABASE_SHARE, _ARRAY_SHARE, WORK_SHARE = 0.4, 0.3, 0.3
@@ -38,7 +38,7 @@ class Workspace:
         self.limit = check_memory_limit(memory_limit)
         self.is_limit_given = memory_limit is not None
         self.work_bytes = max(int(WORK_SHARE * self.limit), _LEAST_WORK_BYTES)
-        self.folder = Path(mkdtemp(prefix="centroidal-", dir=_scratch_parent()))
+        self.folder = Path(mkdtemp(prefix="centroidal-", dir=folder_on_disk()))
         weakref.finalize(self, _remove, self.folder, os.getpid())
         self._store = Store(int(_ARRAY_SHARE * self.limit))
 
@@ -134,11 +134,6 @@ def first_rows(test: Callable[[Array], Array], array: Array, most: int = 1) -> l
         if len(found) >= most:
             break
     return found[:most]
-
-
-def _scratch_parent() -> str | None:
-    # Many systems keep /tmp in memory, and /var/tmp on disk.
-    return "/var/tmp" if "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK) else None
 
 
 def _remove(folder: Path, owner: int) -> None:

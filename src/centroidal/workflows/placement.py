@@ -7,13 +7,13 @@ from centroidal.geometry.checking import check_metric
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import available_memory
 from centroidal.sources.matrices import ROW_OVERHEAD, exceeded_limit
+from centroidal.sources.placing import PACKED_BYTES, obstacle_to_blocks
 from centroidal.tables.table import TableError
 from centroidal.tables.workspace import WORK_SHARE, Workspace
 from centroidal.workflows.methods import Grouping, Method, group_rows
 from centroidal.workflows.scheduler import scattered
 
-_PACKED_BYTES = 4  # for each cell, in the engine's own copy
-_CELL_BYTES = {"kmeans": 8 + _PACKED_BYTES, "kmedoids": 40, "hierarchical": 64, "dbscan": 64}
+_CELL_BYTES = {"kmeans": 8 + PACKED_BYTES, "kmedoids": 40, "hierarchical": 64, "dbscan": 64}
 _WITHOUT_PAIRS = ("single", "ward", "centroid", "median")
 
 
@@ -21,9 +21,8 @@ def _obstacle(method: Method) -> str | None:
     """The option that needs all rows at once, if there is one."""
     if method.name != "kmeans":
         return f"--method {method.name}"
-    if check_metric(method.metric, method.p) not in map(check_metric, ("euclidean", "cosine")):
-        return f"--metric {method.metric}"
-    return "--trim" if method.trim else None
+    name = obstacle_to_blocks(check_metric(method.metric, method.p), method.trim)
+    return f"--metric {method.metric}" if name == "metric" else name and f"--{name}"
 
 
 def check_scheduler(method: Method) -> None:
@@ -67,7 +66,7 @@ def group_within(
         where = "the k-means ran on a Dask cluster"
     else:
         grouping = group_rows(matrix, method, limit)
-        if _obstacle(method) or exceeded_limit(matrix, limit, _PACKED_BYTES) is None:
+        if _obstacle(method) or exceeded_limit(matrix, limit, PACKED_BYTES) is None:
             return grouping, []
         where = "the rows exceed the memory limit and were clustered in blocks"
     sampled = "the starting centres"
