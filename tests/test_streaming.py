@@ -349,6 +349,39 @@ def test_files_that_hold_no_matrix_are_refused_with_the_cause(tmp_path, frame, l
         kmeans(tmp_path / "absent.npy", 2)
 
 
+@pytest.mark.parametrize("limit", [TINY, None])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_parquet_column_of_vectors_is_the_features(tmp_path, limit, dtype):
+    X = blobs(5000, 3, 4, dtype=dtype)
+    table = pd.DataFrame({"text": "北京", '向量 "v"': list(X)})
+    for part, rows in enumerate([slice(0, 1500), slice(1500, None)]):
+        table[rows].to_parquet(tmp_path / f"{part}.parquet", row_group_size=700)
+    start = X[::1300]
+    assert_same(kmeans(tmp_path, 4, init=start, memory_limit=limit), kmeans(X, 4, init=start))
+    model = KMeans(4, init=start, memory_limit=limit).fit(tmp_path)
+    np.testing.assert_array_equal(model.predict(X), model.labels_)
+    table.assign(id=np.arange(5000)).to_parquet(tmp_path / "ids")
+    with pytest.warns(UserWarning, match=r"\['id'\], are left out"):
+        np.testing.assert_array_equal(model.predict(tmp_path / "ids"), model.labels_)
+
+
+@pytest.mark.parametrize(
+    ("vectors", "cause"),
+    [
+        ({"v": [[1, 2], [3], [4, 5, 6]]}, "length 1 at row 1, but the first has length 2"),
+        ({"v": [[1, 2], [3, 4], None]}, "'v' .* missing value at row 2"),
+        ({"v": [None, [1, 2]]}, "'v' .* missing value at row 0"),
+        ({"v": [[1, 2], [3, None]]}, "'v' .* missing value at row 1"),
+        ({"v": [[1]], "w": [[2]]}, "several columns of vectors"),
+        ({"v": [[[1]]]}, "needs numbers"),
+    ],
+)
+def test_vectors_that_form_no_matrix_are_refused(tmp_path, vectors, cause):
+    pd.DataFrame(vectors).to_parquet(tmp_path / "rows")
+    with pytest.raises(ValueError, match=cause):
+        kmeans(tmp_path / "rows", 1)
+
+
 def test_a_small_fit_asks_nothing_of_the_system(run_python):
     loaded = run_python("""
         import sys

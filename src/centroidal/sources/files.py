@@ -5,6 +5,7 @@ import glob
 import itertools
 import json
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from centroidal.runtime.arrays import Array
 
 _NPY, _PARQUET = b"\x93NUM", b"PAR1"
 _NUMERIC = re.compile(r"FLOAT|DOUBLE|BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\(.*\)")
+_VECTORS = re.compile(rf"({_NUMERIC.pattern})\[\d*\]")
 _READ_BYTES = 2**24
 
 
@@ -40,7 +42,41 @@ def _parquet_files(folder: Path) -> list[Path]:
 class _File(NamedTuple):
     path: Path
     n_rows: int
-    types: dict[str, str]  # by column
+    types: dict[str, str]  # by column, of the features
+    unused: list[str]  # columns of numbers beside a column of vectors
+
+
+def _missing(column: str, file: _File, row: int) -> ValueError:
+    return ValueError(
+        f"Column {column!r} of {file.path} has a missing value at row {row}. "
+        "Fill such values, or drop their rows."
+    )
+
+
+def _quoted(column: str) -> str:
+    return '"{}"'.format(column.replace('"', '""'))
+
+
+def _holds_vectors(kind: str) -> bool:
+    return bool(_VECTORS.fullmatch(kind))
+
+
+def _features(path: Path, types: dict[str, str]) -> dict[str, str]:
+    """The column of vectors, if there is one. Beside it stand identifiers and the like."""
+    vectors = [column for column, kind in types.items() if _holds_vectors(kind)]
+    if len(vectors) > 1:
+        raise ValueError(
+            f"{path} has several columns of vectors, {vectors}. Keep only the one to cluster."
+        )
+    if vectors:
+        return {vectors[0]: types[vectors[0]]}
+    for column, kind in types.items():
+        if not _NUMERIC.fullmatch(kind):
+            raise ValueError(
+                f"Column {column!r} of {path} holds {kind}, and k-means needs numbers. "
+                "Leave it out, or use `centroidal cluster`, which prepares such columns."
+            )
+    return types
 
 
 class ParquetRows:
@@ -62,11 +98,22 @@ class ParquetRows:
                     f"{file.path} and {first.path} differ in their columns: "
                     f"only one has {odd[0]!r}."
                 )
-        self.columns = list(first.types)
-        single = {kind for file in self._files for kind in file.types.values()} == {"FLOAT"}
+        self._names = list(first.types)
+        kinds = {kind for file in self._files for kind in file.types.values()}
+        single = {kind.partition("[")[0] for kind in kinds} == {"FLOAT"}
+        self._kind = "FLOAT" if single else "DOUBLE"
         self.dtype = np.dtype(np.float32 if single else np.float64)
+        # The entries of a vector have no names, like the columns of an array.
+        self.columns = None if any(map(_holds_vectors, kinds)) else self._names
+        width = self._width_of_vectors() if self.columns is None else len(self.columns)
+        if first.unused:
+            warnings.warn(
+                f"The features of {first.path} are the vectors in {self._names[0]!r}. "
+                f"Its other columns of numbers, {first.unused}, are left out.",
+                stacklevel=2,
+            )
         self._starts = [0, *itertools.accumulate(file.n_rows for file in self._files)]
-        self.shape = (self._starts[-1], len(self.columns))
+        self.shape = (self._starts[-1], width)
 
     @contextlib.contextmanager
     def _reading(self, path: Path) -> Iterator[str]:
@@ -91,42 +138,64 @@ class ParquetRows:
         for (note,) in notes:  # The index of a pandas frame is no feature.
             for index in json.loads(note).get("index_columns", ()):
                 types.pop(str(index), None)
-        for column, kind in types.items():
-            if not _NUMERIC.fullmatch(kind):
-                raise ValueError(
-                    f"Column {column!r} of {path} holds {kind}, and k-means needs numbers. "
-                    "Leave it out, or use `centroidal cluster`, which prepares such columns."
-                )
-        return _File(path, n_rows, types)
+        features = _features(path, types)
+        numbers = [column for column, kind in types.items() if _NUMERIC.fullmatch(kind)]
+        return _File(path, n_rows, features, [name for name in numbers if name not in features])
 
-    def _read(self, file: _File, first: int, out: Array) -> None:
-        kind = "FLOAT" if self.dtype == np.float32 else "DOUBLE"
-        names = ", ".join(
-            '"{}"::{} AS c{}'.format(column.replace('"', '""'), kind, at)
-            for at, column in enumerate(self.columns)
-        )
+    def _select(self, file: _File, what: str, first: int, n_rows: int) -> list[Array]:
         query = (
-            f"SELECT {names} FROM read_parquet(?, hive_partitioning = false, "
+            f"SELECT {what} FROM read_parquet(?, hive_partitioning = false, "
             "file_row_number = true) WHERE file_row_number >= ? AND file_row_number < ?"
         )
         with self._reading(file.path) as name:
-            found = self._database.execute(query, [name, first, first + len(out)]).fetchnumpy()
-        for column, values in zip(self.columns, found.values(), strict=True):
+            found = self._database.execute(query, [name, first, first + n_rows]).fetchnumpy()
+        return list(found.values())
+
+    def _lengths(self, file: _File, first: int, n_rows: int) -> Array:
+        """Of the vectors in these rows. A missing one has none."""
+        return self._select(file, f"coalesce(len({_quoted(self._names[0])}), 0)", first, n_rows)[0]
+
+    def _width_of_vectors(self) -> int:
+        file = next((file for file in self._files if file.n_rows), None)
+        width = int(self._lengths(file, 0, 1)[0]) if file else 0
+        if file and not width:
+            raise _missing(self._names[0], file, 0)
+        return width
+
+    def _read_vectors(self, file: _File, first: int, out: Array) -> None:
+        column, (n_rows, width) = self._names[0], out.shape
+        name = _quoted(column)
+        fitting = f"CASE WHEN len({name}) = {width} THEN {name} END"
+        (values,) = self._select(file, f"unnest({fitting})::{self._kind}", first, n_rows)
+        if len(values) < out.size:
+            lengths = self._lengths(file, first, n_rows)
+            at = int((lengths != width).argmax())
+            if not lengths[at]:
+                raise _missing(column, file, first + at)
+            raise ValueError(
+                f"Column {column!r} of {file.path} has a vector of length {lengths[at]} at row "
+                f"{first + at}, but the first has length {width}."
+            )
+        if np.ma.is_masked(values):
+            raise _missing(column, file, first + int(np.ma.getmaskarray(values).argmax()) // width)
+        out[...] = values.reshape(out.shape)
+
+    def _read_columns(self, file: _File, first: int, out: Array) -> None:
+        what = (f"{_quoted(name)}::{self._kind} AS c{at}" for at, name in enumerate(self._names))
+        found = self._select(file, ", ".join(what), first, len(out))
+        for column, values in zip(self._names, found, strict=True):
             if np.ma.is_masked(values):
-                row = first + int(np.ma.getmaskarray(values).argmax())
-                raise ValueError(
-                    f"Column {column!r} of {file.path} has a missing value at row {row}. "
-                    "Fill such values, or drop their rows."
-                )
-        out[...] = np.stack([np.asarray(values) for values in found.values()]).T
+                raise _missing(column, file, first + int(np.ma.getmaskarray(values).argmax()))
+        out[...] = np.stack([np.asarray(values) for values in found]).T
 
     def read_into(self, first: int, out: Array) -> Array:
         """Fill `out` with the rows from `first` on."""
         step = _READ_BYTES // (self.shape[1] * self.dtype.itemsize) + 1
+        read = self._read_vectors if self.columns is None else self._read_columns
         for file, start in zip(self._files, self._starts, strict=False):
             end = min(start + file.n_rows, first + len(out))
             for at in range(max(start, first), end, step):
-                self._read(file, at - start, out[at - first : min(at + step, end) - first])
+                read(file, at - start, out[at - first : min(at + step, end) - first])
         return out
 
     def __getitem__(self, span: slice) -> Array:

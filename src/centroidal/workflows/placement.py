@@ -21,7 +21,7 @@ def _obstacle(method: Method) -> str | None:
     """The option that needs all rows at once, if there is one."""
     if method.name != "kmeans":
         return f"--method {method.name}"
-    name = obstacle_to_blocks(check_metric(method.metric, method.p), method.trim)
+    name = obstacle_to_blocks(check_metric(method.metric, method.p), method.trim or 0)
     return f"--metric {method.metric}" if name == "metric" else name and f"--{name}"
 
 
