@@ -1,6 +1,7 @@
 """Dask collections, on a real cluster of worker processes that start with nothing compiled."""
 
 import os
+import pickle
 import signal
 import time
 
@@ -13,7 +14,15 @@ import pytest
 from distributed import Client, LocalCluster
 from test_streaming import blobs
 
-from centroidal import KMeans, choose_k, kmeans
+from centroidal import (
+    DBSCAN,
+    AgglomerativeClustering,
+    KMeans,
+    KMedoids,
+    MiniBatchKMeans,
+    choose_k,
+    kmeans,
+)
 from centroidal.sources.workers import Workers
 
 X = blobs(12_000, 5, 6, 1.0)
@@ -168,3 +177,21 @@ def test_without_a_client_the_rows_are_clustered_here():
     check_frames_of_unknown_length()
     check_refusals()
     assert_same(kmeans(uneven(X), 6, **START, memory_limit="200kB"), kmeans(X, 6, **START))
+
+
+def test_a_pickled_model_holds_no_rows():
+    X = np.random.default_rng(0).normal(size=(5000, 4))
+    model, result = KMeans(2).fit(da.from_array(X, 2000)), kmeans(da.from_array(X, 2000), 2)
+    for fitted in (model, result):
+        saved = pickle.dumps(fitted)
+        assert X[17].tobytes() not in saved
+        np.testing.assert_array_equal(pickle.loads(saved).predict(X), fitted.predict(X))
+    np.testing.assert_array_equal(model.labels_.compute(), model.predict(X))
+    np.testing.assert_array_equal(result.labels.compute(), result.predict(X))
+
+
+@pytest.mark.parametrize("kind", [AgglomerativeClustering, DBSCAN, KMedoids, MiniBatchKMeans])
+def test_estimators_that_cannot_stream_say_so(kind, tmp_path):
+    for X in (da.ones((20, 2)), "rows.npy", tmp_path):
+        with pytest.raises(TypeError, match=f"{kind.__name__} needs its rows in memory"):
+            kind().fit(X)

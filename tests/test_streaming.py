@@ -316,6 +316,11 @@ def test_parquet_files_are_read_in_order_and_by_column_name(tmp_path, frame, lim
     np.testing.assert_array_equal(model.predict(folder), model.predict(frame))
     with pytest.raises(ValueError, match="feature names should match"):
         model.predict(folder / "part.9.parquet")
+    result = kmeans(folder, 4, init=start, memory_limit=limit)
+    np.testing.assert_array_equal(result.predict(frame), result.labels)
+    for reordered in (folder / "part.9.parquet", frame.iloc[:, ::-1]):
+        with pytest.raises(ValueError, match="columns in another order"):
+            result.predict(reordered)
 
 
 def test_parquet_floats_keep_their_width(tmp_path, frame):

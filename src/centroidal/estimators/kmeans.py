@@ -15,7 +15,7 @@ from centroidal.partition.kmeans import fit
 from centroidal.partition.options import Init, Options
 from centroidal.runtime.checks import Seed, check_choice
 from centroidal.runtime.memory import MemoryLimit
-from centroidal.sources.matrices import Data
+from centroidal.sources.matrices import Data, is_dask
 
 
 class KMeans(CenterModel):
@@ -105,6 +105,11 @@ class KMeans(CenterModel):
         self.choice_ = result.choice
         self.cutoff_, self._metric = result.cutoff, result._metric
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        state: dict[str, Any] = super().__getstate__()
+        # Lazy labels hold the rows that they are computed from.
+        return {**state, "labels_": None} if is_dask(state.get("labels_")) else state
 
     def _codebook(self) -> Codebook:
         limit = self.memory_limit

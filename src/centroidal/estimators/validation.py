@@ -1,5 +1,6 @@
 """scikit-learn's contract on input: feature names and counts, frames, and its error messages."""
 
+import os
 import warnings
 from typing import Any
 
@@ -21,6 +22,11 @@ def validate_rows(estimator: Any, X: Any, *, reset: bool) -> Any:
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == getattr(estimator, "n_features_in_", None):
             return X
+    if isinstance(X, str | os.PathLike) or is_dask(X):
+        raise TypeError(
+            f"{type(estimator).__name__} needs its rows in memory, so it takes no path and no Dask "
+            "collection. Load the rows or a sample of them, or use KMeans, which streams."
+        )
     refuse_masked(X, "X")
     return validate_data(
         estimator,

@@ -16,7 +16,7 @@ from centroidal.partition.result import KMeansResult
 from centroidal.runtime.checks import Seed
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.runtime.threads import Team
-from centroidal.sources.matrices import Data
+from centroidal.sources.matrices import Data, column_names, opened
 from centroidal.sources.placing import place
 from centroidal.sources.stream import Stream
 
@@ -121,7 +121,7 @@ def kmeans(
 def fit(X: Any, sample_weight: Any, options: Options, warning: type[Warning]) -> KMeansResult:
     """`warning` is the category in which to report clusters that end without rows."""
     team, metric = Team(options.n_threads), check_metric(options.metric, options.p)
-    threads, limit = options.n_threads, options.memory_limit
+    X, threads, limit = opened(X), options.n_threads, options.memory_limit
     placed = place(X, sample_weight, metric, options.trim, most_clusters(options), threads, limit)
     if placed.blocks is None:
         rows = check_rows(placed.X, team, sample_weight, metric)
@@ -150,4 +150,5 @@ def fit(X: Any, sample_weight: Any, options: Options, warning: type[Warning]) ->
         cutoff=run.totals.cutoff * rows.cost_factor,
         _metric=metric,
         _memory_limit=limit,
+        _columns=column_names(X),
     )

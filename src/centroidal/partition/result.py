@@ -11,7 +11,7 @@ from centroidal.partition.codebook import Codebook
 from centroidal.partition.lloyd import StopReason
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import MemoryLimit
-from centroidal.sources.matrices import Data
+from centroidal.sources.matrices import Data, column_names, is_dask, opened
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +51,17 @@ class KMeansResult:
     cutoff: float
     _metric: Metric = field(repr=False)
     _memory_limit: MemoryLimit = field(repr=False)
+    _columns: tuple[object, ...] = field(repr=False)
 
     def __post_init__(self) -> None:
         for entry in fields(self):
             value = getattr(self, entry.name)
             if isinstance(value, np.ndarray):
                 value.setflags(write=False)
+
+    def __getstate__(self) -> dict[str, object]:
+        # Lazy labels hold the rows that they are computed from.
+        return {**vars(self), "labels": None} if is_dask(self.labels) else vars(self)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         self.__dict__.update(state)
@@ -69,6 +74,12 @@ class KMeansResult:
         plain = self._metric == EUCLIDEAN and self.cutoff == np.inf
         if plain and (labels := label_few_rows(X, self.cluster_centers)) is not None:
             return labels
+        X = opened(X)
+        if (columns := column_names(X)) != self._columns and set(columns) == set(self._columns):
+            raise ValueError(
+                f"X has its columns in another order: {list(columns)}, and the fit had "
+                f"{list(self._columns)}."
+            )
         limit = self._memory_limit if memory_limit is None else memory_limit
         book = Codebook(self.cluster_centers, n_threads, self._metric, self.cutoff, limit)
         return book.predict(X)

@@ -25,6 +25,12 @@ def opened(X: Any) -> Any:
     return open_file(Path(X).expanduser()) if isinstance(X, str | os.PathLike) else X
 
 
+def column_names(X: Any) -> tuple[object, ...]:
+    """Of a frame or a Parquet file. Other rows have none."""
+    columns = getattr(X, "columns", None)
+    return tuple(name for name in columns if isinstance(name, str)) if columns is not None else ()
+
+
 def is_dask(X: Any) -> bool:
     # Whoever holds a Dask collection has imported Dask.
     return "dask" in sys.modules and type(X).__module__.startswith("dask")
