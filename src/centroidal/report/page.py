@@ -13,6 +13,7 @@ from centroidal.plot.summaries import DISSOLVED, FULL_SHADE, LOW_TO_HIGH, STABLE
 from centroidal.report.figures import draw_figures
 from centroidal.report.wording import MOST_NAMED, cost_name, hints, row_names, row_noun
 from centroidal.tables.writing import refuse_overwriting, replacing
+from centroidal.workflows.privacy import without_contacts
 from centroidal.workflows.profile import Trait
 from centroidal.workflows.segmentation import Segmentation
 from centroidal.workflows.stability import measure_stability
@@ -47,7 +48,7 @@ def render_report(segmentation: Segmentation) -> str:
         lstrip_blocks=True,
     )
     templates.filters.update(color=color, shade=_shade, standing=_standing)
-    templates.filters.update(counted=_counted, share=_share)
+    templates.filters.update(counted=_counted, share=_share, without_contacts=without_contacts)
     stability, names = measure_stability(segmentation), row_names(segmentation)
     scores = stability.scores.round(2).tolist()  # Judged as they are shown.
     return templates.get_template("page.html").render(

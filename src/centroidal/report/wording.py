@@ -4,6 +4,7 @@ import numpy as np
 
 from centroidal.plot.style import shortened
 from centroidal.runtime.arrays import Array
+from centroidal.workflows.privacy import is_personal
 from centroidal.workflows.rfm import CustomerSegmentation
 from centroidal.workflows.segmentation import Segmentation
 
@@ -21,7 +22,7 @@ def row_noun(result: Segmentation) -> str:
 def row_names(result: Segmentation) -> Array | None:
     """In a small table, the first text column that tells all rows apart, such as provinces.
 
-    The page is sent on, so never one of identifiers, or with digits or an @, as addresses have.
+    The page is sent on, so never one of identifiers or people, or with digits or an @.
     """
     if len(result.labels) > MOST_NAMED:
         return None
@@ -29,6 +30,7 @@ def row_names(result: Segmentation) -> Array | None:
         if (column.role, column.reason) == ("skipped", "text"):
             cells = result.table.first_cells(column.position - 1, len(result.labels))
             is_private = any(c.isdigit() or c == "@" for cell in cells for c in cell)
+            is_private = is_private or is_personal(column.name, cells)
             if len(set(cells)) == len(result.labels) and not is_private:
                 return np.array([shortened(cell) for cell in cells])
     return None

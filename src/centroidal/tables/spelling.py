@@ -4,6 +4,7 @@ The patterns mean the same to Python's `re` and to DuckDB, so a sample and the w
 """
 
 import re
+from unicodedata import normalize
 
 MISSING_MARKERS = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "nil", "missing"}
@@ -64,3 +65,9 @@ def is_text(cell: str) -> bool:
 
 def is_date(cell: str) -> bool:
     return _DATE.fullmatch(cell) is not None
+
+
+def name_words(name: str) -> str:
+    """`CustomerID`, `customer_id` and `Customer ID.` all become `customer id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[\u4e00-\u9fff])(?=[A-Za-z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", normalize("NFKC", spaced).lower()))

@@ -13,6 +13,7 @@ from centroidal.tables.workspace import blocks, count
 from centroidal.workflows.categories import find_levels, indicator, read_codes
 from centroidal.workflows.features import Feature, unit_of
 from centroidal.workflows.prepare import Prepared
+from centroidal.workflows.privacy import is_personal
 from centroidal.workflows.rows import cluster_sizes
 
 # In standard deviations of all rows.
@@ -111,7 +112,7 @@ def profile(table: Table, prepared: Prepared, labels: Array, k: int) -> tuple[Tr
             continue
         levels = find_levels(table, column.position - 1)
         # Names, of which each row has its own, describe nothing.
-        if levels and 1 < len(levels) <= table.n_rows // 3:
+        if levels and 1 < len(levels) <= table.n_rows // 3 and not is_personal(column.name, levels):
             codes = read_codes(table, column.position - 1, levels[:_MOST_LEVELS])
             for code, level in enumerate(levels[:_MOST_LEVELS]):
                 shares = average(codes, partial(indicator, code=code))

@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from centroidal.tables.numbers import NumericColumn
-from centroidal.tables.spelling import is_date, is_missing
+from centroidal.tables.spelling import is_date, is_missing, name_words
 from centroidal.tables.table import Table, TableError, excerpt
 from centroidal.tables.workspace import Workspace, blocks
+from centroidal.workflows.privacy import is_about_people
 
 # A numeric column may hold one stray text cell, or up to this share of them.
 _STRAY_SHARE = 0.05
 # In fewer rows, 1, 2, 3 may well be measurements.
 _SHORTEST_RUNNING_NUMBER = 10
+_LEAST_PHONE_NUMBER = 10**6
 
 _OWNER = "customer|cust|client|user|member|student|employee|patient|passenger|account|order"
 _OWNER += "|invoice|transaction|product|item|stock|store|sample|serial|row|record|phone|zip|post"
@@ -78,7 +80,7 @@ def reason_to_skip(
     table: Table, column: int, numbers: NumericColumn, requested: bool
 ) -> Skip | None:
     """None for a measurement. A `requested` column is skipped only if it cannot be used."""
-    words = _words(table.header[column])
+    words = name_words(table.header[column])
     if not requested and _is_earlier_result(table.names, column):
         return Skip("ignored", "the result of an earlier run")
     n_text = numbers.n_text
@@ -94,7 +96,8 @@ def reason_to_skip(
         return Skip("constant")
     if requested or _any(lambda part: part > np.floor(part), values):
         return None
-    if _IDENTIFIER_NAME.fullmatch(words):
+    is_phone = least >= _LEAST_PHONE_NUMBER and is_about_people(words)
+    if is_phone or _IDENTIFIER_NAME.fullmatch(words):
         return Skip("identifier", "by its name")
     unnamed = table.source.has_header and not words
     if _is_running_number(numbers, most - least, unnamed, table.space):
@@ -113,19 +116,13 @@ def _is_earlier_result(names: Sequence[str], column: int) -> bool:
     return own in ("cluster", "distance") and {"cluster", "distance", "note"} <= set(plain)
 
 
-def _words(name: str) -> str:
-    """`CustomerID`, `customer_id` and `Customer ID.` all become `customer id`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[\u4e00-\u9fff])(?=[A-Za-z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+", normalize("NFKC", spaced).lower()))
-
-
 def _kind_of_text(table: Table, column: int, numbers: NumericColumn, words: str) -> Skip:
     cells = [cell for cell in table.first_cells(column, 100) if not is_missing(cell)]
     if 2 * sum(map(is_date, cells)) > len(cells):
         return Skip("date")
     if _IDENTIFIER_NAME.fullmatch(words):
         return Skip("identifier", "by its name")
-    if numbers.n_numbers <= numbers.n_text:
+    if numbers.n_numbers <= numbers.n_text or is_about_people(words):
         return Skip("text")
     (row,) = numbers.first_text_rows(1)
     example = f"{excerpt(table.cell(row, column))} in data row {row + 1}"
