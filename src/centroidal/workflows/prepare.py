@@ -12,6 +12,7 @@ from centroidal.tables.numbers import NumericColumn, read_numbers
 from centroidal.tables.table import Table, TableError, excerpt
 from centroidal.tables.workspace import Workspace, count
 from centroidal.workflows.categories import MAX_LEVELS, find_levels, indicators, read_codes
+from centroidal.workflows.coordinates import find_places, on_one_scale
 from centroidal.workflows.features import (
     MISSING,
     SCALES,
@@ -122,7 +123,7 @@ def prepare(
     if dropped.all():
         raise TableError("every row has a missing cell; use --missing median, or --ignore columns")
     rules = Rules(scale, missing, centered, fenced=not keep_outliers)
-    fitted = [_fit(candidate, dropped, rules, table.space) for candidate in candidates]
+    fitted = _fit_all(candidates, dropped, rules, table.space)
     described += [column for column, _ in fitted]
     rows = prepare_rows(
         [f for _, features in fitted for f in features], values, missing, table.space
@@ -139,6 +140,29 @@ def _one_hot(table: Table, column: Column) -> _Candidate:
         )
     codes = read_codes(table, column.position - 1, levels)
     return _Candidate(column, indicators(table, codes, len(levels)), levels)
+
+
+def _fit_all(
+    candidates: Sequence[_Candidate], dropped: Array, rules: Rules, space: Workspace
+) -> list[tuple[Column, list[Feature]]]:
+    places = []
+    if rules.scale == "auto" and rules.centered:
+        names = ["" if candidate.levels else candidate.column.name for candidate in candidates]
+        places = find_places(names, [candidate.values[0] for candidate in candidates])
+    mapped, plain = {i for place in places for i in place[:2]}, rules._replace(scale="standard")
+    fitted = [
+        _fit(candidate, dropped, plain if i in mapped else rules, space)
+        for i, candidate in enumerate(candidates)
+    ]
+    for north, east, in_degrees in places:
+        pair, said = on_one_scale(
+            fitted[north][1][0], fitted[east][1][0], in_degrees, alone=len(fitted) == 2
+        )
+        for i, feature in zip((north, east), pair, strict=True):
+            column = fitted[i][0]
+            detail = f"a coordinate, {said}{column.detail.removeprefix('standardised')}"
+            fitted[i] = replace(column, detail=detail), [feature]
+    return fitted
 
 
 def _fit(
