@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from sklearn.datasets import make_moons
+from sklearn.datasets import make_circles, make_moons
 
 from centroidal.cli import main
 
@@ -41,7 +41,12 @@ def test_trimmed_rows_are_marked(cluster):
 
 
 @pytest.mark.parametrize(
-    "options", ["--method dbscan", "--method hierarchical --linkage single --threshold 0.25"]
+    "options",
+    [
+        "--method dbscan",
+        "--method hierarchical --linkage single --threshold 0.25",
+        "--method hierarchical --linkage single",
+    ],
 )
 def test_shapes(cluster, options):
     X, truth = make_moons(400, noise=0.03, random_state=0)
@@ -50,6 +55,15 @@ def test_shapes(cluster, options):
         (row["cluster"], side) for row, side in zip(rows, truth, strict=True) if row["distance"]
     }
     assert len(pairs) == len(dict(pairs)) == 2
+
+
+def test_single_linkage_counts_rings_and_is_not_misled_by_strays(cluster):
+    rings, _ = make_circles(400, noise=0.03, factor=0.4, random_state=0)
+    single = "--method hierarchical --linkage single"
+    assert cluster(rings, single)[0]["sizes"] == [200, 200]
+    assert cluster(np.vstack([rings, [[3, 3], [-2, 2]]]), single)[0]["sizes"] == [200, 200, 1, 1]
+    assert "no clear gap" in cluster(NOISE, single)[0]["notes"][0]
+    assert cluster(rings, f"{single} --max-clusters 1")[0]["k"] == 1
 
 
 @pytest.mark.parametrize(

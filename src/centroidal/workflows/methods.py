@@ -1,5 +1,6 @@
 """The clustering methods that a table can be given to, behind one call."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from centroidal.partition.kmeans import kmeans
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice, check_count
 from centroidal.tables.table import TableError
+from centroidal.workflows.gaps import clusters_at_gap
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,15 @@ def _hierarchical(matrix: Array, method: Method) -> Grouping:
 
     name = method.linkage_name
     tree = linkage(matrix, name, method.metric, p=method.power)
-    k, choice = _count_clusters(matrix, method) if method.threshold is None else (None, None)
+    k = choice = None
+    if name == "single" and method.k is None and method.threshold is None:
+        k, is_clear = clusters_at_gap(tree, method.max_clusters)
+        found = "at the clearest gap between groups of rows"
+        if not is_clear:
+            found = "at its longest stem, as no clear gap parts the rows; try --linkage ward"
+        warnings.warn(f"k={k} comes from cutting the tree {found}", UserWarning, stacklevel=2)
+    elif method.threshold is None:
+        k, choice = _count_clusters(matrix, method)
     return Grouping(
         cut(tree, k, method.threshold),
         choice=choice,
