@@ -67,6 +67,21 @@ def test_ties_and_rows_of_zeros_are_reproduced(method, metric):
     np.testing.assert_array_equal(result.predict(rows), result.labels)
 
 
+@pytest.mark.parametrize("options", [{"method": "hierarchical", "k": 3}, {"method": "dbscan"}])
+def test_fitted_rows_are_kept_out_of_the_model_file(frame, tmp_path, options):
+    result, path = segment(frame, **options), tmp_path / "model.json"
+    result.save(tmp_path)
+    assert not any(repr(value) in path.read_text("utf-8") for value in result.matrix[:, 1].tolist())
+    renamed = path.rename(tmp_path / "other.json")
+    np.testing.assert_array_equal(load(renamed).predict(frame), result.labels)
+    np.save(tmp_path / "model-rows.npy", result.model.anchors[::-1])
+    with pytest.raises(ValueError, match="not the file that was saved"):
+        load(renamed)
+    (tmp_path / "model-rows.npy").unlink()
+    with pytest.raises(FileNotFoundError, match=r"needs model-rows\.npy beside it"):
+        load(renamed)
+
+
 def test_a_model_from_the_first_release_still_opens():
     model = load(SAVED)
     new = {"年龄": [24, 44, 67, 25], "spending": [20, 50, 150, None]}
@@ -88,7 +103,7 @@ def test_new_rows_that_do_not_fit_are_pointed_out(frame):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "newer format version 2"),
+        ({"format_version": 3}, "newer format version 3"),
         ({"format": "other"}, "not a centroidal model"),
         ({"centers": [[1, 2]]}, "'centers' is not valid"),
         ({"anchors": [[float("nan")] * 5] * 3}, "'anchors' is not valid"),

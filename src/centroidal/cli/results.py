@@ -11,7 +11,7 @@ from centroidal.report.page import write_report
 from centroidal.runtime.jit import announce_compiling
 from centroidal.tables.table import TableError
 from centroidal.tables.writing import all_or_nothing, refuse_overwriting
-from centroidal.workflows.segmentation import FILES, Segmentation
+from centroidal.workflows.segmentation import FILES, ROWS_FILE, Segmentation
 
 
 @contextmanager
@@ -32,7 +32,7 @@ def output_folder(
     file: Path,
     out: Path | None,
     suffix: str = "clusters",
-    files: Sequence[str] = (*FILES, "report.html"),
+    files: Sequence[str] = (*FILES, ROWS_FILE, "report.html"),
 ) -> Path:
     """The folder for the results, checked before the work starts."""
     is_piped = str(file) == "-"
@@ -55,11 +55,14 @@ def write_results(
         added, model = segmentation.save(folder), segmentation.model
         progress("drawing the report")
         write_report(segmentation, folder / "report.html")
-    held = f"; it holds {counted(len(model.anchors), 'row')} of your data" * model.holds_rows
+    rows = (
+        f"{counted(len(model.anchors), 'row')} of your data, which predict needs; keep it private"
+    )
     return {
         "labels.csv": f"every row, with {', '.join(added)}",
         "clusters.csv": "each cluster's size, description and profile",
-        "model.json": f"for centroidal predict{held}",
+        "model.json": "for centroidal predict",
+        **({ROWS_FILE: rows} if model.needs_rows else {}),
         "report.html": "the page to read and send on",
     }
 
@@ -76,11 +79,8 @@ def print_results(
         print(*summary.as_text(segmentation), printable(f"Wrote in {folder}:"), sep="\n")
         print(*grid(list(written.items()), left={0, 1}), sep="\n")
         return
-    notes = list(segmentation.notes)
-    if segmentation.model.holds_rows:
-        notes.append(f"model.json is {written['model.json']}")
-    files = {f"{Path(name).stem}_file": str(folder / name) for name in written}
-    print_json({**summary.as_json(segmentation), **files, **(extra or {})}, notes)
+    files = {f"{Path(name).stem.replace('-', '_')}_file": str(folder / name) for name in written}
+    print_json({**summary.as_json(segmentation), **files, **(extra or {})}, segmentation.notes)
 
 
 def print_json(answer: Mapping[str, object], notes: Sequence[str]) -> None:

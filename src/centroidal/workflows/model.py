@@ -54,9 +54,9 @@ class Model:
         return f"<Model: {self.method}, {len(self.centers)} clusters on {columns}>"
 
     @property
-    def holds_rows(self) -> bool:
-        """Whether the anchors are rows of the fitted data, which a reader could recover."""
-        return self.method != "kmeans"
+    def needs_rows(self) -> bool:
+        """Whether the anchors are the fitted rows, and not the centres."""
+        return self.method not in ("kmeans", "kmedoids")
 
     @property
     def why_unplaced(self) -> str:
@@ -77,8 +77,8 @@ class Model:
         return labelled.labels
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, for `load`."""
-        write_model(Path(path), vars(self))
+        """Write the model as JSON, for `load`. Fitted rows that it needs go in NAME-rows.npy."""
+        write_model(Path(path), vars(self), self.needs_rows)
 
     def label(self, table: Table, decimal: str | None = None) -> tuple[Labelled, list[str]]:
         """The labelled table, and notes on cells that could not be taken as they are."""
@@ -95,7 +95,7 @@ class Model:
 
     def assign(self, matrix: Array) -> Array:
         """The cluster of each prepared row."""
-        if self.method in ("kmeans", "kmedoids"):
+        if not self.needs_rows:
             book = Codebook(self.anchors, None, check_metric(self.metric, self.p), self.reach)
             return np.append(self.anchor_labels, -1)[book.predict(matrix)]
         from centroidal.density.prediction import nearest_core

@@ -1,5 +1,10 @@
-"""model.json: the fields of a `Model` as plain JSON, checked when they are read."""
+"""model.json: the fields of a `Model` as plain JSON, checked when they are read.
 
+Anchors that are the user's own rows go in a second file, so that model.json can be passed on.
+"""
+
+import hashlib
+import io
 import json
 import math
 from collections.abc import Mapping
@@ -12,18 +17,29 @@ import numpy as np
 from centroidal.geometry.checking import check_metric
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import require_memory
-from centroidal.tables.writing import replacing
+from centroidal.tables.writing import all_or_nothing, replacing
 from centroidal.workflows.features import MISSING, Feature
 from centroidal.workflows.methods import METHODS
 
-FORMAT, VERSION = "centroidal model", 1
+FORMAT, VERSION = "centroidal model", 2
 _PARSED_BYTES = 6  # for each byte of JSON
 
 
-def write_model(path: Path, fields: Mapping[str, Any]) -> None:
+def rows_file(path: Path) -> Path:
+    return path.with_name(f"{path.stem}-rows.npy")
+
+
+@all_or_nothing()
+def write_model(path: Path, fields: Mapping[str, Any], rows_apart: bool) -> None:
     document = {"format": FORMAT, "format_version": VERSION, **fields}
     document["features"] = [asdict(feature) for feature in fields["features"]]
     document["reach"] = fields["reach"] if math.isfinite(fields["reach"]) else None
+    if rows_apart:
+        np.save(rows := io.BytesIO(), fields["anchors"])
+        with replacing(rows_file(path)) as file:
+            file.write(rows.getbuffer())
+        digest = hashlib.sha256(rows.getbuffer()).hexdigest()
+        document["anchors"] = {"file": rows_file(path).name, "sha256": digest}
     with replacing(path) as file:
         for number, (key, value) in enumerate(document.items()):
             plain = value.tolist() if isinstance(value, np.ndarray) else value
@@ -51,12 +67,27 @@ def read_model(path: Path) -> dict[str, Any]:
             f"{VERSION}; upgrade centroidal"
         )
     try:
-        _require(version == VERSION, "format_version")
+        _require(version in range(1, VERSION + 1), "format_version")
+        if isinstance(document["anchors"], dict):
+            document["anchors"] = _read_rows(path, document["anchors"])
         return _checked(document)
     except KeyError as error:
         raise ValueError(f"{path} is damaged: {error} is missing") from error
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {error}") from error
+
+
+def _read_rows(model: Path, entry: Mapping[str, Any]) -> Array:
+    path = model.with_name(entry["file"])  # Never in another folder.
+    if not path.is_file():
+        raise FileNotFoundError(
+            f"{model} labels by the rows that it was fitted on, and needs {path.name} beside it"
+        )
+    require_memory(3 * path.stat().st_size, "The model", "Free some memory.")
+    content = path.read_bytes()
+    if hashlib.sha256(content).hexdigest() != entry["sha256"]:
+        raise ValueError(f"{path.name} is not the file that was saved with it")
+    return np.lib.format.read_array(io.BytesIO(content))
 
 
 def _require(condition: object, key: str) -> None:
@@ -85,9 +116,13 @@ def _feature(entry: Mapping[str, Any]) -> Feature:
 
 
 def _points(document: Mapping[str, Any], key: str, width: int) -> Array:
-    _require(all(isinstance(row, list) and len(row) == width for row in document[key]), key)
+    if not isinstance(document[key], np.ndarray):
+        _require(all(isinstance(row, list) and len(row) == width for row in document[key]), key)
     points = np.array(document[key])
-    _require(points.ndim == 2 and points.dtype.kind in "if" and np.isfinite(points).all(), key)
+    _require(
+        points.shape[1:] == (width,) and points.dtype.kind in "if" and np.isfinite(points).all(),
+        key,
+    )
     return points.astype(np.float64)
 
 

@@ -16,11 +16,13 @@ from centroidal.tables.workspace import count
 from centroidal.tables.writing import all_or_nothing, refuse_overwriting, write_records
 from centroidal.workflows.methods import Method
 from centroidal.workflows.model import Model
+from centroidal.workflows.model_file import rows_file
 from centroidal.workflows.prepare import Column, Prepared
 from centroidal.workflows.profile import Trait
 from centroidal.workflows.rows import Labelled
 
 FILES = ("labels.csv", "clusters.csv", "model.json")
+ROWS_FILE = rows_file(Path(FILES[-1])).name
 _MOST_SHOWN = 30  # clusters, in a summary
 
 
@@ -166,7 +168,7 @@ class Segmentation(Labelled):
         """Write labels.csv, clusters.csv and model.json; return the columns added to the first."""
         labels, clusters, model = targets = [Path(folder, name) for name in FILES]
         if (path := self.table.source.path) and path.exists():
-            for target in targets:
+            for target in (*targets, rows_file(model)):
                 refuse_overwriting(path, target)
         columns = self.clusters()
         rows = [[_cell(value) for value in row] for row in zip(*columns.values(), strict=True)]
