@@ -207,3 +207,13 @@ def test_an_invoices_repeated_total_is_never_added_up_unasked(sales):
         rfm(sales(text + "2,c0,2024-01-02,7\n"), 2, amount_per="invoice")
     with pytest.raises(ValueError, match="needs an --amount"):
         rfm(sales(), 2, amount_per="invoice")
+
+
+def test_the_memory_limit_holds_for_the_transactions_and_the_customers(sales, tmp_path, capsys):
+    assert rfm(sales(), 2, memory_limit="64MB").table.space.limit == 64 * 10**6
+    lines = (f"{i % 97},202401{i % 28 + 1:02},{i % 13}\n" for i in range(60_000))
+    path = sales("customer,date,amount\n" + "".join(lines))
+    command = ["rfm", str(path), "-k", "2", "--out", str(tmp_path / "out"), "--memory-limit"]
+    assert main([*command, "16MB"]) == 1
+    assert "--memory-limit of 21MB or more" in capsys.readouterr().err
+    assert main([*command, "21MB"]) == 0

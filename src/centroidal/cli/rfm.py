@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--date-order", type=str.lower, choices=("dmy", "mdy", "ymd"), help="for 01/02/2024")
     options.add_clustering(parser)
     options.add_reading(parser)
+    options.add_large_tables(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -51,6 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
             as_of=arguments.as_of,
             date_order=arguments.date_order,
             decimal=arguments.decimal,
+            memory_limit=arguments.memory_limit,
             progress=progress,
             **options.clustering(arguments),
             **options.reading(arguments),

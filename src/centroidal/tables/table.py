@@ -18,7 +18,7 @@ from centroidal.tables.workspace import Workspace
 MAX_COLUMNS = 10_000
 _BYTES_A_CELL = 24  # at the least: as read, as a number and as a feature
 _FETCHED_BYTES = 64  # for each row of a query's result, on its way into an array
-_DISTINCT_BYTES = 100  # for each row, in the steps that follow too
+GROUPING_BYTES = 100  # for each row, in the steps that follow too
 _DISK_FULL = "the disk for scratch files is full; set TMPDIR to a folder on a larger one"
 
 
@@ -101,7 +101,7 @@ class Table:
 
     def distinct(self, expression: str) -> tuple[list[str], NDArray[np.int64]]:
         """The values of an expression over `cells` as they first appear, and each row's index."""
-        require_memory(_DISTINCT_BYTES * self.n_rows, "Grouping the rows", "Use fewer of them.")
+        require_memory(GROUPING_BYTES * self.n_rows, "Grouping the rows", "Use fewer of them.")
         rows = f"(SELECT rowid AS row, coalesce({expression}, '') AS text FROM cells)"
         self.database.execute(f"""
             CREATE OR REPLACE TEMP TABLE distinct_texts AS

@@ -4,6 +4,7 @@ Recency, frequency and monetary value as in Hughes, "Strategic Database Marketin
 """
 
 import datetime
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -15,10 +16,12 @@ import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice
+from centroidal.runtime.memory import MemoryLimit
 from centroidal.tables.dates import parse_day
-from centroidal.tables.table import Table, TableError, builtin_errors, claim_name
+from centroidal.tables.table import GROUPING_BYTES, Table, TableError, builtin_errors, claim_name
 from centroidal.tables.typed import from_columns
-from centroidal.tables.writing import refuse_overwriting, write_records
+from centroidal.tables.workspace import WORK_SHARE
+from centroidal.tables.writing import all_or_nothing, refuse_overwriting, write_records
 from centroidal.workflows.model import as_table
 from centroidal.workflows.prepare import Column
 from centroidal.workflows.segment import segment
@@ -71,8 +74,9 @@ class CustomerSegmentation(Segmentation):
         target = Path(folder, RECONCILIATION_FILE)
         if (path := self.table.source.path) and path.exists():
             refuse_overwriting(path, target)
-        added = super().save(folder)
-        write_records(target, Tally._fields, self.reconciliation)
+        with all_or_nothing():
+            added = super().save(folder)
+            write_records(target, Tally._fields, self.reconciliation)
         return added
 
 
@@ -95,6 +99,7 @@ def rfm(
     decimal: str | None = None,
     has_header: bool | None = None,
     sheet: str | None = None,
+    memory_limit: MemoryLimit = None,
     progress: Callable[[str], object] = lambda stage: None,
     **options: Any,
 ) -> CustomerSegmentation:
@@ -115,7 +120,7 @@ def rfm(
         after the last transaction.
     date_order : {"dmy", "mdy", "ymd"}
         For dates such as 01/02/2024, where the column does not show it.
-    encoding, separator, decimal, has_header, sheet, progress, **options
+    encoding, separator, decimal, has_header, sheet, memory_limit, progress, **options
         As in `segment`.
 
     Returns
@@ -127,8 +132,14 @@ def rfm(
         check_choice(amount_per, "amount_per", ("line", "invoice"))
     progress("reading")
     table = as_table(
-        data, encoding=encoding, separator=separator, has_header=has_header, sheet=sheet
+        data,
+        encoding=encoding,
+        separator=separator,
+        has_header=has_header,
+        sheet=sheet,
+        memory_limit=memory_limit,
     )
+    _check_room(table)
     requests = {"customer": customer, "date": date, "invoice": invoice}
     requests |= {"amount": amount, "quantity": quantity, "price": price}
     columns = find_transaction_columns(table, requests)
@@ -151,7 +162,7 @@ def rfm(
             f"spend is monetary, but 0 for the customers who returned more than they bought "
             f"({n_negative:,})"
         )
-    summed = from_columns(list(customers.values()), list(customers), table.source)
+    summed = from_columns(list(customers.values()), list(customers), table.source, table.space)
     summed = replace(summed, notes=tuple(notes))
     result = segment(summed, k, columns=features, progress=progress, **options)
     result = result.named(_names(standings, result.labels, result.k))
@@ -169,6 +180,15 @@ def rfm(
         as_of=found.as_of,
         reconciliation=found.reconciliation,
     )
+
+
+def _check_room(table: Table) -> None:
+    needed = GROUPING_BYTES * table.n_rows
+    if table.space.is_limit_given and needed > table.space.work_bytes:
+        raise TableError(
+            f"summing up {table.n_rows:,} transactions by customer needs a --memory-limit of "
+            f"{math.ceil(needed / WORK_SHARE / 1e6) + 1}MB or more"
+        )
 
 
 def _as_date(given: str | datetime.date | None) -> datetime.date | None:
