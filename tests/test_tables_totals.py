@@ -24,6 +24,9 @@ def path(tmp_path):
         "Total,208.6,68,15.2\n",
         "合　计,208.6,68,3.1\n",  # A ratio is not summed.
         "总计：,209,,\n",
+        ",208.6,68,3.1\n",
+        ",209,,\n",
+        "Итого,208.6,68,15.2\n",
         "GRAND TOTAL,208.6,68,\nAverage,52.15,17,3.8\n",
         "平均,52.2,17,3.8\n",
     ],
@@ -36,6 +39,28 @@ def test_a_file_with_totals_gives_the_result_of_one_without(path, last):
     assert all("left out" in note for note in result.notes)
     with pytest.warns(UserWarning, match="left out"):
         assert clean.predict(path(HEAD + ROWS + last)).tolist() == clean.labels.tolist()
+
+
+@pytest.mark.parametrize("spelling", [{}, {"sep": ";", "decimal": ","}])
+def test_sums_under_a_table_of_numbers_need_no_label(path, spelling):
+    frame = pd.DataFrame(np.random.default_rng(0).lognormal(size=(500, 3)), columns=list("abc"))
+    frame.loc[500] = frame.sum()
+    assert read_table(path(frame.round(2).to_csv(index=False, **spelling))).n_rows == 500
+    assert read_table(frame).summary_rows == (500,)
+    frame.loc[500] *= 1.01
+    assert read_table(path(frame.round(2).to_csv(index=False, **spelling))).n_rows == 501
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "who,a,b\np,1,2\nq,1,1\nr,1,2\ns,3,5\n",
+        "a\n" + "".join(f"{2**i}\n" for i in range(16)),
+        HEAD + ROWS + ",208.6,9,5.5\n",
+    ],
+)
+def test_a_last_row_that_adds_up_by_chance_stays(path, text):
+    assert read_table(path(text)).n_rows == text.count("\n") - 1
 
 
 def test_the_label_may_be_in_any_column(path):
