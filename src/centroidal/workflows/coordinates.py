@@ -40,7 +40,7 @@ def find_places(names: Sequence[str], columns: Sequence[Array]) -> list[Place]:
     def is_within(column: int, bound: float) -> bool:
         # Most of a sample will do, since a mistyped cell is no reason to stretch the map.
         sample = columns[column][:: len(columns[column]) // 1000 + 1]
-        return 2 * np.count_nonzero(np.abs(sample) > bound) < np.count_nonzero(~np.isnan(sample))
+        return bool(np.sum(np.abs(sample) > bound) < np.sum(np.abs(sample) <= bound))
 
     places = [
         Place(north, east, True)
