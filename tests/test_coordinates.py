@@ -30,7 +30,7 @@ def test_among_other_columns_a_map_keeps_its_shape_and_has_the_say_of_two():
     assert ground.var(axis=0).sum() == pytest.approx(2)
 
 
-@pytest.mark.parametrize("names", [["X", "Y"], ["Easting", "Northing"]])
+@pytest.mark.parametrize("names", [["X_COORD", "Y_COORD"], ["Easting", "Northing"]])
 def test_plane_coordinates_keep_their_unit_however_skewed(names):
     points = np.random.default_rng(1).lognormal([3, 4], 0.7, (300, 2))
     result = segment(pd.DataFrame(points, columns=names), 2)

@@ -49,7 +49,7 @@ def test_roles(prepared, name, cells, expected):
 
 
 def test_gaps_get_the_median_and_columns_are_standardised(prepared):
-    result = prepared({"x": [1, "?", 2, 9], "b": [4, 3, 8, 1]})
+    result = prepared({"x": [1, "?", 2, 9], "y": [4, 3, 8, 1]})
     filled = np.array([[1, 4], [2, 3], [2, 8], [9, 1]])
     np.testing.assert_allclose(result.matrix, (filled - filled.mean(0)) / filled.std(0))
     np.testing.assert_allclose(result.in_original_units(result.matrix), filled)
@@ -63,13 +63,13 @@ def test_extreme_magnitudes_standardise(prepared, unit):
 
 
 def test_a_stray_cell_is_reported_with_its_row(prepared):
-    result = prepared({"x": [1, 5, "about 3", 7], "b": [4, 3, 8, 1]})
+    result = prepared({"x": [1, 5, "about 3", 7], "y": [4, 3, 8, 1]})
     assert np.isnan(result.rows.values[0]).tolist() == [False, False, True, False]
     assert "'about 3' in data row 3" in result.notes[0]
 
 
 def test_a_decimal_mark_taken_from_other_columns_is_pointed_out(prepared):
-    result = prepared({"x": ["4,227", "6,493"], "b": ["0,5", "2"]})
+    result = prepared({"x": ["4,227", "6,493"], "y": ["0,5", "2"]})
     assert result.columns[0].mean == pytest.approx(5.36)
     assert "'4,227' in data row 1 was read as a decimal; --decimal ." in result.notes[0]
 
@@ -90,10 +90,10 @@ def test_columns_are_chosen_by_name_or_position(prepared):
         ({"x": [1, 5]}, {"columns": ["2"]}, "no column '2'"),
         ({"x": [1, 5], "t": ["2024-01-01"] * 2}, {"columns": ["t"]}, "'t' is not numeric"),
         ({"x": range(200), "t": [f"a{i}" for i in range(200)]}, {"columns": ["t"]}, "too many"),
-        ({"x": [1, 5, "", ""], "b": ["", "", 2, 3]}, {"missing": "drop"}, "every row"),
+        ({"x": [1, 5, "", ""], "y": ["", "", 2, 3]}, {"missing": "drop"}, "every row"),
         ({"x": [1, 5]}, {"scale": "huge"}, "scale"),
         ({"x": [1, 1], "t": "ab"}, {}, "'x': constant, 't': text"),
-        ({"x": ["1,234", "2,500"], "b": [1, 5]}, {}, "'1,234' in data row 1.*--decimal"),
+        ({"x": ["1,234", "2,500"], "y": [1, 5]}, {}, "'1,234' in data row 1.*--decimal"),
     ],
 )
 def test_mistakes_are_explained(prepared, table, options, message):
@@ -105,7 +105,7 @@ def test_mistakes_are_explained(prepared, table, options, message):
     ("missing", "expected"), [("median", [1, 2, 2, 9]), ("zero", [1, 0, 2, 9]), ("drop", [1, 2, 9])]
 )
 def test_ways_with_missing_cells(prepared, missing, expected):
-    result = prepared({"x": [1, "?", 2, 9, "?"], "b": [4, 3, 8, 1, "?"]}, missing=missing)
+    result = prepared({"x": [1, "?", 2, 9, "?"], "y": [4, 3, 8, 1, "?"]}, missing=missing)
     kept = result.matrix[~result.rows.dropped]
     np.testing.assert_allclose(result.in_original_units(kept)[:, 0], expected, atol=1e-12)
     np.testing.assert_allclose([kept.mean(axis=0), kept.std(axis=0)], [[0, 0], [1, 1]], atol=1e-12)

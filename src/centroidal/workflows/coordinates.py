@@ -19,7 +19,6 @@ _NORTHING, _EASTING = (
     re.compile(rf"(?:.* )?(?:{word}|{axis} ?coord(?:inate)?|(?:coord|utm) {axis})|{axis} ?坐标")
     for word, axis in (("northing", "y"), ("easting", "x"))
 )
-_MOST_ELONGATED = 10  # A bare x and y whose ranges differ more are hardly in one unit.
 
 
 class Place(NamedTuple):
@@ -47,10 +46,6 @@ def find_places(names: Sequence[str], columns: Sequence[Array]) -> list[Place]:
         for north, east in pairs(_LATITUDE, _LONGITUDE)
         if is_within(north, 90) and is_within(east, 360)
     ]
-    if sorted(words) == ["x", "y"]:
-        short, long = sorted(float(np.fmax.reduce(c)) - float(np.fmin.reduce(c)) for c in columns)
-        if long <= _MOST_ELONGATED * short:
-            return [Place(words.index("y"), words.index("x"), False)]
     return places + [Place(*pair, False) for pair in pairs(_NORTHING, _EASTING)]
 
 
