@@ -10,12 +10,14 @@ from numba.core import event
 from numba.extending import overload
 
 from centroidal.runtime.cache import KernelCache
+from centroidal.runtime.inlining import InliningCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's allocator there are no reference counts, and NumPy does all the allocating.
 # There is no fastmath either: the error bounds need strict arithmetic.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINED = {"forceinline": True, "pipeline_class": InliningCompiler, **_OPTIONS}
 
 
 if numba.config.DISABLE_JIT:
@@ -31,9 +33,7 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile into the kernels that call it. Python must not call it."""
-    return cast(
-        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    )
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_INLINED)(function))
 
 
 _ENTRY_POINTS: dict[tuple[Any, bytes], Callable[..., Any]] = {}
@@ -70,7 +70,7 @@ def generic(function: Function) -> Function:
             versions[kind] for kind in arguments[0].instance_class.mro() if kind in versions
         )
 
-    overload(function, jit_options={"forceinline": True, **_OPTIONS}, strict=False)(choose)
+    overload(function, jit_options=_INLINED, strict=False)(choose)
     return function
 
 
