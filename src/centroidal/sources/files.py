@@ -25,7 +25,7 @@ def _magic(path: Path) -> bytes:
         return file.read(4)
 
 
-def _parquet_files(folder: Path) -> list[Path]:
+def parquet_files(folder: Path) -> list[Path]:
     """In the order of their names, with part.2 before part.10. Writers mark side files . or _"""
     files = [
         path
@@ -210,7 +210,7 @@ def open_file(path: Path) -> Array | ParquetRows:
     """A .npy file, a Parquet file or a folder of Parquet files. No row is read yet."""
     rows: Array | ParquetRows
     if path.is_dir():
-        rows = ParquetRows(_parquet_files(path))
+        rows = ParquetRows(parquet_files(path))
     elif (magic := _magic(path)) == _PARQUET:
         rows = ParquetRows([path])
     elif magic == _NPY:

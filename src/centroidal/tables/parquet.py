@@ -15,25 +15,6 @@ from centroidal.tables.workspace import Workspace
 MAGIC = b"PAR1"
 
 
-def parquet_files(folder: Path) -> list[Path]:
-    """In the order of their names, with part-2 before part-10. Markers and checksums are not."""
-    files = [
-        path
-        for path in folder.rglob("*")
-        if path.is_file()
-        and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
-        and (path.suffix.lower() == ".parquet" or _starts_as_parquet(path))
-    ]
-    if not files:
-        raise TableError("this folder holds no Parquet file; name a regular file")
-    return sorted(files, key=lambda f: re.sub("[0-9]+", lambda n: n[0].zfill(30), f.as_posix()))
-
-
-def _starts_as_parquet(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
-
-
 def read_parquet(files: list[Path], folder: Path | None, space: Workspace) -> Table:
     """Subfolders of `folder` with names such as `year=2024` give a column each."""
     database = space.open_database(n_columns=1)

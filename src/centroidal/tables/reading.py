@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from centroidal.runtime.memory import MemoryLimit
+from centroidal.sources.files import parquet_files
 from centroidal.tables import parquet
 from centroidal.tables.delimited import read_delimited
 from centroidal.tables.table import Table, TableError, builtin_errors
@@ -42,7 +43,7 @@ def read_table(
     if isinstance(source, str | os.PathLike):
         path = None if os.fspath(source) == "-" else Path(source)
         if path and path.is_dir():
-            table = parquet.read_parquet(parquet.parquet_files(path), path, space)
+            table = parquet.read_parquet(_parquet_folder(path), path, space)
         else:
             file = _regular_file(path, space)
             table = _read_file(file, space, encoding, separator, has_header, sheet)
@@ -112,3 +113,10 @@ def _spool(stream: IO[bytes] | gzip.GzipFile, target: Path, space: Workspace) ->
             space.require_disk(_COPIES * (file.tell() + len(block)))
             file.write(block)
     return target
+
+
+def _parquet_folder(folder: Path) -> list[Path]:
+    try:
+        return parquet_files(folder)
+    except ValueError:
+        raise TableError("this folder holds no Parquet file; name a regular file") from None
