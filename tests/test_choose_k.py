@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 from sklearn.datasets import make_blobs
 
-from centroidal import KMeans, choose_k, silhouette_samples, silhouette_score
+from centroidal import KMeans, choose_k, kmeans, silhouette_samples, silhouette_score
 
 FOUR = make_blobs(400, centers=[[0, 0], [9, 0], [0, 9], [9, 9]], random_state=0)[0]
 
@@ -84,3 +84,10 @@ def test_silhouette_ignores_an_offset():
 def test_silhouette_refuses_unusable_labels(labels):
     with pytest.raises(ValueError, match="labels"):
         silhouette_score(FOUR, labels)
+
+
+def test_a_small_table_is_not_crumbled_into_lone_rows():
+    for seed in range(8):
+        X = np.random.default_rng(seed).lognormal(size=(70, 14))
+        result = kmeans(X, "auto", random_state=seed)
+        assert np.count_nonzero(np.bincount(result.labels) == 1) <= 1

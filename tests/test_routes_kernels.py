@@ -93,7 +93,7 @@ def test_radii_and_gaps_bound_the_true_distances(kind, growth, in_bytes, monkeyp
 def test_boxes_keep_every_nearest_center(kind):
     for seed, k in enumerate([2, 17, 70, 300]):
         random = np.random.default_rng(seed)
-        X = naive.awkward_rows(kind, random, 5000, 4 - seed, [np.float32, np.float64][seed % 2])
+        X = naive.awkward_rows(kind, random, 20_000, 4 - seed, [np.float32, np.float64][seed % 2])
         assigner = Assigner(Packing(check_rows(X, Team()), Team(2)), k, by_place=True)
         for _ in range(2):
             centers = X[random.integers(len(X), size=k)].astype(float)

@@ -29,6 +29,7 @@ _BEYOND = 2  # An elbow is judged by the k after it, and one alone may be a poor
 _FINALISTS = 3
 _LEAST_SHARPNESS = 1.15  # A smooth decline has about 1.
 _MOST_SEGMENTS = 10  # More are not useful where nothing in the data calls for them.
+_FEW_ROWS = 10  # to a cluster
 _TIGHTNESS, _VALLEY_DEPTH = 2.5, 2.0  # standard deviations that real clusters show
 
 _COLUMNS = ("sse", "calinski_harabasz", "davies_bouldin", "silhouette", "score")
@@ -158,6 +159,8 @@ def choose(
         """At least 1 for real clusters."""
         if scores[k - 1] < _LEAST_SHARPNESS * table["silhouette"][k - 1]:
             return 0.0
+        if steps[k - 1].n_lone > 1 and n_rows < _FEW_ROWS * k:
+            return 0.0  # Crumbs of a small table always look tight and far apart.
         depth = examiner.valley_depth(centers[k]) / _VALLEY_DEPTH
         return depth if depth < 1 else min(depth, examiner.tightness(centers[k]) / _TIGHTNESS)
 

@@ -34,6 +34,7 @@ class Step(NamedTuple):
     davies_bouldin: float
     silhouette: float
     centers: Array
+    n_lone: int = 0  # clusters of one row
 
 
 def silhouette_rows(rows: Rows) -> int:
@@ -85,6 +86,7 @@ def _score(source: MemorySource, run: Run, total_cost: float, sampled: Array, sa
         davies_bouldin(run.centers, radii, rows, team),
         float(np.average(scores, weights=sample.all_weights(kept))),
         run.centers,
+        int(np.count_nonzero(totals.counts == 1)),
     )
 
 
