@@ -80,7 +80,7 @@ class Assigner:
             )
             work = int(scoring + self._pass_work) // packing.n_tiles
         return packing.team.run(
-            lambda queue, slot: self._label_tiles(
+            lambda queue, slot: self._label_tiles.call(
                 queue, rows, frame, tiles, packed, state, boxes, self._scratch[slot]
             ),
             len(state.moved),
@@ -94,7 +94,7 @@ class Assigner:
             self._bounds = empty_bounds(packing, self.n_centers, state)
         bounds = self._bounds
         return packing.team.run(
-            lambda queue, slot: self._label_spans(
+            lambda queue, slot: self._label_spans.call(
                 queue, rows, frame, tiles, packed, state, bounds, self._scratch[slot]
             ),
             len(bounds.gaps[:most_spans]),

@@ -1,7 +1,7 @@
 """Centres packed to match the tiles, and how far each has moved since it was last packed."""
 
 from collections.abc import Callable
-from functools import partial, singledispatch
+from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
@@ -122,5 +122,6 @@ def empty_centers(rows: Rows, n_centers: int, tiles: Tiles) -> PackedCenters:
 def center_packer(rows: Rows, tiles: Tiles, team: Team) -> CenterPacker:
     if isinstance(tiles, ByteTiles):
         pack = Pinned(_pack_byte_centers)
-        return lambda *given: pack(rows, *given, *staging(rows.n_features, 1))
-    return partial(Pinned(_pack_float_centers), rows)
+        return lambda *given: pack.call(rows, *given, *staging(rows.n_features, 1))
+    pack = Pinned(_pack_float_centers)
+    return lambda *given: pack.call(rows, *given)

@@ -47,15 +47,14 @@ class Pinned:
 
     def __init__(self, function: Any) -> None:
         self._function = function
-        self._entry_point: Callable[..., Any] | None = None
+        self.call: Callable[..., Any] = self._match_and_call
 
-    def __call__(self, *arguments: Any) -> Any:
-        if self._entry_point is None:
-            key = (self._function, compute_fingerprint(arguments))
-            if key not in _ENTRY_POINTS:
-                _ENTRY_POINTS[key] = self._function.compile(tuple(map(numba.typeof, arguments)))
-            self._entry_point = _ENTRY_POINTS[key]
-        return self._entry_point(*arguments)
+    def _match_and_call(self, *arguments: Any) -> Any:
+        key = (self._function, compute_fingerprint(arguments))
+        if key not in _ENTRY_POINTS:
+            _ENTRY_POINTS[key] = self._function.compile(tuple(map(numba.typeof, arguments)))
+        self.call = _ENTRY_POINTS[key]
+        return self.call(*arguments)
 
 
 _VERSIONS: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}

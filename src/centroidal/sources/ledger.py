@@ -244,7 +244,7 @@ class Ledger:
         shares = -(-packing.team.threads_for(work) // n_blocks) * self._least_shares
         given = (packing.rows, packing.tiles.order, state, books, shares, recounting)
         counts = packing.team.run(
-            lambda queue, _: self._post_moves(queue, *given, np.empty(_MOVES_SHAPE, np.int32)),
+            lambda queue, _: self._post_moves.call(queue, *given, np.empty(_MOVES_SHAPE, np.int32)),
             n_blocks * shares,
             work // (n_blocks * shares) + 1,
         )
@@ -265,12 +265,12 @@ class Ledger:
             self._moved = self._post(False, 2 * self._moved)
         means, summary = np.empty(centers.shape), np.empty((3, len(centers)))
         books, exact = self._books, self._exact_means
-        cost, n_recount, n_empty, shift, variance = self._balance(
+        cost, n_recount, n_empty, shift, variance = self._balance.call(
             books, centers, means, exact, summary
         )
         if n_recount:
             self._recount(centers)
-            cost, _, n_empty, shift, variance = self._balance(books, centers, means, exact, summary)
+            cost, _, n_empty, shift, variance = self._balance.call(books, centers, means, exact, summary)
         packing.work += 2 * self._moved * self._row_work
         if packing.rows.scales.size:
             means, shift = directions(means, given, packing.rows)
