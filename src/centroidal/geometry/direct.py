@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from centroidal.geometry.boxes import TILES_IN_BOX, Boxes, list_inside
-from centroidal.geometry.fetching import fetch_lines, fetch_rows
-from centroidal.geometry.nearest import Labelling, label_half
+from centroidal.geometry.fetching import Fetch, fetch_lines, fetch_rows
+from centroidal.geometry.nearest import Labelling
 from centroidal.geometry.packed_centers import PackedCenters
-from centroidal.geometry.rows import Rows
+from centroidal.geometry.rows import Rows, row_cost
 from centroidal.geometry.screen import (
     GROUP,
     Scratch,
@@ -22,7 +22,7 @@ from centroidal.geometry.screen import (
     row_terms,
     sum_words,
 )
-from centroidal.geometry.tiles import HALF, SIZE, TILE, Frame, Tiles
+from centroidal.geometry.tiles import SIZE, TILE, Frame, Tiles
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.host import STRIP
 from centroidal.runtime.jit import inline, kernel
@@ -31,6 +31,7 @@ from centroidal.runtime.simd import (
     load,
     maximum,
     minimum,
+    pop_lane,
     reinterpret,
     splat,
     store,
@@ -50,6 +51,28 @@ def _rank(costs: Any, center: Any, ranking: Any) -> tuple[Any, Any, Any]:
 
 
 @inline
+def _group_costs(
+    rows: Rows,
+    tiles: Tiles,
+    packed: PackedCenters,
+    first: int,
+    group: Any,
+    left: int,
+    lift: Any,
+    fetch: Fetch,
+) -> tuple[Any, Fetch]:
+    """Floors plus `lift`. Past the `left` centres that the list still has, they are infinite."""
+    (a, b, c, d), never = group, np.float32(np.inf)
+    sums = (
+        lift + packed.start[a],
+        lift + (packed.start[b] if left > 1 else never),
+        lift + (packed.start[c] if left > 2 else never),
+        lift + (packed.start[d] if left > 3 else never),
+    )
+    return sum_words(rows, tiles, first, packed, group, sums, fetch)
+
+
+@inline
 def _label_strip(
     rows: Rows,
     frame: Frame,
@@ -57,32 +80,42 @@ def _label_strip(
     packed: PackedCenters,
     first: int,
     count: int,
-    listed: Array,
+    scratch: Scratch,
     labels: Array,
-) -> Any:
-    """Give STRIP rows to their best-scoring centres. Gives the lanes in doubt."""
-    never = np.float32(np.inf)
-    highest = reinterpret(splat(never, STRIP), np.int32)
+) -> int:
+    """Label STRIP rows with the nearest listed centres. Gives the exact distances measured."""
+    highest = reinterpret(splat(np.float32(np.inf), STRIP), np.int32)
     sizes, ranking = row_terms(tiles, first, SIZE, highest), (highest, highest, highest)
     slack = row_slack(sizes, frame) * 2.0
     lift = sizes + slack  # It makes every score positive.
     fetch = fetch_rows(tiles, first + _AHEAD, STRIP, (count + GROUP - 1) // GROUP)
     for slot in range(0, count, GROUP):
-        a, b, c, d = group = group_at(listed, slot)
-        sums = (
-            lift + packed.start[a],
-            lift + (packed.start[b] if slot + 1 < count else never),
-            lift + (packed.start[c] if slot + 2 < count else never),
-            lift + (packed.start[d] if slot + 3 < count else never),
-        )
-        sums, fetch = sum_words(rows, tiles, first, packed, group, sums, fetch)
-        ranking = _rank(sums[1], b, _rank(sums[0], a, ranking))
-        ranking = _rank(sums[3], d, _rank(sums[2], c, ranking))
+        a, b, c, d = group = group_at(scratch.listed, slot)
+        costs, fetch = _group_costs(rows, tiles, packed, first, group, count - slot, lift, fetch)
+        ranking = _rank(costs[1], b, _rank(costs[0], a, ranking))
+        ranking = _rank(costs[3], d, _rank(costs[2], c, ranking))
     store(labels, first, ranking[2])
     best, second = reinterpret(ranking[0], np.float32), reinterpret(ranking[1], np.float32)
     # The winner's score is as wide as its size is large, and |c|^2 <= 2 |x|^2 + 2 |x - c|^2.
     width = 4.5 * frame.rounding / (1 - 4 * frame.rounding)
-    return second <= add_product(best + slack, best + sizes, width)
+    limit = add_product(best + slack, best + sizes, width)
+    doubtful, measured = second <= limit, 0
+    if not doubtful:
+        return 0
+
+    store(scratch.closest, 0, splat(np.inf, STRIP))
+    for slot in range(0, count, GROUP):  # in ascending order, so a tie keeps the lowest
+        group = group_at(scratch.listed, slot)
+        costs, _ = _group_costs(rows, tiles, packed, first, group, count - slot, lift, fetch)
+        for member in range(GROUP):
+            lanes, center = (costs[member] <= limit) & doubtful, group[member]
+            while lanes:
+                lane, lanes = pop_lane(lanes)
+                cost = row_cost(rows, tiles.order[first + lane], packed.exact, int(center))
+                if cost < scratch.closest[lane]:
+                    scratch.closest[lane], labels[first + lane] = cost, center
+                measured += 1
+    return measured
 
 
 @kernel
@@ -104,7 +137,7 @@ def label_tiles(
     screened = measured = 0
     box, tile = -1, next_item(queue, START)
     while tile >= 0:
-        first, doubtful = tile * TILE, 0
+        first = tile * TILE
         fetch_lines(state.labels, first + _AHEAD, first + _AHEAD + TILE)
         before = load(state.labels, first, TILE)
         if boxes.shapes.size and box != tile // TILES_IN_BOX:
@@ -119,16 +152,10 @@ def label_tiles(
             else:
                 fetch_lines(state.previous, first + _AHEAD, first + _AHEAD + TILE)
             for lane in range(0, TILE, STRIP):
-                lanes = _label_strip(
-                    rows, frame, tiles, packed, first + lane, count, listed, state.labels
-                )
-                doubtful |= lanes << lane
-            screened += count * TILE
-        for lane in range(0, TILE if doubtful else 0, HALF):
-            if doubtful >> lane & (1 << HALF) - 1:
-                measured += label_half(
+                measured += _label_strip(
                     rows, frame, tiles, packed, first + lane, count, scratch, state.labels
-                )[3]
+                )
+            screened += count * TILE
         state.moved[tile] = load(state.labels, first, TILE) != before
         if state.moved[tile]:
             store(state.previous, first, before)

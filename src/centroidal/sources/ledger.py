@@ -270,7 +270,9 @@ class Ledger:
         )
         if n_recount:
             self._recount(centers)
-            cost, _, n_empty, shift, variance = self._balance.call(books, centers, means, exact, summary)
+            cost, _, n_empty, shift, variance = self._balance.call(
+                books, centers, means, exact, summary
+            )
         packing.work += 2 * self._moved * self._row_work
         if packing.rows.scales.size:
             means, shift = directions(means, given, packing.rows)
