@@ -132,7 +132,8 @@ def test_a_small_tables_rows_are_named_in_the_segments_and_on_the_leaves():
     assert ", ".join(frame["省份"][:9]) + " 9 50.0%" in page.text["segments"]
 
 
-def test_they_are_also_named_beside_their_points_and_in_the_terminal(tmp_path, capsys):
+def test_they_are_also_named_beside_their_points_and_in_the_terminal(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")  # Names wrap at the terminal's width.
     names = [f"省{chr(0x4E00 + i)}" for i in range(18)]
     blobs(18).assign(省份=names).to_csv(tmp_path / "in.csv", index=False, header=False)
     main(["cluster", str(tmp_path / "in.csv"), "-k", "3", "--out", str(tmp_path)])
