@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from centroidal.tables.loading import sql_text
+from centroidal.tables.notes import excerpt
 from centroidal.tables.spelling import is_missing
-from centroidal.tables.table import Table, TableError, builtin_errors, excerpt
+from centroidal.tables.table import Table, TableError, builtin_errors
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 

@@ -6,6 +6,7 @@ from typing import IO
 from centroidal.tables.decoding import decoded_blocks, find_encoding
 from centroidal.tables.header import find_head
 from centroidal.tables.loading import MAX_LINE_BYTES, load_cells, too_long
+from centroidal.tables.notes import excerpt
 from centroidal.tables.separators import (
     CELL_PATTERNS,
     find_separator,
@@ -13,7 +14,7 @@ from centroidal.tables.separators import (
     split_records,
 )
 from centroidal.tables.spelling import is_text
-from centroidal.tables.table import Source, Table, TableError, check_size, excerpt
+from centroidal.tables.table import Source, Table, TableError, check_size
 from centroidal.tables.workspace import Workspace
 
 _SAMPLE_LINES = 400

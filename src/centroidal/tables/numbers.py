@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from centroidal.tables import spelling
 from centroidal.tables.loading import sql_text
-from centroidal.tables.table import Table, TableError, builtin_errors, excerpt
+from centroidal.tables.notes import excerpt
+from centroidal.tables.table import Table, TableError, builtin_errors
 from centroidal.tables.workspace import blocks, first_rows, total
 
 

@@ -8,7 +8,8 @@ from urllib.parse import quote, unquote
 import duckdb
 
 from centroidal.tables.loading import sql_text
-from centroidal.tables.table import Source, Table, TableError, check_size, excerpt
+from centroidal.tables.notes import excerpt
+from centroidal.tables.table import Source, Table, TableError, check_size
 from centroidal.tables.typed import as_text_table
 from centroidal.tables.workspace import Workspace
 

@@ -134,11 +134,6 @@ def claim_name(name: str, taken: set[str]) -> str:
     return free
 
 
-def excerpt(text: str) -> str:
-    """The user's text, quoted and short enough for a one-line message."""
-    return repr(text if len(text) <= 40 else text[:37] + "...")
-
-
 @contextmanager
 def builtin_errors() -> Iterator[None]:
     """Raise Python's own exceptions where DuckDB meets Ctrl-C, full memory or a full disk."""

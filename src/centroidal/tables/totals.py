@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.tables.notes import excerpt
 from centroidal.tables.numbers import read_numbers
 from centroidal.tables.spelling import is_missing
-from centroidal.tables.table import Table, excerpt, rows_of
+from centroidal.tables.table import Table, rows_of
 from centroidal.tables.workspace import count, total
 
 _SUM = "(?:grand|overall)?totals?(?:general|geral)?|sum|summe|gesamt|all"

@@ -19,9 +19,10 @@ from python_calamine import (
 
 from centroidal.tables.header import find_head
 from centroidal.tables.loading import load_cells
+from centroidal.tables.notes import excerpt
 from centroidal.tables.separators import Record
 from centroidal.tables.spelling import is_number, is_text
-from centroidal.tables.table import Source, Table, TableError, check_size, excerpt
+from centroidal.tables.table import Source, Table, TableError, check_size
 from centroidal.tables.workspace import Workspace
 
 _BYTES_A_CELL = 200  # as a value and as text, in Python

@@ -14,9 +14,10 @@ from centroidal.geometry.distances import row_costs
 from centroidal.partition.codebook import Codebook
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
+from centroidal.tables.notes import excerpt
 from centroidal.tables.numbers import read_numbers
 from centroidal.tables.reading import read_table
-from centroidal.tables.table import Table, TableError, builtin_errors, excerpt
+from centroidal.tables.table import Table, TableError, builtin_errors
 from centroidal.tables.workspace import Workspace, count, first_rows
 from centroidal.workflows.categories import indicators, read_codes
 from centroidal.workflows.features import Feature

@@ -8,8 +8,9 @@ import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice
+from centroidal.tables.notes import excerpt
 from centroidal.tables.numbers import NumericColumn, read_numbers
-from centroidal.tables.table import Table, TableError, excerpt
+from centroidal.tables.table import Table, TableError
 from centroidal.tables.workspace import Workspace, count
 from centroidal.workflows.categories import MAX_LEVELS, find_levels, indicators, read_codes
 from centroidal.workflows.coordinates import find_places, on_one_scale

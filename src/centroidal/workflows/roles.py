@@ -8,9 +8,10 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
+from centroidal.tables.notes import excerpt
 from centroidal.tables.numbers import NumericColumn
 from centroidal.tables.spelling import is_date, is_missing, name_words
-from centroidal.tables.table import Table, TableError, excerpt
+from centroidal.tables.table import Table, TableError
 from centroidal.tables.workspace import Workspace, blocks
 from centroidal.workflows.privacy import is_about_people
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.tables.dates import read_dates
+from centroidal.tables.notes import excerpt
 from centroidal.tables.numbers import read_numbers
 from centroidal.tables.spelling import is_missing
-from centroidal.tables.table import Table, TableError, excerpt
+from centroidal.tables.table import Table, TableError
 from centroidal.workflows.prepare import doubts_about
 
 # With more unreadable cells than this share, and more than one, the column is the wrong one.

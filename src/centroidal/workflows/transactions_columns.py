@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from unicodedata import normalize
 
-from centroidal.tables.table import Table, TableError, excerpt
+from centroidal.tables.notes import excerpt
+from centroidal.tables.table import Table, TableError
 from centroidal.workflows.roles import find_columns, listed
 
 _WHO = "(?:customer|cust|client|user|member|buyer|shopper|account|cliente|kunden?)"
