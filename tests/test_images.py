@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, PngImagePlugin
+from PIL import Image, ImageOps, PngImagePlugin, TiffImagePlugin
 
 from centroidal import quantize
 from centroidal.tables.images import read_picture
@@ -138,3 +138,57 @@ def test_damage_is_an_error_that_names_the_file(tmp_path, kind):
             messages.append(str(error))
     assert messages
     assert all(message.startswith(str(path)) for message in messages)
+
+
+def test_big_endian_deep_grey(tmp_path):
+    Image.fromarray(np.array([[13107, 65535] * 64] * 128, ">u2")).save(tmp_path / "deep.tif")
+    assert read_picture(tmp_path / "deep.tif").pixels[0, :2, 0].tolist() == [51, 255]
+
+
+def exif_with(*entries):
+    """Turned by a quarter, with further entries of a tag, a type, a count and a value."""
+    entries = sorted([(0x0112, 3, 1, 6), *entries])
+    packed = b"".join(struct.pack("<2H2I", *entry) for entry in entries)
+    return b"Exif\0\0II*\0" + struct.pack("<IH", 8, len(entries)) + packed + bytes(4)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP"])
+@pytest.mark.parametrize(
+    "entry",
+    [(0x011A, 2, 3, 0x3237), (0x010F, 11, 1, 7), (0x0128, 4, 1, 2**31), (0x8769, 4, 1, 9999)],
+    ids=["text for a number", "a number for text", "too large", "a pointer to nowhere"],
+)
+def test_an_odd_exif_tag_is_passed_over(tmp_path, kind, entry):
+    Image.fromarray(PIXELS).save(tmp_path / "picture", kind, exif=exif_with(entry))
+    assert gaps(read_picture(tmp_path / "picture"), np.rot90(PIXELS, -1)).mean() < 3
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP"])
+def test_unreadable_exif_is_passed_over(tmp_path, kind):
+    Image.fromarray(PIXELS).save(tmp_path / "picture", kind, exif=b"Exif\0\0nonsense")
+    assert gaps(read_picture(tmp_path / "picture"), PIXELS).mean() < 3
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation(orientation):
+    image = Image.fromarray(PIXELS)
+    image.getexif()[0x0112] = orientation
+    assert not gaps(read_picture(image), ImageOps.exif_transpose(image)).any()
+
+
+def save_pages(path, *pages):
+    with TiffImagePlugin.AppendingTiffWriter(path, new=True) as file:
+        for pixels, tags in pages:
+            Image.fromarray(pixels).save(file, "TIFF", tiffinfo=tags)
+            file.newFrame()
+    return path
+
+
+@pytest.mark.parametrize("mark", [{254: 1}, {254: 4}, {255: 2}])
+def test_a_tiffs_thumbnail_is_no_page(tmp_path, mark):
+    page, thumbnail = (PIXELS, {}), (PIXELS[::8, ::8, 0], mark)
+    for pages in ([page, thumbnail], [thumbnail, page, thumbnail]):
+        assert not gaps(read_picture(save_pages(tmp_path / "picture", *pages)), PIXELS).any()
+    with pytest.raises(ValueError, match="several frames"):
+        read_picture(save_pages(tmp_path / "picture", page, thumbnail, page))

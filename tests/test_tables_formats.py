@@ -5,11 +5,15 @@ import io
 import shutil
 import sys
 from datetime import date
+from decimal import Decimal
 
+import dask.dataframe as dd
+import duckdb
 import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import xlwt
 
@@ -71,6 +75,10 @@ def frame():
     return pd.DataFrame(ROWS, columns=NAMES, index=[7, 3, 5])
 
 
+def arrow():
+    return pa.Table.from_pandas(frame(), preserve_index=False)
+
+
 RECORDS = np.array(list(map(tuple, ROWS)), list(zip(NAMES, ["U4", ">f8", "i2"], strict=True)))
 FORMATS = {
     "gzip": lambda: gzip.compress(CSV),
@@ -85,6 +93,16 @@ FORMATS = {
     "nullable pandas": lambda: frame().convert_dtypes(),
     "arrow pandas": lambda: frame().convert_dtypes(dtype_backend="pyarrow"),
     "polars": lambda: pl.DataFrame(ROWS, NAMES, orient="row"),
+    "sparse pandas": lambda: frame().astype({"x'; --": "Sparse[float]", "n": "Sparse[int]"}),
+    "categorical pandas": lambda: frame().astype("category"),
+    "object pandas": lambda: frame().astype(object),
+    "decimals": lambda: frame().assign(**{"x'; --": [Decimal("1.234"), None, Decimal(-2)]}),
+    "dask": lambda: dd.from_pandas(frame(), 2, sort=False),
+    "duckdb": lambda: duckdb.connect().from_df(frame()),
+    "arrow": arrow,
+    "arrow batch": lambda: arrow().to_batches()[0],
+    "arrow stream": lambda: arrow().to_reader(),
+    "arrow dictionaries": lambda: pa.table([c.dictionary_encode() for c in arrow().columns], NAMES),
     "lazy polars": lambda: pl.LazyFrame(ROWS, NAMES, orient="row"),
 }
 
@@ -103,7 +121,7 @@ def test_formats_give_the_same_numbers_and_cells(read, tmp_path, name):
     ]
 
 
-@pytest.mark.parametrize("name", ["xlsx", "parquet", "pandas"])
+@pytest.mark.parametrize("name", [name for name in FORMATS if name != "gzip"])
 def test_stored_numbers_have_no_doubtful_mark(read, name):
     assert values(read(FORMATS[name]()), decimal=",")[0, 1] == 1.234
 
@@ -151,7 +169,8 @@ def test_arrays_keep_every_row(read, dtype):
 
 def test_gaps_and_long_identifiers_in_frames(read):
     ids = [2**60 + 1, None]
-    for given in pd.DataFrame({"id": pd.array(ids, "Int64")}), pl.DataFrame({"id": ids}):
+    frames = [pd.DataFrame({"id": pd.array(ids, "Int64")}), pl.DataFrame({"id": ids})]
+    for given in *frames, pa.table({"id": ids}), duckdb.from_arrow(pa.table({"id": ids})):
         assert [read(given).cell(row, 0) for row in (0, 1)] == [str(ids[0]), ""]
     masked = np.ma.masked_equal([[1.0, 9], [9, 9]], 9)
     np.testing.assert_equal(values(read(masked)), [[1, np.nan], [np.nan, np.nan]])

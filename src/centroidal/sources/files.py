@@ -18,6 +18,14 @@ _NPY, _PARQUET = b"\x93NUM", b"PAR1"
 _NUMERIC = re.compile(r"FLOAT|DOUBLE|BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\(.*\)")
 _VECTORS = re.compile(rf"({_NUMERIC.pattern})\[\d*\]")
 _READ_BYTES = 2**24
+# Formats in which a log says which of the Parquet files and rows are live, by their signs.
+_LOGS = {
+    "Delta Lake": "_delta_log",
+    "Iceberg": "metadata/*.metadata.json*",
+    "Hudi": ".hoodie",
+    "Paimon": "snapshot/snapshot-[0-9]*",
+    "DuckLake": "ducklake-*-*-*-*-*.parquet",
+}
 
 
 def _magic(path: Path) -> bytes:
@@ -37,6 +45,20 @@ def parquet_files(folder: Path) -> list[Path]:
     if not files:
         raise ValueError(f"The folder {folder} holds no Parquet files.")
     return sorted(files, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(24), str(path)))
+
+
+def refuse_logged_table(folder: Path, files: list[Path]) -> None:
+    """Raise if any of the `files` lies under a table's log, however far above `folder` that is."""
+    inner = {file.parent for file in files} | {f.resolve().parent for f in files if f.is_symlink()}
+    places = {above for place in inner for above in (place.resolve() / "part").parents}
+    for place, (kind, sign) in itertools.product(sorted(places), _LOGS.items()):
+        # DuckLake's log is elsewhere, and only its files' names tell.
+        near = kind != "DuckLake" or place.is_relative_to(folder.resolve())
+        if near and any(place.glob(sign)):
+            raise ValueError(
+                f"{place} is a table in {kind} format, whose files keep deleted rows too; "
+                "read it with that format's library, and pass the frame or save it as Parquet"
+            )
 
 
 class _File(NamedTuple):
@@ -210,7 +232,8 @@ def open_file(path: Path) -> Array | ParquetRows:
     """A .npy file, a Parquet file or a folder of Parquet files. No row is read yet."""
     rows: Array | ParquetRows
     if path.is_dir():
-        rows = ParquetRows(parquet_files(path))
+        refuse_logged_table(path, files := parquet_files(path))
+        rows = ParquetRows(files)
     elif (magic := _magic(path)) == _PARQUET:
         rows = ParquetRows([path])
     elif magic == _NPY:

@@ -1,15 +1,18 @@
 """Pictures in, as RGBA pixels the right way up, and palette PNGs out."""
 
 import io
+import itertools
 import os
 import struct
 import warnings
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageCms, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 
 from centroidal.runtime.memory import require_memory
@@ -23,6 +26,17 @@ _BYTES_PER_PIXEL = 24
 # By PNG raw mode: Pillow scales these pixels to 8 bits, but not the colour that stands for clear.
 _KEY_SCALES = {"1": 255, "L;2": 85, "L;4": 17, "RGB;16B": 1 / 256}
 _WHITE_IS_ZERO = 0
+# How a TIFF marks thumbnails and masks, in its newer tag and in its older one.
+_ASIDES, _REDUCED = (1, 3, 4, 5, 6, 7, 9), 2
+_TURNS = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class ColorSpace(NamedTuple):
@@ -44,11 +58,13 @@ def read_picture(source: str | os.PathLike[str] | Image.Image) -> Picture:
     with Path(source).open("rb") as file, warnings.catch_warnings():
         # Free memory is checked instead.
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+        warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")  # about odd tags
         try:
-            image = Image.open(file, formats=_FORMATS)
-            # A phone's JPEG (MPO) holds previews or depth maps as further frames.
-            if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
+            frames = _frames(Image.open(file, formats=_FORMATS))
+            if len(frames) > 1:
                 raise ValueError("it has several frames; save one as a still picture")
+            image = Image.open(file, formats=_FORMATS)  # Seeking leaves other frames' details.
+            image.seek(frames[0])
             return _as_picture(image)
         except UnidentifiedImageError:
             raise ValueError(f"{source} is not a picture in {', '.join(_FORMATS)}") from None
@@ -58,11 +74,42 @@ def read_picture(source: str | os.PathLike[str] | Image.Image) -> Picture:
             raise ValueError(f"{source} is damaged: {error}") from None
 
 
+def _frames(image: Image.Image) -> Sequence[int]:
+    """Those that are pictures in their own right."""
+    if image.format == "MPO":  # A phone's JPEG holds previews or depth maps as further frames.
+        return [0]
+    if not isinstance(image, TiffImagePlugin.TiffImageFile):
+        return range(getattr(image, "n_frames", 1))
+    pages, has_nested = [], Tag.SubIFDs in image.tag_v2
+    for page in itertools.count():
+        # Pillow reads a page's tags before it finds that it cannot show the page.
+        with suppress(*_DAMAGE, ValueError):
+            image.seek(page)
+        if image.tell() != page:
+            break
+        tags = image.tag_v2
+        is_aside = tags.get(Tag.NewSubfileType) in _ASIDES or tags.get(Tag.SubfileType) == _REDUCED
+        if Tag.ImageWidth in tags and not is_aside:
+            pages.append(page)
+    if has_nested and not pages:
+        raise ValueError("only its thumbnail can be read, as in a camera's raw file; export it")
+    return pages or [0]
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """A copy. Pillow's `exif_transpose` also rewrites the other tags, and fails on odd ones."""
+    image.load()  # This turns a TIFF, and drops its tag.
+    turn = None
+    with suppress(*_DAMAGE, ValueError):  # Viewers pass over EXIF data that they cannot read.
+        turn = _TURNS.get(image.getexif().get(Tag.Orientation, 1))
+    return image.copy() if turn is None else image.transpose(turn)
+
+
 def _as_picture(given: Image.Image) -> Picture:
     require_memory(_BYTES_PER_PIXEL * given.width * given.height, "This picture", "Scale it down.")
     tiles = getattr(given, "tile", None) if given.format == "PNG" else None  # gone once loaded
     key_scale = _KEY_SCALES.get(tiles[0][3]) if tiles else None
-    image = ImageOps.exif_transpose(given)  # a copy
+    image = _upright(given)
     if key_scale and "transparency" in image.info:
         key = (np.array(image.info["transparency"]) * key_scale).clip(0, 255).astype(int).tolist()
         image.info["transparency"] = tuple(key) if image.mode == "RGB" else key
@@ -77,8 +124,10 @@ def _in_eight_bits(image: Image.Image, given: Image.Image) -> Image.Image:
     if image.mode == "F" or (image.mode == "I" and given.format != "PPM"):
         raise ValueError("the picture has signed or 32-bit values; save it with 8 or 16 bits")
     tags = getattr(given, "tag_v2", {})
-    deep, top = np.asarray(image), 2 ** tags.get(Tag.BitsPerSample, (16,))[0] - 1
-    grey = (deep.astype(np.int32) * 255 + top // 2) // top
+    # NumPy before 2.2.2 crashes on comparing big-endian values with a number out of their range.
+    deep = np.asarray(image).astype(np.int32)
+    top = 2 ** tags.get(Tag.BitsPerSample, (16,))[0] - 1
+    grey = (deep * 255 + top // 2) // top
     if tags.get(Tag.PhotometricInterpretation) == _WHITE_IS_ZERO:
         grey = 255 - grey
     opaque = deep != image.info.get("transparency", -1)

@@ -2,13 +2,16 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 import duckdb
 
+from centroidal.sources.files import refuse_logged_table
 from centroidal.tables.loading import sql_text
 from centroidal.tables.notes import excerpt
+from centroidal.tables.parquet_zones import in_saved_zones
 from centroidal.tables.table import Source, Table, TableError, check_size
 from centroidal.tables.typed import as_text_table
 from centroidal.tables.workspace import Workspace
@@ -18,6 +21,11 @@ MAGIC = b"PAR1"
 
 def read_parquet(files: list[Path], folder: Path | None, space: Workspace) -> Table:
     """Subfolders of `folder` with names such as `year=2024` give a column each."""
+    if folder:
+        try:
+            refuse_logged_table(folder, files)
+        except ValueError as error:
+            raise TableError(str(error)) from None
     database = space.open_database(n_columns=1)
     database.execute("SET disable_parquet_prefetching = true")  # It takes whole row groups.
     inner = [file.relative_to(folder) if folder else Path() for file in files]
@@ -36,15 +44,15 @@ def read_parquet(files: list[Path], folder: Path | None, space: Workspace) -> Ta
                     f"{excerpt(min(odd))}; the files of a folder must be parts of one table"
                 )
         subject = "a Parquet file" if folder else subject
-        rows = database.sql(f"""
-            FROM read_parquet([{", ".join(links)}], union_by_name = {len(links) > 1},
-                hive_partitioning = {any(keys)}, hive_types_autocast = false)""")
+        scan = f"""read_parquet([{", ".join(links)}], union_by_name = {len(links) > 1},
+            hive_partitioning = {any(keys)}, hive_types_autocast = false)"""
+        rows = database.sql(f"FROM {scan}")
         names = rows.columns
-        if any(kind.id == "timestamp with time zone" for kind in rows.types):
-            _set_time_zone(database, links[0])
+        cells, notes = in_saved_zones(database, links, rows)
         check_size(len(rows), len(names), space)
         space.allow_for(database, len(names))
-        rows.project(", ".join(f"#{i + 1} AS c{i}" for i in range(len(names)))).create("typed")
+        selected = ", ".join(f"{cell} AS c{i}" for i, cell in enumerate(cells))
+        database.execute(f"CREATE TABLE typed AS SELECT {selected} FROM {scan}")
     except (duckdb.OutOfMemoryException, duckdb.InterruptException):
         raise
     except duckdb.Error as error:
@@ -57,16 +65,8 @@ def read_parquet(files: list[Path], folder: Path | None, space: Workspace) -> Ta
     header = [
         "" if re.match("__index_level_|__null_dask_index__", name) else name for name in names
     ]
-    return as_text_table(database, space, header, Source("Parquet", has_header=True))
-
-
-def _set_time_zone(database: duckdb.DuckDBPyConnection, link: str) -> None:
-    """The zone that pandas noted, or else UTC. DuckDB would show times in this machine's."""
-    query = f"""
-        SELECT name FROM pg_timezone_names(), parquet_kv_metadata({link})
-        WHERE key = 'pandas' AND name = regexp_extract(decode(value), $1, 1)"""
-    noted = database.execute(query, ['"timezone": "([^"]+)"']).fetchall()
-    database.execute(f"SET GLOBAL TimeZone = {sql_text(noted[0][0] if noted else 'UTC')}")
+    table = as_text_table(database, space, header, Source("Parquet", has_header=True))
+    return replace(table, notes=tuple(notes))
 
 
 def _link(file: Path, place: Path, keys: list[str]) -> str:

@@ -1,7 +1,8 @@
-"""Read tables whose columns have types: NumPy arrays, and pandas and polars frames."""
+"""Read tables whose columns have types: NumPy arrays, and the frames of other libraries."""
 
 import sys
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from centroidal.tables.workspace import Workspace
 _FLOATS = ("float", "double")
 _INTEGERS = ("tinyint", "smallint", "integer", "bigint", "hugeint")
 _NUMERIC = {*_FLOATS, *_INTEGERS, *("u" + name for name in _INTEGERS), "decimal"}
+_NUMBER_TYPES = {int, float, Decimal, np.int64, np.float32, np.float64}
 _CELL_BYTES = 64  # on the way into the database or out of it, as text at worst
 
 
@@ -28,8 +30,12 @@ def read_npy(path: Path, space: Workspace) -> Table:
 
 def read_in_memory(source: Any, space: Workspace) -> Table:
     """A frame or an array. Every row is kept, so results line up with it by position."""
-    # Neither library is a dependency, and whoever holds a frame has imported its library.
-    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
+    # None of these is a dependency, and whoever holds a frame has imported its library.
+    pandas, polars, arrow, dask = map(
+        sys.modules.get, ("pandas", "polars", "pyarrow", "dask.dataframe")
+    )
+    if dask and isinstance(source, dask.DataFrame | dask.Series):
+        source = source.compute()
     if pandas and isinstance(source, pandas.DataFrame | pandas.Series):
         frame = pandas.DataFrame(source)
         check_size(len(frame), frame.shape[1], space)
@@ -48,6 +54,16 @@ def read_in_memory(source: Any, space: Workspace) -> Table:
         columns = [_from_polars(series) for series in frame]
         return from_columns(
             columns, frame.columns, Source("polars", True, name="data frame"), space
+        )
+    if isinstance(source, duckdb.DuckDBPyRelation):
+        named = Source("DuckDB", True, name="data frame")
+        return from_columns(_from_duckdb(source), source.columns, named, space)
+    if arrow and isinstance(source, arrow.Table | arrow.RecordBatch | arrow.RecordBatchReader):
+        frame = arrow.table(source)
+        check_size(len(frame), frame.num_columns, space)
+        columns = [_from_arrow(column, arrow.types) for column in frame.columns]
+        return from_columns(
+            columns, frame.column_names, Source("Arrow", True, name="data frame"), space
         )
     return _read_array(np.asanyarray(source), space)
 
@@ -80,6 +96,8 @@ def _from_numpy(column: NDArray[Any]) -> NDArray[Any]:
     kind = column.dtype.kind
     if column.ndim == 2 and column.shape[0] == 1:  # A row of an np.matrix.
         column = column[0]
+    if kind == "O" and column.ndim == 1:
+        return _from_objects(column)
     if kind not in "biuf" or column.ndim != 1:
         return _texts(column.astype(str) if kind in "SM" else column)
     if kind == "f":
@@ -88,20 +106,48 @@ def _from_numpy(column: NDArray[Any]) -> NDArray[Any]:
 
 
 def _from_pandas(series: Any) -> NDArray[Any]:
+    if isinstance(series.dtype, sys.modules["pandas"].SparseDtype):
+        series = series.sparse.to_dense()
     kind = series.dtype.kind
     if kind == "f":
         return _from_numpy(series.to_numpy(f"f{series.dtype.itemsize}", na_value=np.nan))
     if kind in "iu" and not series.hasnans:
         return _from_numpy(series.to_numpy(f"{kind}8"))
     # Whole numbers with gaps go as text too, since floats would round long identifiers.
-    cells = series.astype(str) if kind == "M" else series.astype(object)
-    return _texts(np.where(series.isna(), None, cells.to_numpy(object)))
+    is_plain_time = kind == "M" and isinstance(series.dtype, np.dtype)
+    cells = series.astype(str) if is_plain_time else series.astype(object)
+    return _from_objects(np.where(series.isna(), None, cells.to_numpy(object)))
 
 
 def _from_polars(series: Any) -> NDArray[Any]:
     if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count()):
         return _from_numpy(series.to_numpy())
-    return _texts(series.to_list())
+    return _from_objects(series.to_list())
+
+
+def _from_arrow(column: Any, types: Any) -> NDArray[Any]:
+    if types.is_floating(column.type) or (types.is_integer(column.type) and not column.null_count):
+        return _from_numpy(column.to_numpy())
+    return _from_objects(column.to_pylist())
+
+
+def _from_duckdb(relation: duckdb.DuckDBPyRelation) -> list[NDArray[Any]]:
+    """Its own connection spells the text, so times are in the zone that it shows."""
+    cells = (
+        f"#{i + 1}{'' if kind.id in (*_FLOATS, 'decimal') else '::VARCHAR'} AS c{i}"
+        for i, kind in enumerate(relation.types)
+    )
+    columns: list[Any] = list(relation.project(", ".join(cells)).fetchnumpy().values())
+    return [_from_numpy(column) for column in columns]
+
+
+def _from_objects(cells: Any) -> NDArray[Any]:
+    """Numbers with fractions stay numbers, since as text 1.234 might be taken for thousands."""
+    if all(cell is None or type(cell) in _NUMBER_TYPES for cell in cells):
+        texts = _texts(cells)
+        values = np.where(texts == "", "nan", texts).astype(np.float64)
+        return values if np.any(values > np.floor(values)) else texts
+    return _texts(cells)
 
 
 def _texts(cells: Any) -> NDArray[np.object_]:

@@ -2,56 +2,87 @@
 
 import csv
 import io
+import re
+import zlib
+from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime
+from functools import cache, partial
 from itertools import islice
-from typing import IO, Any
+from typing import IO
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
 import numpy as np
 from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
-    CellError,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
 
-from centroidal.tables.header import find_head
 from centroidal.tables.loading import load_cells
-from centroidal.tables.notes import excerpt
+from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.separators import Record
 from centroidal.tables.spelling import is_number, is_text
-from centroidal.tables.table import Source, Table, TableError, check_size
+from centroidal.tables.table import Source, Table, TableError
+from centroidal.tables.workbook_grid import (
+    Grid,
+    as_text,
+    check_fit,
+    is_stored_number,
+    read_grid,
+    too_far,
+)
+from centroidal.tables.workbook_merges import Merges, SheetTable
+from centroidal.tables.workbook_survey import Survey, survey_sheet
 from centroidal.tables.workspace import Workspace
 
-_BYTES_A_CELL = 200  # as a value and as text, in Python
 _SAMPLE_ROWS = 400
 # A cover sheet may hold a few numbers too; a sheet this many times fuller is the data.
 _FULLER = 10
+_DAMAGE = (BadZipFile, EOFError, KeyError, ParseError, zlib.error)
+_RANGE_OF_ROWS = re.compile(r"[A-Z]\$?(\d+):\$?[A-Z]+\$?(?!\1\b)\d")
 
 
 def read_workbook(
     file: IO[bytes], space: Workspace, sheet: str | int | None, has_header: bool | None
 ) -> Table:
+    survey = cache(partial(_survey, file))
     try:
         book = CalamineWorkbook.from_filelike(file)
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-        name = _choose_sheet(book, names) if sheet is None else _find_sheet(names, str(sheet))
-        table = _read_sheet(_open_sheet(book, name), space, has_header)
+        if sheet is None:
+            name = _choose_sheet(book, names, survey, space)
+        else:
+            name = _find_sheet(names, str(sheet))
+        table = _read_sheet(book, name, survey(name), space, has_header)
     except CalamineError as error:
         if "Cell limit" in str(error):
             raise TableError(
-                "a sheet spans more than the limit of 100 million cells; clear any stray cell far "
-                "from the table, or save it as CSV"
+                "a sheet spans more than the limit of 100 million cells; save it as CSV"
             ) from None
-        raise TableError(
-            f"this is not an Excel workbook, or it is damaged or has a password ({error})"
-        ) from None
+        raise _damaged(error) from None
     if sheet is None and len(names) > 1:
-        note = f"sheet {name!r} was read; --sheet picks another of: {', '.join(names)}"
+        # A sheet may be named after a person.
+        others = [part for other in names for part in (", ", Quote(other))][1:]
+        note = Note(f"sheet {name!r} was read; --sheet picks another of: ", *others)
         return replace(table, notes=(note, *table.notes))
     return table
+
+
+def _damaged(error: Exception) -> TableError:
+    return TableError(
+        f"this is not an Excel workbook, or it is damaged or has a password ({error})"
+    )
+
+
+def _survey(file: IO[bytes], name: str) -> Survey:
+    try:
+        return survey_sheet(file, name)
+    except _DAMAGE as error:
+        raise _damaged(error) from None
 
 
 def _find_sheet(names: list[str], request: str) -> str:
@@ -66,27 +97,33 @@ def _find_sheet(names: list[str], request: str) -> str:
     )
 
 
-def _open_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
-
-
-def _choose_sheet(book: CalamineWorkbook, names: list[str]) -> str:
+def _choose_sheet(
+    book: CalamineWorkbook, names: list[str], survey: Callable[[str], Survey], space: Workspace
+) -> str:
     hidden = {s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible}
     visible = [name for name in names if name not in hidden] or names
     if not visible:
         raise TableError("the workbook has no worksheet")
     if len(visible) == 1:
         return visible[0]
-    counts = [_count_measurements(_open_sheet(book, name)) for name in visible]
+
+    def count(name: str) -> int:
+        found = survey(name)
+        if too_far(found, space):  # It cannot be loaded, and has at most this many.
+            return min(found.n_cells, _SAMPLE_ROWS * len(found.of_columns))
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        return _count_measurements(sheet) + min(len(found.unsaved), _SAMPLE_ROWS)
+
+    counts = list(map(count, visible))
     return next(name for name, n in zip(visible, counts, strict=True) if n * _FULLER >= max(counts))
 
 
 def _count_measurements(sheet: CalamineSheet) -> int:
     """The numbers in the first rows' numeric columns, less running numbers and years."""
-    rows = islice(sheet.iter_rows(), _SAMPLE_ROWS) if sheet.height else ()
+    rows = (row for row in sheet.iter_rows() if row.count("") < len(row)) if sheet.height else ()
     count = 0
-    for column in zip(*rows, strict=True):
-        cells = [_as_text(cell) for cell in column]
+    for column in zip(*islice(rows, _SAMPLE_ROWS), strict=True):
+        cells = [as_text(cell) for cell in column if cell != ""]
         numbers = [cell for cell in cells if is_number(cell)]
         if len(numbers) > sum(map(is_text, cells)) and len(set(numbers)) > 1:
             whole = [int(cell) for cell in numbers if cell.isdecimal()]
@@ -95,35 +132,45 @@ def _count_measurements(sheet: CalamineSheet) -> int:
     return count
 
 
-def _as_text(cell: Any) -> str:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
-    if isinstance(cell, CellError):
-        return cell.value
-    if isinstance(cell, datetime):
-        return cell.isoformat(" ", "seconds")
-    return str(cell).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _read_sheet(sheet: CalamineSheet, space: Workspace, has_header: bool | None) -> Table:
-    check_size(1, sheet.width, space)
-    if (n_bytes := _BYTES_A_CELL * sheet.height * sheet.width) > space.limit:
+def _load(
+    book: CalamineWorkbook, name: str, survey: Survey, space: Workspace
+) -> tuple[Grid, Merges]:
+    if cell := too_far(survey, space):
         raise TableError(
-            f"a workbook cannot be read in blocks, and sheet {sheet.name!r} needs about "
-            f"{n_bytes / 1e6:,.0f}MB; raise --memory-limit, or save it as CSV"
+            f"cell {cell} of sheet {name!r} is far from the table; delete it and save again"
         )
-    first_row = sheet.start[0] if sheet.start else 0
-    values: list[list[Any]] = sheet.to_python(preserve_errors=True)
-    rows = [Record(list(map(_as_text, row)), i, i + 1) for i, row in enumerate(values)]
-    rows = [row for row in rows if any(cell.strip(" \t\x1a") for cell in row.cells)]
+    check_fit(name, len(survey.of_rows), len(survey.of_columns), space)
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        ranges = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # OpenDocument
+        sheet, ranges = book.get_sheet_by_name(name, load_merged_cells=False), []
+    grid = read_grid(sheet, space)
+    return grid, Merges(grid, ranges)
+
+
+def _read_sheet(
+    book: CalamineWorkbook, name: str, survey: Survey, space: Workspace, has_header: bool | None
+) -> Table:
+    grid, merges = _load(book, name, survey, space)
+    summaries, formula_notes = _uncalculated_rows(name, survey, grid)
+    rows = [
+        Record(list(map(as_text, row)), number, number + 1)
+        for number, row in grid.rows.items()
+        if number not in summaries
+    ]
     sample = [row for row in rows[:_SAMPLE_ROWS] if row.filled]
     if not sample:
-        raise TableError(f"sheet {sheet.name!r} is empty")
-    head = find_head(sample, has_header, aligned=False)
+        raise TableError(f"sheet {name!r} is empty")
+    head = merges.find_head(sample, has_header)
     rows = [row for row in rows if not head.n_above or row.start > sample[head.n_above - 1].start]
-    left_out = list(head.left_out)
+    left_out = [*head.left_out, *filter(merges.is_banner, rows)]
+    banners = {row.start for row in left_out}
+    rows = [row for row in rows if row.start not in banners]
     while len(rows) > 1 and _is_remark(rows[-1], sample[len(sample) // 2]):
-        left_out.insert(len(head.left_out), rows.pop())
+        left_out.append(rows.pop())
+    for row in rows:
+        merges.fill_across(row)
 
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(row.cells for row in rows)
@@ -133,14 +180,42 @@ def _read_sheet(sheet: CalamineSheet, space: Workspace, has_header: bool | None)
         header.pop()
     numbers = {
         column: np.array([cell if type(cell) in (int, float) else np.nan for cell in cells], float)
-        for column, cells in enumerate(zip(*(values[row.start] for row in rows), strict=True))
+        for column, cells in enumerate(zip(*(grid.rows[row.start] for row in rows), strict=True))
     }
-    notes = tuple(
-        f"row {first_row + row.stop} is not data and was left out: {excerpt(' '.join(row.filled))}"
-        for row in left_out
+    notes = [
+        Note(f"row {row.stop} is not data and was left out: ", Quote(" ".join(row.filled)))
+        for row in sorted(left_out, key=lambda row: row.start)
+    ]
+    return SheetTable(
+        loaded.database,
+        space,
+        tuple(header),
+        loaded.n_rows,
+        Source("Excel", head.names is not None, sheet=name),
+        (*notes, *formula_notes, *grid.notes),
+        numbers,
+        copies=merges.copies(rows),
     )
-    source = Source("Excel", head.names is not None, sheet=sheet.name)
-    return Table(loaded.database, space, tuple(header), loaded.n_rows, source, notes, numbers)
+
+
+def _uncalculated_rows(name: str, survey: Survey, grid: Grid) -> tuple[set[int], list[Note]]:
+    """Refuse a formula with no saved value, unless it sums up rows from below their last number."""
+    unsaved = {cell.row for cell in survey.unsaved}
+
+    def has_numbers(number: int) -> bool:
+        # XlsxWriter's zeros stand for no value.
+        return any(is_stored_number(c) and (c or number not in unsaved) for c in grid.rows[number])
+
+    last = next(filter(has_numbers, reversed(grid.rows)), None) if unsaved else None
+    notes = []
+    for cell, formula in sorted(survey.unsaved.items()):
+        problem = f"cell {cell} has a formula with no saved value"
+        if last is None or cell.row <= last or not _RANGE_OF_ROWS.search(formula):
+            raise TableError(
+                f"in sheet {name!r}, {problem}; open the workbook in Excel and save it again"
+            )
+        notes.append(Note(f"{problem}, and its row of totals was left out"))
+    return unsaved, notes
 
 
 def _is_remark(row: Record, usual: Record) -> bool:

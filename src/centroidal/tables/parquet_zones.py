@@ -1,0 +1,99 @@
+"""Parquet stores times in UTC. Show each column in the zone that its writer noted beside it."""
+
+import base64
+import json
+import re
+import struct
+from collections import defaultdict
+
+import duckdb
+
+from centroidal.tables.loading import sql_text
+from centroidal.tables.notes import Note, excerpt
+
+_OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?")
+# The slots of Arrow's Message.fbs and Schema.fbs that lead to a zone, and the type that has one.
+_SCHEMA, _FIELDS, _NAME, _KIND, _TYPE, _ZONE, _TIMESTAMP = 2, 1, 0, 2, 3, 1, 10
+
+
+def in_saved_zones(
+    database: duckdb.DuckDBPyConnection, links: list[str], rows: duckdb.DuckDBPyRelation
+) -> tuple[list[str], list[Note]]:
+    """An expression for each column of `rows`, which are those of the files at `links`."""
+    cells = [f"#{i + 1}" for i in range(len(rows.columns))]
+    zoned = [i for i, kind in enumerate(rows.types) if re.match("TIMESTAMP.*(ZONE|TZ)", str(kind))]
+    if not zoned:
+        return cells, []
+    database.execute("SET GLOBAL TimeZone = 'UTC'")  # DuckDB would use this machine's.
+    known = {name for (name,) in database.sql("SELECT name FROM pg_timezone_names()").fetchall()}
+    saved, notes = [_saved_zones(database, link) for link in links], []
+    for column in zoned:
+        name, files = rows.columns[column], defaultdict(list)
+        for file, zones in enumerate(saved):
+            files[zones.get(name, "UTC")].append(file)
+        cases = []
+        for zone, indices in files.items():
+            if not (zone in known or _OFFSET.fullmatch(zone)):
+                unknown = f"column {excerpt(name)} has the unknown time zone {excerpt(zone)}"
+                notes.append(Note(f"{unknown}, and was read in UTC"))
+                zone = "UTC"
+            chosen = f"file_index IN {indices}" if len(files) > 1 else "true"
+            cases.append(f"WHEN {chosen} THEN {_spelt(cells[column], zone)}")
+        cells[column] = f"CASE {' '.join(cases)} END"
+    return cells, notes
+
+
+def _spelt(cell: str, zone: str) -> str:
+    """Such as 2024-01-01 03:00:00+08."""
+    time = f"{cell}::TIMESTAMPTZ"
+    local = f"timezone({sql_text(zone)}, {time})"
+    if offset := _OFFSET.fullmatch(zone):
+        sign, hours, minutes = offset.groups("0")
+        local = f"(timezone('UTC', {time}) {sign} to_minutes({60 * int(hours) + int(minutes)}))"
+    ahead = f"((epoch_ms({local}) - epoch_ms({time})) // 60000)"
+    return f"""{local}::VARCHAR || if({ahead} < 0, '-', '+')
+        || replace(printf('%02d:%02d', abs({ahead}) // 60, abs({ahead}) % 60), ':00', '')"""
+
+
+def _saved_zones(database: duckdb.DuckDBPyConnection, link: str) -> dict[str, str]:
+    """pyarrow and polars save Arrow's schema; fastparquet saves only pandas's own notes."""
+    noted = dict(database.sql(f"SELECT key, value FROM parquet_kv_metadata({link})").fetchall())
+    try:
+        if schema := noted.get(b"ARROW:schema"):
+            return _arrow_zones(base64.b64decode(schema))
+        return {
+            column.get("field_name") or column["name"]: str(zone)
+            for column in json.loads(noted.get(b"pandas", "{}")).get("columns", ())
+            if (zone := (column.get("metadata") or {}).get("timezone"))
+        }
+    except (ValueError, KeyError, struct.error) as error:
+        raise duckdb.InvalidInputException("damaged metadata") from error
+
+
+def _arrow_zones(message: bytes) -> dict[str, str]:
+    """Walk the FlatBuffer, which spares every user an install of pyarrow."""
+
+    def number(form: str, at: int) -> int:
+        return int(struct.unpack_from("<" + form, message, at)[0])
+
+    def slot(table: int, index: int) -> int:
+        """Where a table's field is, or 0 if it is absent."""
+        slots, entry = table - number("i", table), 4 + 2 * index
+        offset = number("H", slots + entry) if entry < number("H", slots) else 0
+        return offset and table + offset
+
+    def follow(at: int) -> int:
+        return at + number("I", at)
+
+    def text(at: int) -> str:
+        start = follow(at)
+        return message[start + 4 : start + 4 + number("I", start)].decode() if at else ""
+
+    root = follow(8 if message.startswith(b"\xff" * 4) else 4)
+    fields, zones = follow(slot(follow(slot(root, _SCHEMA)), _FIELDS)), {}
+    for position in range(number("I", fields)):
+        field = follow(fields + 4 + 4 * position)
+        if number("B", slot(field, _KIND)) == _TIMESTAMP:
+            zone = text(slot(follow(slot(field, _TYPE)), _ZONE))
+            zones[text(slot(field, _NAME))] = zone or "UTC"
+    return zones
