@@ -59,8 +59,9 @@ def test_a_pngs_clear_colour_at_any_depth(tmp_path, depth, color_type, row, key)
     assert read_picture(path).pixels[0, :, 3].tolist() == [0, 255]
 
 
-def grey_tiff(bits, photometric, row):
-    tags = {256: 2, 257: 1, 258: bits, 262: photometric, 273: 86, 279: len(row)}
+def grey_tiff(bits, photometric, row, odd=()):
+    tags = {256: 2, 257: 1, 258: bits, 262: photometric, 273: 86 + 12 * len(odd), 279: len(row)}
+    tags |= odd
     entries = b"".join(struct.pack("<2H2I", tag, 3, 1, value) for tag, value in tags.items())
     return b"II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4) + row
 
@@ -192,3 +193,9 @@ def test_a_tiffs_thumbnail_is_no_page(tmp_path, mark):
         assert not gaps(read_picture(save_pages(tmp_path / "picture", *pages)), PIXELS).any()
     with pytest.raises(ValueError, match="several frames"):
         read_picture(save_pages(tmp_path / "picture", page, thumbnail, page))
+
+
+@pytest.mark.parametrize("tag", [700, 34665, 40965])
+def test_an_odd_tag_in_a_tiff_is_passed_over(tmp_path, tag):
+    (tmp_path / "picture").write_bytes(grey_tiff(8, 1, b"\1\2", {274: 3, tag: 9}))
+    assert read_picture(tmp_path / "picture").pixels[0, :, 0].tolist() == [2, 1]

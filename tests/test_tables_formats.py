@@ -172,6 +172,9 @@ def test_gaps_and_long_identifiers_in_frames(read):
     frames = [pd.DataFrame({"id": pd.array(ids, "Int64")}), pl.DataFrame({"id": ids})]
     for given in *frames, pa.table({"id": ids}), duckdb.from_arrow(pa.table({"id": ids})):
         assert [read(given).cell(row, 0) for row in (0, 1)] == [str(ids[0]), ""]
+    sparse = pd.Series([np.nan, 4], dtype=pd.SparseDtype(int, np.nan))
+    np.testing.assert_equal(values(read(sparse)), [[np.nan], [4]])
+    assert read(pl.Series([2**70], dtype=pl.Int128)).cell(0, 0) == str(2**70)
     masked = np.ma.masked_equal([[1.0, 9], [9, 9]], 9)
     np.testing.assert_equal(values(read(masked)), [[1, np.nan], [np.nan, np.nan]])
 

@@ -122,3 +122,16 @@ def test_a_table_with_a_log_is_refused_from_any_level(tmp_path, log, kind):
         with pytest.raises(ValueError, match=kind):
             kmeans(folder, 2)
     assert read_table(part / "a.parquet").n_rows == 3
+
+
+def test_periods_are_not_counts(tmp_path):
+    days = pd.Series(pd.to_datetime(["2024-05-17", "1969-11-02", None]))
+    frame = pd.DataFrame({length: days.dt.to_period(length) for length in "DMQY"})
+    frame.to_parquet(tmp_path / "periods")
+    expected = [
+        ("2024-05-17", "2024-05", "2024Q2", "2024"),
+        ("1969-11-02", "1969-11", "1969Q4", "1969"),
+        ("",) * 4,
+    ]
+    for source in (frame, pa.table(frame), tmp_path / "periods"):
+        assert cells(read_table(source)) == expected

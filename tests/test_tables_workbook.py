@@ -102,6 +102,7 @@ def test_text_across_the_table_is_no_row(read, title):
         ([["id", "In", None, "Out"], [None, "a", "b", "a", "b"]], "A1:A2", "In a,In b,Out a,Out b"),
         ([[None, "In", None, "Out"], ["id", "a", "b", "a", "c"]], "", "In a,b,Out a,c"),
         ([["id", "A", None, "B"], [None, 23, 24, 23, 24]], "A1:A2", "A 23,A 24,B 23,B 24"),
+        ([["id", "In", None, "Out"], [None, "a", "b", "c", "d"]], "", "a,b,c,d"),
         ([["id", "Size", None, "Mass"]], "", "Size,Size_2,Mass,Mass_2"),
     ],
 )
@@ -201,3 +202,8 @@ def test_totals_that_were_never_calculated_are_left_out(tmp_path):
     table = read_table(save_xlsx(tmp_path / "book", [*PLAIN, ["All", "=SUM(B2:B9)"]]))
     assert cells(table) == texts(PLAIN[1:])
     assert "cell B10 has a formula with no saved value" in table.notes[0]
+
+
+def test_an_old_workbooks_formula_with_no_value_is_named(tmp_path):
+    table = read_table(save_xls(tmp_path / "book", PLAIN, B4=xlwt.Formula("A4*2")))
+    assert "cell B4 seems to be a formula with no saved value" in table.notes[0]

@@ -65,6 +65,8 @@ def read_picture(source: str | os.PathLike[str] | Image.Image) -> Picture:
                 raise ValueError("it has several frames; save one as a still picture")
             image = Image.open(file, formats=_FORMATS)  # Seeking leaves other frames' details.
             image.seek(frames[0])
+            if image.format == "TIFF":
+                _drop_other_tags(image)
             return _as_picture(image)
         except UnidentifiedImageError:
             raise ValueError(f"{source} is not a picture in {', '.join(_FORMATS)}") from None
@@ -94,6 +96,15 @@ def _frames(image: Image.Image) -> Sequence[int]:
     if has_nested and not pages:
         raise ValueError("only its thumbnail can be read, as in a camera's raw file; export it")
     return pages or [0]
+
+
+def _drop_other_tags(tiff: Image.Image) -> None:
+    """Loading would follow and rewrite them, and fail on odd ones."""
+    if not isinstance(tiff.info.get("xmp", b""), bytes):
+        del tiff.info["xmp"]
+    exif = tiff.getexif()
+    for tag in set(exif) - {Tag.Orientation}:
+        del exif[tag]
 
 
 def _upright(image: Image.Image) -> Image.Image:

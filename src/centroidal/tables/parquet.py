@@ -11,7 +11,7 @@ import duckdb
 from centroidal.sources.files import refuse_logged_table
 from centroidal.tables.loading import sql_text
 from centroidal.tables.notes import excerpt
-from centroidal.tables.parquet_zones import in_saved_zones
+from centroidal.tables.parquet_times import with_times_as_saved
 from centroidal.tables.table import Source, Table, TableError, check_size
 from centroidal.tables.typed import as_text_table
 from centroidal.tables.workspace import Workspace
@@ -48,7 +48,7 @@ def read_parquet(files: list[Path], folder: Path | None, space: Workspace) -> Ta
             hive_partitioning = {any(keys)}, hive_types_autocast = false)"""
         rows = database.sql(f"FROM {scan}")
         names = rows.columns
-        cells, notes = in_saved_zones(database, links, rows)
+        cells, notes = with_times_as_saved(database, links, rows)
         check_size(len(rows), len(names), space)
         space.allow_for(database, len(names))
         selected = ", ".join(f"{cell} AS c{i}" for i, cell in enumerate(cells))

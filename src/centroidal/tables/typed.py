@@ -56,8 +56,10 @@ def read_in_memory(source: Any, space: Workspace) -> Table:
             columns, frame.columns, Source("polars", True, name="data frame"), space
         )
     if isinstance(source, duckdb.DuckDBPyRelation):
-        named = Source("DuckDB", True, name="data frame")
-        return from_columns(_from_duckdb(source), source.columns, named, space)
+        columns = _from_duckdb(source)
+        return from_columns(
+            columns, source.columns, Source("DuckDB", True, name="data frame"), space
+        )
     if arrow and isinstance(source, arrow.Table | arrow.RecordBatch | arrow.RecordBatchReader):
         frame = arrow.table(source)
         check_size(len(frame), frame.num_columns, space)
@@ -107,7 +109,8 @@ def _from_numpy(column: NDArray[Any]) -> NDArray[Any]:
 
 def _from_pandas(series: Any) -> NDArray[Any]:
     if isinstance(series.dtype, sys.modules["pandas"].SparseDtype):
-        series = series.sparse.to_dense()
+        # `to_dense` would cast the gaps of whole numbers to huge ones.
+        series = type(series)(np.asarray(series.array))
     kind = series.dtype.kind
     if kind == "f":
         return _from_numpy(series.to_numpy(f"f{series.dtype.itemsize}", na_value=np.nan))
@@ -120,12 +123,15 @@ def _from_pandas(series: Any) -> NDArray[Any]:
 
 
 def _from_polars(series: Any) -> NDArray[Any]:
-    if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count()):
+    fits = series.dtype.is_integer() and "128" not in str(series.dtype)
+    if series.dtype.is_float() or (fits and not series.null_count()):
         return _from_numpy(series.to_numpy())
     return _from_objects(series.to_list())
 
 
 def _from_arrow(column: Any, types: Any) -> NDArray[Any]:
+    if getattr(column.type, "extension_name", "").startswith("pandas."):  # such as periods
+        return _from_pandas(column.to_pandas())
     if types.is_floating(column.type) or (types.is_integer(column.type) and not column.null_count):
         return _from_numpy(column.to_numpy())
     return _from_objects(column.to_pylist())
@@ -142,12 +148,12 @@ def _from_duckdb(relation: duckdb.DuckDBPyRelation) -> list[NDArray[Any]]:
 
 
 def _from_objects(cells: Any) -> NDArray[Any]:
-    """Numbers with fractions stay numbers, since as text 1.234 might be taken for thousands."""
-    if all(cell is None or type(cell) in _NUMBER_TYPES for cell in cells):
-        texts = _texts(cells)
-        values = np.where(texts == "", "nan", texts).astype(np.float64)
-        return values if np.any(values > np.floor(values)) else texts
-    return _texts(cells)
+    """Numbers with a point stay numbers, since as text 1.234 might be taken for thousands."""
+    texts = _texts(cells)
+    are_numbers = all(cell is None or type(cell) in _NUMBER_TYPES for cell in cells)
+    if are_numbers and any("." in text for text in texts):
+        return np.where(texts == "", "nan", texts).astype(np.float64)
+    return texts
 
 
 def _texts(cells: Any) -> NDArray[np.object_]:

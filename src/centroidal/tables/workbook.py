@@ -36,7 +36,7 @@ from centroidal.tables.workbook_grid import (
     too_far,
 )
 from centroidal.tables.workbook_merges import Merges, SheetTable
-from centroidal.tables.workbook_survey import Survey, survey_sheet
+from centroidal.tables.workbook_survey import Place, Survey, survey_sheet
 from centroidal.tables.workspace import Workspace
 
 _SAMPLE_ROWS = 400
@@ -146,7 +146,19 @@ def _load(
     except MergedCellsNotSupported:  # OpenDocument
         sheet, ranges = book.get_sheet_by_name(name, load_merged_cells=False), []
     grid = read_grid(sheet, space)
+    if grid.rows and not survey.n_cells:
+        grid.notes.extend(_empty_results(sheet))
     return grid, Merges(grid, ranges)
+
+
+def _empty_results(sheet: CalamineSheet) -> list[Note]:
+    """In .xls, a formula that was never calculated looks like one that gives empty text."""
+    for number, row in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True)):
+        if "" in row and sheet.start:
+            cell = Place(number, sheet.start[1] + row.index(""))
+            advice = "if it should have one, open the workbook in Excel and save it again"
+            return [Note(f"cell {cell} seems to be a formula with no saved value; {advice}")]
+    return []
 
 
 def _read_sheet(

@@ -1,5 +1,6 @@
 """The cells of a sheet, without the empty space between a table and a far-off cell."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
@@ -73,8 +74,9 @@ def read_grid(sheet: CalamineSheet, space: Workspace) -> Grid:
     if sheet.start is None:
         return Grid({}, [], set(), [])
     rows: dict[int, list[Any]] = {}
-    # These rows start at the sheet's top, but at its first column in use.
-    for number, row in enumerate(sheet.iter_rows(preserve_errors=True)):
+    # These start at the sheet's top, but at its first column in use.
+    every_row: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for number, row in enumerate(every_row):
         if row.count("") < len(row) and any(map(is_filled, row)):
             rows[number] = row
     used = [

@@ -5,9 +5,10 @@ known, so that a title or a group's heading cannot pass for it.
 """
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,18 +84,26 @@ class Merges:
         while at + 2 < len(records) and (n_below := self._header_below(records[at:])):
             at, n_above = at + 1, max(n_above, at + 1 + n_below)
         self.fill_across(records[at])
-        names = list(records[at].cells)
-        for above in reversed(records[:at]):
-            counts = Counter(names)
-            for merge in self._across(above.start):
-                if records[at].start not in merge.rows and not self._is_title(merge):
-                    for place in merge.places:
-                        if names[place].strip() and counts[names[place]] > 1:
-                            names[place] = f"{as_text(merge.value).strip()} {names[place]}"
+        names = self._names(records[: at + 1])
         return Head(names, head.width, n_above, records[:at] + records[at + 1 : n_above])
 
-    def _is_title(self, merge: Merge) -> bool:
-        return len(merge.places) == len(self._grid.used)
+    def _names(self, records: list[Record]) -> list[str]:
+        """The last row's, completed from the rows of groups right above it."""
+        names = list(records[-1].cells)
+        for below, above in pairwise(reversed(records)):
+            groups = self._across(above.start)
+            if not groups or max(group.rows[-1] for group in groups) + 1 < below.start:
+                break
+            given, alone = list(names), set(range(len(names)))
+            for group in groups:
+                alone -= set(group.places)
+                outside = {name for place, name in enumerate(given) if place not in group.places}
+                for place in group.places:
+                    if given[place].strip() and given[place] in outside:
+                        names[place] = f"{as_text(group.value).strip()} {given[place]}"
+            for place in alone:
+                names[place] = names[place] or above.cells[place]
+        return names
 
     def _header_below(self, records: list[Record]) -> int:
         """How many rows of names and units follow the first, if that one heads groups."""

@@ -1,10 +1,11 @@
-"""Parquet stores times in UTC. Show each column in the zone that its writer noted beside it."""
+"""Parquet stores times in UTC, and periods as counts. Its writers note what they were."""
 
 import base64
 import json
 import re
 import struct
 from collections import defaultdict
+from typing import Any
 
 import duckdb
 
@@ -12,21 +13,43 @@ from centroidal.tables.loading import sql_text
 from centroidal.tables.notes import Note, excerpt
 
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?")
+# As pandas spells them. A period of another length becomes a label, so that it is no measurement.
+_PERIODS = {
+    "D": "DATE '1970-01-01' + {0}::INTEGER",
+    "M": "strftime(DATE '1970-01-01' + to_months({0}::INTEGER), '%Y-%m')",
+    "Q": "(({0} + 4 * 1970) // 4) || 'Q' || (({0} + 4 * 1970) % 4 + 1)",
+    "Y": "1970 + {0}",
+}
 # The slots of Arrow's Message.fbs and Schema.fbs that lead to a zone, and the type that has one.
 _SCHEMA, _FIELDS, _NAME, _KIND, _TYPE, _ZONE, _TIMESTAMP = 2, 1, 0, 2, 3, 1, 10
 
 
-def in_saved_zones(
+def with_times_as_saved(
     database: duckdb.DuckDBPyConnection, links: list[str], rows: duckdb.DuckDBPyRelation
 ) -> tuple[list[str], list[Note]]:
     """An expression for each column of `rows`, which are those of the files at `links`."""
-    cells = [f"#{i + 1}" for i in range(len(rows.columns))]
+    try:
+        return _expressions(database, links, rows)
+    except (ValueError, KeyError, struct.error) as error:
+        raise duckdb.InvalidInputException("damaged metadata") from error
+
+
+def _expressions(
+    database: duckdb.DuckDBPyConnection, links: list[str], rows: duckdb.DuckDBPyRelation
+) -> tuple[list[str], list[Note]]:
+    by_pandas, cells = _pandas_columns(_metadata(database, links[0])), []
+    for i, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True)):
+        period = re.match(r"period\[([A-Za-z]+)", str(by_pandas.get(name, {}).get("numpy_type")))
+        if period and kind.id == "bigint":
+            cells.append(_PERIODS.get(period[1], f"'{period[1]}' || {{0}}").format(f"#{i + 1}"))
+        else:
+            cells.append(f"#{i + 1}")
     zoned = [i for i, kind in enumerate(rows.types) if re.match("TIMESTAMP.*(ZONE|TZ)", str(kind))]
     if not zoned:
         return cells, []
     database.execute("SET GLOBAL TimeZone = 'UTC'")  # DuckDB would use this machine's.
     known = {name for (name,) in database.sql("SELECT name FROM pg_timezone_names()").fetchall()}
-    saved, notes = [_saved_zones(database, link) for link in links], []
+    saved, notes = [_saved_zones(_metadata(database, link)) for link in links], []
     for column in zoned:
         name, files = rows.columns[column], defaultdict(list)
         for file, zones in enumerate(saved):
@@ -55,19 +78,24 @@ def _spelt(cell: str, zone: str) -> str:
         || replace(printf('%02d:%02d', abs({ahead}) // 60, abs({ahead}) % 60), ':00', '')"""
 
 
-def _saved_zones(database: duckdb.DuckDBPyConnection, link: str) -> dict[str, str]:
+def _metadata(database: duckdb.DuckDBPyConnection, link: str) -> dict[bytes, bytes]:
+    return dict(database.sql(f"SELECT key, value FROM parquet_kv_metadata({link})").fetchall())
+
+
+def _pandas_columns(metadata: dict[bytes, bytes]) -> dict[str, Any]:
+    columns = json.loads(metadata.get(b"pandas", "{}")).get("columns", ())
+    return {column.get("field_name") or column["name"]: column for column in columns}
+
+
+def _saved_zones(metadata: dict[bytes, bytes]) -> dict[str, str]:
     """pyarrow and polars save Arrow's schema; fastparquet saves only pandas's own notes."""
-    noted = dict(database.sql(f"SELECT key, value FROM parquet_kv_metadata({link})").fetchall())
-    try:
-        if schema := noted.get(b"ARROW:schema"):
-            return _arrow_zones(base64.b64decode(schema))
-        return {
-            column.get("field_name") or column["name"]: str(zone)
-            for column in json.loads(noted.get(b"pandas", "{}")).get("columns", ())
-            if (zone := (column.get("metadata") or {}).get("timezone"))
-        }
-    except (ValueError, KeyError, struct.error) as error:
-        raise duckdb.InvalidInputException("damaged metadata") from error
+    if schema := metadata.get(b"ARROW:schema"):
+        return _arrow_zones(base64.b64decode(schema))
+    return {
+        name: str(zone)
+        for name, column in _pandas_columns(metadata).items()
+        if (zone := (column.get("metadata") or {}).get("timezone"))
+    }
 
 
 def _arrow_zones(message: bytes) -> dict[str, str]:
