@@ -24,6 +24,7 @@ import numpy as np
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.atomics import fetch_add, poll
 from centroidal.runtime.jit import inline, kernel
+from centroidal.runtime.thread_count import default_thread_count
 
 Result = TypeVar("Result")
 
@@ -107,7 +108,6 @@ class _Pool:
         self._invitations = np.zeros(1, np.int64)
         self._lock = threading.Lock()
         self._size = 0
-        _available_cores.cache_clear()
 
     def invite(self, job: _Job[Any], count: int) -> None:
         with self._lock:
@@ -131,21 +131,9 @@ class _Pool:
             _linger(finished, helped, self._invitations, wanted, _POLLS_FOR_LEADER)
 
 
-@functools.cache
-def _available_cores() -> int:
-    import joblib  # It knows container quotas, but small fits need not wait for its import.
-
-    return int(joblib.cpu_count())
-
-
 _pool = _Pool()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.reset)
-
-
-def default_thread_count() -> int:
-    outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return int(outermost) if outermost.isdecimal() and int(outermost) > 0 else _available_cores()
 
 
 class Team:
