@@ -23,5 +23,6 @@ def davies_bouldin(centers: Array, radii: Array, like: Rows, team: Team) -> floa
     scales = read_only(np.ones(len(centers))) if like.scales.size else NONE
     rows = kind(read_only(np.ascontiguousarray(centers)), NONE, like.magnitude, scales, like.power)
     apart = distance_table(rows, centers, team)
+    np.fill_diagonal(apart, 0)  # Rounding can put a centre a hair from itself.
     apart[apart == 0] = np.inf
     return float(((radii[:, None] + radii) / apart).max(axis=1).mean())

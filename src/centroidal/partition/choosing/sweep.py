@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from centroidal.geometry.centers import Members, fit_centers
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
 from centroidal.partition.empty import farthest_rows
@@ -14,7 +15,9 @@ from centroidal.partition.search.descent import Descent, Solution
 from centroidal.partition.search.summary import summarize
 from centroidal.partition.search.swaps import Proposer, swap_search
 from centroidal.partition.seeding import kmeans_plus_plus, without_outliers
+from centroidal.partition.seeding.outliers import costs_about
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.threads import Team
 from centroidal.scores.dispersion import calinski_harabasz, davies_bouldin
 from centroidal.scores.silhouette import silhouettes
 from centroidal.sources.memory import MemorySource
@@ -72,11 +75,24 @@ def _rows_to_search(packing: Packing, trim: float, random: np.random.RandomState
     return Packing(summarize(source, run.totals, _SUMMARY_ROWS, random), packing.team)
 
 
+def _cost_as_one_cluster(rows: Rows, chosen: Array, team: Team) -> float:
+    """Of the chosen rows, which have weight, about their own best centre."""
+    center, members = (
+        rows.points(chosen[:1]),
+        Members(chosen.astype(np.int32), np.array([0, len(chosen)])),
+    )
+    fit_centers(rows, members, np.array([0]), center, team)
+    return float((costs_about(center[0], rows, team)[chosen] * rows.all_weights(chosen)).sum())
+
+
 def _score(source: MemorySource, run: Run, total_cost: float, sampled: Array, sample: Rows) -> Step:
     rows, team, k = source.assigner.packing.rows, source.assigner.packing.team, len(run.centers)
     totals, labels = run.totals, source.public_labels()
     weighted = rows.distances(source.row_costs(np.maximum(labels, 0))) * rows.all_weights()
     radii = np.bincount(labels + 1, weighted)[1:] / totals.weights
+    if source.trim:  # Each k trims other rows, and only those that it keeps are compared.
+        counted = np.flatnonzero((labels >= 0) & (rows.all_weights() > 0))
+        total_cost = _cost_as_one_cluster(rows, counted, team)
     kept = np.flatnonzero(labels[sampled] >= 0)
     scores = silhouettes(sample.subset(kept), labels[sampled[kept]], team)
     return Step(
