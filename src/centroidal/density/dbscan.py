@@ -15,7 +15,11 @@ from centroidal.density.checking import (
 from centroidal.density.indexed import Indexed
 from centroidal.density.radius import estimate_eps
 from centroidal.geometry.distances import distances_between
-from centroidal.geometry.precomputed import check_distances_or_graph, check_square
+from centroidal.geometry.precomputed import (
+    check_both_halves,
+    check_distances_or_graph,
+    check_square,
+)
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_count
 from centroidal.runtime.threads import Team
@@ -35,7 +39,11 @@ def _choose_route(X: Any, metric: object, p: float | None, team: Team) -> Indexe
     if metric == "precomputed":
         table = check_distances_or_graph(X, team)
         check_square(table.shape)
-        width = len(table) if isinstance(table, np.ndarray) else int(np.diff(table.indptr).max())
+        if isinstance(table, np.ndarray):
+            check_both_halves(table)
+            width = len(table)
+        else:
+            width = int(np.diff(table.indptr).max())
         return Blockwise(table.shape[0], width + 1, table.__getitem__)
     rows = checked_rows(X, metric, p, team)
     if not rows.is_sparse:

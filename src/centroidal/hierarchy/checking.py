@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from centroidal.geometry.checking import Metric, check_cost_range, check_rows
 from centroidal.geometry.pairs import count_pairs, count_rows, later_parts
-from centroidal.geometry.precomputed import check_square
+from centroidal.geometry.precomputed import check_diagonal, check_square, check_symmetric, rounding
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.values import as_floats, check_magnitude, check_matrix
 from centroidal.runtime.arrays import Array, read_only
@@ -16,34 +17,29 @@ from centroidal.runtime.threads import Team
 
 Distance: TypeAlias = str | Callable[[Array, Array], float]
 
-_BAND = 32  # rows that are compared with their columns at once
-
 
 def _upper_half(square: Array) -> Array:
     """The upper triangle. The lower must mirror it but for rounding."""
+    check_diagonal(square)
+    check_symmetric(square)
     n_rows, table = len(square), np.empty(count_pairs(len(square)))
-    tolerance = 1e-5 * float(square.max())
-    if np.abs(square.diagonal()).max() > 100 * tolerance:
-        raise ValueError("Precomputed distances must be zero on the diagonal.")
-    for first in range(0, n_rows, _BAND):
-        band = slice(first, first + _BAND)
-        if np.abs(square[first:, band] - square[band, first:].T).max() > tolerance:
-            raise ValueError("Precomputed distances must be symmetric. Try (X + X.T) / 2.")
     for row, part in enumerate(later_parts(table, n_rows)):
         part[:] = square[row, row + 1 :]
     return table
 
 
-def _check_pairs(table: Array, name: str, team: Team) -> Array:
+def _check_pairs(table: Array, name: str, team: Team, dtype: DTypeLike = np.float64) -> Array:
+    """`table` is our own copy of distances that came in `dtype`."""
+
     def locate(at: int) -> tuple[int, int]:
         ends = np.arange(count_rows(table.size) - 1, 0, -1).cumsum()
         row = int(ends.searchsorted(at, "right"))
         return row, len(ends) + 1 - int(ends[row] - at)
 
-    check_magnitude(read_only(table), name, team, locate)
-    if table.min() < 0:
+    largest, least = check_magnitude(read_only(table), name, team, locate), table.min()
+    if least < -rounding(largest, dtype):
         raise ValueError(f"{name} has a negative distance, of rows {locate(int(table.argmin()))}.")
-    return table
+    return np.maximum(table, 0, out=table) if least < 0 else table
 
 
 def admit(n_rows: int, method: str | None = None) -> None:
@@ -63,10 +59,12 @@ def _given_pairs(X: Any, method: str, team: Team) -> Array:
     shape = np.shape(X)
     if len(shape) == 1:
         admit(count_rows(shape[0]), method)
-        return _check_pairs(as_floats(X, "X").astype(np.float64), "X", team)
+        given = as_floats(X, "X")
+        return _check_pairs(given.astype(np.float64), "X", team, given.dtype)
     check_square(shape)
     admit(shape[0], method)
-    return _check_pairs(_upper_half(check_matrix(X, "X", team)[0]), "X", team)
+    square, _ = check_matrix(X, "X", team)
+    return _check_pairs(_upper_half(square), "X", team, square.dtype)
 
 
 def foreign_pairs(X: Any, method: str, metric: Distance, team: Team) -> Array:

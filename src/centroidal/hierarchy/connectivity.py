@@ -10,7 +10,8 @@ import numpy as np
 from centroidal.geometry.checking import Metric
 from centroidal.geometry.distances import blocks, distances_between, paired_distances
 from centroidal.geometry.pairs import count_pairs, count_rows
-from centroidal.geometry.values import MAX_MAGNITUDE, as_floats, check_matrix
+from centroidal.geometry.precomputed import check_called
+from centroidal.geometry.values import as_floats, check_matrix
 from centroidal.hierarchy.checking import Distance, admit, checked_rows, foreign_pairs, made_dense
 from centroidal.hierarchy.graph import merge_along_edges, merge_neighboring_points
 from centroidal.hierarchy.merging import Merges
@@ -105,9 +106,7 @@ def _call(
     """The same from a function of two rows."""
     pairs = np.broadcast(firsts, seconds)
     found = np.fromiter((distance(values[a], values[b]) for a, b in pairs), np.float64, pairs.size)
-    if (bad := ~((found >= 0) & (found <= MAX_MAGNITUDE))).any():
-        raise ValueError(f"metric gave {found[bad][0]}. Distances must be 0 to {MAX_MAGNITUDE:g}.")
-    return found.reshape(pairs.shape)
+    return check_called(found).reshape(pairs.shape)
 
 
 def merge_connected(

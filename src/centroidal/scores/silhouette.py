@@ -16,7 +16,12 @@ from centroidal.geometry.distances import (
     four_distances,
     plain_points,
 )
-from centroidal.geometry.precomputed import check_distances, check_square
+from centroidal.geometry.precomputed import (
+    check_both_halves,
+    check_diagonal,
+    check_distances,
+    check_square,
+)
 from centroidal.geometry.rows import NONE, Rows, weight_of
 from centroidal.geometry.sparse_pairs import SparsePairs
 from centroidal.runtime.arrays import Array
@@ -109,12 +114,6 @@ def silhouettes(rows: Rows, labels: Array, team: Team) -> Array:
     return scores
 
 
-def _from_table(distances: Array, labels: Array) -> Array:
-    if distances.diagonal().max() > 100 * np.finfo(distances.dtype).eps:
-        raise ValueError("Precomputed distances must be zero on the diagonal.")
-    return _from_blocks([distances], labels, np.ones(len(labels)))
-
-
 def _as_labels(labels: ArrayLike, n_rows: int) -> Array:
     given = np.asarray(labels)
     if given.shape not in ((n_rows,), (n_rows, 1)):
@@ -126,6 +125,8 @@ def _rows(X: Any, metric: str, p: float, team: Team) -> Rows:
     if metric == "precomputed":
         table = check_distances(X, team)
         check_square(table.shape)
+        check_diagonal(table)
+        check_both_halves(table)
         return Rows(table, NONE, 0.0)
     rows = check_rows(X, team, None, check_metric(metric, p))._replace(weights=NONE)
     check_cost_range(rows)
@@ -139,7 +140,7 @@ def _samples(rows: Rows, labels: Array, metric: Any, team: Team) -> Array:
             f"Number of labels is {len(names)}. Valid values are 2 to n_samples - 1 (inclusive)."
         )
     if metric == "precomputed":
-        return _from_table(rows.values, codes)
+        return _from_blocks([rows.values], codes, np.ones(len(codes)))
     return silhouettes(rows, codes, team)
 
 

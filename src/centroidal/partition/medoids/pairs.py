@@ -6,9 +6,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from centroidal.geometry.pairs import square_table
-from centroidal.geometry.precomputed import check_distances, check_square
+from centroidal.geometry.precomputed import (
+    check_both_halves,
+    check_called,
+    check_distances,
+    check_square,
+    rounding,
+)
 from centroidal.geometry.rows import Rows
-from centroidal.geometry.values import MAX_MAGNITUDE, check_matrix
+from centroidal.geometry.values import check_matrix
 from centroidal.partition.medoids.search import pool_size
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.memory import require_memory
@@ -44,11 +50,13 @@ def given_table(X: Any, n_clusters: int, team: Team) -> Array:
         require_room(shape[0], min(n_clusters, shape[0]), 0 if in_place else 8)
     table = check_distances(X, team)
     check_square(table.shape)
-    if 2 * np.count_nonzero(table.diagonal() > table[:, 0]) > len(table):
+    to_first = table[:, 0] + rounding(table[:, 0].max(), table.dtype)
+    if 2 * np.count_nonzero(table.diagonal() > to_first) > len(table):
         raise ValueError(
             "X looks like similarities: most rows are farther from themselves than from row 0. "
             'metric="precomputed" needs distances.'
         )
+    check_both_halves(table)
     return table
 
 
@@ -78,10 +86,6 @@ def called_table(distance: Distance, items: Array, candidates: Array) -> Array:
     """`distance(item, candidate)` for every pair: it need not be symmetric."""
     table, others = np.empty((len(items), len(candidates))), list(read_only(candidates))
     for row, item in enumerate(items):
-        table[row] = np.fromiter((float(distance(item, other)) for other in others), np.float64)
-        if not 0 <= table[row].min() <= table[row].max() <= MAX_MAGNITUDE:
-            value = table[row][~((table[row] >= 0) & (table[row] <= MAX_MAGNITUDE))][0]
-            raise ValueError(
-                f"metric gave {value} for row {row}. Distances must be 0 to {MAX_MAGNITUDE:g}."
-            )
+        found = np.fromiter((float(distance(item, other)) for other in others), np.float64)
+        table[row] = check_called(found, f" for row {row}")
     return read_only(table)
