@@ -6,9 +6,10 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_memory
 
+from centroidal.estimators.base import Estimator
 from centroidal.estimators.validation import validate_rows
 from centroidal.hierarchy.connectivity import count_parts
 from centroidal.hierarchy.cutting import check_stop, cut
@@ -30,7 +31,7 @@ def _gives_table(metric: Callable[..., Any], connectivity: object) -> bool:
     return _takes(metric, 1) and (connectivity is None or not _takes(metric, 2))
 
 
-class AgglomerativeClustering(ClusterMixin, BaseEstimator):
+class AgglomerativeClustering(ClusterMixin, Estimator):
     """Exact hierarchical clustering, in place of `sklearn.cluster.AgglomerativeClustering`.
 
     Parameters
@@ -71,6 +72,8 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
     [0, 0, 1, 1]
     """
 
+    __module__ = "centroidal"
+
     def __init__(
         self,
         n_clusters: int | None = 2,
@@ -99,22 +102,25 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Cluster the rows of X, or with `metric="precomputed"` their square table of distances."""
         check_choice(self.linkage, "linkage", METHODS)
-        rows = validate_rows(self, X, reset=True)
-        check_stop(self.n_clusters, self.distance_threshold, rows.shape[0])
-        build = check_memory(self.memory).cache(linkage, ignore=["n_threads"])
-        graph = self.connectivity(rows) if callable(self.connectivity) else self.connectivity
-        metric = self.metric
-        if callable(metric) and self.linkage not in BY_POINTS and _gives_table(metric, graph):
-            rows, metric = metric(rows), "precomputed"
-        tree = build(
-            rows, self.linkage, metric, p=self.p, connectivity=graph, n_threads=self.n_threads
-        )
-        self.linkage_matrix_ = tree
-        self.children_, self.distances_ = tree[:, :2].astype(np.intp), tree[:, 2].copy()
-        self.labels_ = cut(tree, self.n_clusters, self.distance_threshold)
-        self.n_clusters_ = int(self.labels_.max()) + 1
-        self.n_leaves_ = len(self.labels_)
-        self.n_connected_components_ = 1 if graph is None else count_parts(graph, self.n_leaves_)
+        with self._all_or_nothing():
+            rows = validate_rows(self, X, reset=True)
+            check_stop(self.n_clusters, self.distance_threshold, rows.shape[0])
+            build = check_memory(self.memory).cache(linkage, ignore=["n_threads"])
+            graph = self.connectivity(rows) if callable(self.connectivity) else self.connectivity
+            metric = self.metric
+            if callable(metric) and self.linkage not in BY_POINTS and _gives_table(metric, graph):
+                rows, metric = metric(rows), "precomputed"
+            tree = build(
+                rows, self.linkage, metric, p=self.p, connectivity=graph, n_threads=self.n_threads
+            )
+            self.linkage_matrix_ = tree
+            self.children_, self.distances_ = tree[:, :2].astype(np.intp), tree[:, 2].copy()
+            self.labels_ = cut(tree, self.n_clusters, self.distance_threshold)
+            self.n_clusters_ = int(self.labels_.max()) + 1
+            self.n_leaves_ = len(self.labels_)
+            self.n_connected_components_ = (
+                1 if graph is None else count_parts(graph, self.n_leaves_)
+            )
         return self
 
     def __sklearn_tags__(self) -> Any:

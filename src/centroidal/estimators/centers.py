@@ -3,22 +3,57 @@
 from typing import Any
 
 from numpy.typing import ArrayLike
-from sklearn.base import (
-    BaseEstimator,
-    ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
-    TransformerMixin,
-)
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from centroidal.estimators.validation import validate_rows
+from centroidal.estimators.base import Estimator
+from centroidal.estimators.validation import check_columns, validate_rows
+from centroidal.geometry.checking import Metric
 from centroidal.geometry.few_rows import label_few_rows
+from centroidal.geometry.values import as_floats, check_matrix
 from centroidal.partition.codebook import Codebook
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.threads import Team
 from centroidal.sources.matrices import Data
 
 
-class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+def check_directions(centers: Array, metric: Metric) -> None:
+    """A fit gives no such centre, but a user may set one."""
+    if metric.by_direction and not centers.any(axis=1).all():
+        raise ValueError("cluster_centers_ has a centre that is all zeros, which has no direction.")
+
+
+class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
+    @property
+    def cluster_centers_(self) -> Any:
+        """The centres. Set them, with or without a fit, to predict from centres of your own."""
+        try:
+            return self.__dict__["cluster_centers_"]
+        except KeyError:
+            message = f"{type(self).__name__!r} object has no attribute 'cluster_centers_'"
+            raise AttributeError(message) from None
+
+    @cluster_centers_.setter
+    def cluster_centers_(self, given: Any) -> None:
+        centers, columns = self._as_centers(given), getattr(given, "columns", None)
+        if centers is not None and centers.ndim == 2:
+            width = centers.shape[1]
+            if columns is not None or width != getattr(self, "n_features_in_", None):
+                check_columns(self, columns, width, reset=True)
+        self.__dict__["cluster_centers_"] = centers
+
+    @cluster_centers_.deleter
+    def cluster_centers_(self) -> None:
+        del self.__dict__["cluster_centers_"]
+
+    def _as_centers(self, given: Any) -> Array | None:
+        centers = as_floats(
+            given.toarray() if hasattr(given, "toarray") else given, "cluster_centers_"
+        )
+        if centers.ndim != 2:
+            check_matrix(centers, "cluster_centers_", Team(1))  # It names the fault.
+        return centers
+
     def _codebook(self) -> Codebook:
         return Codebook(self.cluster_centers_, self.n_threads)
 
@@ -44,7 +79,8 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         self, X: Data, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Any:
         """Cluster the rows of X and give their distances to every centre."""
-        return self.fit(X, sample_weight=sample_weight).transform(X)
+        with self._all_or_nothing():
+            return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def predict(self, X: Data) -> Array:
         """The index of the nearest centre to each row, or -1 for a row that belongs to none."""

@@ -1,5 +1,6 @@
 """DBSCAN as a scikit-learn estimator."""
 
+import copy
 import functools
 import math
 import numbers
@@ -9,7 +10,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.metrics import DistanceMetric, pairwise_distances
 from sklearn.neighbors import VALID_METRICS
 from sklearn.utils import assert_all_finite
@@ -18,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from centroidal.density.blockwise import Pairwise
 from centroidal.density.dbscan import dbscan
 from centroidal.density.prediction import nearest_core, nearest_in_table
+from centroidal.estimators.base import Estimator
 from centroidal.estimators.validation import validate_rows
 from centroidal.geometry.checking import METRICS, check_metric
 from centroidal.geometry.precomputed import check_distances_or_graph
@@ -28,7 +30,7 @@ from centroidal.runtime.threads import Team
 _METRICS = sorted({*METRICS, *VALID_METRICS["brute"], *VALID_METRICS["ball_tree"]})
 
 
-class DBSCAN(ClusterMixin, BaseEstimator):
+class DBSCAN(ClusterMixin, Estimator):
     """Clusters of any shape, as regions where rows are dense. Other rows are noise.
 
     Parameters
@@ -64,6 +66,8 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         The `eps` that was used.
     """
 
+    __module__ = "centroidal"
+
     def __init__(
         self,
         eps: float | str = 0.5,
@@ -95,14 +99,15 @@ class DBSCAN(ClusterMixin, BaseEstimator):
 
     def _metric_for(self, X: Any) -> tuple[str | Pairwise, float | None]:
         """The engine's metric and power where it has them, and scikit-learn's otherwise."""
-        metric, params = self.metric, dict(self.metric_params or {})
+        metric, given, power = self._fitted_metric
+        params = dict(given or {})
         if not callable(metric):
             metric = check_choice(metric, "metric", _METRICS)
             metric, p = {"p": "minkowski", "infinity": "chebyshev"}.get(metric, metric), 2.0
             if metric == "precomputed":
                 return metric, None
             if metric == "minkowski":
-                p = params.setdefault("p", 2 if self.p is None else self.p)
+                p = params.setdefault("p", 2 if power is None else power)
                 if not isinstance(p, numbers.Real) or not float(p) > 0:
                     raise ValueError(f"p must be a number above zero; got {p!r}.")
             plain = all(value is None for name, value in params.items() if name != "p")
@@ -128,20 +133,22 @@ class DBSCAN(ClusterMixin, BaseEstimator):
                 SyntaxWarning,
                 stacklevel=2,
             )
-        rows = validate_rows(self, X, reset=True)
-        metric, p = self._metric_for(rows)
-        result = dbscan(
-            rows,
-            self.eps,
-            min_samples=self.min_samples,
-            metric=metric,
-            p=p,
-            sample_weight=sample_weight,
-            n_threads=self._threads,
-        )
-        self.labels_, self.eps_ = result.labels, result.eps
-        self.core_sample_indices_ = cores = result.core_sample_indices
-        self.components_ = rows[cores] if issparse(rows) else rows.take(cores, axis=0)
+        with self._all_or_nothing():
+            rows = validate_rows(self, X, reset=True)
+            self._fitted_metric = (self.metric, copy.copy(self.metric_params), self.p)
+            metric, p = self._metric_for(rows)
+            result = dbscan(
+                rows,
+                self.eps,
+                min_samples=self.min_samples,
+                metric=metric,
+                p=p,
+                sample_weight=sample_weight,
+                n_threads=self._threads,
+            )
+            self.labels_, self.eps_ = result.labels, result.eps
+            self.core_sample_indices_ = cores = result.core_sample_indices
+            self.components_ = rows[cores] if issparse(rows) else rows.take(cores, axis=0)
         return self
 
     def fit_predict(

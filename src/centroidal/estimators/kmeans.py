@@ -7,15 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from centroidal.estimators.centers import CenterModel
+from centroidal.estimators.centers import CenterModel, check_directions
 from centroidal.estimators.validation import validate_in_place
-from centroidal.geometry.checking import EUCLIDEAN
+from centroidal.geometry.checking import EUCLIDEAN, Metric, check_metric
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.kmeans import fit
 from centroidal.partition.options import Init, Options
 from centroidal.runtime.checks import Seed, check_choice
 from centroidal.runtime.memory import MemoryLimit
-from centroidal.sources.matrices import Data, is_dask
+from centroidal.sources.matrices import Data
+
+_PLAIN = (EUCLIDEAN, math.inf)
 
 
 class KMeans(CenterModel):
@@ -46,6 +48,8 @@ class KMeans(CenterModel):
     >>> KMeans(2, random_state=0).fit([[1, 1], [2, 1], [4, 3], [5, 4]]).inertia_
     1.5
     """
+
+    __module__ = "centroidal"
 
     def __init__(
         self,
@@ -90,33 +94,35 @@ class KMeans(CenterModel):
         """Cluster the rows of X, which may also be a path or a Dask collection. `y` is ignored."""
         check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
         options = Options(**{name: getattr(self, name) for name in Options.__annotations__})
-        rows = self._taken_in(X, reset=True)
-        result = fit(rows, sample_weight, options, ConvergenceWarning)
-        self.cluster_centers_ = result.cluster_centers.copy()
-        self.labels_ = result.labels
-        if isinstance(self.labels_, np.ndarray):  # A copy might not fit.
-            self.labels_.setflags(write=True)
-        self.inertia_ = result.inertia
-        self.cluster_inertia_ = result.cluster_inertia.copy()
-        self.inertia_history_ = result.inertia_history.copy()
-        self.n_iter_ = result.n_iter
-        self.stop_reason_ = result.stop_reason
-        self.n_clusters_ = len(result.cluster_centers)
-        self.choice_ = result.choice
-        self.cutoff_, self._metric = result.cutoff, result._metric
+        with self._all_or_nothing():
+            rows = self._taken_in(X, reset=True)
+            result = fit(rows, sample_weight, options, ConvergenceWarning)
+            self.cluster_centers_ = result.cluster_centers.copy()
+            self.labels_ = result.labels
+            if isinstance(self.labels_, np.ndarray):  # A copy might not fit.
+                self.labels_.setflags(write=True)
+            self.inertia_ = result.inertia
+            self.cluster_inertia_ = result.cluster_inertia.copy()
+            self.inertia_history_ = result.inertia_history.copy()
+            self.n_iter_ = result.n_iter
+            self.stop_reason_ = result.stop_reason
+            self.n_clusters_ = len(result.cluster_centers)
+            self.choice_ = result.choice
+            self.cutoff_, self._metric = result.cutoff, result._metric
         return self
 
-    def __getstate__(self) -> dict[str, Any]:
-        state: dict[str, Any] = super().__getstate__()
-        # Lazy labels hold the rows that they are computed from.
-        return {**state, "labels_": None} if is_dask(state.get("labels_")) else state
+    def _metric_and_cutoff(self) -> tuple[Metric, float]:
+        """Those of the fit. Centres that were set without one follow the parameters."""
+        metric = getattr(self, "_metric", None) or check_metric(self.metric, self.p)
+        return metric, getattr(self, "cutoff_", math.inf)
 
     def _codebook(self) -> Codebook:
-        limit = self.memory_limit
-        return Codebook(self.cluster_centers_, self.n_threads, self._metric, self.cutoff_, limit)
+        metric, cutoff = self._metric_and_cutoff()
+        check_directions(self.cluster_centers_, metric)
+        return Codebook(self.cluster_centers_, self.n_threads, metric, cutoff, self.memory_limit)
 
     def _labels_plainly(self) -> bool:
-        return getattr(self, "_metric", None) == EUCLIDEAN and self.cutoff_ == math.inf
+        return "cluster_centers_" in vars(self) and self._metric_and_cutoff() == _PLAIN
 
     def _taken_in(self, X: Data, *, reset: bool) -> Any:
         return validate_in_place(self, X, reset=reset)

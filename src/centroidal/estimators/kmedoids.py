@@ -1,19 +1,23 @@
 """The scikit-learn estimator over `kmedoids`."""
 
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from centroidal.estimators.centers import CenterModel
+from centroidal.estimators.centers import CenterModel, check_directions
 from centroidal.estimators.validation import validate_rows
+from centroidal.geometry.checking import Metric
 from centroidal.geometry.precomputed import check_distances
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.medoids import fit, pairs
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed
 from centroidal.runtime.threads import Team
+
+# A metric, or else a function, or else neither: the distances are precomputed.
+_Distance: TypeAlias = tuple[Metric | None, pairs.Distance | None]
 
 
 class KMedoids(CenterModel):
@@ -52,6 +56,8 @@ class KMedoids(CenterModel):
     7.0
     """
 
+    __module__ = "centroidal"
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -69,6 +75,20 @@ class KMedoids(CenterModel):
         self.random_state = random_state
         self.n_threads = n_threads
 
+    def _asked_distance(self) -> _Distance:
+        function = self.metric if callable(self.metric) else None
+        return fit.named_metric(self.metric, self.p), function
+
+    def _distance(self) -> _Distance:
+        """That of the fit. Medoids that were set without one follow the parameters."""
+        return (self._metric, self._function) if "_metric" in vars(self) else self._asked_distance()
+
+    def _as_centers(self, given: Any) -> Array | None:
+        if given is None:
+            return None
+        objects = pairs.as_objects(given) if self._distance()[1] is not None else None
+        return super()._as_centers(given) if objects is None else objects
+
     def _validated(self, X: Any, metric: object, *, reset: bool) -> Any:
         objects = pairs.as_objects(X) if callable(metric) else None
         if objects is None:
@@ -84,46 +104,50 @@ class KMedoids(CenterModel):
 
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Choose medoids among the rows of X. `y` is ignored."""
-        result = fit.kmedoids(
-            self._validated(X, self.metric, reset=True),
-            self.n_clusters,
-            metric=self.metric,
-            p=self.p,
-            sample_weight=sample_weight,
-            max_iter=self.max_iter,
-            random_state=self.random_state,
-            n_threads=self.n_threads,
-            _warning=ConvergenceWarning,
-        )
-        centers = result.cluster_centers
-        self.cluster_centers_: Any = None if centers is None else centers.copy()
-        self.medoid_indices_ = result.medoid_indices.copy()
-        self.labels_ = result.labels.copy()
-        self.inertia_ = result.inertia
-        self.cluster_inertia_ = result.cluster_inertia.copy()
-        self.n_iter_ = result.n_iter
-        self._metric = fit.named_metric(self.metric, self.p)
-        self._function = self.metric if callable(self.metric) else None
+        with self._all_or_nothing():
+            self._metric, self._function = self._asked_distance()
+            result = fit.kmedoids(
+                self._validated(X, self.metric, reset=True),
+                self.n_clusters,
+                metric=self.metric,
+                p=self.p,
+                sample_weight=sample_weight,
+                max_iter=self.max_iter,
+                random_state=self.random_state,
+                n_threads=self.n_threads,
+                _warning=ConvergenceWarning,
+            )
+            centers = result.cluster_centers
+            self.cluster_centers_ = None if centers is None else centers.copy()
+            self.medoid_indices_ = result.medoid_indices.copy()
+            self.labels_ = result.labels.copy()
+            self.inertia_ = result.inertia
+            self.cluster_inertia_ = result.cluster_inertia.copy()
+            self.n_iter_ = result.n_iter
         return self
 
     def _checked(self, X: Any) -> Any:
-        check_is_fitted(self, "medoid_indices_")
-        return self._validated(X, self._function, reset=False)
+        metric, function = self._distance()
+        is_table = metric is None and function is None
+        check_is_fitted(self, "medoid_indices_" if is_table else "cluster_centers_")
+        if metric is not None:
+            check_directions(self.cluster_centers_, metric)
+        return self._validated(X, function, reset=False)
 
     def _to_medoids(self, rows: Any) -> Array:
-        team = Team(self.n_threads)
-        if self._metric is not None:
-            return Codebook(self.cluster_centers_, self.n_threads, self._metric).transform(rows)
-        if self._function is None:
+        team, (metric, function) = Team(self.n_threads), self._distance()
+        if metric is not None:
+            return Codebook(self.cluster_centers_, self.n_threads, metric).transform(rows)
+        if function is None:
             return check_distances(rows, team).take(self.medoid_indices_, axis=1)
         items = pairs.check_items(rows, team)
-        return pairs.called_table(self._function, items, self.cluster_centers_).copy()
+        return pairs.called_table(function, items, self.cluster_centers_).copy()
 
     def _nearest(self, X: Any) -> tuple[Array, Array]:
-        rows = self._checked(X)
-        if self._metric is None:
+        rows, (metric, _) = self._checked(X), self._distance()
+        if metric is None:
             return fit.nearest_in_table(self._to_medoids(rows))
-        return fit.nearest_by_metric(rows, self.cluster_centers_, self._metric, self.n_threads)
+        return fit.nearest_by_metric(rows, self.cluster_centers_, metric, self.n_threads)
 
     def predict(self, X: Any) -> Array:
         """The index of the nearest medoid to each row; under cosine, -1 for a row of zeros."""
@@ -140,7 +164,8 @@ class KMedoids(CenterModel):
 
     @property
     def _n_features_out(self) -> int:
-        return len(self.medoid_indices_)
+        centers = getattr(self, "cluster_centers_", None)
+        return len(self.medoid_indices_ if centers is None else centers)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,6 @@
 """The scikit-learn estimator over online k-means."""
 
+import copy
 import warnings
 from typing import Any, Literal, Self
 
@@ -56,6 +57,8 @@ class MiniBatchKMeans(CenterModel):
     n_iter_, n_steps_ : int
         Passes' worth of rows, and batches, absorbed.
     """
+
+    __module__ = "centroidal"
 
     def __init__(
         self,
@@ -134,46 +137,62 @@ class MiniBatchKMeans(CenterModel):
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. `y` is ignored."""
         team, random = Team(self.n_threads), as_random_state(self.random_state)
-        rows = self._rows(X, sample_weight, True, team)
-        check_enough_rows(rows.n_rows, self.n_clusters)
-        stream, variance = self._start(rows, random, team)
-        size = min(self.batch_size, rows.n_rows)
-        schedule = Schedule(size, self.max_iter, self.tol, self.max_no_improvement)
-        with iteration_bar(self.verbose, "batches", self.max_iter * rows.n_rows // size) as observe:
-            stream.train(rows, schedule, variance, random, team, observe)
-        source, run = stream.finish(rows, team)
-        cut_short = run.stop_reason == "max_iter"
-        warn_of_empty_clusters(run.totals.n_empty, self.n_clusters, cut_short, ConvergenceWarning)
-        self._stream, self.cluster_centers_ = stream, run.centers.astype(rows.values.dtype)
-        self.inertia_, self.n_steps_ = run.totals.cost, stream.n_steps
-        self.n_iter_ = -(-stream.n_steps * size // rows.n_rows)
-        if self.compute_labels:
-            self.labels_ = source.labels()
+        with self._all_or_nothing():
+            rows = self._rows(X, sample_weight, True, team)
+            check_enough_rows(rows.n_rows, self.n_clusters)
+            stream, variance = self._start(rows, random, team)
+            size = min(self.batch_size, rows.n_rows)
+            schedule = Schedule(size, self.max_iter, self.tol, self.max_no_improvement)
+            with iteration_bar(
+                self.verbose, "batches", self.max_iter * rows.n_rows // size
+            ) as observe:
+                stream.train(rows, schedule, variance, random, team, observe)
+            source, run = stream.finish(rows, team)
+            cut_short = run.stop_reason == "max_iter"
+            warn_of_empty_clusters(
+                run.totals.n_empty, self.n_clusters, cut_short, ConvergenceWarning
+            )
+            self._stream, self.cluster_centers_ = stream, run.centers.astype(rows.values.dtype)
+            self.inertia_, self.n_steps_ = run.totals.cost, stream.n_steps
+            self.n_iter_ = -(-stream.n_steps * size // rows.n_rows)
+            if self.compute_labels:
+                self.labels_ = source.labels()
         return self
+
+    def _resumed(self, rows: Rows, team: Team) -> Stream:
+        """A copy of the stream so far, at the centres that the user may have set since."""
+        shown, earlier = self.cluster_centers_, getattr(self, "_stream", None)
+        if earlier is None or earlier.centers.shape != shown.shape:
+            return Stream(check_centers(shown, rows, self.n_clusters, team)[0])
+        stream: Stream = copy.copy(earlier)
+        stream.weights = stream.weights.copy()  # Absorbing rows copies the centres, but not these.
+        if not np.array_equal(stream.centers.astype(shown.dtype), shown):
+            stream.centers, _ = check_centers(shown, rows, self.n_clusters, team)
+        return stream
 
     def partial_fit(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Absorb X as one batch, or with `batch_size=1` row by row. `y` is ignored."""
-        team, is_first = Team(self.n_threads), not hasattr(self, "_stream")
-        rows = self._rows(X, sample_weight, is_first, team)
-        if is_first:
-            dtype = rows.values.dtype
-            stream = Stream(self._start(rows, as_random_state(self.random_state), team)[0].centers)
-        else:
-            dtype, stream = np.result_type(self.cluster_centers_, rows.values.dtype), self._stream
-            stream.weights = stream.weights.copy()  # A loaded model's arrays may be read-only.
-            shown = self.cluster_centers_
-            if not np.array_equal(stream.centers.astype(shown.dtype), shown):  # The user set them.
-                stream.centers, _ = check_centers(shown, rows, self.n_clusters, team)
-        stream.take(rows, self.batch_size == 1, team)
-        if self.reassignment_ratio:
-            stream.revive(rows, max(100, self.n_clusters) / self.reassignment_ratio, team)
-        self._stream, self.cluster_centers_ = stream, stream.centers.astype(dtype)
-        self.n_steps_ = stream.n_steps
-        if self.compute_labels:
-            self.labels_, costs = self._codebook().measure(rows.as_given(), sample_weight)
-            self.inertia_ = float(costs.sum())
+        team, is_first = Team(self.n_threads), not hasattr(self, "cluster_centers_")
+        with self._all_or_nothing():
+            rows = self._rows(X, sample_weight, is_first, team)
+            if is_first:
+                dtype = rows.values.dtype
+                stream = Stream(
+                    self._start(rows, as_random_state(self.random_state), team)[0].centers
+                )
+            else:
+                dtype = np.result_type(self.cluster_centers_, rows.values.dtype)
+                stream = self._resumed(rows, team)
+            stream.take(rows, self.batch_size == 1, team)
+            if self.reassignment_ratio:
+                stream.revive(rows, max(100, self.n_clusters) / self.reassignment_ratio, team)
+            self._stream, self.cluster_centers_ = stream, stream.centers.astype(dtype)
+            self.n_steps_ = stream.n_steps
+            if self.compute_labels:
+                self.labels_, costs = self._codebook().measure(rows.as_given(), sample_weight)
+                self.inertia_ = float(costs.sum())
         return self
 
     def __sklearn_tags__(self) -> Any:

@@ -39,7 +39,7 @@ def validate_rows(estimator: Any, X: Any, *, reset: bool) -> Any:
     )
 
 
-def _check_columns(estimator: Any, columns: Any, n_features: int, reset: bool) -> None:
+def check_columns(estimator: Any, columns: Any, n_features: int, reset: bool) -> None:
     """What scikit-learn checks, for rows that it must not load."""
     named = columns is not None and all(isinstance(name, str) for name in columns)
     known, title = getattr(estimator, "feature_names_in_", None), type(estimator).__name__
@@ -76,5 +76,5 @@ def validate_in_place(estimator: Any, X: Any, *, reset: bool) -> Any:
         X = as_partitions(X)
     elif not is_matrix(X):
         return validate_rows(estimator, X, reset=reset)
-    _check_columns(estimator, columns, int(X.shape[1]), reset)
+    check_columns(estimator, columns, int(X.shape[1]), reset)
     return X

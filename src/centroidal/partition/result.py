@@ -9,9 +9,10 @@ from centroidal.geometry.few_rows import label_few_rows
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.lloyd import StopReason
+from centroidal.partition.pickling import from_plain, to_plain
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import MemoryLimit
-from centroidal.sources.matrices import Data, column_names, is_dask, opened
+from centroidal.sources.matrices import Data, column_names, opened
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +61,10 @@ class KMeansResult:
                 value.setflags(write=False)
 
     def __getstate__(self) -> dict[str, object]:
-        # Lazy labels hold the rows that they are computed from.
-        return {**vars(self), "labels": None} if is_dask(self.labels) else vars(self)
+        return to_plain(vars(self))
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update(from_plain(state))
         self.__post_init__()
 
     def predict(

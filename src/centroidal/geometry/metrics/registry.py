@@ -9,7 +9,7 @@ from centroidal.runtime.threads import Team
 
 
 class Metric(NamedTuple):
-    """Fitted models pickle it, so `convert` is a function at the top level of its file."""
+    """Metrics are compared and sent to workers, so `convert` is a top-level function."""
 
     power: float  # of the differences, in a cost
     convert: Callable[[Rows, Team], Rows]  # checked rows, as this metric's kind
