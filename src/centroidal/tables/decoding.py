@@ -5,46 +5,38 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
-import charset_normalizer
+import chardet
 
 from centroidal.tables.table import TableError
 
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+_ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
 _BLOCK_BYTES = 2**20
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
+# Blanks, digits and punctuation end a word, but GB18030's longest characters hold two digits.
+_WORD = re.compile(rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d?|[^\t-?])++")
 
 
 def find_encoding(file: IO[bytes]) -> str:
-    match = charset_normalizer.from_bytes(_sample(file), cp_isolation=_ENCODINGS).best()
-    if match is None:
+    encoding = chardet.detect(_sample(file), include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
         raise TableError(
             "this is not text in UTF-8, UTF-16, GB18030 or Windows-1252; "
             "save it as CSV, or name its --encoding"
         )
-    return match.encoding
+    return encoding.lower()
 
 
 def _sample(file: IO[bytes]) -> bytes:
-    """A small file whole. Of a large one, lines that tell encodings apart, wherever they are."""
+    """The first words beyond ASCII, once each: chardet expects prose, not a column of one sign."""
     file.seek(0)
-    head = file.read(_BLOCK_BYTES)
-    if len(head) < _BLOCK_BYTES:
-        return head
-    if b"\0" in head:  # UTF-16 has two bytes a character.
-        return head[: (_last_line_end(head) - 1) & ~1]
-    sample, block = bytearray(), head
-    while block and len(sample) < _BLOCK_BYTES:
-        # A line that a block cuts may be cut within a character.
-        stop = _last_line_end(block)
-        more = file.read(_BLOCK_BYTES)
-        lines, block = (block[:stop], block[stop:] + more) if more and stop else (block, more)
-        if not lines.isascii():
-            sample += b"".join(filter(_BEYOND_ASCII.search, lines.splitlines(keepends=True)))
-    return bytes(sample) or b"plain ASCII"
-
-
-def _last_line_end(data: bytes) -> int:
-    return max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+    block = file.read(_BLOCK_BYTES)
+    if b"\0" in block:  # UTF-16, or not text
+        return block
+    while block and block.isascii():
+        block = file.read(_BLOCK_BYTES)
+    block += file.read(_BLOCK_BYTES // 8)
+    # A word that the end of the block cuts runs on into the added byte, and is dropped with it.
+    *words, _ = _WORD.findall(block + (b"\xfe" if file.read(1) else b" \xfe"))
+    return b"".join(word + b" " for word in dict.fromkeys(words) if not word.isascii())
 
 
 def decoded_blocks(file: IO[bytes], encoding: str) -> Iterator[str]:
