@@ -1,5 +1,7 @@
 """Characters that cannot be seen, and so must not tell two cells apart."""
 
+import re
+
 SPACES = (
     " \t\n\v\f\r\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u2028\u2029\u202f\u205f\u3000"
@@ -10,6 +12,13 @@ ZERO_WIDTH = (
     "\u2068\u2069\ufeff"
 )
 BLANKS = SPACES + ZERO_WIDTH
+
+_TO_PLAIN = str.maketrans(SPACES, " " * len(SPACES), ZERO_WIDTH)
+
+
+def single_spaced(text: str) -> str:
+    """`text` as it looks: one plain space for each run of them, and none at the ends."""
+    return re.sub("  +", " ", text.translate(_TO_PLAIN)).strip(" ")
 
 
 def trimmed(cell: str) -> str:

@@ -1,31 +1,69 @@
-"""Read a column as calendar days, and settle the order of day, month and year."""
+"""How people write dates, and a column of them as calendar days."""
 
 import re
 from dataclasses import dataclass
 from datetime import date
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
-from centroidal.tables.loading import sql_text
-from centroidal.tables.notes import excerpt
+from centroidal.tables.blanks import single_spaced
+from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.spelling import is_missing
 from centroidal.tables.table import Table, TableError, builtin_errors
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
-_TIME = r"(?:[ T,]*(?:[上下]午 ?)?\d\d?:\d\d.*|T\d{4,6}Z?)$"
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_YEAR_FIRST = re.compile(
-    r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)[日号]?"
-    r"|((?:19|20)\d\d)(\d\d)(\d\d)(?:\d{4}|\d{6})?(?:\.0)?"
+_LONGEST_DATE = 100
+_DASHES = str.maketrans("‐–—−", "----")
+_CHINESE_DIGITS = str.maketrans("〇零一二三四五六七八九", "00123456789")
+
+# A cell is a day, with a weekday and a time of day on either side of it or within.
+_WEEKDAY = re.compile(
+    r"(?:星期|[周週]|[礼禮]拜)[一二三四五六日天1-7]|[月火水木金土日]曜日?|\( ?\w ?\)"
+    r"|(?<![a-z])(?:(?:mon|tue?s?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?)\b\.?"
 )
-_IN_DOUBT = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d\d|\d{4})")
-_DAY, _MONTH, _YEAR = r"(?P<d>\d\d?)(?:st|nd|rd|th)?", "(?P<m>[a-z]{3})[a-z]*", r"(?P<y>\d{2,4})"
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,:]\d+)?)?"
+_TIME = re.compile(
+    r"(?:\bat |(?<=\d)[t:]|(?:[上中下]午|[早晚]上|凌晨|傍晚) ?|(?<![\d:])|(?<=\d{4}-\d\d-\d\d))"
+    rf"(?:{_CLOCK}|\d\d?[时時点點](?:\d\d?分?(?:\d\d?秒)?|[半整])?|(?<=[ t])\d\d?h\d\d"
+    r"|\d\d?(?:\.\d\d)?(?= ?[ap]\.?m\b)|(?<=\dt)\d{4,6}(?:\.\d+)?"
+    r"|(?<=\d )\d\d?\.\d\d(?:\.\d\d)?$)"
+    r"(?: ?[ap]\.?m\b\.?)?"
+    # The zone: an offset, a name before the year, or whatever words end the cell.
+    r"(?: ?(?:z|utc|gmt)?(?:[+-]\d\d?(?::?\d\d)?)(?![\d/.-]))?(?: [a-z]{3,4}(?= \d{4}$)|\D*$)?"
+)
+
+_MARK = " ?[-/.] ?"
+_YEAR_FIRST = re.compile(
+    r"(\d{4}|\d\d(?= ?年)) ?[-/.年년 ] ?(\d\d?) ?[-/.月월 ] ?(\d\d?) ?[日号號일]?"
+)
+_IN_DOUBT = re.compile(rf"(\d\d?){_MARK}(\d\d?){_MARK}(\d\d|\d{{4}})")
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = [name[:3] for name in _MONTH_NAMES.split()]
+_DAY, _MONTH, _GAP = r"(?P<d>\d\d?)(?:st|nd|rd|th)?", "(?P<m>[a-z]{3})[a-z]*", "[-/ .,']"
 _WORDED = [
-    re.compile(rf"(?:[a-z]+,? )?{first}[-/ .]*{second}[-/ .,]{gap}{_YEAR}")
-    for first, second, gap in ((_DAY, _MONTH, "*"), (_MONTH, _DAY, "+"))
+    re.compile(pattern)
+    for pattern in (
+        rf"(?:[a-z]+,? )?{_DAY}(?: of)?{_GAP}*{_MONTH}{_GAP}*(?P<y>\d\d|\d{{4}})",
+        rf"(?:[a-z]+,? )?{_MONTH}{_GAP}*{_DAY}{_GAP}+(?P<y>\d\d|\d{{4}})",
+        rf"(?P<y>\d{{4}}){_GAP}*{_MONTH}{_GAP}*{_DAY}",
+    )
 ]
+# A month with only its year or only its day.
+_NAMED_MONTH = f"(?:{'|'.join([*_MONTH_NAMES.split(), *_MONTHS])}|sept)"
+_NUMBERED_MONTH, _YEAR_OR_DAY = "(?:0?[1-9]|1[0-2])", r"(?:\d{4}|\d\d?(?:st|nd|rd|th)?)"
+_PART_OF_DATE = re.compile(
+    rf"{_NAMED_MONTH}{_GAP}*{_YEAR_OR_DAY}|{_YEAR_OR_DAY}{_GAP}*{_NAMED_MONTH}"
+    rf"|\d{{4}}[-/]{_NUMBERED_MONTH}|{_NUMBERED_MONTH}[-/](?:19|20)\d\d"
+    rf"|\d{{2,4}} ?年 ?{_NUMBERED_MONTH} ?月份?|{_NUMBERED_MONTH} ?月 ?\d\d? ?[日号]"
+)
+
+# Bare numbers, which are days only in a column that is known to hold them.
+_COMPACT = re.compile(r"((?:19|2\d|99)\d\d)(\d\d)(\d\d)(?: ?\d{4}| ?\d{6})?(?:\.0)?")
 _EXCEL_SERIAL = re.compile(r"([2-6]\d{4})(?:[.,]\d+)?")
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3})?(?:\.\d+)?")
 _EXCEL_EPOCH, _UNIX_EPOCH = date(1899, 12, 30).toordinal(), date(1970, 1, 1).toordinal()
@@ -37,7 +75,7 @@ class DateColumn:
 
     days: NDArray[np.int64]
     unreadable_rows: NDArray[np.intp]
-    assumption: str | None
+    assumption: Note | None
 
 
 @builtin_errors()
@@ -45,33 +83,78 @@ def read_dates(table: Table, column: int, order: str | None = None) -> DateColum
     """Times of day are dropped. `order` settles dates such as 01/02/2024."""
     if order not in (None, *DATE_ORDERS):
         raise TableError(f"--date-order is one of {', '.join(DATE_ORDERS)}; not {order!r}")
-    texts, codes = table.distinct(f"regexp_replace(trim(c{column}), {sql_text(_TIME)}, '')")
+    # With one time for all, there are few different cells to parse.
+    cells, codes = table.distinct(rf"regexp_replace(c{column}, '(^|\D){_CLOCK}', '\100:00')")
+    texts = [_split(cell)[0] for cell in cells]
     doubtful = [match for text in texts if (match := _IN_DOUBT.fullmatch(text))]
     assumption = None
     if doubtful and order is None:
         order = _find_order(doubtful)
-        assumption = f"dates such as {excerpt(doubtful[0][0])} were read as --date-order {order}"
+        assumption = _read_as(doubtful[0][0], f"--date-order {order}")
     for pattern, meaning in ((_EXCEL_SERIAL, "Excel's day numbers"), (_UNIX_TIME, "Unix times")):
         if example := next(filter(pattern.fullmatch, texts), None):
-            assumption = assumption or f"dates such as {excerpt(example)} were read as {meaning}"
-    days = np.array([parse_day(text, order) for text in texts], np.int64)
-    unreadable = (days == 0) & ~np.array([is_missing(text) for text in texts])
+            assumption = assumption or _read_as(example, meaning)
+    days = np.array([_spelt_day(text, order) or _numbered_day(text) for text in texts], np.int64)
+    unreadable = days == 0
+    unreadable[unreadable] = [
+        not is_missing(single_spaced(cells[i])) for i in np.flatnonzero(unreadable)
+    ]
     return DateColumn(days[codes], np.flatnonzero(unreadable[codes]), assumption)
 
 
-def parse_day(text: str, order: str | None = None) -> int:
-    """The ordinal of a date without a time, or 0 if it is none."""
+def parse_day(cell: str, order: str | None = None) -> int:
+    """The ordinal of the day in `cell`, or 0 if there is none."""
+    text, _ = _split(cell)
+    return _spelt_day(text, order) or _numbered_day(text)
+
+
+def is_date(cell: str) -> bool:
+    """Whether `cell` spells a date, a month of a year or a time of day. No bare number does."""
+    text, has_time = _split(cell)
+    if has_time and (not text or _numbered_day(text)):
+        return True
+    return bool(_PART_OF_DATE.fullmatch(text)) or any(_spelt_day(text, o) for o in DATE_ORDERS)
+
+
+def _split(cell: str) -> tuple[str, bool]:
+    """The cell in plain characters, less its weekday and time, and whether it had a time."""
+    if len(cell) > _LONGEST_DATE and len(cell := single_spaced(cell)) > _LONGEST_DATE:
+        return "", False
+    if cell.isascii() and cell.isdigit():
+        return cell, False
+    text = _WEEKDAY.sub(" ", single_spaced(normalize("NFKC", cell)).translate(_DASHES).lower())
+    if "月" in text:
+        text = re.sub(r"(\d?)十(\d?)", _tens, text.translate(_CHINESE_DIGITS))
+    text, n_times = _TIME.subn(" ", " ".join(text.split()), count=1)
+    return " ".join(text.split()).lstrip(" ,'([").rstrip(" ,.()[]@-"), n_times > 0
+
+
+def _tens(match: re.Match[str]) -> str:
+    return (match[1] or "1") + (match[2] or "0")
+
+
+def _read_as(example: str, meaning: str) -> Note:
+    return Note("dates such as ", Quote(example), f" were read as {meaning}")
+
+
+def _spelt_day(text: str, order: str | None) -> int:
     if match := _YEAR_FIRST.fullmatch(text):
-        return _ordinal(*filter(None, match.groups()))
+        return _ordinal(*match.groups())
     if match := _IN_DOUBT.fullmatch(text):
         return _in_order(match, order) if order else 0
+    for pattern in () if text.isdigit() else _WORDED:
+        if (match := pattern.fullmatch(text)) and match["m"] in _MONTHS:
+            return _ordinal(match["y"], str(_MONTHS.index(match["m"]) + 1), match["d"])
+    return 0
+
+
+def _numbered_day(text: str) -> int:
+    if match := _COMPACT.fullmatch(text):
+        return _ordinal(*match.groups())
     if match := _EXCEL_SERIAL.fullmatch(text):
         return _EXCEL_EPOCH + int(match[1])
     if match := _UNIX_TIME.fullmatch(text):
         return _UNIX_EPOCH + int(match[1]) // 86400
-    for pattern in _WORDED:
-        if (match := pattern.fullmatch(text.lower())) and match["m"] in _MONTHS:
-            return _ordinal(match["y"], str(_MONTHS.index(match["m"]) + 1), match["d"])
     return 0
 
 
