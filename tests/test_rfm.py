@@ -217,3 +217,106 @@ def test_the_memory_limit_holds_for_the_transactions_and_the_customers(sales, tm
     assert main([*command, "16MB"]) == 1
     assert "--memory-limit of 21MB or more" in capsys.readouterr().err
     assert main([*command, "21MB"]) == 0
+
+
+def history(extra="", header="customer,date,amount", tail=""):
+    """Six customers who buy for 10, 20, ... 240 on the first 24 days of May 2023."""
+    lines = [f"Ann {i % 6},2023-05-{i:02},{10 * i}{tail}\n" for i in range(1, 25)]
+    return f"{header}\n{''.join(lines)}{extra}"
+
+
+@pytest.mark.parametrize(
+    "typo",
+    ["2203-05-09", "9999-12-31", "2032-05-09", "1900-01-01", "0023-05-09", "22030509", "9/5/2203"],
+)
+def test_a_mistyped_year_is_named_and_sets_no_recency(sales, typo):
+    clean = rfm(sales(history()), 2)
+    result = rfm(sales(history(f"Ann 1,{typo},5\nBob,{typo},7\n")), 2, date_order="dmy")
+    assert result.as_of == date(2023, 5, 25)
+    assert result.customers["recency"].tolist() == clean.customers["recency"].tolist()
+    assert rows(result)[0][:4] == ("Ann 1", 6, 5, 405)
+    assert result.reconciliation[1:] == (("mistyped date", 1, 7), ("used", 25, 3005))
+    (note,) = [note for note in result.notes if f"'{typo}' in data row 25" in note]
+    assert typo not in note.shareable
+
+
+def test_several_mistyped_years_do_not_vouch_for_each_other(sales):
+    typos = ["2203-05-01", "2203-05-02", "9999-12-31", *["1900-01-01"] * 40, "0023-05-01"]
+    result = rfm(sales(history("".join(f"Ann 1,{typo},5\n" for typo in typos))), 2)
+    assert (result.as_of, result.customers["recency"].max()) == (date(2023, 5, 25), 6)
+
+
+def test_old_sales_a_long_pause_and_a_given_as_of_date_are_believed(sales):
+    assert rows(rfm(sales(history("Bob,2015-05-25,7\n")), 2))[-1][:2] == ("Bob", 2922)
+    reopened = "".join(f"Bob,2031-01-0{day},7\n" for day in range(1, 9))
+    assert rfm(sales(history(reopened)), 2).as_of == date(2031, 1, 9)
+    late = sales(history("Bob,2031-01-01,7\n"))
+    assert rows(rfm(late, 2, as_of="2031-01-03"))[-1][:2] == ("Bob", 2)
+    doubtful = rfm(sales(history("Bob,2025-05-24,7\n")), 2)
+    assert doubtful.as_of == date(2025, 5, 25)
+    assert any("'2025-05-24' in data row 25 sets the as-of date" in n for n in doubtful.notes)
+
+
+@pytest.mark.parametrize("blank", ["\t", "\xa0", "\u3000", "\u200b", "\ufeff", " \u202c"])
+def test_a_stray_blank_splits_no_customer_and_no_invoice(sales, blank):
+    text = (
+        "customer,invoice,date,amount\nAnn Lee_,_A1,2023-05-01_,1\n_Ann Lee,A1,2023-05-01,2\n"
+        "Ann _Lee,A1_,2023-05-01,4\n张三,B1,2023-05-02,8\n"
+        "张_三,B2,2023-05-03,16\n_,C,2023-05-03,32\n"
+    )
+    result = rfm(sales(text.replace("_", blank)), 2)
+    assert [row[:4] for row in rows(result)] == [("Ann Lee", 3, 1, 7), ("张三", 1, 2, 24)]
+    assert ("no customer", 1, 32) in result.reconciliation
+
+
+@pytest.mark.parametrize(
+    ("heading", "kept", "marks"),
+    [
+        ("status", "Shipped", ["Cancelled", "canceled\t", "VOID", "Cancelled by buyer"]),
+        ("Financial Status", "partially_refunded", ["refunded", "voided", "Payment failed"]),
+        ("order_state", "not cancelled", ["wc-cancelled", "Order Canceled", "Returned"]),
+        ("订单状态", "交易成功", ["已取消", "交易关闭", "已退款", "作废", "买家已取消"]),
+        ("交易状态", "部分退款", ["退款成功", "已全额退款", "支付失败"]),
+        ("is_cancelled", "False", ["True", "1", "yes"]),
+        ("是否取消", "否", ["是"]),
+        ("Cancelled at", "", ["2023-06-02 10:00:00 +0100"]),
+    ],
+)
+def test_cancelled_orders_are_no_revenue(sales, heading, kept, marks):
+    header = f"customer,date,amount,{heading}"
+    path = sales(history("".join(f"Ann 1,2023-06-01,900,{m}\n" for m in marks), header, f",{kept}"))
+    result, n = rfm(path, 2), len(marks)
+    assert result.reconciliation[1:] == (("cancelled", n, 900 * n), ("used", 24, 3000))
+    assert (result.as_of, rows(result)[0][:4]) == (date(2023, 5, 25), ("Ann 1", 6, 4, 400))
+    assert rfm(path, 2, keep_cancelled=True).reconciliation[1] == ("used", 24 + n, 3000 + 900 * n)
+
+
+def test_a_refund_is_not_taken_off_twice_or_forgotten(sales):
+    extra = "Ann 1,2023-05-02,-10,Refund\nAnn 2,2023-05-02,70,Void\nAnn 2,2023-05-03,-70,Void\n"
+    result = rfm(sales(history(extra, "customer,date,amount,status", ",Paid")), 2)
+    assert result.reconciliation[1:] == (("cancelled", 2, 0), ("used", 25, 2990))
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"), [("subscription status", "Cancelled"), ("status", "On hold")]
+)
+def test_what_may_not_be_revenue_is_said_to_count(sales, heading, cell):
+    text = history(f"Ann 1,2023-05-02,5,{cell}\n", f"customer,date,amount,{heading}", ",ok")
+    result = rfm(sales(text), 2)
+    assert result.reconciliation[1] == ("used", 25, 3005)
+    assert any(f"'{cell}' count as revenue" in note for note in result.notes)
+
+
+def test_one_message_asks_for_every_column(sales):
+    path = sales("who,when,sales,revenue,order,receipt\na,2024-01-01,5,1,x,y\n")
+    with pytest.raises(ValueError, match=r"--amount.*--invoice.*give --customer, --date"):
+        rfm(path)
+    with pytest.raises(
+        ValueError, match=r"--invoice.*'x' for --customer.*'y' for --amount.*--date"
+    ):
+        rfm(path, customer="x", amount="y")
+
+
+def test_dates_with_weekdays(sales):
+    text = "客户,日期,金额\n甲,2023-05-01 星期一,5\n乙,2023年5月3日（周三） 9:30,9\n"
+    assert rfm(sales(text), 2).customers["recency"].tolist() == [3, 1]

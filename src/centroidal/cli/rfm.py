@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("line", "invoice"),
         help="whether the amount is a line's own, or its invoice's total repeated",
     )
+    add("--keep-cancelled", action="store_true", help="count cancelled orders as revenue")
     add("--as-of", metavar="DATE", help="count recency to this day (default: the last day + 1)")
     add("--date-order", type=str.lower, choices=("dmy", "mdy", "ymd"), help="for 01/02/2024")
     options.add_clustering(parser)
@@ -49,6 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.file,
             **{option: getattr(arguments, option) for option in _COLUMNS},
             amount_per=arguments.amount_per,
+            keep_cancelled=arguments.keep_cancelled,
             as_of=arguments.as_of,
             date_order=arguments.date_order,
             decimal=arguments.decimal,

@@ -18,6 +18,7 @@ from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.tables.dates import parse_day
+from centroidal.tables.notes import Note
 from centroidal.tables.table import GROUPING_BYTES, Table, TableError, builtin_errors, claim_name
 from centroidal.tables.typed import from_columns
 from centroidal.tables.workspace import WORK_SHARE
@@ -92,6 +93,7 @@ def rfm(
     price: str | int | None = None,
     invoice: str | int | None = None,
     amount_per: str | None = None,
+    keep_cancelled: bool = False,
     as_of: str | datetime.date | None = None,
     date_order: str | None = None,
     encoding: str | None = None,
@@ -115,6 +117,8 @@ def rfm(
     amount_per : {"line", "invoice"}
         Whether `amount` is a line's own, or its invoice's total repeated. It is asked for where
         the lines of every invoice have the same amount.
+    keep_cancelled : bool
+        Count the rows that a status column marks as cancelled like any other.
     as_of : date or "YYYY-MM-DD"
         Recency counts days up to this one, and later rows are left out. By default it is the day
         after the last transaction.
@@ -143,7 +147,9 @@ def rfm(
     requests = {"customer": customer, "date": date, "invoice": invoice}
     requests |= {"amount": amount, "quantity": quantity, "price": price}
     columns = find_transaction_columns(table, requests)
-    found = summarize_customers(table, columns, today, date_order, decimal, amount_per)
+    found = summarize_customers(
+        table, columns, today, date_order, decimal, amount_per, keep_cancelled
+    )
     measures = (found.recency, found.frequency, found.monetary)
     if all(np.ptp(values) == 0 for values in measures):
         raise TableError("segments need at least two customers who differ")
@@ -159,8 +165,10 @@ def rfm(
         # One negative sum would rule out the logarithm, and leave a few big spenders in charge.
         customers["spend"], features[2] = np.maximum(found.monetary, 0), "spend"
         notes.append(
-            f"spend is monetary, but 0 for the customers who returned more than they bought "
-            f"({n_negative:,})"
+            Note(
+                "spend is monetary, but 0 for the customers who returned more than they bought "
+                f"({n_negative:,})"
+            )
         )
     summed = from_columns(list(customers.values()), list(customers), table.source, table.space)
     summed = replace(summed, notes=tuple(notes))
@@ -194,7 +202,7 @@ def _check_room(table: Table) -> None:
 def _as_date(given: str | datetime.date | None) -> datetime.date | None:
     if given is None:
         return None
-    day = given.toordinal() if isinstance(given, datetime.date) else parse_day(str(given).strip())
+    day = given.toordinal() if isinstance(given, datetime.date) else parse_day(str(given))
     if not day:
         raise ValueError(f"--as-of takes a date such as 2024-12-31, not {given!r}")
     return datetime.date.fromordinal(day)
@@ -255,7 +263,7 @@ def _account(table: Table, columns: Mapping[str, int], found: Customers) -> list
     visits = f"invoices in {name['invoice']}" if "invoice" in name else "days with a purchase"
     money = name.get("amount") or f"{name['quantity']} times {name['price']}"
     read, *left_out, used = found.reconciliation
-    return [
+    lines = [
         f"for each {name['customer']}, recency is the days from the last {name['date']} to "
         f"{found.as_of}, frequency counts {visits}, and monetary sums {money}",
         f"{used.rows:,} of {read.rows:,} transaction rows were used, with revenue "
@@ -264,5 +272,5 @@ def _account(table: Table, columns: Mapping[str, int], found: Customers) -> list
             f"left out, {line.item}: {line.rows:,} of the rows, with revenue {line.revenue:,.2f}"
             for line in left_out
         ),
-        *found.notes,
     ]
+    return [*map(Note, lines), *found.notes]

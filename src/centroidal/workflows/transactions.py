@@ -1,5 +1,6 @@
 """From transactions to each customer's recency, frequency and money, with every row counted."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -8,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.tables.blanks import single_spaced, trimmed
 from centroidal.tables.dates import read_dates
-from centroidal.tables.notes import excerpt
+from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.numbers import read_numbers
 from centroidal.tables.spelling import is_missing
 from centroidal.tables.table import Table, TableError
 from centroidal.workflows.prepare import doubts_about
+from centroidal.workflows.transactions_status import find_cancelled
 
 # With more unreadable cells than this share, and more than one, the column is the wrong one.
 _STRAY_SHARE = 0.05
@@ -21,6 +24,12 @@ _STRAY_SHARE = 0.05
 _TELLING_REPEATS = 10
 # Sums are rounded, so that 0.1 + 0.2 and 0.3 are the same money.
 _DECIMALS = 8
+# Days that so many years part from the rest are typing errors, if they are few. Sales do trickle
+# in before a business takes off, so the past gets more room.
+_YEARS_AFTER, _YEARS_BEFORE, _FEW_DAYS = 5, 10, 5
+_YEAR = 366
+# Chinese names of two characters are padded to the width of three.
+_PADDING = re.compile(r" (?<=[\u4e00-\u9fff] )(?=[\u4e00-\u9fff])")
 
 
 class Tally(NamedTuple):
@@ -51,11 +60,15 @@ def summarize_customers(
     date_order: str | None,
     decimal: str | None,
     amount_per: str | None,
+    keep_cancelled: bool,
 ) -> Customers:
     days, date_notes = _read_days(table, columns["date"], date_order)
     amounts, is_purchase, money_notes = _read_money(table, columns, decimal)
     ids, customer, has_customer = _read_ids(table, columns["customer"])
-    today = as_of.toordinal() if as_of else min(int(days.max()) + 1, date.max.toordinal())
+    cancelled, status_notes = np.zeros(table.n_rows, bool), list[Note]()
+    if not keep_cancelled:
+        cancelled, status_notes = find_cancelled(table, columns.values(), amounts)
+    today, mistyped, doubts = _calendar(table, columns["date"], np.where(cancelled, 0, days), as_of)
 
     # A visit is an invoice, or else a day.
     visits, has_invoice = days, np.zeros(table.n_rows, bool)
@@ -77,31 +90,35 @@ def summarize_customers(
             lines.append(tally(why, rows))
             used[rows] = False
 
+    leave_out("cancelled", cancelled)
     leave_out("no customer", ~has_customer)
     leave_out("no date", days == 0)
     leave_out("no amount", np.isnan(amounts))
-    leave_out("after the as-of date", days > today)
-    purchases = used & is_purchase
-    latest = np.zeros(len(ids), np.int64)
-    np.maximum.at(latest, customer[purchases], days[purchases])
+    if as_of:
+        leave_out("after the as-of date", days > today)
+    latest, dated = np.zeros(len(ids), np.int64), used & is_purchase & ~mistyped
+    np.maximum.at(latest, customer[dated], days[dated])
     buyers = latest > 0
+    leave_out("mistyped date", mistyped & ~buyers[customer])
     leave_out("customer with no purchase", ~buyers[customer])
     if not buyers.any():
         reasons = ", ".join(f"{line.item}: {line.rows:,}" for line in lines)
         raise TableError(f"no row is a purchase by a customer (rows {reasons})")
     lines.append(tally("used", used))
 
-    pairs = np.sort(visits[purchases])
+    pairs = np.sort(visits[used & is_purchase])
     frequency = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] >> 32, minlength=len(ids))
     # Adding in order of size makes a sum independent of the order of the rows.
     order = np.flatnonzero(used)[np.argsort(amounts[used])]
     monetary = np.bincount(customer[order], amounts[order], len(ids)).round(_DECIMALS) + 0.0
 
-    notes = [*date_notes, *money_notes]
+    notes = [*date_notes, *doubts, *money_notes, *status_notes]
     if (returns := tally("returns", used & (amounts < 0))).rows:
         notes.append(
-            f"returns lower the money but are not purchases: {returns.rows:,} of the rows used, "
-            f"worth {returns.revenue:,.2f}"
+            Note(
+                f"returns lower the money but are not purchases: {returns.rows:,} of the rows "
+                f"used, worth {returns.revenue:,.2f}"
+            )
         )
     return Customers(
         ids[buyers],
@@ -116,16 +133,59 @@ def summarize_customers(
 
 def _read_ids(table: Table, column: int) -> tuple[Array, Array, Array]:
     """The distinct ids as typed, each row's index among them, and whether the row has one."""
-    ids, codes = table.distinct(f"trim(c{column})")
+    ids, codes = table.distinct(trimmed(f"c{column}"))
+    if _evened(joined := ",".join(ids)) != joined:
+        firsts: dict[str, int] = {}
+        same = [firsts.setdefault(_evened(text), i) for i, text in enumerate(ids)]
+        kept, merged = np.unique(same, return_inverse=True)
+        ids, codes = [ids[i] for i in kept], merged[codes]
     return np.array(ids, object), codes, ~np.array([is_missing(text) for text in ids])[codes]
+
+
+def _evened(text: str) -> str:
+    return _PADDING.sub("", single_spaced(text))
 
 
 def _read_days(table: Table, column: int, order: str | None) -> tuple[Array, list[str]]:
     dates = read_dates(table, column, order)
-    notes = [dates.assumption] if dates.assumption else []
+    notes: list[str] = [dates.assumption] if dates.assumption else []
     if len(dates.unreadable_rows):
         notes.append(_strays(table, column, dates.unreadable_rows, "date"))
     return dates.days, notes
+
+
+def _calendar(
+    table: Table, column: int, days: Array, as_of: date | None
+) -> tuple[int, Array, list[Note]]:
+    """The as-of day, whether each row's date is a typing error, and notes."""
+    known = np.unique(days[days > 0])
+    if not len(known):
+        return (as_of or date.min).toordinal(), days < 0, []
+    few = min(max(_FEW_DAYS, int(_STRAY_SHARE * len(known))), (len(known) - 1) // 2)
+    gaps = np.diff(known)
+    early = np.flatnonzero(gaps[:few] > _YEARS_BEFORE * _YEAR)
+    late = np.flatnonzero(gaps[::-1][:few] > _YEARS_AFTER * _YEAR)
+    known = known[early.max(initial=-1) + 1 : len(known) - 1 - late.max(initial=-1)]
+    today = as_of.toordinal() if as_of else min(int(known[-1]) + 1, date.max.toordinal())
+    # Whoever gives a later as-of date vouches for the days up to it.
+    mistyped = (days > 0) & ((days < known[0]) | (days > max(known[-1], today)))
+
+    notes = []
+    if mistyped.any():
+        notes.append(
+            Note(
+                _cells(table, column, np.flatnonzero(mistyped), _FEW_DAYS),
+                ": years from all other dates, so taken as mistyped and not used for recency",
+            )
+        )
+    if not as_of and len(known) > 1 and (gap := known[-1] - known[-2]) > _YEAR:
+        notes.append(
+            Note(
+                _cells(table, column, np.flatnonzero(days == known[-1])),
+                f" sets the as-of date, {gap:,} days after any other; if it is wrong, pass --as-of",
+            )
+        )
+    return today, mistyped, notes
 
 
 def _read_money(
@@ -146,16 +206,21 @@ def _read_money(
     return amounts, ~is_return & (quantity > 0), notes
 
 
-def _strays(table: Table, column: int, rows: Array, kind: str) -> str:
+def _cells(table: Table, column: int, rows: Array, most: int = 1) -> Note:
+    """Names the first of the cells, and counts the rest."""
+    parts: list[str | Quote] = []
+    for row in rows[:most].tolist():
+        parts += [", ", Quote(table.cell(row, column)), f" in data row {row + 1}"]
+    more = f" (and {len(rows) - most:,} more)" if len(rows) > most else ""
+    return Note(f"column {excerpt(table.names[column])}: ", *parts[1:], more)
+
+
+def _strays(table: Table, column: int, rows: Array, kind: str) -> Note:
     """A note on the `rows` that do not hold a `kind`. Raises if they are too many."""
-    more = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
-    problem = (
-        f"column {excerpt(table.names[column])}: {excerpt(table.cell(int(rows[0]), column))} "
-        f"in data row {rows[0] + 1}{more} is not a {kind}"
-    )
+    problem = Note(_cells(table, column, rows), f" is not a {kind}")
     if len(rows) > max(1, _STRAY_SHARE * table.n_rows):
-        raise TableError(problem)
-    return f"{problem} and counts as missing"
+        raise TableError(str(problem))
+    return Note(problem, " and counts as missing")
 
 
 def _count_totals_once(
@@ -192,4 +257,4 @@ def _count_totals_once(
             "an earlier line of the same invoice"
         )
     amounts[later] = 0
-    return [f"{name} is an invoice's total, and counts once for all its lines"]
+    return [Note(f"{name} is an invoice's total, and counts once for all its lines")]

@@ -43,52 +43,67 @@ _NAMES = {
 def find_transaction_columns(
     table: Table, requests: Mapping[str, str | int | None]
 ) -> dict[str, int]:
-    """By option: customer, date, either amount or quantity and price, and perhaps invoice."""
-    names, found = table.names, {}
-    for option, request in requests.items():
-        if request is not None:
-            found[option], *others = find_columns(names, [str(request)])
-            if others:
-                raise TableError(f"--{option} takes one column")
+    """By option: customer, date, either amount or quantity and price, and perhaps invoice.
+
+    One error asks for every column that is missing or in doubt.
+    """
+    names, found, unknown = table.names, {}, []
+    given = [option for option, request in requests.items() if request is not None]
+    for option in given:
+        try:
+            found[option], *others = find_columns(names, [str(requests[option])])
+        except TableError:
+            unknown.append(f"there is no column {excerpt(str(requests[option]))} for --{option}")
+            continue
+        if others:
+            raise TableError(f"--{option} takes one column")
     if len(set(found.values())) < len(found):
         raise TableError(f"{', '.join(f'--{option}' for option in found)} need different columns")
-    itemised = "quantity" in found or "price" in found
-    if itemised and "amount" in found:
+    itemised = "quantity" in given or "price" in given
+    if itemised and "amount" in given:
         raise TableError("give either --amount, or --quantity and --price")
 
     def matches(option: str) -> list[int]:
         free = [column for column in range(len(names)) if column not in found.values()]
         for pattern in _NAMES[option]:
-            if fits := [c for c in free if re.fullmatch(pattern, _squeezed(table.header[c]))]:
+            if fits := [c for c in free if re.fullmatch(pattern, squeezed(table.header[c]))]:
                 return fits
         return []
 
-    if not itemised and "amount" not in found:
+    doubts, missing, money = [], [], ["amount"]
+    if not itemised and "amount" not in given:
         amounts, prices, quantities = map(matches, ("amount", "price", "quantity"))
         itemised = not amounts and bool(prices and quantities)
-        if prices and not quantities and [_squeezed(names[c]) for c in amounts] == ["amount"]:
-            raise TableError(
-                f"beside a price, {excerpt(names[amounts[0]])} may be money or a count; "
-                "name it with --amount or with --quantity"
+        if prices and not quantities and [squeezed(names[c]) for c in amounts] == ["amount"]:
+            doubts.append(
+                f"beside a price, {excerpt(names[amounts[0]])} may be money or a count "
+                "(name it with --amount or with --quantity)"
             )
-    money = ["quantity", "price"] if itemised else ["amount"]
+    if itemised:
+        money = ["quantity", "price"]
     for option in ("customer", "date", *money, "invoice"):
-        if option in found:
+        if option in given:
             continue
         fits = matches(option)
         if len(fits) > 1:
             both = " or ".join(excerpt(names[column]) for column in fits)
-            raise TableError(f"the {option} may be {both}; choose with --{option}")
-        if fits:
+            doubts.append(f"the {option} may be {both} (choose with --{option})")
+        elif fits:
             found[option] = fits[0]
         elif option != "invoice":
-            other = " (or --quantity and --price)" * (option == "amount")
-            raise TableError(
-                f"no column is named like the {option}; give --{option}{other} a position from 1 "
-                f"or one of: {listed(names)}"
-            )
+            missing.append(option)
+    if missing:
+        other = " (or --quantity and --price)" * ("amount" in missing)
+        unknown.append(
+            f"no column is named like the {' or '.join(missing)}, so give "
+            f"{', '.join(f'--{option}' for option in missing)}{other}"
+        )
+    if unknown:
+        unknown.append(f"a column is a position from 1 or one of: {listed(names)}")
+    if doubts or unknown:
+        raise TableError("; ".join([*doubts, *unknown]))
     return found
 
 
-def _squeezed(name: str) -> str:
+def squeezed(name: str) -> str:
     return re.sub(r"[\W_]", "", normalize("NFKC", name).lower())
