@@ -320,3 +320,62 @@ def test_one_message_asks_for_every_column(sales):
 def test_dates_with_weekdays(sales):
     text = "客户,日期,金额\n甲,2023-05-01 星期一,5\n乙,2023年5月3日（周三） 9:30,9\n"
     assert rfm(sales(text), 2).customers["recency"].tolist() == [3, 1]
+
+
+def two_crowds_and(extremes):
+    """Good customers who left in spring, small ones who came in winter, and some others."""
+    random, lines = np.random.default_rng(3), ["customer,date,amount"]
+    crowds = [(f"left{i}", 4 + i % 3, 60 + i, 100) for i in range(40)]
+    crowds += [(f"new{i}", 1 + i % 2, 300 + i, 40) for i in range(40)]
+    for name, n_visits, last, amount in [*crowds, *extremes]:
+        for day in np.datetime64("2023-01-01") + last - np.arange(n_visits):
+            lines.append(f"{name},{day},{amount + random.integers(10)}")
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"k": 2}, {"k": 3, "method": "kmedoids"}, {"k": 2, "method": "hierarchical"}]
+)
+def test_no_outlier_is_named_against_its_scores(sales, tmp_path, options):
+    extremes = [("best", 50, 350, 900), ("next", 45, 349, 800), ("gone", 40, 45, 900)]
+    result = rfm(sales(two_crowds_and([*extremes, ("once", 1, 348, 90_000)])), **options)
+    assert result.outliers[-4:].all()
+    best, following, gone, once = (result.names[label] for label in result.labels[-4:])
+    assert best == following == "very recent, very frequent, top spend"
+    assert "lapsed" in gone
+    assert once == "very recent, very rare, top spend"
+    assert not result.is_imposed
+    assert result.sizes.tolist() == sorted(np.bincount(result.labels), reverse=True)
+    money = np.bincount(result.labels, result.customers["monetary"])
+    shares = [description.split()[0] for description in result.descriptions]
+    assert shares == [f"{part / money.sum():.0%}" for part in money]
+    result.save(tmp_path / "out")
+    model = load(tmp_path / "out" / "model.json")
+    assert model.predict(tmp_path / "out" / "labels.csv").tolist() == result.labels.tolist()
+
+
+def test_an_outlier_who_fits_a_name_adds_no_segment(sales):
+    result = rfm(sales(two_crowds_and([("gone", 40, 45, 900)])), 2)
+    assert (result.outliers[-1], result.k, result.labels[-1]) == (True, 2, result.labels[0])
+
+
+def test_the_best_customer_has_a_segment_but_no_id_in_what_is_sent_on(sales, tmp_path, capsys):
+    source, out = sales(two_crowds_and([("Quintus", 50, 350, 900)])), tmp_path / "out"
+    assert main(["rfm", str(source), "-k", "2", "--out", str(out)]) == 0
+    assert "very recent, very frequent, top spend" in capsys.readouterr().out
+    assert [f.name for f in out.iterdir() if b"Quintus" in f.read_bytes()] == ["labels.csv"]
+
+
+def test_many_outliers_share_a_few_segments():
+    random = np.random.default_rng(1)
+    who = np.repeat(np.arange(4000), random.integers(1, 5, 4000))
+    factor = np.where(np.arange(4000) < 35, random.lognormal(4.5, 1, 4000), 1)[who]
+    days = np.datetime64("2023-01-01") + random.integers(360, size=len(who))
+    columns = who, days, (factor * random.uniform(80, 120, len(who))).round(2)
+    result = rfm(np.rec.fromarrays(columns, names="customer,date,amount"), 4)
+    assert result.outliers.sum() == 35
+    assert 4 < result.k <= 4 + 9  # three sides of the middle, on two ordinary measures
+    for label, score in zip(result.labels[:35], result.customers["r_score"], strict=False):
+        word = result.names[label].split(",")[0]
+        assert not (score > 3 and "lapsed" in word)
+        assert not (score < 3 and word in ("recent", "very recent"))

@@ -6,7 +6,6 @@ Recency, frequency and monetary value as in Hughes, "Strategic Database Marketin
 import datetime
 import math
 import os
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -25,6 +24,12 @@ from centroidal.tables.workspace import WORK_SHARE
 from centroidal.tables.writing import all_or_nothing, refuse_overwriting, write_records
 from centroidal.workflows.model import as_table
 from centroidal.workflows.prepare import Column
+from centroidal.workflows.rfm_scores import (
+    fifth,
+    segment_names,
+    standing,
+    with_segments_for_misfits,
+)
 from centroidal.workflows.segment import segment
 from centroidal.workflows.segmentation import Segmentation
 from centroidal.workflows.transactions import Customers, Tally, summarize_customers
@@ -33,12 +38,6 @@ from centroidal.workflows.transactions_columns import find_transaction_columns
 RECONCILIATION_FILE = "reconciliation.csv"
 MEASURES = ("recency", "frequency", "monetary")
 _SCORES = ("r_score", "f_score", "m_score")
-# For each measure, from the worst fifth of the customers to the best.
-_WORDS = (
-    ("long lapsed", "lapsed", "fairly recent", "recent", "very recent"),
-    ("very rare", "rare", "occasional", "frequent", "very frequent"),
-    ("very low spend", "low spend", "mid spend", "high spend", "top spend"),
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,6 +63,11 @@ class CustomerSegmentation(Segmentation):
         """The three measures. The id and the scores were never candidates."""
         used = [column for column in super().columns if column.role == "feature"]
         return tuple(replace(column, position=i) for i, column in enumerate(used, start=1))
+
+    @property
+    def is_imposed(self) -> bool:
+        """Segments added for outliers do not make the others less natural."""
+        return super().is_imposed and self.choice is not None and self.choice.k == 1
 
     @property
     def typical(self) -> str:
@@ -112,6 +116,7 @@ def rfm(
     data : path, or pandas or polars DataFrame
         A row for each sale, or for each line of one. It is never changed.
     k : int or "auto"
+        An outlier gets a further segment if the name of the nearest would contradict its scores.
     customer, date, amount, quantity, price, invoice : name, or position from 1
         By default each is found by its name. Give `amount`, or `quantity` and `price`.
     amount_per : {"line", "invoice"}
@@ -154,11 +159,11 @@ def rfm(
     if all(np.ptp(values) == 0 for values in measures):
         raise TableError("segments need at least two customers who differ")
 
-    standings = [_standing(values) for values in (-found.recency, *measures[1:])]
+    standings = np.array([standing(values) for values in (-found.recency, *measures[1:])])
     customers = {
         claim_name(table.names[columns["customer"]], {*MEASURES, *_SCORES, "spend"}): found.ids,
         **dict(zip(MEASURES, measures, strict=True)),
-        **{name: _fifth(part) + 1 for name, part in zip(_SCORES, standings, strict=True)},
+        **dict(zip(_SCORES, fifth(standings) + 1, strict=True)),
     }
     features, notes = list(MEASURES), [*table.notes, *_account(table, columns, found)]
     if n_negative := np.count_nonzero(found.monetary < 0):
@@ -173,7 +178,8 @@ def rfm(
     summed = from_columns(list(customers.values()), list(customers), table.source, table.space)
     summed = replace(summed, notes=tuple(notes))
     result = segment(summed, k, columns=features, progress=progress, **options)
-    result = result.named(_names(standings, result.labels, result.k))
+    result = with_segments_for_misfits(result, standings)
+    result = result.named(segment_names(standings, result.labels, result.k))
     described = _descriptions(found, result.labels, result.k)
     result = replace(result, model=replace(result.model, descriptions=described))
     if n_negative:  # New customers come with their monetary, so the model does the flooring.
@@ -206,31 +212,6 @@ def _as_date(given: str | datetime.date | None) -> datetime.date | None:
     if not day:
         raise ValueError(f"--as-of takes a date such as 2024-12-31, not {given!r}")
     return datetime.date.fromordinal(day)
-
-
-def _standing(values: Array) -> Array:
-    """The share of customers below each one. Equals count half, so they stand together."""
-    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
-    standing: Array = (np.cumsum(counts) - counts / 2)[which] / len(values)
-    return standing
-
-
-def _fifth(standing: Array) -> Array:
-    return (5 * standing).astype(np.int64)
-
-
-def _names(standings: list[Array], labels: Array, k: int) -> list[str]:
-    """Each segment by the fifth in which its customers stand on average."""
-    sizes = np.maximum(np.bincount(labels + 1, minlength=k + 1)[1:], 1)
-    words = [
-        np.array(scale)[_fifth(np.bincount(labels + 1, standing, k + 1)[1:] / sizes)]
-        for scale, standing in zip(_WORDS, standings, strict=True)
-    ]
-    names, seen = [], Counter[str]()
-    for name in map(", ".join, zip(*words, strict=True)):
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return names
 
 
 def _typical(recency: Array, frequency: Array, monetary: Array) -> str:
