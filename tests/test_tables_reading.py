@@ -9,6 +9,7 @@ import pytest
 
 from centroidal.tables.numbers import read_numbers
 from centroidal.tables.reading import read_table
+from centroidal.tables.spelling import is_number
 from centroidal.tables.table import TableError
 
 CLEAN = "name,x,y\nann,1.5,1200.25\nbob,-2.25,30\ncy,3,4.5\n"
@@ -63,6 +64,23 @@ SAME_TABLE = {
     "negatives in brackets": CLEAN.replace("-2.25", "($2.25)"),
     "trailing minus": CLEAN.replace("-2.25", "2.25-"),
     "full-width digits": CLEAN.replace("30", "３０").replace("-", "−"),
+    "dashes": CLEAN.replace("-", "–"),
+    "currency codes": CLEAN.replace("1200.25", "USD 1200.25").replace("30", "US$30"),
+    "yuan": CLEAN.replace("1200.25", "0.120025万元").replace("30", "￥30").replace("4.5", "4.5元"),
+    "thousands as k": CLEAN.replace("1200.25", "1.20025k"),
+    "accounting": 'name,x,y\nann, $1.50 ," $  1,200.25 "\nbob, $ (2.25), $  30.00 \ncy,$3,$4.50\n',
+    "a unit in each cell": CLEAN.replace("1.5", "1.5 kg").replace("25,3", "25kg,3"),
+    "marks of direction": CLEAN.replace("30", "\u200e30\u200b"),
+    "numeric title": "40,2,\n" + CLEAN,
+    "numbers above the names": "1,2,3\n" + CLEAN,
+    "numbers below the names": CLEAN.replace("y\nann", "y\n1,2,3\nann"),
+    "bracketed numbers": CLEAN.replace("y\nann", "y\n甲,(1),(2)\nann"),
+    "years below the names": CLEAN.replace("y\nann", "y\n,2023,2023\nann"),
+    "names in two languages": CLEAN.replace("y\nann", "y\n姓名,甲,乙\nann"),
+    "labelled units": CLEAN.replace("y\nann", "y\n单位,万元,万元\nann"),
+    "repeated header": CLEAN.replace("bob", "name,x,y\nbob").replace("cy", '\ufeff"name",x,y\ncy'),
+    "export details": CLEAN + "\nRows:,3,\nPrinted by:,admin,\n",
+    "padded remark": CLEAN + "Source: a census,,\n",
     "line break in a cell": CLEAN.replace("bob", '"b\nob"'),
     "inch mark": CLEAN.replace("bob", 'bob 5" tall'),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
@@ -103,6 +121,7 @@ def test_a_file_without_a_header_keeps_its_first_row(read, content, expected):
         ("0,1\n" + "1.5,2.5\n" * 12, ["0", "1"]),
         ('"x" "y"\n"1" 5 6\n"2" 7 9\n', ["column 1", "x", "y"]),
         ("x,x,\n1,2,3\n4,5,6\n", ["x", "x_2", "column 3"]),
+        ("who,5km,10km\na,25,52\nb,31,66\n", ["who", "5km", "10km"]),
         ("weight\n1,5\n2\n3,25\n", ["weight"]),
     ],
 )
@@ -256,3 +275,49 @@ def test_where_blocks_of_a_file_end_does_not_matter(tmp_path, monkeypatch, encod
 def test_a_fault_that_outruns_the_buffer_is_named(read, line, message):
     with pytest.raises(TableError, match=message):
         read("a,b\n" + "1,x\n" * 1000 + line + "\n4,w\n")
+
+
+@pytest.mark.parametrize(
+    ("cell", "number"),
+    [
+        ("1.57万", 15700),
+        ("2.3亿元", 230_000_000),
+        ("$1.8m", 1_800_000),
+        ("3.2M", 3_200_000),
+        ("$ -", 0),
+        ("(2.6)%", -2.6),
+        ("- 4", -4),
+        ("'-$2.25", -2.25),
+        ("Rs.500", 500),
+        ("$.5", 0.5),
+        ("1 234,50 kr", 1234.5),
+        ("35岁", 35),
+        *[(cell, None) for cell in ("1.8m", "Shop 1", "SKU 12", "10–20", "(5", "--5", "3班", "4G")],
+    ],
+)
+def test_a_sample_and_the_whole_file_agree_on_what_is_a_number(read, cell, number):
+    table = read(f'a,b\n1,"{cell}"\n2,"{cell}"\n')
+    np.testing.assert_array_equal(values(table)[1], [np.nan if number is None else number] * 2)
+    assert is_number(cell) == (number is not None)
+
+
+def test_a_column_has_one_unit(read):
+    column = read_numbers(read("a,b\n1,2kg\n2,500g\n3,1.5 公斤\n4,7\n"))[1]
+    np.testing.assert_array_equal(column.values, [2, np.nan, 1.5, 7])
+    assert column.text_rows.tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "who,a,b,c\nann,1,2,3\nbob,1.5,2.5,30.5\ncy,7,8,9\n",
+        "a,b,c\n1,2,3\n4,5,6\n7,8,9\n",
+        "who,a,b\nann,absent,absent\nbob,1,2\ncy,3,4\n",
+        "who,born,died\nann,1901,1980\nbob,1,2\ncy,3,4\n",
+        "ann,ann@example.org,late,sick\nbob,bob@example.org,1,2\ncy,cy@example.org,3,4\n",
+        "ann,1,2\nbob,absent,absent\ncy,3,4\ndi,5,7\ned,6,1\n",
+    ],
+)
+def test_an_odd_row_at_the_top_is_still_data(read, content):
+    table = read(content)
+    assert (table.cell(0, 0) in ("ann", "1"), table.notes) == (True, ())

@@ -24,8 +24,14 @@ def path(tmp_path):
         "Total,208.6,68,15.2\n",
         "合　计,208.6,68,3.1\n",  # A ratio is not summed.
         "总计：,209,,\n",
-        ",208.6,68,3.1\n",
-        ",209,,\n",
+        "All,208.6,68,3.1\n",
+        "Total,208.6,68,15.2\nStd Dev,47.1,16.8,1.1\nMin,10.4,2,2.9\nMax,95.4,33,5.2\n",
+        "Min,10.4,2,2.9\n",
+        "Median,51.4,16.5,3.55\n",
+        "标准差,40.8,,\n",
+        "count,4,4,4\nmean,52.15,17,3.8\n25%,11.9,2.75,2.98\nmax,95.4,33,5.2\n",
+        "Total,208.6,68,15.2\nSource: the census,,,\n",
+        "Rows,4,,\n",
         "Итого,208.6,68,15.2\n",
         "GRAND TOTAL,208.6,68,\nAverage,52.15,17,3.8\n",
         "平均,52.2,17,3.8\n",
@@ -38,17 +44,8 @@ def test_a_file_with_totals_gives_the_result_of_one_without(path, last):
     assert len(result.notes) == last.count("\n")
     assert all("left out" in note for note in result.notes)
     with pytest.warns(UserWarning, match="left out"):
-        assert clean.predict(path(HEAD + ROWS + last)).tolist() == clean.labels.tolist()
-
-
-@pytest.mark.parametrize("spelling", [{}, {"sep": ";", "decimal": ","}])
-def test_sums_under_a_table_of_numbers_need_no_label(path, spelling):
-    frame = pd.DataFrame(np.random.default_rng(0).lognormal(size=(500, 3)), columns=list("abc"))
-    frame.loc[500] = frame.sum()
-    assert read_table(path(frame.round(2).to_csv(index=False, **spelling))).n_rows == 500
-    assert read_table(frame).summary_rows == (500,)
-    frame.loc[500] *= 1.01
-    assert read_table(path(frame.round(2).to_csv(index=False, **spelling))).n_rows == 501
+        predicted = clean.predict(path(HEAD + ROWS + last))
+    assert predicted.tolist() == [*clean.labels, *[-1] * last.count("\n")]
 
 
 @pytest.mark.parametrize(
@@ -56,7 +53,13 @@ def test_sums_under_a_table_of_numbers_need_no_label(path, spelling):
     [
         "who,a,b\np,1,2\nq,1,1\nr,1,2\ns,3,5\n",
         "a\n" + "".join(f"{2**i}\n" for i in range(16)),
-        HEAD + ROWS + ",208.6,9,5.5\n",
+        HEAD + ROWS + ",208.6,68,15.2\n",
+        HEAD + ROWS + "ALL,31.5,68,4.4\n",
+        HEAD + ROWS + "Total Wine,31.5,68,4.4\n",
+        "grade,x\nPoor,1\nGood,3\nAverage,2\n",
+        "grade,town,x,y\nPoor,Hull,1,10\nGood,York,3,30\nAverage,Bath,2,20\n",
+        "who,a,b,c\nAnn,5,5,4\nBo,1,2,3\nCy,2,2,2\nMax,5,5,4\n",
+        "who,a,b,c\nAnn,5,1,4\nBo,1,5,3\nCy,2,2,2\nMax,5,5,1\n",
     ],
 )
 def test_a_last_row_that_adds_up_by_chance_stays(path, text):
@@ -83,14 +86,22 @@ def test_a_first_total_and_subtotals_are_in_no_cluster(path):
     np.testing.assert_allclose(result.centers, clean.centers)
 
 
-def test_a_frame_keeps_the_place_of_its_total(path, tmp_path):
-    clean = segment(path(HEAD + ROWS), 2)
+def test_subtotals_need_no_grand_total(path):
+    lines = ROWS.splitlines(keepends=True)
+    parts = [*lines[:2], "East Total,22.8,5,4.6\n", *lines[2:], "North Total,185.8,63,2.9\n"]
+    table = read_table(path(HEAD + "".join(parts)))
+    assert (table.n_rows, table.summary_rows) == (5, (2,))
+
+
+def test_a_row_named_like_a_statistic_stays_above_a_true_total(path):
+    assert read_table(path(HEAD + ROWS + "Max,1.4,2,3\nTotal,210,70,3\n")).n_rows == 5
+
+
+def test_only_text_and_sheets_have_totals(path, tmp_path):
     frame = pd.read_csv(path(HEAD + ROWS + "合计,208.6,68,3.1\n"))
-    result = segment(frame, 2)
-    assert result.labels.tolist() == [*clean.labels, -1]
-    np.testing.assert_allclose(result.centers, clean.centers)
-    with pytest.warns(UserWarning, match="left out"):
-        assert clean.predict(frame).tolist() == result.labels.tolist()
-    for write, name in ((frame.to_parquet, "t.parquet"), (frame.to_excel, "t.xlsx")):
-        write(tmp_path / name, index=False)
-        assert segment(tmp_path / name, 2).labels.tolist() == clean.labels.tolist()
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_excel(tmp_path / "t.xlsx", index=False)
+    assert read_table(tmp_path / "t.xlsx").n_rows == 4
+    for source in (frame, frame.to_numpy(), tmp_path / "t.parquet"):
+        table = read_table(source)
+        assert (table.n_rows, table.summary_rows, table.notes) == (5, (), ())

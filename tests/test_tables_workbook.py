@@ -7,10 +7,10 @@ import pytest
 import xlwt
 from openpyxl.worksheet.cell_range import CellRange
 
+from centroidal import rfm
 from centroidal.tables import workbook_survey
 from centroidal.tables.reading import read_table
 from centroidal.tables.table import TableError
-from centroidal.tables.workbook_merges import merged_copies
 
 PLAIN = [["width", "height"], *([i + 0.5, i * i % 7] for i in range(8))]
 
@@ -71,7 +71,7 @@ def test_a_merged_cell_fills_its_range(read):
     filled = [["a", 1, 2, 3], ["a", 4, 4, 5], ["b", 4, 4, 9], ["b", 7, 8, 1]]
     assert cells(table) == texts(filled)
     assert table.stored_numbers[2].tolist() == [2, 4, 4, 8]
-    assert [merged_copies(table, column).tolist() for column in range(4)] == [[1, 3], [2], [2], []]
+    assert [table.merged_copies.get(column, []) for column in range(4)] == [[1, 3], [2], [2], []]
 
 
 def test_records_drawn_high_and_wide_are_not_doubled(read):
@@ -207,3 +207,12 @@ def test_totals_that_were_never_calculated_are_left_out(tmp_path):
 def test_an_old_workbooks_formula_with_no_value_is_named(tmp_path):
     table = read_table(save_xls(tmp_path / "book", PLAIN, B4=xlwt.Formula("A4*2")))
     assert "cell B4 seems to be a formula with no saved value" in table.notes[0]
+
+
+def test_rfm_counts_a_merged_amount_once(tmp_path):
+    rows = [["customer", "date", "item", "amount"]]
+    for i in range(6):
+        rows += [[f"c{i}", f"2024-03-1{i}", "pen", 10 * i + 10], [None, None, "ink"]]
+    merges = [f"{column}{row}:{column}{row + 1}" for column in "ABD" for row in range(2, 14, 2)]
+    used = rfm(save_xlsx(tmp_path / "book", rows, merges), 2).reconciliation[-1]
+    assert (used.rows, used.revenue) == (12, 210)

@@ -6,7 +6,7 @@ from typing import IO
 from centroidal.tables.decoding import decoded_blocks, find_encoding
 from centroidal.tables.header import find_head
 from centroidal.tables.loading import MAX_LINE_BYTES, load_cells, too_long
-from centroidal.tables.notes import excerpt
+from centroidal.tables.notes import Note, Quote
 from centroidal.tables.separators import (
     CELL_PATTERNS,
     find_separator,
@@ -22,6 +22,7 @@ _SAMPLE_CHARACTERS = 100_000
 _FEWEST_SAMPLE_LINES = 12
 _MOST_FOOTER_LINES = 10
 _FOOTER_CHARACTERS = 2**16
+_LEFT_OUT = "is not data and was left out: "
 
 
 def read_delimited(
@@ -60,14 +61,13 @@ def read_delimited(
     widest = max(len(record.cells) for record in records[max(head.n_above - 1, 0) :])
     loaded = load_cells(body(), space, separator, head.width, widest, n_skipped)
     notes = [
-        f"line {record.start + 1} is not data and was left out: "
-        + excerpt(lines[record.start].strip())
+        Note(f"line {record.start + 1} {_LEFT_OUT}", Quote(lines[record.start].strip()))
         for record in head.left_out
     ]
     notes += [
-        f"a line below the table is not data and was left out: {excerpt(line.strip())}"
+        Note(f"a line below the table {_LEFT_OUT}", Quote(line.strip()))
         for line in footer
-        if line.strip()
+        if split_records([line], separator)
     ]
 
     header = list(head.names or [])
@@ -76,7 +76,7 @@ def read_delimited(
     while len(header) > loaded.used_width and not header[-1].strip():
         header.pop()
     source = Source("text", head.names is not None, encoding, separator)
-    notes += loaded.notes
+    notes += map(Note, loaded.notes)
     return Table(loaded.database, space, tuple(header), loaded.n_rows, source, tuple(notes))
 
 

@@ -1,15 +1,20 @@
 """Tell the title lines, the header and the data apart at the top of a table."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
 
+from centroidal.tables.blanks import BLANKS
+from centroidal.tables.notes import Note
 from centroidal.tables.separators import Record, usual_width
-from centroidal.tables.spelling import is_missing, is_number, is_text
-from centroidal.tables.table import TableError
+from centroidal.tables.spelling import as_quantity, is_missing, is_number, is_text
+from centroidal.tables.table import Table, TableError
 
-_UNIT = re.compile(r"[(\[（].*[)\]）]|[kcm]?[gml]|[%$€£]|°[CF]|:?[-=]{3,}:?")
+_UNIT = re.compile(r"[(\[（].*[)\]）]|[kcm]?[gml]|:?[-=]{3,}:?")
+_COLUMN_NUMBER = re.compile(r"[(\[（]?([0-9]{1,3})[)\]）]?")
+_ADDRESS_OR_NUMBER = re.compile(r"\w@\w|[0-9](?:[ ()./-]{0,2}[0-9]){5}")
+_MOST_NUMBERED_TITLES = 3
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
 _WHOLE = re.compile(r"[0-9]{1,9}")
 
@@ -37,26 +42,27 @@ def find_head(records: list[Record], has_header: bool | None, aligned: bool) -> 
         for column in range(width)
         if sum(is_number(r.cells[column]) - is_text(r.cells[column]) for r in body) > 0
     ]
-    # Export details such as "Rows,344" hold a number too, but fill only two cells.
-    enough = min(3, median(len(record.filled) for record in body))
+    usual_filled = median(len(record.filled) for record in body)
 
     def is_data(record: Record) -> bool:
         cells = _pick(record, numeric)
         clean = any(map(is_number, cells)) and not any(map(is_text, cells))
-        return clean and len(record.filled) >= enough
+        # Export details such as "Rows,344" hold a number too, but fill only two cells.
+        return clean and len(record.filled) >= min(3, usual_filled)
 
     def is_names(record: Record) -> bool:
-        return sum(map(is_text, _pick(record, numeric))) == len(numeric) > 0
+        cells = _pick(record, numeric)
+        return len({*filter(is_text, cells)}) == len(numeric) > 0 and not _is_like(record, body)
 
     def is_numbered_title(at: int) -> bool:
-        """Such as "Year,2020": it has words, and the first row of names comes soon after it."""
-        below = [
-            record
-            for above, record in pairwise(records[at : at + 4])
-            if len(numeric) > 1 or record.start > above.stop
-        ]
-        worded = any(map(is_text, records[at].filled))
-        return worded and any(map(is_names, below)) and not any(map(is_names, records[:at]))
+        """Such as "Year,2020" or "100,3,7": the first row of names comes soon after it."""
+        is_short = len(records[at].filled) < usual_filled
+        if any(map(is_names, records[:at])) or (at > 0 and not is_short and _is_bare(records[at])):
+            return False
+        return any(
+            is_names(record) and (len(numeric) > 1 or is_short or record.start > above.stop)
+            for above, record in pairwise(records[at : at + _MOST_NUMBERED_TITLES + 1])
+        )
 
     first_data = next(
         (i for i, record in enumerate(records) if is_data(record) and not is_numbered_title(i)), 0
@@ -74,11 +80,30 @@ def find_head(records: list[Record], has_header: bool | None, aligned: bool) -> 
         return Head(None, width, n_titles, records[:n_titles])
 
     n_above = position + 1
-    while n_above < first_data and _is_units(records[n_above], numeric):
+    while n_above < len(records) - 1 and _is_subheader(records[n_above:], numeric):
         n_above += 1
     names = _fit_names(records[position], width, records[n_above:], aligned)
     left_out = records[:position] + records[position + 1 : n_above]
     return Head(names, max(width, len(names)), n_above, left_out)
+
+
+def without_repeated_headers(table: Table) -> Table:
+    """Joined files and printed pages have the header again among their rows."""
+    names = [name.strip(BLANKS) for name in table.header]
+    if not (worded := [column for column, name in enumerate(names) if is_text(name)]):
+        return table
+    # Behind a joined file's byte-order mark, the quotes of its first name are part of the cell.
+    cells = ", ".join(f"coalesce(c{column}, '')" for column in range(len(names)))
+    query = f"""SELECT rowid FROM cells WHERE CASE WHEN contains(c{worded[0]}, ?)
+        THEN list_transform([{cells}], lambda c: trim(c, ?)) = ? END ORDER BY rowid"""
+    given = [names[worded[0]], BLANKS + '"', [name.strip('"') for name in names]]
+    rows = [row for (row,) in table.database.execute(query, given).fetchall()]
+    if not rows:
+        return table
+    if len(rows) == table.n_rows:
+        raise TableError("the file has a header but no rows of data")
+    note = Note(f"the header is repeated in {len(rows):,} of the rows, which were left out")
+    return replace(table.without_rows(rows), notes=(*table.notes, note))
 
 
 def _pick(record: Record, columns: list[int]) -> list[str]:
@@ -91,13 +116,71 @@ def _is_title(record: Record, width: int, numeric: list[int]) -> bool:
     return len(record.filled) == 1 < len(numeric) and is_text(record.filled[0])
 
 
-def _is_units(record: Record, numeric: list[int]) -> bool:
-    cells = _pick(record, numeric)
-    if any(map(is_number, cells)):
+def _is_bare(record: Record) -> bool:
+    return not any(map(is_text, record.filled))
+
+
+def _is_like(record: Record, rows: list[Record]) -> bool:
+    """Whether it has an address, a date or a long number above a text column of them."""
+    for column, cell in enumerate(record.cells):
+        if _ADDRESS_OR_NUMBER.search(cell) and is_text(cell):
+            below = [cell for row in rows for cell in _pick(row, [column]) if is_text(cell)]
+            if 2 * sum(bool(_ADDRESS_OR_NUMBER.search(cell)) for cell in below) > len(rows):
+                return True
+    return False
+
+
+def _is_subheader(records: list[Record], numeric: list[int]) -> bool:
+    """Whether the first record gives the columns' units, further names, years or numbers."""
+    record, *rows = records
+    if not numeric:
         return False
-    return sum(map(is_text, cells)) > 1 or any(
-        _UNIT.fullmatch(cell) and (len(numeric) > 1 or not is_missing(cell)) for cell in cells
+    cells = _pick(record, numeric)
+    others = [column for column in range(len(record.cells)) if column not in numeric]
+    is_labelled = any(map(is_text, _pick(record, others)))
+    if any(map(is_number, cells)):
+        is_years = len(cells) > 1 and not is_labelled and _are_years(record, numeric, rows)
+        return is_years or _counts_columns(record, numeric, others, rows)
+    words = [cell for cell in cells if is_text(cell)]
+    if _is_like(record, rows) or {*words} & {
+        cell for row in rows if row.cells != record.cells for cell in _pick(row, numeric)
+    }:
+        return False
+    # "Ann,absent,absent" is a row of data.
+    return len({*words} if is_labelled else words) > 1 or any(
+        (_UNIT.fullmatch(cell) or is_number(f"1{cell}"))
+        and (not is_missing(cell) or (len(numeric) > 1 and cell.startswith("---")))
+        for cell in cells
     )
+
+
+def _counts_columns(
+    record: Record, numeric: list[int], others: list[int], rows: list[Record]
+) -> bool:
+    """1, 2, 3 is data unless it has brackets, lacks the rows' label, or they are far longer."""
+    marks = [_COLUMN_NUMBER.fullmatch(cell) for cell in _pick(record, numeric)]
+    numbers = [int(mark[1]) for mark in marks if mark]
+    if len(numbers) < max(len(numeric), 2) or not (
+        numbers == [*range(numbers[0], numbers[0] + len(numbers))]
+        or len({number - column for number, column in zip(numbers, numeric, strict=True)}) == 1
+    ):
+        return False
+    if numbers[0] > numeric[0] + 1:
+        return False
+    if len(record.filled) > 2 and all(mark and mark[0] != mark[1] for mark in marks):
+        return True
+    labels = [
+        record.cells[column]
+        for column in others
+        if all(any(map(is_text, _pick(row, [column]))) for row in rows)
+    ]
+    if any(is_number(label) or (len(numbers) > 2 and not label.strip()) for label in labels):
+        return True
+    n_longer = 0
+    for number, column in zip(numbers, numeric, strict=True):
+        below = [sum(map(str.isdigit, cell)) for row in rows for cell in _pick(row, [column])]
+        n_longer += min(filter(None, below), default=0) > len(str(number)) + 1
+    return len(numbers) > 2 and 2 * n_longer > len(numbers)
 
 
 def _best_header(
@@ -108,7 +191,7 @@ def _best_header(
     for position, record in enumerate(records):
         cells = _pick(record, numeric)
         worded = sum(map(is_text, cells)) > sum(map(is_number, cells))
-        if not worded and not _numbers_are_names(record, numeric, body):
+        if not (worded or _numbers_are_names(record, numeric, body)) or _is_like(record, body):
             continue
         if aligned and len(_without_hash(record.cells)) not in (width, width - 1):
             continue
@@ -123,19 +206,33 @@ def _best_header(
 
 
 def _numbers_are_names(record: Record, numeric: list[int], body: list[Record]) -> bool:
-    """Years above values that are not years, or 0, 1, 2 above values that are never whole."""
+    """Years, 5km and 10km, or 0, 1, 2, above values of another kind."""
     columns = [c for c in numeric if c < len(record.cells) and is_number(record.cells[c])]
-    cells = _pick(record, columns)
-    if not cells or not all(map(_WHOLE.fullmatch, cells)):
+    cells, rows = _pick(record, columns), [row for row in body if row is not record]
+    if not cells or (len(cells) == 1 and not any(map(is_text, _pick(record, numeric)))):
         return False
-    below = [cell for row in body if row is not record for cell in _pick(row, columns)]
-    if len(cells) == 1 and not any(map(is_text, _pick(record, numeric))):
+    below = [cell for row in rows for cell in _pick(row, columns)]
+    if all(map(_unit, cells)):
+        return bool(below) and {*map(_unit, cells)}.isdisjoint(map(_unit, below))
+    if not all(map(_WHOLE.fullmatch, cells)):
         return False
     if all(map(_YEAR.fullmatch, cells)) and len(set(cells)) == len(cells):
-        return 2 * sum(_YEAR.fullmatch(cell) is not None for cell in below) < len(below)
+        return _are_years(record, columns, rows)
     steps = {int(right) - int(left) for left, right in pairwise(cells)}
     counts_up = len(steps) == 1 and min(steps) > 0 and (len(cells) > 2 or cells == ["0", "1"])
     return counts_up and len(body) >= 5 and not any(map(_WHOLE.fullmatch, below))
+
+
+def _unit(cell: str) -> str:
+    return number.unit if (number := as_quantity(cell)) else ""
+
+
+def _are_years(record: Record, columns: list[int], rows: list[Record]) -> bool:
+    """Above values that are not."""
+    if not all(map(_YEAR.fullmatch, _pick(record, columns))):
+        return False
+    below = [cell for row in rows for cell in _pick(row, columns)]
+    return 2 * sum(_YEAR.fullmatch(cell) is not None for cell in below) < len(below)
 
 
 def _without_hash(cells: list[str]) -> list[str]:

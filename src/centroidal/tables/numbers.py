@@ -1,16 +1,21 @@
 """Read the cells of a table as numbers, and settle what points and commas mean."""
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from centroidal.tables import spelling
 from centroidal.tables.loading import sql_text
-from centroidal.tables.notes import excerpt
+from centroidal.tables.notes import Note, Quote
 from centroidal.tables.table import Table, TableError, builtin_errors
 from centroidal.tables.workspace import blocks, first_rows, total
+
+_DIGITS = "[0-9](?:[0-9 ,.']*[0-9])?(?:[eE][+-]?[0-9]+)?"
 
 
 class _Form(IntEnum):
@@ -24,6 +29,13 @@ class _Form(IntEnum):
     AMBIGUOUS_COMMA = 6
 
 
+class Spelling(NamedTuple):
+    """How a column's numbers are written, as far as its cells show."""
+
+    decimal: str | None = None
+    unit: str | None = None
+
+
 @dataclass(frozen=True)
 class NumericColumn:
     """A column as numbers: NaN where the cell is missing, or is text (those are `text_rows`)."""
@@ -32,9 +44,10 @@ class NumericColumn:
     forms: NDArray[np.uint8]
     n_text: int
     n_numbers: int
+    spelling: Spelling
     # Set where nothing in the file says whether 1,234 is above or below a thousand.
     ambiguity: str | None = None
-    assumption: str | None = None
+    assumption: Note | None = None
 
     @property
     def text_rows(self) -> NDArray[np.intp]:
@@ -45,41 +58,64 @@ class NumericColumn:
 
 
 @builtin_errors()
-def read_numbers(table: Table, decimal: str | None = None) -> list[NumericColumn]:
-    """Every column of `table` as numbers. `decimal` says which mark is decimal in 1.234, 1,234."""
+def read_numbers(
+    table: Table, decimal: str | None = None, fitted: Mapping[int, Spelling] | None = None
+) -> list[NumericColumn]:
+    """Every column of `table` as numbers. `decimal` says which mark is decimal in 1.234, 1,234.
+
+    `fitted` gives, by column, the spelling in the table that a model was fitted on.
+    """
     if decimal not in (None, ".", ","):
         raise TableError(f"the decimal mark is '.' or ',', not {decimal!r}")
     # One array for all columns: each mapped file would use up a file descriptor.
     shape = (len(table.header), table.n_rows)
     parsed = list(zip(table.space.empty(shape), table.space.empty(shape, np.uint8), strict=True))
-    counts = [_read_column(table, column, *arrays) for column, arrays in enumerate(parsed)]
-    shown = {_mark_shown(n) for n in counts if n[_Form.WHOLE :].sum() > n[_Form.TEXT]} - {None}
-    file_mark = shown.pop() if len(shown) == 1 else None
+    before = [(fitted or {}).get(column, Spelling()) for column in range(len(parsed))]
+    read = [_read_column(table, c, *arrays, before[c].unit) for c, arrays in enumerate(parsed)]
+    marks = [_mark_shown(n) if n[_Form.WHOLE :].sum() > n[_Form.TEXT] else None for n, _ in read]
+    file_mark = shown.pop() if len(shown := set(marks) - {None}) == 1 else None
+    is_respelt = any(
+        {old.decimal, new} == {".", ","} for old, new in zip(before, marks, strict=True)
+    )
 
     columns = []
-    for column, ((values, forms), count) in enumerate(zip(parsed, counts, strict=True)):
-        ambiguity = assumption = None
+    for column, ((values, forms), (count, unit)) in enumerate(zip(parsed, read, strict=True)):
+        mark, ambiguity, assumption = marks[column], None, None
         if count[_Form.AMBIGUOUS_POINT :].any():
-            mark = decimal or _mark_shown(count)
-            if mark is None:
-                mark, ambiguity, assumption = _guess_mark(table, column, forms, count, file_mark)
+            if not (mark := decimal or _mark_shown(count)):
+                earlier = None if is_respelt else before[column].decimal
+                mark, ambiguity, assumption = _guess_mark(
+                    table, column, forms, count, earlier or file_mark
+                )
             other = _Form.AMBIGUOUS_COMMA if mark == "." else _Form.AMBIGUOUS_POINT
             for rows in blocks(table.n_rows if count[other] else 0):
                 thousands = forms[rows] == other
                 values[rows][thousands] = np.round(values[rows][thousands] * 1000)
         n_text, n_numbers = int(count[_Form.TEXT]), int(count[_Form.WHOLE :].sum())
-        columns.append(NumericColumn(values, forms, n_text, n_numbers, ambiguity, assumption))
+        spelt = Spelling(mark or file_mark, unit)
+        columns.append(
+            NumericColumn(values, forms, n_text, n_numbers, spelt, ambiguity, assumption)
+        )
     return columns
 
 
 def _read_column(
-    table: Table, column: int, values: NDArray[np.float64], forms: NDArray[np.uint8]
-) -> NDArray[np.intp]:
-    """Fill `values` and `forms`, and count the cells of each form."""
-    all_plain = True
+    table: Table,
+    column: int,
+    values: NDArray[np.float64],
+    forms: NDArray[np.uint8],
+    unit: str | None,
+) -> tuple[NDArray[np.intp], str | None]:
+    """Fill `values` and `forms`. Give the count of each form, and the column's one unit.
+
+    Cells in another unit than `unit`, or else than the commonest, are text.
+    """
+    all_plain, seen = True, Counter[str]()
     for rows, cells in table.parts():
-        values[rows], forms[rows], plain = _parse(table, column, rows, cells)
+        values[rows], forms[rows], plain = _parse(table, column, rows, cells, unit, seen)
         all_plain &= plain
+    if len(seen) > 1:
+        return _read_column(table, column, values, forms, max(sorted(seen), key=seen.__getitem__))
     if all_plain:
         table.plain_columns.add(column)
     values[list(table.summary_rows)], forms[list(table.summary_rows)] = np.nan, _Form.MISSING
@@ -90,7 +126,7 @@ def _read_column(
         np.minimum(forms, np.uint8(_Form.TEXT), out=forms)
         values[:] = np.nan
         count[_Form.TEXT], count[_Form.WHOLE :] = count[_Form.TEXT :].sum(), 0
-    return count
+    return count, next(iter(seen), None)
 
 
 def _mark_shown(count: NDArray[np.intp]) -> str | None:
@@ -101,8 +137,8 @@ def _mark_shown(count: NDArray[np.intp]) -> str | None:
 
 def _guess_mark(
     table: Table, column: int, forms: NDArray[np.uint8], count: NDArray[np.intp], mark: str | None
-) -> tuple[str, str | None, str | None]:
-    """A decimal mark for a column that shows none, where the other columns show `mark`.
+) -> tuple[str, str | None, Note | None]:
+    """A decimal mark for a column that shows none, where the others, or a model, say `mark`.
 
     With it comes the reason to refuse the column, or else the assumption made, or neither.
     """
@@ -113,18 +149,25 @@ def _guess_mark(
     if not has_commas and (mark == "." or (mark is None and not semicolons)):
         return ".", None, None
     (row,) = first_rows(lambda part: part >= _Form.AMBIGUOUS_POINT, forms)
-    cell = f"{excerpt(table.cell(row, column))} in data row {row + 1}"
+    cell = Note(Quote(table.cell(row, column)), f" in data row {row + 1}")
     if mark is None and (has_commas != has_whole or (has_commas and semicolons)):
         return ".", f"{cell} may be a decimal or thousands; pass --decimal . or --decimal ,", None
     mark, other = (",", ".") if mark == "," else (".", ",")
     meaning = "a decimal" if has_commas == (mark == ",") else "thousands"
-    return mark, None, f"{cell} was read as {meaning}; --decimal {other} reads it the other way"
+    return (
+        mark,
+        None,
+        Note(cell, f" was read as {meaning}; --decimal {other} reads it the other way"),
+    )
 
 
 def _parse(
-    table: Table, column: int, rows: slice, cells: str
+    table: Table, column: int, rows: slice, cells: str, unit: str | None, seen: Counter[str]
 ) -> tuple[NDArray[np.float64], NDArray[np.uint8], bool]:
-    """Cast the plain cells, then try patterns, which cost far more, on the rest, if any."""
+    """Cast the plain cells, then try patterns, which cost far more, on the rest, if any.
+
+    The units of the cells that were read as numbers are added to `seen`.
+    """
     stored = table.stored_numbers[column][rows] if column in table.stored_numbers else None
     # Only a spreadsheet mixes numbers and text in one column.
     if stored is not None and table.source.format != "Excel":
@@ -136,9 +179,11 @@ def _parse(
     values, forms = found["value"], found["form"]
     plain = bool(np.all(forms != _Form.TEXT) and not np.isinf(values).any())
     if not plain:
-        rest = table.fetch(_formatted_query(cell, cells))
-        values[rest["rowid"] - rows.start] = rest["value"]
-        forms[rest["rowid"] - rows.start] = rest["form"]
+        forms[table.fetch(_spelt_query(cell, cells))["rowid"] - rows.start] = _Form.MISSING
+        if frames := _read_frames(table, unit, seen):
+            rest = table.fetch(_formatted_query(frames))
+            values[rest["rowid"] - rows.start] = rest["value"]
+            forms[rest["rowid"] - rows.start] = rest["form"]
     if stored is not None:
         forms[~np.isnan(stored)] = _Form.WHOLE
     forms[~np.isfinite(values) & (forms > _Form.TEXT)] = _Form.TEXT
@@ -175,37 +220,60 @@ def _plain_query(cell: str, cells: str) -> str:
         FROM (SELECT {cell} AS cell, {_cast(cell)} AS value FROM {cells})"""
 
 
-def _formatted_query(cell: str, cells: str) -> str:
-    """Missing markers, and numbers with thousands separators, units or unusual characters."""
+def _spelt_query(cell: str, cells: str) -> str:
+    """Keep the cells that may be numbers in `spelt`, and give the rows of missing markers.
+
+    A cell's `frame` has a 1 in place of its digits. There are few frames, so Python can read them.
+    """
     markers = ", ".join(map(sql_text, sorted(spelling.MISSING_MARKERS)))
     fancy, plain = sql_text(spelling.FANCY_CHARACTERS), sql_text(spelling.PLAIN_CHARACTERS)
     return f"""
+        CREATE OR REPLACE TEMP TABLE spelt AS
         WITH rest AS (
-            SELECT rowid, {cell} AS cell FROM {cells} AND isnan({_cast(cell)})
+            SELECT rowid AS row, {cell} AS cell FROM {cells} AND cell <> '' AND isnan({_cast(cell)})
         ), tidy AS (
-            SELECT rowid, trim(CASE WHEN regexp_matches(cell, '[' || {fancy} || ']')
+            SELECT row, trim(CASE WHEN regexp_matches(cell, '[' || {fancy} || ']')
                 THEN translate(cell, {fancy}, {plain}) ELSE cell END) AS cell FROM rest
-        ), signed AS (
-            SELECT rowid, CASE WHEN suffix(cell, ')') OR suffix(cell, '-')
-                THEN regexp_replace(cell, {sql_text(spelling.LEDGER_NEGATIVE)}, '-\\1\\2')
-                ELSE cell END AS cell FROM tidy
-        ), bare AS (
-            SELECT rowid, cell, CASE WHEN regexp_matches(cell, '[%$€£¥￥₹]')
-                THEN regexp_replace(cell, {sql_text(spelling.WITH_UNIT)}, '\\1\\2')
-                ELSE cell END AS digits FROM signed
         ), judged AS (
-            SELECT rowid, digits, CASE
-                WHEN lower(cell) IN ({markers}) THEN {_Form.MISSING}
-                WHEN {_matches("digits", spelling.AMBIGUOUS_NUMBER)} THEN
-                    if(contains(digits, '.'), {_Form.AMBIGUOUS_POINT}, {_Form.AMBIGUOUS_COMMA})
-                WHEN {_matches("digits", spelling.POINT_NUMBER)} THEN
-                    if(regexp_matches(digits, '[.,]'), {_Form.POINT}, {_Form.WHOLE})
-                WHEN {_matches("digits", spelling.COMMA_NUMBER)} THEN {_Form.COMMA}
-                ELSE {_Form.TEXT} END::UTINYINT AS form FROM bare
+            SELECT row, cell, CASE WHEN lower(cell) IN ({markers}) THEN true
+                WHEN {_matches("cell", spelling.QUANTITY)} THEN false END AS is_missing FROM tidy
         )
-        SELECT rowid, form, coalesce(try_cast(replace(replace(CASE
-            WHEN form <= {_Form.TEXT} THEN NULL
-            WHEN form = {_Form.POINT} THEN replace(digits, ',', '')
-            WHEN form = {_Form.COMMA} THEN replace(replace(digits, '.', ''), ',', '.')
-            ELSE replace(digits, ',', '.') END, ' ', ''), '''', '') AS DOUBLE), 'NaN') AS value
+        SELECT row, is_missing, regexp_extract(cell, {sql_text(_DIGITS)}) AS digits,
+            regexp_replace(cell, {sql_text(_DIGITS)}, '1') AS frame
+        FROM judged WHERE is_missing IS NOT NULL;
+        SELECT row AS rowid FROM spelt WHERE is_missing"""
+
+
+def _read_frames(table: Table, unit: str | None, seen: Counter[str]) -> str:
+    """What the frames in `spelt` mean, as SQL values. Their units are added to `seen`."""
+    query, rows = "SELECT frame, count(*) FROM spelt WHERE NOT is_missing GROUP BY frame", []
+    for frame, n_cells in table.database.execute(query).fetchall():
+        number = spelling.as_quantity(frame)
+        if number and (unit is None or number.unit in ("", unit)):
+            seen.update({number.unit: n_cells} if number.unit else {})
+            # As an exponent it is exact: 1.57 * 10000 is not 15700.
+            parts = frame, number.digits, number.sign, f"e{number.power}" if number.power else ""
+            rows.append(f"({', '.join(map(sql_text, parts))})")
+    return ", ".join(rows)
+
+
+def _formatted_query(frames: str) -> str:
+    """Numbers with thousands separators, units or unusual characters."""
+    return f"""
+        WITH joined AS (
+            SELECT row, sign, exponent, replace(around, '1', digits) AS number
+            FROM spelt JOIN (VALUES {frames}) frames(frame, around, sign, exponent) USING (frame)
+        ), judged AS (
+            SELECT *, CASE
+                WHEN {_matches("number", spelling.AMBIGUOUS_NUMBER)} THEN
+                    if(contains(number, '.'), {_Form.AMBIGUOUS_POINT}, {_Form.AMBIGUOUS_COMMA})
+                WHEN {_matches("number", spelling.POINT_NUMBER)} THEN
+                    if(contains(number, '.') OR contains(number, ','), {_Form.POINT}, {_Form.WHOLE})
+                ELSE {_Form.COMMA} END::UTINYINT AS form FROM joined
+        )
+        SELECT row AS rowid, form, coalesce(try_cast(sign || replace(replace(CASE
+            WHEN form = {_Form.POINT} THEN replace(number, ',', '')
+            WHEN form = {_Form.COMMA} THEN replace(replace(number, '.', ''), ',', '.')
+            ELSE replace(number, ',', '.') END, ' ', ''), '''', '') || exponent AS DOUBLE), 'NaN')
+            AS value
         FROM judged"""

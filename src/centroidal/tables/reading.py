@@ -12,6 +12,7 @@ from centroidal.runtime.memory import MemoryLimit
 from centroidal.sources.files import parquet_files
 from centroidal.tables import parquet
 from centroidal.tables.delimited import read_delimited
+from centroidal.tables.header import without_repeated_headers
 from centroidal.tables.table import Table, TableError, builtin_errors
 from centroidal.tables.totals import without_totals
 from centroidal.tables.typed import read_in_memory, read_npy
@@ -33,11 +34,13 @@ def read_table(
     has_header: bool | None = None,
     sheet: str | int | None = None,
     memory_limit: MemoryLimit = None,
+    keep_totals: bool = False,
 ) -> Table:
     """Read a path, "-" for standard input, a pandas or polars frame, or an array.
 
     A file's first bytes decide its format, never its name. Options left as None are found from
     the file. `sheet` is a name, or a position from 1. What exceeds `memory_limit` goes to disk.
+    With `keep_totals`, closing rows of totals keep their place, as blank rows.
     """
     space = Workspace(memory_limit)
     if isinstance(source, str | os.PathLike):
@@ -55,7 +58,9 @@ def read_table(
         table = read_in_memory(source, space)
     if sheet is not None and table.source.sheet is None:
         raise TableError("--sheet is for Excel workbooks, and this is not one")
-    return without_totals(table, keep_rows=not isinstance(source, str | os.PathLike))
+    if table.source.format not in ("text", "Excel"):  # Only people add rows that are not data.
+        return table
+    return without_totals(without_repeated_headers(table), keep_rows=keep_totals)
 
 
 def _read_file(

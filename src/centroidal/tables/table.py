@@ -2,9 +2,10 @@
 
 import errno
 import os
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import duckdb
@@ -13,6 +14,8 @@ from numpy.typing import NDArray
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import require_memory
+from centroidal.tables.blanks import trimmed
+from centroidal.tables.notes import Note
 from centroidal.tables.workspace import Workspace
 
 MAX_COLUMNS = 10_000
@@ -30,7 +33,7 @@ class TableError(ValueError):
 class Source:
     """What was read, and how. Only text has an `encoding` and a `separator`."""
 
-    format: str  # "text", "Excel", "Parquet", "NumPy", "pandas" or "polars"
+    format: str  # "text", "Excel", "Parquet", "NumPy", "pandas", "polars", "Arrow" or "DuckDB"
     has_header: bool
     encoding: str = ""
     separator: str = ""
@@ -64,11 +67,13 @@ class Table:
     header: tuple[str, ...]
     n_rows: int
     source: Source
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     # By column, the cells that the format stores as numbers, and NaN for the others.
     stored_numbers: Mapping[int, NDArray[np.float64]] = field(default_factory=dict)
     # Columns that `read_numbers` found to hold only numbers and blanks, and so no formula.
     plain_columns: set[int] = field(default_factory=set)
+    # By column, the rows that only repeat a merged cell above, and that a sum must pass over.
+    merged_copies: Mapping[int, Sequence[int]] = field(default_factory=dict)
     # Totals that keep their place in the table, and count as blank.
     summary_rows: tuple[int, ...] = ()
 
@@ -85,9 +90,36 @@ class Table:
         query = f"SELECT c{column} FROM cells WHERE rowid = {row}"
         return str(self.database.execute(query).fetchall()[0][0])
 
+    def cells(self, rows: Sequence[int], column: int) -> list[str]:
+        query = f"""SELECT coalesce(c{column}, '') FROM cells
+            WHERE rowid IN (SELECT unnest(?::BIGINT[])) ORDER BY rowid"""
+        return [cell for (cell,) in self.database.execute(query, [rows]).fetchall()]
+
+    def row(self, row: int) -> list[str]:
+        cells = ", ".join(f"coalesce(c{column}, '')" for column in range(len(self.header)))
+        query = f"SELECT {cells} FROM cells WHERE rowid = {row}"
+        return list(self.database.execute(query).fetchall()[0])
+
+    def without_rows(self, rows: Sequence[int]) -> "Table":
+        """For text and sheets, and ascending `rows`. This table is of no use afterwards."""
+        if not rows:
+            return self
+        n_rows = self.n_rows - len(rows)
+        if min(rows) == n_rows:
+            self.database.execute(f"DELETE FROM cells WHERE rowid >= {n_rows}")
+        else:  # Deleting would leave gaps in the row numbers.
+            kept = f"FROM cells WHERE rowid NOT IN {list(rows)}"
+            self.database.execute(f"CREATE OR REPLACE TABLE cells AS {kept}")
+        numbers = {column: np.delete(cells, rows) for column, cells in self.stored_numbers.items()}
+        copies = {
+            column: [row - bisect_left(rows, row) for row in merged if row not in rows]
+            for column, merged in self.merged_copies.items()
+        }
+        return replace(self, n_rows=n_rows, stored_numbers=numbers, merged_copies=copies)
+
     def first_cells(self, column: int, count: int) -> list[str]:
         """The first cells of a column that are not blank."""
-        query = f"SELECT trim(c{column}) AS text FROM cells WHERE text <> '' LIMIT {count}"
+        query = f"SELECT {trimmed(f'c{column}')} AS text FROM cells WHERE text <> '' LIMIT {count}"
         return [text for (text,) in self.database.execute(query).fetchall()]
 
     def parts(self) -> Iterator[tuple[slice, str]]:

@@ -1,199 +1,259 @@
-"""Find the rows that sum up the others, such as a last one labelled "Total"."""
+"""Find the rows that summarise the others, such as a last one labelled "Total".
+
+A row is left out only if it is named after a statistic and its numbers bear that out.
+"""
 
 import math
 import re
-from collections.abc import Container
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from centroidal.runtime.arrays import Array
-from centroidal.tables.notes import excerpt
+from centroidal.tables.notes import Note, Quote
 from centroidal.tables.numbers import read_numbers
-from centroidal.tables.spelling import is_missing
-from centroidal.tables.table import Table, rows_of
+from centroidal.tables.spelling import as_quantity, is_text
+from centroidal.tables.table import Table
 from centroidal.tables.workspace import count, total
 
-_SUM = "(?:grand|overall)?totals?(?:general|geral)?|sum|summe|gesamt|all"
-_SUM += "|[合总總共][计計]|[总總]和|[汇匯][总總]|全[国國省市]"
-_MEAN = "mean|average|avg|平均[值数數]?|均值"
-_LABEL = re.compile(f"(?P<sum>{_SUM})|{_MEAN}", re.IGNORECASE)
 # As Excel's Subtotal command and pivot tables write them.
 _SUBTOTAL = r"(?i)(?:\btotal|subtotal|[小合] *[计計]|[汇匯][总總])[ :：]*$"
-_LAST_ROWS, _MOST_SUBTOTALS = 3, 10_000
-_SLACK = 0.001  # of the sum, for totals that were made before the cells were rounded
-_ROWS_GLANCED_AT, _COLUMNS_GLANCED_AT = 100, 50
-# Cells that a row with no word for a total must sum up: with a blank for its name, and without.
-_TERMS_IF_BLANK, _TERMS = 3, 10
+_CAPTION, _SENTENCE = re.compile(r"[:：]\s*$"), re.compile(r"[:：。]|(?:\S+\s+){3}")
+_MOST_FOOTER_ROWS, _MOST_SUBTOTALS = 12, 10_000
+_MOST = 0.6  # The rest of a row of sums or means may be ratios.
+_SLACK = 0.001  # relative, for summaries that were made before the cells were rounded
+
+
+@dataclass(frozen=True)
+class _Others:
+    """A column's cells in the ordinary rows. NaN stands for the rest."""
+
+    values: Array
+    n_rows: int
+
+    def n(self, test: Callable[[Array], Array] = np.isfinite) -> int:
+        return count(test, self.values)
+
+    def sums(self) -> list[float]:
+        # Any row is the "sum" of one other.
+        return [float(total(np.nansum, self.values))] * (self.n(lambda x: np.abs(x) > 0) > 1)
+
+    def means(self) -> list[float]:
+        return [float(total(np.nansum, self.values)) / max(self.n(), 1)]
+
+    def variances(self) -> list[float]:
+        (mean,), n = self.means(), self.n()
+        squares = float(total(lambda x: np.nansum(np.square(x - mean)), self.values))
+        return [squares / max(n - 1, 1), squares / max(n, 1)]
+
+    def medians(self) -> list[float]:
+        self.values.sort()
+        return [float(self.values[[(self.n() - 1) // 2, self.n() // 2]].mean())]
+
+
+class _Statistic(NamedTuple):
+    """The names that can only mean it, the ones that are ordinary values too, and its values."""
+
+    names: str
+    ordinary_names: str
+    values: Callable[[_Others], list[float]]
+    share: float = 1.0  # of its numbers that must agree, under an ordinary name
+
+
+_STATISTICS = (
+    _Statistic(
+        r"(?:grand|sub|overall)? ?totals?(?: general| geral)?|summe|gesamt\w*|totale|totaal"
+        r"|итого|всего|합계|.*(?:[小合总總共][计計]|[总總]和|[汇匯][总總]).*|全[国國省市]",
+        r".*\btotals?\b.*|sum|all|overall|全部",
+        _Others.sums,
+        _MOST,
+    ),
+    _Statistic(
+        "avg|mittelwert|durchschnitt|moyenne|promedio|среднее|平均[值数數]|均值|全[国國省市]",
+        "mean|average|all|overall|平均|全部",
+        _Others.means,
+        _MOST,
+    ),
+    _Statistic(
+        "std|st(?:an)?d(?:ard)? ?dev(?:iation)?(?: [ps])?|st ?dev(?: [ps])?|[标標][准準]偏?差",
+        "sd|s d",
+        lambda others: list(map(math.sqrt, others.variances())),
+    ),
+    _Statistic("variance|方差", "var", _Others.variances),
+    _Statistic("中位[数數]|中值", "median", _Others.medians),
+    _Statistic("最[小低][值分]", "min|minimum|最[小低]", lambda o: [np.fmin.reduce(o.values)]),
+    _Statistic("最[大高][值分]", "max|maximum|最[大高]", lambda o: [np.fmax.reduce(o.values)]),
+    _Statistic(
+        r"(?:(?:row|record|total|number of|no of) )?(?:count|rows|records|observations)"
+        r"|sample size|[总總]?(?:[记記][录錄][数數]?|[行条條计計][数數]|[样樣]本[数數量])",
+        "n",
+        lambda others: [others.n(), others.n_rows],
+    ),
+    _Statistic("", "range|se|q1|q3|iqr|25|50|75|mode|极差|众数", lambda others: []),
+)
+
+
+class _Label(NamedTuple):
+    text: str
+    statistics: list[_Statistic]  # none for a closing remark
+    is_ordinary: bool  # such as the ticker ALL, the grade Average or the name Max
 
 
 def without_totals(table: Table, keep_rows: bool) -> Table:
-    """Leave out first and last rows that are labelled as totals or means, and are; subtotals too.
+    """Leave out the summaries in the first row and the last ones, and any subtotals.
 
-    A last row of sums needs no label. The last ones leave the table, unless `keep_rows`. The
-    others become its `summary_rows`.
+    The last ones leave the table, unless `keep_rows`. The others become its `summary_rows`.
     """
-    if not (labels := _labels(table)) and not _last_row_stands_out(table):
+    footer: dict[int, _Label] = {}
+    for row in range(table.n_rows - 1, max(table.n_rows - 1 - _MOST_FOOTER_ROWS, 1), -1):
+        if not (label := _remark(table, row) or _label(table, row)):
+            break
+        footer = {row: label, **footer}
+    first = {0: label} if table.n_rows > 2 and (label := _label(table, 0)) else {}
+    if not (labels := first | footer):
         return table
+
     numbers = enumerate(read_numbers(table))
     columns = {c: column.values for c, column in numbers if column.n_numbers > column.n_text}
-    if not labels:
-        if not _last_row_holds_sums(table, columns):
-            return table
-        note = f"data row {table.n_rows} sums up the other rows and was left out"
-        return _without(table, [table.n_rows - 1], [note], keep_rows)
-    candidates = [row for row in _subtotals(table, columns) if row not in labels]
-    for subtotals in (candidates, []) if candidates else ([],):
-        apart = [*labels, *subtotals]
-        if found := [row for row in labels if _sums_up(table, row, labels[row], columns, apart)]:
+    sure = {row for row, label in labels.items() if not label.is_ordinary}
+    named = [row for row in _named_as_subtotals(table, columns) if row not in sure]
+    for subtotals in (named, []) if named else ([],):
+        rest = {row: label for row, label in footer.items() if row not in subtotals}
+        found = _summaries(table, columns, first, rest, subtotals)
+        if any(labels[row].statistics for row in found):
             break
+    else:
+        if len(named) > 1 and _each_sums_its_group(table, columns, named):
+            subtotals = named
+
     notes = [
-        f"data row {row + 1}, {excerpt(label)}, sums up the other rows and was left out"
-        if row in found
-        else f"data row {row + 1}, {excerpt(label)}, does not add up, so it counts as a row"
-        for row, label in sorted(labels.items())
+        Note(
+            f"data row {row + 1}, ",
+            Quote(label.text),
+            f", {'is a summary' if label.statistics else 'is not data'} and was left out"
+            if row in found
+            else ", does not add up, so it counts as a row",
+        )
+        for row, label in labels.items()
+        if row in found or row in sure
     ]
     if subtotals:
         more = f" (and {len(subtotals) - 1:,} more)" if len(subtotals) > 1 else ""
-        notes.append(f"data row {subtotals[0] + 1}{more} is a subtotal and was left out")
-    return _without(table, sorted([*found, *subtotals]), notes, keep_rows)
-
-
-def _without(table: Table, found: list[int], notes: list[str], keep_rows: bool) -> Table:
-    n_rows = table.n_rows
+        notes.append(Note(f"data row {subtotals[0] + 1}{more} is a subtotal and was left out"))
+    found, n_rows = sorted({*found, *subtotals}), table.n_rows
     while found and found[-1] == n_rows - 1 and not keep_rows:
         n_rows = found.pop()
-    if n_rows < table.n_rows:
-        held_in = "cells" if table.source.format in ("text", "Excel") else "typed"
-        table.database.execute(f"DELETE FROM {held_in} WHERE rowid >= {n_rows}")
-    return replace(
-        table,
-        n_rows=n_rows,
-        notes=(*table.notes, *notes),
-        stored_numbers={c: values[:n_rows] for c, values in table.stored_numbers.items()},
-        summary_rows=tuple(found),
-    )
+    table = table.without_rows(range(n_rows, table.n_rows))
+    return replace(table, notes=(*table.notes, *notes), summary_rows=tuple(found))
 
 
-def _labels(table: Table) -> dict[int, str]:
-    labels: dict[int, str] = {}
-    for row in range(table.n_rows - 1, max(table.n_rows - 1 - _LAST_ROWS, 1), -1):
-        if not (label := _label(table, row)):
-            break
-        labels[row] = label
-    if table.n_rows > 2 and (label := _label(table, 0)):
-        labels[0] = label
-    return labels
+def _remark(table: Table, row: int) -> _Label | None:
+    """Such as "Rows:" and a number, or a lone sentence, unlike a name with no measurements."""
+    cells, usual = table.row(row), table.row(0)
+    text, *rest = [cell.strip() for cell in cells if cell.strip()] or [""]
+    if len(rest) > 1 or len(rest) + 1 >= sum(bool(cell.strip()) for cell in usual):
+        return None
+    shape = _CAPTION if rest else _SENTENCE
+    is_remark = is_text(text) and shape.search(text) and not any(map(_CAPTION.search, usual))
+    return _Label(text, [], is_ordinary=False) if is_remark else None
 
 
-def _label(table: Table, row: int) -> str | None:
-    """A word for a summary in `row`, unless its column uses that as a category."""
-    names = [f"c{column}" for column in range(len(table.header))]
-    query = f"SELECT {', '.join(names)} FROM cells WHERE rowid = {row}"
-    for name, cell in zip(names, table.database.execute(query).fetchall()[0], strict=True):
-        if cell and _match(cell):
-            query = f"SELECT count(*) FROM cells WHERE {name} = ?"
-            if table.database.execute(query, [cell]).fetchall() == [(1,)]:
-                return str(cell).strip()
+def _label(table: Table, row: int) -> _Label | None:
+    """The name of a statistic in `row`, unless its column uses that as a category."""
+    cells = table.row(row)
+    for column, cell in enumerate(cells):
+        if not is_text(cell) and not (column == 0 and cell.endswith("%")):
+            continue
+        words = " ".join(re.findall(r"[^\W_]+", re.sub(r"[(（].*[)）]", "", cell).lower()))
+        words = words if words.isascii() else words.replace(" ", "")
+        sure = [s for s in _STATISTICS if words and re.fullmatch(s.names, words)]
+        ordinary = [s for s in _STATISTICS if re.fullmatch(s.ordinary_names, words)]
+        if not sure and ordinary and {*filter(is_text, cells)} - {cell}:
+            continue  # A summary has no company or town.
+        query = f"SELECT count(*) FROM cells WHERE c{column} = ?"
+        if (sure or ordinary) and table.database.execute(query, [cell]).fetchall() == [(1,)]:
+            return _Label(cell.strip(), sure or ordinary, not sure)
     return None
 
 
-def _match(cell: str) -> re.Match[str] | None:
-    return _LABEL.fullmatch(re.sub(r"[\s:：*]", "", cell))
+def _summaries(
+    table: Table,
+    columns: dict[int, Array],
+    first: dict[int, _Label],
+    footer: dict[int, _Label],
+    subtotals: list[int],
+) -> list[int]:
+    """The footer begins at the first of its rows that is borne out."""
+    labels, rows = first | footer, list(footer)
+    n_remarks = sum(not label.statistics for label in footer.values())
+    for top in ([0], []) if first else ([],):
+        for start in range(len(rows) + 1):
+            claimed = [*top, *rows[start:]]
+            apart, alone = [*claimed, *subtotals], len(claimed) - n_remarks < 2
+            if claimed and all(
+                _is_borne_out(table, row, labels[row], columns, apart, alone)
+                for row in (*top, *rows[start : start + 1])
+            ):
+                return claimed
+    return []
 
 
-def _subtotals(table: Table, numeric: Container[int]) -> list[int]:
-    """Rows named like subtotals. They are such if the total only adds up without them."""
+def _is_borne_out(
+    table: Table, row: int, label: _Label, columns: dict[int, Array], apart: list[int], alone: bool
+) -> bool:
+    """One number is proof, since a total row may hold ratios too. An ordinary value needs more."""
+    if not label.statistics:
+        return True
+    cells, agreeing = table.row(row), []
+    present = {c: values for c, values in columns.items() if not np.isnan(values[row])}
+    scratch = table.space.empty((table.n_rows,))
+    for column, values in present.items():
+        scratch[:], value = values, float(values[row])
+        scratch[[*apart, *table.merged_copies.get(column, ())]] = np.nan
+        others = _Others(scratch, table.n_rows - len(apart))
+        with np.errstate(over="ignore", invalid="ignore"):
+            expected = [x for statistic in label.statistics for x in statistic.values(others)]
+        if any(abs(value - x) <= _slack(cells[column], value) for x in expected):
+            agreeing.append(values)
+    if not label.is_ordinary:
+        return any(values[row] for values in agreeing)
+    if len(agreeing) < max(label.statistics[0].share * len(present), 1 + alone):
+        return False
+    if not alone:
+        return True
+
+    def is_alike(*parts: Array) -> Array:
+        return np.asarray((np.column_stack(parts) == [v[row] for v in agreeing]).all(axis=1))
+
+    return count(is_alike, *agreeing) == 1  # Else an ordinary row would pass too.
+
+
+def _named_as_subtotals(table: Table, numeric: dict[int, Array]) -> list[int]:
     texts = [column for column in range(len(table.header)) if column not in numeric] or [0]
     named = " OR ".join(f"regexp_matches(c{column}, $1)" for column in texts)
     query = f"SELECT rowid FROM cells WHERE {named} ORDER BY rowid LIMIT {_MOST_SUBTOTALS}"
     return [row for (row,) in table.database.execute(query, [_SUBTOTAL]).fetchall()]
 
 
-def _sums_up(
-    table: Table, row: int, label: str, columns: dict[int, Array], apart: list[int]
-) -> bool:
-    """One sum is proof, since a total row may hold ratios too. Means may agree by chance."""
-    n_sums = n_means = n_cells = 0
-    for column, values in columns.items():
-        if np.isnan(value := float(values[row])):
-            continue
-        slack = max(_rounding(table.cell(row, column)), _SLACK * abs(value))
-        with np.errstate(over="ignore", invalid="ignore"):
-            others = float(total(np.nansum, values) - np.nansum(values[apart]))
-        n_present, n_terms = (
-            count(test, values) - count(test, values[apart]) for test in (np.isfinite, _is_term)
+def _each_sums_its_group(table: Table, columns: dict[int, Array], ends: Sequence[int]) -> bool:
+    """Whether in some column each of the rows `ends` has the sum of those since the last."""
+    starts = [0, *(end + 1 for end in ends)]
+    return any(
+        all(
+            abs(values[end] - total(np.nansum, values[start:end]))
+            <= _slack(table.cell(end, column), values[end])
+            for start, end in zip(starts, ends, strict=False)
         )
-        n_sums += n_terms > 1 and value != 0 and abs(value - others) <= slack
-        n_means += abs(value - others / max(n_present, 1)) <= slack
-        n_cells += 1
-    match = _match(label)
-    return bool(match and match["sum"] and n_sums) or 0 < n_cells < 2 * n_means
-
-
-def _last_row_stands_out(table: Table) -> bool:
-    """A glance that spares most tables a second reading of all their numbers."""
-    if table.n_rows <= _TERMS_IF_BLANK:
-        return False
-    names = ", ".join(f"c{i}" for i in range(min(len(table.header), _COLUMNS_GLANCED_AT)))
-    first, last = (
-        table.database.execute(f"SELECT {names} FROM {rows_of('cells', rows)}").fetchall()
-        for rows in (
-            slice(0, min(table.n_rows - 1, _ROWS_GLANCED_AT)),
-            slice(table.n_rows - 1, table.n_rows),
-        )
+        and values[list(ends)].any()
+        for column, values in columns.items()
     )
-    largest = []
-    for cell, above in zip(last[0], zip(*first, strict=True), strict=True):
-        if not (cell or "").strip() and all(above):
-            return True
-        if size := _size(cell):
-            largest.append(size > max(map(_size, above)))
-    return 0 < len(largest) <= 2 * sum(largest)
 
 
-def _size(cell: str | None) -> float:
-    """Roughly, whatever the decimal mark."""
-    try:
-        return abs(float(cell or 0))
-    except ValueError:
-        plain = re.sub(r"[.,\s'](?=[0-9]{3}(?![0-9]))", "", cell or "").replace(",", ".")
-        number = re.fullmatch(r"\D{0,3}?([0-9]+\.?[0-9]*)\D{0,3}", plain)
-        return float(number[1]) if number else 0.0
-
-
-def _last_row_holds_sums(table: Table, columns: dict[int, Array]) -> bool:
-    """With no label to go by, most of its numbers must be sums, and too many for chance."""
-    last, n_cells, n_sums, n_terms = table.n_rows - 1, 0, 0, 0
-    for column, values in columns.items():
-        value, n = float(values[last]), count(_is_term, values[:last])
-        if np.isnan(value) or value == n == 0:
-            continue
-        n_cells += 1
-        with np.errstate(over="ignore", invalid="ignore"):
-            gap = abs(value - float(total(np.nansum, values[:last])))
-        # The cells may have been rounded after they were added, unless they are counts.
-        rounding = _rounding(table.cell(last, column)) if count(_is_fraction, values) else 0
-        slack = min(rounding * math.sqrt(n), max(rounding, _SLACK * abs(value)))
-        if n > 1 and value != 0 and gap <= slack + 1e-7 * abs(value):
-            n_sums, n_terms = n_sums + 1, n_terms + n
-    if 2 * n_sums <= n_cells:
-        return False
-    names = ", ".join(f"c{column}" for column in range(len(table.header)))
-    (cells,) = table.database.execute(f"SELECT {names} FROM cells WHERE rowid = {last}").fetchall()
-    has_blank = any(is_missing(cell or "") for cell in cells)
-    return n_terms >= (_TERMS_IF_BLANK if has_blank else _TERMS)
-
-
-def _rounding(cell: str) -> float:
-    """How far off a total may be, at the digits that it shows."""
-    decimals = re.search(r"[.,]([0-9]+)\D*$", cell)
-    return 0.5 * 0.1 ** len(decimals[1] if decimals else "")
-
-
-def _is_fraction(values: Array) -> Array:
-    return np.asarray(values > np.floor(values))
-
-
-def _is_term(values: Array) -> Array:
-    return np.asarray(np.abs(values) > 0)
+def _slack(cell: str, value: float) -> float:
+    """How far off a summary may be, at the digits that it shows."""
+    number = as_quantity(cell)
+    decimals = re.search(r"[.,]([0-9]+)$", number.digits) if number else None
+    power = (number.power if number else 0) - len(decimals[1] if decimals else "")
+    return max(0.5 * 10.0**power, _SLACK * abs(value))

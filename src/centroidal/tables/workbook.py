@@ -35,7 +35,7 @@ from centroidal.tables.workbook_grid import (
     read_grid,
     too_far,
 )
-from centroidal.tables.workbook_merges import Merges, SheetTable
+from centroidal.tables.workbook_merges import Merges
 from centroidal.tables.workbook_survey import Place, Survey, survey_sheet
 from centroidal.tables.workspace import Workspace
 
@@ -179,8 +179,6 @@ def _read_sheet(
     left_out = [*head.left_out, *filter(merges.is_banner, rows)]
     banners = {row.start for row in left_out}
     rows = [row for row in rows if row.start not in banners]
-    while len(rows) > 1 and _is_remark(rows[-1], sample[len(sample) // 2]):
-        left_out.append(rows.pop())
     for row in rows:
         merges.fill_across(row)
 
@@ -198,7 +196,7 @@ def _read_sheet(
         Note(f"row {row.stop} is not data and was left out: ", Quote(" ".join(row.filled)))
         for row in sorted(left_out, key=lambda row: row.start)
     ]
-    return SheetTable(
+    return Table(
         loaded.database,
         space,
         tuple(header),
@@ -206,7 +204,7 @@ def _read_sheet(
         Source("Excel", head.names is not None, sheet=name),
         (*notes, *formula_notes, *grid.notes),
         numbers,
-        copies=merges.copies(rows),
+        merged_copies=merges.copies(rows),
     )
 
 
@@ -228,11 +226,3 @@ def _uncalculated_rows(name: str, survey: Survey, grid: Grid) -> tuple[set[int],
             )
         notes.append(Note(f"{problem}, and its row of totals was left out"))
     return unsaved, notes
-
-
-def _is_remark(row: Record, usual: Record) -> bool:
-    """A sentence alone in a row, unlike a name whose measurements are all missing."""
-    if len(row.filled) != 1 or len(usual.filled) < 2:
-        return False
-    text = row.filled[0]
-    return is_text(text) and (len(text.split()) > 3 or any(mark in text for mark in ":：。"))

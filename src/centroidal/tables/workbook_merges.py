@@ -7,16 +7,11 @@ known, so that a title or a group's heading cannot pass for it.
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from centroidal.tables.header import Head, find_head
 from centroidal.tables.separators import Record
-from centroidal.tables.table import Table
 from centroidal.tables.workbook_grid import Grid, as_text, is_filled
 
 
@@ -24,18 +19,6 @@ class Merge(NamedTuple):
     value: Any
     rows: list[int]  # by their number on the sheet
     places: list[int]  # in a row of the grid
-
-
-@dataclass(frozen=True)
-class SheetTable(Table):
-    # By column, the rows whose cell is merged with the one above.
-    copies: dict[int, list[int]] = field(default_factory=dict)
-
-
-def merged_copies(table: Table, column: int) -> NDArray[np.intp]:
-    """The rows that only repeat a merged cell, and that a sum must therefore pass over."""
-    rows = np.array(table.copies.get(column, []) if isinstance(table, SheetTable) else [], np.intp)
-    return rows[rows < table.n_rows]
 
 
 class Merges:
