@@ -8,8 +8,7 @@ import pytest
 from centroidal.workflows.model import load
 from centroidal.workflows.segment import segment
 
-# Written by the first release. Never regenerate it: later releases must still open it.
-SAVED = Path(__file__).with_name("model_version_1.json")
+SAVED = Path(__file__).parent / "stored" / "models" / "categories.json"
 
 
 @pytest.fixture(scope="module")
@@ -82,11 +81,45 @@ def test_fitted_rows_are_kept_out_of_the_model_file(frame, tmp_path, options):
         load(renamed)
 
 
-def test_a_model_from_the_first_release_still_opens():
-    model = load(SAVED)
-    new = {"年龄": [24, 44, 67, 25], "spending": [20, 50, 150, None]}
-    labels = model.predict(pd.DataFrame(new | {"plan": ["basic", "plus", "it's; pro", "basic"]}))
-    assert [model.names[label] for label in labels] == ["young", "middle", "old", "young"]
+def test_a_border_row_gets_its_nearest_core_row_in_the_fit_too():
+    rows = np.array([0, 0.1, 0.2, 0.3, 1.25, 2.1, 2.3, 2.4, 2.5])
+    result = segment(rows, method="dbscan", eps=1, min_samples=4, scale="none")
+    assert result.labels.tolist() == result.predict(rows).tolist() == [1] * 4 + [0] * 5
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("first", "cells", "respelt"),
+    [
+        ("900", [f"{n}.250" for n in range(1, 9)], "a,b\n8250,2.0\n1250,2.0\n"),
+        ("0,5", [f"{n},250" for n in range(1, 9)], "a,b\n8.250,2.0\n1.250,2.0\n"),
+    ],
+)
+def test_a_model_knows_how_its_numbers_were_spelt(tmp_path, first, cells, respelt):
+    def predict(text):
+        (tmp_path / "new.csv").write_text(text)
+        return load(tmp_path / "model.json").predict(tmp_path / "new.csv").tolist()
+
+    rows = [f"{a};{1 + (i > 4)},5\n" for i, a in enumerate([first, *cells])]
+    (tmp_path / "fit.csv").write_text("a;b\n" + "".join(rows))
+    result = segment(tmp_path / "fit.csv", 2)
+    result.save(tmp_path)
+    high_and_low = result.labels[[8, 1]].tolist()
+    assert sorted(high_and_low) == [0, 1]
+    assert predict((tmp_path / "labels.csv").read_text()) == result.labels.tolist()
+    assert predict(f"a;b\n{cells[-1]};2\n{cells[0]};2\n") == high_and_low
+    assert predict(respelt) == high_and_low
+
+
+def test_a_model_keeps_its_codes_and_units(tmp_path):
+    frame = pd.DataFrame({"w": [f"{n % 2 * 9 + n / 40}kg" for n in range(40)], "d": 999})
+    frame.loc[:9, "d"] = np.arange(10) % 4
+    result = segment(frame, 2)
+    result.save(tmp_path)
+    model = load(tmp_path / "model.json")
+    assert model.predict(frame).tolist() == result.labels.tolist()
+    with pytest.raises(ValueError, match="needs numbers in kg"):
+        model.predict(frame.assign(w="500 g"))
 
 
 def test_new_rows_that_do_not_fit_are_pointed_out(frame):
@@ -103,10 +136,11 @@ def test_new_rows_that_do_not_fit_are_pointed_out(frame):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "newer format version 3"),
+        ({"format_version": 4}, "newer format version 4"),
+        ({"format_version": 1}, "'format_version' is not valid"),
         ({"format": "other"}, "not a centroidal model"),
         ({"centers": [[1, 2]]}, "'centers' is not valid"),
-        ({"anchors": [[float("nan")] * 5] * 3}, "'anchors' is not valid"),
+        ({"anchors": [[float("nan")] * 6] * 3}, "'anchors' is not valid"),
         ({"anchor_labels": [0, 1, 7]}, "'anchor_labels' is not valid"),
         ({"features": [{"column": "x"}]}, "'level' is missing"),
     ],
@@ -118,8 +152,9 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path, change, message):
 
 
 def test_any_field_of_the_wrong_kind_and_any_cut_is_refused(tmp_path):
-    path, document = tmp_path / "model.json", json.loads(SAVED.read_bytes())
-    texts = [json.dumps(document | {key: odd}) for key in document for odd in ("odd", [[]], {})]
+    load(SAVED).save(path := tmp_path / "model.json")
+    document, odds = json.loads(path.read_bytes()), ("odd", [[]], {"odd": 1})
+    texts = [json.dumps(document | {key: odd}) for key in document for odd in odds]
     for text in [*texts, *(json.dumps(document)[:length] for length in range(0, 900, 50))]:
         path.write_text(text)
         with pytest.raises(ValueError, match=r"damaged|not a centroidal model"):

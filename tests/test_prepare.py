@@ -5,6 +5,7 @@ from centroidal.tables.reading import read_table
 from centroidal.workflows.prepare import prepare
 
 MEASURED = [3, 14, 15, 92, 65, 35, 89, 79, 32, 38, 46, 26]
+MONTHS = [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 12, 8]
 
 
 @pytest.fixture
@@ -42,6 +43,23 @@ def role(column):
         ],
         *[(name, MEASURED, "used") for name in ("paid", "acid", "number of rooms", "尺码")],
         ("NO", [value / 7 for value in MEASURED], "used"),
+        *[(name, MEASURED, "used") for name in ("NO", "COD", "votes no", "Index", "key", "phone")],
+        ("No.", sorted(MEASURED), "identifier"),
+        ("cod", [310000 + 97 * value for value in MEASURED], "identifier"),
+        ("account", [40_000_000 + 977 * value for value in MEASURED], "identifier"),
+        ("Postal Code", [1013 * value for value in MEASURED], "identifier"),
+        ("Tel", [2_000_000 + 9013 * value for value in MEASURED], "identifier"),
+        ("c7", [13_800_000_000 + 90_137 * value for value in MEASURED], "identifier"),
+        ("revenue", [13_800_000_000 + 90_137 * value for value in MEASURED], "used"),
+        ("branch", [f"{value:04}" for value in MEASURED], "identifier"),
+        ("slip", ["03", *MEASURED[1:-1], 7], "used"),
+        *[(name, [45300 + v for v in MEASURED], "date") for name in ("opened", "注册日期", "DOB")],
+        *[(name, [45300 + v for v in MEASURED], "used") for name in ("salary", "x")],
+        ("response time", [20000 + value for value in MEASURED], "used"),
+        ("created_at", [1_700_000_000 + 977 * value for value in MEASURED], "date"),
+        *[(name, MONTHS, "date") for name in ("Month", "order_month", "月份", "day of month")],
+        *[(name, MONTHS, "used") for name in ("months", "visits per month", "days")],
+        ("month", MEASURED, "used"),
     ],
 )
 def test_roles(prepared, name, cells, expected):
@@ -145,11 +163,37 @@ def test_only_a_long_non_negative_tail_gets_a_log(prepared):
         assert not any(feature.log_unit for feature in prepared(table, **options).features)
 
 
-def test_a_named_text_column_is_one_hot(prepared):
-    result = prepared({"t": ["b", "a", "b ", "NA"], "x": [1, 5, 2, 3]}, columns=["t", "x"])
-    assert [feature.name for feature in result.features] == ["t = b", "t = a", "x"]
-    assert result.matrix[:, :2].tolist() == [[1, 0], [0, 1], [1, 0], [1, 0]]
+def test_a_named_text_column_is_one_hot_with_its_rare_values_pooled(prepared):
+    cells = ["b", "a", "b\t", "NA", "c", "d", *"bbbb", *"aaaa"]
+    result = prepared({"t": cells, "x": [*MEASURED, 1, 2]}, columns=["t", "x"])
+    assert [feature.name for feature in result.features] == ["t = b", "t = a", "t = (other)", "x"]
+    assert result.matrix[:6, :3].argmax(axis=1).tolist() == [0, 1, 0, 0, 2, 2]
+    assert result.matrix[:, :3].sum(axis=1).tolist() == [1] * 14
     assert result.columns[0].missing == 1
+
+
+@pytest.mark.parametrize(
+    ("cells", "codes"),
+    [
+        ([*MEASURED, *[999] * 30], (999,)),
+        ([*MEASURED, *[9999.9] * 5], (9999.9,)),
+        ([*MONTHS, *[98, 99] * 9], (98, 99)),
+        ([*MEASURED, *[-999] * 5], (-999,)),
+        ([*MEASURED, *[-1] * 30], (-1,)),
+        ([*MEASURED, *[99] * 30], ()),
+        ([*MEASURED, *[500] * 30], ()),
+        ([199, 299, 399, *[999] * 30], ()),
+        ([0, 1, 1, *[-1] * 30], ()),
+        ([0, 0, *[999] * 30], ()),
+    ],
+)
+def test_a_code_for_no_value_is_not_averaged(prepared, cells, codes):
+    table = {"x": cells, "y": np.arange(len(cells)) / 7}
+    result = prepared(table)
+    assert result.features[0].codes == codes
+    assert result.columns[0].mean == pytest.approx(np.mean([c for c in cells if c not in codes]))
+    assert ["code" in note for note in result.notes] == [True] * bool(codes)
+    assert prepared(table, keep_outliers=True).columns[0].mean == pytest.approx(np.mean(cells))
 
 
 @pytest.mark.parametrize("share", [0.02, 0.06, 0.3])

@@ -126,7 +126,7 @@ def test_unusual_results_are_explained(frame, options, said):
 
 def test_a_small_tables_rows_are_named_in_the_segments_and_on_the_leaves():
     frame = blobs(18).assign(省份=[f"省{chr(0x4E00 + i)}" for i in range(18)])
-    page = Page(render_report(segment(frame, 3, method="hierarchical")))
+    page = Page(render_report(segment(frame, 3, method="hierarchical", label="省份")))
     leaves = "".join("".join(page.drawn).split())
     assert all(name in leaves for name in frame["省份"])
     assert ", ".join(frame["省份"][:9]) + " 9 50.0%" in page.text["segments"]
@@ -136,7 +136,7 @@ def test_they_are_also_named_beside_their_points_and_in_the_terminal(tmp_path, c
     monkeypatch.setenv("COLUMNS", "100")  # Names wrap at the terminal's width.
     names = [f"省{chr(0x4E00 + i)}" for i in range(18)]
     blobs(18).assign(省份=names).to_csv(tmp_path / "in.csv", index=False, header=False)
-    main(["cluster", str(tmp_path / "in.csv"), "-k", "3", "--out", str(tmp_path)])
+    main(["cluster", str(tmp_path / "in.csv"), "-k", "3", "--out", str(tmp_path), "--label", "4"])
     printed, page = capsys.readouterr().out, Page((tmp_path / "report.html").read_text("utf-8"))
     assert set(names) <= set(page.drawn)
     assert ", ".join(names[:9]) + "\n" in printed

@@ -354,6 +354,13 @@ def test_no_outlier_is_named_against_its_scores(sales, tmp_path, options):
     assert model.predict(tmp_path / "out" / "labels.csv").tolist() == result.labels.tolist()
 
 
+@pytest.mark.parametrize("k", [2, 3, 5])
+def test_the_best_customers_segment_counts_towards_k(sales, k):
+    result = rfm(sales(two_crowds_and([("best", 50, 350, 900)])), k)
+    assert result.k == k
+    assert "lapsed" not in result.names[result.labels[-1]]
+
+
 def test_an_outlier_who_fits_a_name_adds_no_segment(sales):
     result = rfm(sales(two_crowds_and([("gone", 40, 45, 900)])), 2)
     assert (result.outliers[-1], result.k, result.labels[-1]) == (True, 2, result.labels[0])

@@ -74,10 +74,27 @@ def test_outliers_are_flagged_and_pull_nothing(customers, tmp_path, extreme):
     np.testing.assert_array_equal(result.labels[3:], group[3:])
     means = frame[3:].groupby(group[3:])[["income", "spending"]].mean()
     np.testing.assert_allclose(result.centers, means)
-    np.testing.assert_allclose(result.clusters()["income"], means["income"])
+    total = np.dot(result.sizes, result.clusters()["income"])
+    assert total == pytest.approx(frame["income"].sum())
+    assert result.descriptions[0] == "low income"
     result.save(tmp_path)
     assert [row["note"] for row in records(tmp_path / "labels.csv")[2:4]] == ["outlier: income", ""]
     assert segment(frame, 3, keep_outliers=True, scale="standard").sizes[-1] == 3
+
+
+def test_shares_count_blanks(customers):
+    frame, group = customers
+    frame["card"] = np.where(np.cumsum(group == 0) <= 24, "gold", None)
+    frame["loan"] = np.where(np.arange(240) % 4 == 0, np.nan, 1.0 * (np.arange(240) % 8 == 1))
+    for options in ({"ignore": "loan"}, {"columns": list(frame)}):
+        clusters = segment(frame, 3, **options).clusters()
+        assert clusters["share card = gold"][0] == pytest.approx(0.2)
+        assert clusters["share card = (blank)"][0] == pytest.approx(0.8)
+    present = np.multiply(clusters["size"], np.subtract(1, clusters["share loan = (blank)"]))
+    assert np.dot(present, clusters["loan"]) == pytest.approx(30)
+    assert np.dot(clusters["size"], clusters["share with loan"]) == pytest.approx(30)
+    zeros = segment(frame, 3, missing="zero").clusters()
+    assert np.dot(zeros["size"], zeros["loan"]) == pytest.approx(30)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -3,6 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING
 
+# threadpoolctl limits only the pools that it knows of when the limit is set.
+import centroidal.runtime.thread_count  # noqa: F401
+
 if TYPE_CHECKING:
     from centroidal.estimators.agglomerative import AgglomerativeClustering
     from centroidal.estimators.dbscan import DBSCAN

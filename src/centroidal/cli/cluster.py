@@ -16,12 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="text, Excel, .npy, Parquet or a folder of it; - is standard input",
     )
     options.add_output(parser)
+    options.add_label(parser)
     options.add_clustering(parser)
 
     add = parser.add_argument_group(
         "preparing (columns go by name or position from 1)"
     ).add_argument
-    for option, purpose in (("--columns", "use only these"), ("--ignore", "do not use these")):
+    for option, purpose in (
+        ("--columns", "use only these"),
+        ("--ignore", "do not use these"),
+        ("--show", "put these texts in the report, although they may name people"),
+    ):
         add(option, nargs="+", action="extend", default=[], metavar="COLUMN", help=purpose)
     add(
         "--scale",
@@ -55,6 +60,8 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.file,
             columns=arguments.columns,
             ignore=arguments.ignore,
+            show=arguments.show,
+            label=arguments.label,
             scale=arguments.scale,
             missing=arguments.missing,
             keep_outliers=arguments.keep_outliers,

@@ -32,6 +32,10 @@ def add_output(parser: argparse.ArgumentParser, suffix: str = "clusters") -> Non
     add("--json", action="store_true", help="print one JSON object instead of text")
 
 
+def add_label(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--label", metavar="COLUMN", help="name the rows in the report by this")
+
+
 def add_clustering(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("clustering").add_argument
     add("-k", type=_count_or_auto, metavar="N", help="number of clusters, or auto (the default)")

@@ -22,17 +22,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from centroidal.cli import results, summary
     from centroidal.tables.reading import read_table
+    from centroidal.workflows.folder import LABELS, holds_a_fit
     from centroidal.workflows.model import load
     from centroidal.workflows.rows import cluster_sizes
 
     model, file = load(arguments.model), arguments.file
     with results.working_on(file) as progress:
-        target = (
-            results.output_folder(file, arguments.out, "predicted", ["labels.csv"]) / "labels.csv"
-        )
-        results.output_folder(arguments.model, target.parent, files=[target.name])
+        target = results.output_folder(file, arguments.out, "predicted", [LABELS]) / LABELS
+        results.output_folder(arguments.model, target.parent, files=[LABELS])
+        if holds_a_fit(target.parent):
+            raise ValueError(f"{target} holds the labels of a fit; choose another --out")
         progress("reading")
-        table = read_table(file, **options.reading(arguments), memory_limit=arguments.memory_limit)
+        table = read_table(
+            file,
+            **options.reading(arguments),
+            memory_limit=arguments.memory_limit,
+            keep_totals=True,
+        )
         progress("labelling")
         labelled, notes = model.label(table, arguments.decimal)
         progress("writing")

@@ -9,9 +9,10 @@ from centroidal.cli import summary
 from centroidal.cli.terminal import counted, grid, printable, status_line, tell
 from centroidal.report.page import write_report
 from centroidal.runtime.jit import announce_compiling
+from centroidal.tables.replacing import all_or_nothing, refuse_overwriting
 from centroidal.tables.table import TableError
-from centroidal.tables.writing import all_or_nothing, refuse_overwriting
-from centroidal.workflows.segmentation import FILES, ROWS_FILE, Segmentation
+from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, REPORT
+from centroidal.workflows.segmentation import Segmentation
 
 
 @contextmanager
@@ -32,7 +33,7 @@ def output_folder(
     file: Path,
     out: Path | None,
     suffix: str = "clusters",
-    files: Sequence[str] = (*FILES, ROWS_FILE, "report.html"),
+    files: Sequence[str] = (LABELS, CLUSTERS, MODEL, MODEL_ROWS, REPORT),
 ) -> Path:
     """The folder for the results, checked before the work starts."""
     is_piped = str(file) == "-"
@@ -41,7 +42,7 @@ def output_folder(
     if folder.exists() and not folder.is_dir():
         raise TableError(f"--out names a folder, and {folder} is a file")
     source = Path("/dev/stdin") if is_piped else file  # It may be redirected from a file.
-    for name in files if source.exists() else ():
+    for name in files:
         refuse_overwriting(source, folder / name)
     return folder
 
@@ -54,16 +55,16 @@ def write_results(
         progress("writing")
         added, model = segmentation.save(folder), segmentation.model
         progress("drawing the report")
-        write_report(segmentation, folder / "report.html")
+        write_report(segmentation, folder / REPORT)
     rows = (
         f"{counted(len(model.anchors), 'row')} of your data, which predict needs; keep it private"
     )
     return {
-        "labels.csv": f"every row, with {', '.join(added)}",
-        "clusters.csv": "each cluster's size, description and profile",
-        "model.json": "for centroidal predict",
-        **({ROWS_FILE: rows} if model.needs_rows else {}),
-        "report.html": "the page to read and send on",
+        LABELS: f"every row, with {', '.join(added)}",
+        CLUSTERS: "each cluster's size, description and profile",
+        MODEL: "for centroidal predict",
+        **({MODEL_ROWS: rows} if model.needs_rows else {}),
+        REPORT: "the page to read and send on",
     }
 
 
@@ -79,6 +80,8 @@ def print_results(
         print(*summary.as_text(segmentation), printable(f"Wrote in {folder}:"), sep="\n")
         print(*grid(list(written.items()), left={0, 1}), sep="\n")
         return
+    for offer in summary.offers(segmentation):
+        tell(offer)
     files = {f"{Path(name).stem.replace('-', '_')}_file": str(folder / name) for name in written}
     print_json({**summary.as_json(segmentation), **files, **(extra or {})}, segmentation.notes)
 

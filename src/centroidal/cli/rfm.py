@@ -20,6 +20,7 @@ _COLUMNS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="transactions; - is standard input")
     options.add_output(parser, "rfm")
+    options.add_label(parser)
     add = parser.add_argument_group(
         "transactions (columns are found by name by default)"
     ).add_argument
@@ -42,7 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     # Imported here, so that --help and a mistyped option answer at once.
     from centroidal.cli import results
-    from centroidal.workflows.rfm import RECONCILIATION_FILE, rfm
+    from centroidal.workflows.folder import RECONCILIATION
+    from centroidal.workflows.rfm import rfm
 
     with results.working_on(arguments.file) as progress:
         folder = results.output_folder(arguments.file, arguments.out, "rfm")
@@ -51,6 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
             **{option: getattr(arguments, option) for option in _COLUMNS},
             amount_per=arguments.amount_per,
             keep_cancelled=arguments.keep_cancelled,
+            label=arguments.label,
             as_of=arguments.as_of,
             date_order=arguments.date_order,
             decimal=arguments.decimal,
@@ -61,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
         )
         written = results.write_results(result, folder, progress)
     written["labels.csv"] = "each customer's recency, frequency, monetary, scores and segment"
-    written[RECONCILIATION_FILE] = "rows and revenue, read against used"
+    written[RECONCILIATION] = "rows and revenue, read against used"
     extra = {
         "as_of": result.as_of.isoformat(),
         "reconciliation": [line._asdict() for line in result.reconciliation],

@@ -1,12 +1,13 @@
 """What a clustering of a table found, as text for people and as JSON for programs."""
 
 import math
+import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 
 from centroidal.cli.terminal import counted, display_width, grid, printable
 from centroidal.partition.choosing.choice import KChoice
-from centroidal.report.wording import cost_name, hints, row_names, row_noun
+from centroidal.report.wording import MOST_NAMED, cost_name, hints, members, row_noun
 from centroidal.tables.table import Table
 from centroidal.workflows.prepare import Column
 from centroidal.workflows.rfm import CustomerSegmentation
@@ -23,7 +24,7 @@ def what_was_read(table: Table, notes: Sequence[str], size: str = "") -> list[st
 
 
 def as_text(result: Segmentation) -> list[str]:
-    overview, size = result.overview(), ""
+    overview, size, naming = result.overview(), "", _naming_column(result)
     if isinstance(result, CustomerSegmentation):
         n_read, n_customers = result.reconciliation[0].rows, len(result.labels)
         size = f"{counted(n_read, 'transaction row')}, {counted(n_customers, 'customer')}"
@@ -38,23 +39,59 @@ def as_text(result: Segmentation) -> list[str]:
         f"{cost_name(result)} {result.inertia:,.2f}"
         + (f". The largest {len(overview)}:" if len(overview) < result.k else ":"),
         "",
-        *grid([["cluster", f"{row_noun(result)}s", "share", ""], *_clusters(result)], left={3}),
+        *grid(
+            [["cluster", f"{row_noun(result)}s", "share", ""], *_clusters(result, naming)], left={3}
+        ),
         "",
         "Means and shares, in the file's units:",
         "",
         *_in_blocks(result.profile_grid()),
-        *(line for hint in hints(result) for line in (hint, "")),
+        *(line for hint in (*hints(result), *offers(result, naming)) for line in (hint, "")),
     ]
 
 
-def _clusters(result: Segmentation) -> Iterator[list[str]]:
+def _naming_column(result: Segmentation) -> int | None:
+    """In a small table, the one given or else the first text or identifier with no repeats."""
+    if (n_rows := len(result.labels)) > MOST_NAMED:
+        return None
+    if result.label_column is not None:
+        return result.label_column
+    if isinstance(result, CustomerSegmentation):
+        return 0
+    columns = [c for reason in ("text", "identifier") for c in result.columns if c.reason == reason]
+    n_named = n_rows - len(result.table.summary_rows)
+    for column in columns:
+        if len(set(result.table.first_cells(column.position - 1, n_rows))) >= n_named:
+            return column.position - 1
+    return None
+
+
+def offers(result: Segmentation, naming: int | None = None) -> Iterator[str]:
+    """What the files that are sent on lack, and how to add it."""
+    if names := " ".join(map(_as_argument, result.withheld)):
+        yield printable(
+            f"Withheld from the report, the profile and the model, as it may name people: {names}. "
+            f"To show it, add --show {names}"
+        )
+    if naming is not None and result.label_column is None:
+        name = _as_argument(result.table.names[naming])
+        yield printable(
+            f"The report does not name the {row_noun(result)}s. To name them, add --label {name}"
+        )
+
+
+def _as_argument(name: str) -> str:
+    return name if name.isalnum() else shlex.quote(name)
+
+
+def _clusters(result: Segmentation, naming: int | None) -> Iterator[list[str]]:
     """Each cluster's figures and name, and below them its description and its rows' names."""
-    names, room = row_names(result), max(shutil.get_terminal_size((100, 24)).columns - 30, 30)
+    room = max(shutil.get_terminal_size((100, 24)).columns - 30, 30)
     for cluster, (*figures, _) in enumerate(result.overview()):
         lines = [result.names[cluster]] if result.names else []
         lines.append(result.descriptions[cluster])
-        if names is not None:
-            lines += _filled(names[result.labels == cluster].tolist(), room)
+        if naming is not None:
+            lines += _filled(members(result, naming, cluster), room)
         yield [*figures, lines[0]]
         yield from (["", "", "", line] for line in lines[1:])
 
@@ -72,6 +109,7 @@ def _filled(names: Sequence[str], room: int) -> list[str]:
 def as_json(result: Segmentation) -> dict[str, object]:
     return {
         "rows": result.table.n_rows,
+        "encoding": result.table.source.encoding or None,
         "sheet": result.table.source.sheet,
         "k": result.k,
         "sizes": result.sizes.tolist(),
@@ -87,6 +125,7 @@ def as_json(result: Segmentation) -> dict[str, object]:
         "inertia": result.inertia,
         "cluster_inertia": result.cluster_inertia.tolist(),
         "choice": _choice_json(result.choice) if result.choice else None,
+        "withheld": result.withheld,
         "columns": [_column_json(column) for column in result.columns],
     }
 

@@ -54,9 +54,10 @@ def feature_labels(names: Sequence[object] | None, X: object, n_features: int) -
     given = getattr(X, "columns", None) if names is None else names
     if given is None:
         return [f"feature {index}" for index in range(n_features)]
-    if len(given) != n_features:
+    # `segment` gives each pair of coordinates a third axis, with no name.
+    if not 0 <= n_features - len(given) <= len(given) // 2:
         raise ValueError(f"There are {len(given)} feature_names for {n_features} features.")
-    return [shortened(name) for name in given]
+    return [*map(shortened, given), *(f"feature {i}" for i in range(len(given), n_features))]
 
 
 def panels(given: Sequence[Axes] | Array | None, count: int, across: int = 3) -> list[Axes]:

@@ -52,6 +52,9 @@ def _scatter(result: Segmentation, names: Array | None) -> Scatter:
     points, centers, features = result.matrix[shown], result.prepared_centers, result.rows.features
     if len(features) <= 2:
         points, centers = result.prepared.in_original_units(points), result.centers
+        for globe in result.rows.globes:
+            for places in (points, centers):
+                places[:, globe.east] = globe.unwrapped(places[:, globe.east])
 
     figure = new_figure(4.6)
     ax = figure.add_subplot()
@@ -110,6 +113,6 @@ def _neighbors(result: Segmentation) -> Markup | None:
     if distances is None:  # eps was given, so the fit had no need of them.
         points = result.matrix if result.fitted.all() else result.matrix[result.fitted]
         distances = core_distances(points, int(result.settings["min_samples"]), result.method)
-    figure, eps = new_figure(2.8), float(result.settings["eps"])
+    figure, eps = new_figure(2.8), result.model.reach
     plot.neighbor_distances(distances, eps, ax=figure.add_subplot())
     return inline(figure)

@@ -2,6 +2,7 @@
 
 import math
 import os
+from functools import partial
 from pathlib import Path
 
 import jinja2
@@ -11,9 +12,17 @@ from matplotlib.colors import to_hex
 from centroidal.plot.style import color
 from centroidal.plot.summaries import DISSOLVED, FULL_SHADE, LOW_TO_HIGH, STABLE
 from centroidal.report.figures import draw_figures
-from centroidal.report.wording import MOST_NAMED, cost_name, hints, row_names, row_noun
-from centroidal.tables.writing import refuse_overwriting, replacing
-from centroidal.workflows.privacy import without_contacts
+from centroidal.report.wording import (
+    MOST_NAMED,
+    cost_name,
+    hints,
+    members,
+    row_names,
+    row_noun,
+    shareable_heading,
+)
+from centroidal.tables.notes import Note
+from centroidal.tables.replacing import refuse_overwriting, replacing
 from centroidal.workflows.profile import Trait
 from centroidal.workflows.segmentation import Segmentation
 from centroidal.workflows.stability import measure_stability
@@ -30,9 +39,7 @@ _METHODS = {
 
 def write_report(segmentation: Segmentation, path: str | os.PathLike[str]) -> None:
     """Write the page that explains the result of `segment` or `rfm`, as one HTML file."""
-    target, source = Path(path), segmentation.table.source.path
-    if source and source.exists():
-        refuse_overwriting(source, target)
+    refuse_overwriting(segmentation.table.source.path, target := Path(path))
     # A file's name need not be valid Unicode.
     page = render_report(segmentation).encode(errors="replace")
     with replacing(target) as file:
@@ -48,8 +55,9 @@ def render_report(segmentation: Segmentation) -> str:
         lstrip_blocks=True,
     )
     templates.filters.update(color=color, shade=_shade, standing=_standing)
-    templates.filters.update(counted=_counted, share=_share, without_contacts=without_contacts)
+    templates.filters.update(counted=_counted, share=_share, shareable=_shareable)
     stability, names = measure_stability(segmentation), row_names(segmentation)
+    label = segmentation.label_column
     scores = stability.scores.round(2).tolist()  # Judged as they are shown.
     return templates.get_template("page.html").render(
         result=segmentation,
@@ -67,7 +75,8 @@ def render_report(segmentation: Segmentation) -> str:
         verdicts=[_verdict(score) for score in scores],
         stable=STABLE,
         dissolved=DISSOLVED,
-        names=names,
+        members=None if label is None else partial(members, segmentation, label),
+        heading=partial(shareable_heading, segmentation),
         most_leaves=MOST_NAMED,
         figures=draw_figures(segmentation, names),
     )
@@ -89,6 +98,10 @@ def _standing(trait: Trait, cluster: int) -> float:
     """The effect, unless a log has put it on the other side from the mean that is shown."""
     effect = float(trait.effects[cluster])
     return effect if (effect > 0) == (trait.values[cluster] > trait.overall) else 0.0
+
+
+def _shareable(text: str) -> str:
+    return Note(text).shareable
 
 
 def _shade(effect: float) -> str:

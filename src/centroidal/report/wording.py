@@ -4,7 +4,9 @@ import numpy as np
 
 from centroidal.plot.style import shortened
 from centroidal.runtime.arrays import Array
-from centroidal.workflows.privacy import is_personal
+from centroidal.tables.workspace import first_rows
+from centroidal.workflows.prepare import Column
+from centroidal.workflows.privacy import may_be_a_name
 from centroidal.workflows.rfm import CustomerSegmentation
 from centroidal.workflows.segmentation import Segmentation
 
@@ -20,20 +22,31 @@ def row_noun(result: Segmentation) -> str:
 
 
 def row_names(result: Segmentation) -> Array | None:
-    """In a small table, the first text column that tells all rows apart, such as provinces.
-
-    The page is sent on, so never one of identifiers or people, or with digits or an @.
-    """
-    if len(result.labels) > MOST_NAMED:
+    """The names that the page may give the rows of a small table."""
+    if result.label_column is None or len(result.labels) > MOST_NAMED:
         return None
-    for column in result.columns:
-        if (column.role, column.reason) == ("skipped", "text"):
-            cells = result.table.first_cells(column.position - 1, len(result.labels))
-            is_private = any(c.isdigit() or c == "@" for cell in cells for c in cell)
-            is_private = is_private or is_personal(column.name, cells)
-            if len(set(cells)) == len(result.labels) and not is_private:
-                return np.array([shortened(cell) for cell in cells])
-    return None
+    return cells_of(result, result.label_column, np.arange(len(result.labels)))
+
+
+def cells_of(result: Segmentation, column: int, rows: Array) -> Array:
+    return np.array([shortened(cell) for cell in result.table.cells(rows.tolist(), column)], object)
+
+
+def members(result: Segmentation, column: int, cluster: int) -> list[str]:
+    """A cluster's first rows by their cells in `column`, and how many more it has."""
+    rows = first_rows(lambda labels: labels == cluster, result.labels, MOST_NAMED)
+    n_more = result.sizes[cluster] - len(rows)
+    return [*cells_of(result, column, np.array(rows)), *[f"and {n_more:,} more"] * bool(n_more)]
+
+
+def shareable_heading(result: Segmentation, column: Column) -> str:
+    """The first row of a file with no header can pass for one, and would then name a person."""
+    is_guessed = result.table.source.format in ("text", "Excel")
+    is_text = (column.role, column.reason) == ("skipped", "text")
+    if is_guessed and is_text and column not in result.prepared.categories:
+        cells = result.table.first_cells(column.position - 1, MOST_NAMED)
+        return f"column {column.position}" if may_be_a_name(column.name, cells) else column.name
+    return column.name
 
 
 def hints(result: Segmentation) -> list[str]:

@@ -16,7 +16,7 @@ from PIL import Image, ImageCms, PngImagePlugin, TiffImagePlugin, UnidentifiedIm
 from PIL.ExifTags import Base as Tag
 
 from centroidal.runtime.memory import require_memory
-from centroidal.tables.writing import replacing
+from centroidal.tables.replacing import replacing
 
 # Pillow knows more, but hands some of them to other programs.
 _FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM")

@@ -1,40 +1,29 @@
 """Write a table back out, with columns added, as CSV that Excel opens safely."""
 
 import csv
-import errno
 import io
-import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO
+from typing import Any
 
 from numpy.typing import NDArray
 
 from centroidal.tables import spelling
 from centroidal.tables.loading import sql_text
-from centroidal.tables.table import Table, TableError, builtin_errors, claim_name, rows_of
+from centroidal.tables.replacing import replacing
+from centroidal.tables.table import Table, builtin_errors, claim_name, rows_of
 from centroidal.tables.workspace import n_threads
 
 _BLOCK_ROWS = 122_880  # One of DuckDB's row groups.
 _MOST_WRITERS = 8
 _ROW_BYTES, _CELL_BYTES = 256, 16  # that a block needs, for the added columns and their notes
-# Under `all_or_nothing`, the complete files that wait to take their places.
-_waiting: ContextVar[dict[Path, Path] | None] = ContextVar("waiting", default=None)
 _FORMULA = r"^\s*[=+@-]"
 # Cells that start like a formula but that Excel shows as they are: numbers and dashes.
-_HARMLESS = rf"\s*(?:(?:{spelling.POINT_NUMBER}|{spelling.COMMA_NUMBER})%?|-+|[+])\s*"
-
-
-def refuse_overwriting(source: Path | None, target: Path) -> None:
-    """Raise if `target` is `source`, under its own name or through a link."""
-    if source is not None and target.exists() and target.samefile(source):
-        raise TableError(f"writing {target} would overwrite the input; choose another --out")
+_HARMLESS = rf"\s*(?:[+-]?(?:{spelling.POINT_NUMBER}|{spelling.COMMA_NUMBER})%?|-+|[+])\s*"
 
 
 @builtin_errors()
@@ -118,56 +107,3 @@ def _inert(cell: str) -> str:
 
 def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"' if set(name) & set(',"\r\n') else name
-
-
-@contextmanager
-def all_or_nothing() -> Iterator[dict[Path, Path]]:
-    """The files written within take their places together, once every one is complete."""
-    if (waiting := _waiting.get()) is not None:
-        yield waiting
-        return
-    token = _waiting.set(waiting := {})
-    try:
-        yield waiting
-        for path in waiting.values():
-            if path.is_dir():
-                raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
-        try:
-            _put_in_place(waiting)
-        except KeyboardInterrupt:  # Too late to go back.
-            _put_in_place(waiting)
-            raise
-    finally:
-        _waiting.reset(token)
-        for partial in waiting:
-            partial.unlink(missing_ok=True)
-
-
-def _put_in_place(waiting: Mapping[Path, Path]) -> None:
-    for partial, path in waiting.items():
-        if partial.exists():
-            with _errors_naming(path):
-                partial.replace(path)
-
-
-@contextmanager
-def _errors_naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    with all_or_nothing() as waiting:
-        waiting[partial] = path
-        try:
-            with _errors_naming(path), partial.open("xb") as file:
-                yield file
-        except BaseException:
-            partial.unlink(missing_ok=True)
-            raise

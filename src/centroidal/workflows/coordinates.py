@@ -10,11 +10,12 @@ import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.tables.spelling import name_words
+from centroidal.tables.workspace import count
 from centroidal.workflows.features import Feature
 
-_KM_A_DEGREE = 111.195  # of latitude, on a sphere of the Earth's mean radius
-_LATITUDE = re.compile(r"(?:.* )?(?:lat|latitude?)(?: deg| dd)?|.*[纬緯]度")
-_LONGITUDE = re.compile(r"(?:.* )?(?:lon|lng|long|longitude?)(?: deg| dd)?|.*[经經]度")
+_SUFFIX = r"(?: ?\d)?(?: deg| degrees| dd| wgs ?84| [ne])?"
+_LATITUDE = re.compile(rf"(?:.* )?(?:lat|latitude?){_SUFFIX}|.*[纬緯]度")
+_LONGITUDE = re.compile(rf"(?:.* )?(?:lon|lng|long|longitude?){_SUFFIX}|.*[经經]度")
 _NORTHING, _EASTING = (
     re.compile(rf"(?:.* )?(?:{word}|{axis} ?coord(?:inate)?|(?:coord|utm) {axis})|{axis} ?坐标")
     for word, axis in (("northing", "y"), ("easting", "x"))
@@ -41,28 +42,32 @@ def find_places(names: Sequence[str], columns: Sequence[Array]) -> list[Place]:
         sample = columns[column][:: len(columns[column]) // 1000 + 1]
         return bool(np.sum(np.abs(sample) > bound) < np.sum(np.abs(sample) <= bound))
 
+    def is_place(north: int, east: int) -> bool:
+        both = count(lambda y, x: ~np.isnan(y) & ~np.isnan(x), columns[north], columns[east])
+        return both > 0 and is_within(north, 90) and is_within(east, 360)
+
     places = [
         Place(north, east, True)
         for north, east in pairs(_LATITUDE, _LONGITUDE)
-        if is_within(north, 90) and is_within(east, 360)
+        if is_place(north, east)
     ]
     return places + [Place(*pair, False) for pair in pairs(_NORTHING, _EASTING)]
 
 
-def on_one_scale(
-    north: Feature, east: Feature, in_degrees: bool, alone: bool
-) -> tuple[list[Feature], str]:
-    """Two standardised features as a map that is true at its mean latitude, and that in words.
+def on_one_scale(north: Feature, east: Feature, alone: bool) -> list[Feature]:
+    """Two standardised features of a flat map.
 
     Alone they keep a unit that people know. Among others they get the say of two columns.
     """
-    up = across = 1.0
-    if in_degrees:
-        up = _KM_A_DEGREE
-        across = _KM_A_DEGREE * max(math.cos(math.radians(north.center)), 1e-6)
-    if alone:
-        unit, said = 1.0, "distances are in km" if in_degrees else "not scaled"
-    else:
-        unit = math.hypot(north.scale * up, east.scale * across) / math.sqrt(2)
-        said = "standardised together with its pair"
-    return [replace(north, scale=unit / up), replace(east, scale=unit / across)], said
+    unit = 1.0 if alone else math.hypot(north.scale, east.scale) / math.sqrt(2)
+    return [replace(north, scale=unit), replace(east, scale=unit)]
+
+
+def in_degrees_only(north: Feature, east: Feature, fenced: bool) -> list[Feature]:
+    """The features unscaled, for a `Globe`. Only what is no place is extreme in itself."""
+    return [
+        replace(
+            f, center=0.0, scale=1.0, low=-most if fenced else None, high=most if fenced else None
+        )
+        for f, most in ((north, 90.0), (east, 360.0))
+    ]

@@ -25,7 +25,9 @@ class Feature:
     """A column of the prepared matrix: `(log1p(value / log_unit) - center) / scale`.
 
     Without `log_unit` there is no logarithm. With `level`, the value is 1 where the text column
-    holds that level and 0 elsewhere. A value outside `low` to `high` makes its row an outlier.
+    holds that level and 0 elsewhere; a withheld level is known by its `digest`, and one that
+    `is_pool` takes every text that no other level does. A value outside `low` to `high` makes its
+    row an outlier.
     """
 
     column: str
@@ -37,6 +39,11 @@ class Feature:
     low: float | None = None
     high: float | None = None
     floor: float | None = None  # A lower value counts as this.
+    codes: tuple[float, ...] = ()  # These stand for a missing value.
+    decimal: str | None = None  # how the fitted cells were spelt
+    unit: str | None = None
+    digest: str | None = None
+    is_pool: bool = False
 
     @property
     def name(self) -> str:
@@ -92,7 +99,7 @@ def fit_feature(
             feature = logged
     values = space.map(feature.logged, ordered) if feature.log_unit else ordered
     if fenced:
-        fences = _fences(values)
+        fences = fences_around(*bulk_of(values))
         with np.errstate(over="ignore"):
             low, high = np.nan_to_num(feature.restore(np.array(fences))).tolist()
         feature, values = replace(feature, low=low, high=high), _between(values, *fences)
@@ -116,13 +123,11 @@ def fit_feature(
     )
 
 
-def as_matrix(features: Sequence[Feature], columns: Sequence[Array], space: Workspace) -> Array:
-    """The prepared rows, made in blocks that stay in the cache."""
-    matrix = space.empty((len(columns[0]), len(columns)))
-    for rows in space.spans(len(matrix), 3 * matrix[0].nbytes, most=8192):
-        block = np.array([f.apply(c[rows]) for f, c in zip(features, columns, strict=True)])
-        matrix[rows] = block.T
-    return matrix
+def in_order(values: Array, space: Workspace) -> Array:
+    """The values present, ascending."""
+    ordered = space.map(np.asarray, values)
+    ordered.sort()
+    return ordered[: np.searchsorted(ordered, np.nan)]
 
 
 def _mean(function: Callable[[Array], Array], parts: Sequence[Array]) -> float:
@@ -157,13 +162,18 @@ def _varying(ordered: Array) -> tuple[Array, Array]:
     return ordered[:start], ordered[start + _n_usual(ordered) :]
 
 
-def _fences(ordered: Array) -> tuple[float, float]:
-    """Tukey's fences (1977), about a bulk so wide that a small cluster counts as part of it."""
+def bulk_of(ordered: Array) -> tuple[float, float]:
+    """The range without the tails: so wide that a small cluster counts as part of it."""
     (below, above), usual = _varying(ordered), float(ordered[len(ordered) // 2])
     n = len(below) + len(above)
     tail = max(min(n // 20, max(n // 100, math.isqrt(n))), int(n >= _FEWEST_FOR_OUTLIERS))
     low = float(below[tail]) if tail < len(below) else usual
     high = float(above[-1 - tail]) if tail < len(above) else usual
+    return low, high
+
+
+def fences_around(low: float, high: float) -> tuple[float, float]:
+    """Tukey's fences (1977), about a bulk."""
     reach = _FENCE * (high - low)
     return (low - reach, high + reach) if reach else (-math.inf, math.inf)
 
@@ -178,7 +188,9 @@ def _log_helps(ordered: Array, logged: Feature, space: Workspace) -> bool:
     It does not where the skew comes from a distant group. Outliers are set aside, since one
     typing error makes any column look skewed.
     """
-    parts = [part for part in _varying(_between(ordered, *_fences(ordered))) if len(part)]
+    parts = [
+        part for part in _varying(_between(ordered, *fences_around(*bulk_of(ordered)))) if len(part)
+    ]
     skew = _skewness(parts)
     return (
         skew > _STRONG_SKEW and _skewness([space.map(logged.logged, p) for p in parts]) <= skew / 2

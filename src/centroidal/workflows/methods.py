@@ -147,6 +147,7 @@ def _hierarchical(matrix: Array, method: Method) -> Grouping:
 
 def _dbscan(matrix: Array, method: Method) -> Grouping:
     from centroidal.density.dbscan import dbscan
+    from centroidal.density.prediction import nearest_core
 
     min_samples = method.min_samples or 5
     eps = "auto" if method.eps is None else method.eps
@@ -156,8 +157,21 @@ def _dbscan(matrix: Array, method: Method) -> Grouping:
             f"no row has {min_samples} rows within {fit.eps:.4g}, so all would be noise; "
             "raise --eps or lower --min-samples"
         )
+    # A border row within reach of two clusters joins the nearer, as it will in `predict`.
+    labels, cores = fit.labels.copy(), fit.core_sample_indices
+    is_border = labels >= 0
+    is_border[cores] = False
+    if is_border.any() and labels.max() > 0:
+        labels[is_border] = nearest_core(
+            matrix[is_border],
+            matrix[cores],
+            labels[cores],
+            fit.eps,
+            metric=method.metric,
+            p=method.p,
+        )
     return Grouping(
-        fit.labels,
+        labels,
         settings=(("eps", fit.eps), ("min_samples", min_samples)),
         anchor_rows=fit.core_sample_indices,
         reach=fit.eps,

@@ -14,13 +14,15 @@ from centroidal.geometry.distances import row_costs
 from centroidal.partition.codebook import Codebook
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
-from centroidal.tables.notes import excerpt
-from centroidal.tables.numbers import read_numbers
+from centroidal.tables.notes import Note, Quote, excerpt
+from centroidal.tables.numbers import Spelling, read_numbers
 from centroidal.tables.reading import read_table
 from centroidal.tables.table import Table, TableError, builtin_errors
 from centroidal.tables.workspace import Workspace, count, first_rows
-from centroidal.workflows.categories import indicators, read_codes
+from centroidal.workflows.categories import OTHER, read_levels
 from centroidal.workflows.features import Feature
+from centroidal.workflows.globe import Globe, arc, whole_map
+from centroidal.workflows.missing_codes import blank_out
 from centroidal.workflows.model_file import read_model, write_model
 from centroidal.workflows.prepare import doubts_about
 from centroidal.workflows.roles import find_name, listed
@@ -38,8 +40,9 @@ class Model:
     """
 
     features: tuple[Feature, ...]
+    globes: tuple[Globe, ...]
     missing: str
-    decimal: str | None
+    decimal: str | None  # if it was given
     method: str
     metric: str
     p: float
@@ -72,7 +75,7 @@ class Model:
         Columns are matched by name. The options are those with which `segment` reads a file,
         `memory_limit` among them.
         """
-        labelled, notes = self.label(as_table(data, **reading), decimal)
+        labelled, notes = self.label(as_table(data, keep_totals=True, **reading), decimal)
         for note in (*labelled.table.notes, *notes):
             warnings.warn(note, UserWarning, stacklevel=2)
         return labelled.labels
@@ -81,11 +84,11 @@ class Model:
         """Write the model as JSON, for `load`. Fitted rows that it needs go in NAME-rows.npy."""
         write_model(Path(path), vars(self), self.needs_rows)
 
-    def label(self, table: Table, decimal: str | None = None) -> tuple[Labelled, list[str]]:
+    def label(self, table: Table, decimal: str | None = None) -> tuple[Labelled, list[Note]]:
         """The labelled table, and notes on cells that could not be taken as they are."""
         values, notes = self._read_features(table, decimal or self.decimal)
         space = table.space
-        rows = prepare_rows(self.features, values, self.missing, space)
+        rows = prepare_rows(self.features, self.globes, values, self.missing, space)
         labels = space.empty((table.n_rows,), np.intp)
         for block in spans_to_label(rows.matrix, space):
             labels[block] = np.where(
@@ -117,44 +120,54 @@ class Model:
             own = np.maximum(labels[block], 0).astype(np.int32)
             costs = row_costs(rows, rows.placed(self.centers, team), own, team)
             distances[block] = np.where(labels[block] < 0, np.nan, rows.distances(costs))
-            parts[block] = costs * rows.cost_factor
-        return distances, distances if self.method == "kmedoids" else parts
+            parts[block] = (
+                distances[block] if self.method == "kmedoids" else costs * rows.cost_factor
+            )
+            if globe := whole_map(self.globes, len(self.features), self.metric):
+                gaps = matrix[block] - globe.points(*globe.degrees(self.centers))[own]
+                kilometres = arc(np.linalg.norm(gaps, axis=1))
+                distances[block] = np.where(labels[block] < 0, np.nan, kilometres)
+        return distances, parts
 
-    def _read_features(self, table: Table, decimal: str | None) -> tuple[list[Array], list[str]]:
-        levels: dict[str, list[str]] = {}
+    def _read_features(self, table: Table, decimal: str | None) -> tuple[list[Array], list[Note]]:
+        by_column: dict[str, list[Feature]] = {}
         for feature in self.features:
-            levels.setdefault(feature.column, [])
-            levels[feature.column] += [] if feature.level is None else [feature.level]
+            by_column.setdefault(feature.column, []).append(feature)
         names = table.names
-        found = {name: index for name in levels if (index := find_name(names, name)) is not None}
-        if absent := [excerpt(name) for name in levels if name not in found]:
+        found = {name: index for name in by_column if (index := find_name(names, name)) is not None}
+        if absent := [excerpt(name) for name in by_column if name not in found]:
             raise TableError(
                 f"the model needs the column{'s' * (len(absent) > 1)} {listed(absent)}, "
                 f"and the table has {listed(names)}"
             )
-        numbers, notes = read_numbers(table, decimal), []
-        values: dict[tuple[str, str | None], Array] = {}
+        fitted = {found[f.column]: Spelling(f.decimal, f.unit) for f in self.features}
+        numbers, notes = read_numbers(table, decimal, fitted), []
+        values: dict[Feature, Array] = {}
         for name, index in found.items():
-            if not levels[name]:
-                if numbers[index].n_text > max(numbers[index].n_numbers, 1):
-                    raise TableError(f"column {excerpt(name)} holds text; the model needs numbers")
-                notes += doubts_about(table, index, numbers[index])
-                values[name, None] = numbers[index].values
+            (first, *_), column = by_column[name], numbers[index]
+            if first.level is None:
+                if column.n_text > max(column.n_numbers, 1):
+                    needed = f"numbers in {first.unit}" if first.unit else "numbers"
+                    raise TableError(f"column {excerpt(name)} holds text; the model needs {needed}")
+                notes += doubts_about(table, index, column)
+                blank_out(column.values, first.codes)
+                values[first] = column.values
                 continue
-            codes = read_codes(table, index, levels[name])
-            columns = indicators(table, codes, len(levels[name]))
-            values |= {(name, level): c for level, c in zip(levels[name], columns, strict=True)}
+            columns, codes = read_levels(table, index, by_column[name])
+            values |= zip(by_column[name], columns, strict=True)
+            fate = "is new to the model and matches no value"
+            if by_column[name][-1].is_pool:
+                fate = "is new to the model, or rare, and counts with the rare values"
             for row in first_rows(_is_new, codes):
-                cell = excerpt(table.cell(row, index))
+                where = f" in data row {row + 1} {fate} ({count(_is_new, codes):,} such cells)"
                 notes.append(
-                    f"column {excerpt(name)}: {cell} in data row {row + 1} is new to the "
-                    f"model and matches no value ({count(_is_new, codes):,} such cells)"
+                    Note(f"column {excerpt(name)}: ", Quote(table.cell(row, index)), where)
                 )
-        return [values[feature.column, feature.level] for feature in self.features], notes
+        return [values[feature] for feature in self.features], notes
 
 
 def _is_new(codes: Array) -> Array:
-    return np.asarray(codes == -2)
+    return np.asarray(codes == OTHER)
 
 
 def spans_to_label(matrix: Array, space: Workspace) -> Iterator[slice]:

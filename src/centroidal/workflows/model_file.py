@@ -8,7 +8,7 @@ import io
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,12 @@ import numpy as np
 from centroidal.geometry.checking import check_metric
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import require_memory
-from centroidal.tables.writing import all_or_nothing, replacing
+from centroidal.tables.replacing import all_or_nothing, discard, replacing
 from centroidal.workflows.features import MISSING, Feature
+from centroidal.workflows.globe import Globe
 from centroidal.workflows.methods import METHODS
 
-FORMAT, VERSION = "centroidal model", 2
+FORMAT, VERSION = "centroidal model", 3
 _PARSED_BYTES = 6  # for each byte of JSON
 
 
@@ -33,6 +34,7 @@ def rows_file(path: Path) -> Path:
 def write_model(path: Path, fields: Mapping[str, Any], rows_apart: bool) -> None:
     document = {"format": FORMAT, "format_version": VERSION, **fields}
     document["features"] = [asdict(feature) for feature in fields["features"]]
+    document["globes"] = [asdict(globe) for globe in fields["globes"]]
     document["reach"] = fields["reach"] if math.isfinite(fields["reach"]) else None
     if rows_apart:
         np.save(rows := io.BytesIO(), fields["anchors"])
@@ -40,6 +42,8 @@ def write_model(path: Path, fields: Mapping[str, Any], rows_apart: bool) -> None
             file.write(rows.getbuffer())
         digest = hashlib.sha256(rows.getbuffer()).hexdigest()
         document["anchors"] = {"file": rows_file(path).name, "sha256": digest}
+    elif path.exists():
+        discard(rows_file(path))
     with replacing(path) as file:
         for number, (key, value) in enumerate(document.items()):
             plain = value.tolist() if isinstance(value, np.ndarray) else value
@@ -67,7 +71,9 @@ def read_model(path: Path) -> dict[str, Any]:
             f"{VERSION}; upgrade centroidal"
         )
     try:
-        _require(version in range(1, VERSION + 1), "format_version")
+        _require(version in (2, VERSION), "format_version")
+        if version == 2:
+            document = _from_version_2(document)
         if isinstance(document["anchors"], dict):
             document["anchors"] = _read_rows(path, document["anchors"])
         return _checked(document)
@@ -75,6 +81,13 @@ def read_model(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is damaged: {error} is missing") from error
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {error}") from error
+
+
+def _from_version_2(document: Mapping[str, Any]) -> dict[str, Any]:
+    """Its maps are flat, so its features say all there is to say of them."""
+    added = {"codes": (), "decimal": None, "unit": None, "digest": None, "is_pool": False}
+    features = [{**feature, **added} for feature in document["features"]]
+    return {**document, "features": features, "globes": []}
 
 
 def _read_rows(model: Path, entry: Mapping[str, Any]) -> Array:
@@ -101,18 +114,34 @@ def _is_number(value: object) -> bool:
 
 def _feature(entry: Mapping[str, Any]) -> Feature:
     feature = Feature(**{key: entry[key] for key in Feature.__dataclass_fields__})
+    feature = replace(feature, codes=tuple(feature.codes))
     optional = [
         x for x in (feature.log_unit, feature.low, feature.high, feature.floor) if x is not None
     ]
     _require(
         isinstance(feature.column, str)
-        and isinstance(feature.level, str | None)
+        and all(isinstance(x, str | None) for x in (feature.level, feature.unit, feature.digest))
+        and feature.decimal in (None, ".", ",")
+        and isinstance(feature.is_pool, bool)
         and all(map(_is_number, (feature.fill, feature.center, feature.scale, *optional)))
+        and all(map(_is_number, feature.codes))
         and feature.scale > 0
         and (feature.log_unit is None or feature.log_unit > 0),
         "features",
     )
     return feature
+
+
+def _globe(entry: Mapping[str, Any], n_features: int) -> Globe:
+    globe = Globe(**{key: entry[key] for key in Globe.__dataclass_fields__})
+    numbers = globe.latitude, globe.longitude, globe.radius, globe.west, globe.fence or 0
+    _require(
+        all(type(index) is int and 0 <= index < n_features for index in (globe.north, globe.east))
+        and all(map(_is_number, numbers))
+        and globe.radius > 0,
+        "globes",
+    )
+    return globe
 
 
 def _points(document: Mapping[str, Any], key: str, width: int) -> Array:
@@ -138,7 +167,10 @@ def _checked(document: Mapping[str, Any]) -> dict[str, Any]:
     _require(
         features and all(f.level is None or f.column not in numeric for f in features), "features"
     )
-    centers, anchors = (_points(document, key, len(features)) for key in ("centers", "anchors"))
+    _require(isinstance(document["globes"], list), "globes")
+    globes = tuple(_globe(entry, len(features)) for entry in document["globes"])
+    width = len(features) + len(globes)
+    centers, anchors = (_points(document, key, width) for key in ("centers", "anchors"))
     labels, reach = np.array(document["anchor_labels"]), document["reach"]
     _require(labels.shape == (len(anchors),) and labels.dtype.kind == "i", "anchor_labels")
     _require(labels.min() >= 0 and labels.max() < len(centers), "anchor_labels")
@@ -150,6 +182,7 @@ def _checked(document: Mapping[str, Any]) -> dict[str, Any]:
     return {
         **{key: document[key] for key in ("missing", "decimal", "method", "metric", "p")},
         "features": features,
+        "globes": globes,
         "centers": centers,
         "anchors": anchors,
         "anchor_labels": labels,

@@ -8,26 +8,37 @@ import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice
-from centroidal.tables.notes import excerpt
-from centroidal.tables.numbers import NumericColumn, read_numbers
+from centroidal.tables.notes import Note, Quote, excerpt
+from centroidal.tables.numbers import NumericColumn, Spelling, read_numbers
 from centroidal.tables.table import Table, TableError
 from centroidal.tables.workspace import Workspace, count
-from centroidal.workflows.categories import MAX_LEVELS, find_levels, indicators, read_codes
-from centroidal.workflows.coordinates import find_places, on_one_scale
+from centroidal.workflows.categories import (
+    MAX_LEVELS,
+    Levels,
+    find_levels,
+    level_features,
+    read_levels,
+)
+from centroidal.workflows.coordinates import find_places, in_degrees_only, on_one_scale
 from centroidal.workflows.features import (
     MISSING,
     SCALES,
     Feature,
     Rules,
     fit_feature,
+    in_order,
     mean_of,
     median_of,
 )
+from centroidal.workflows.globe import Globe, fit_globe
+from centroidal.workflows.missing_codes import blank_out, find_codes
+from centroidal.workflows.privacy import FEWEST_SHARING, may_name_people
 from centroidal.workflows.roles import Skip, find_columns, reason_to_skip
 from centroidal.workflows.rows import PreparedRows, dropped_rows, prepare_rows
 
 _MOST_STRAYS_NAMED = 3
 _SCALING = {"none": "not scaled", "minmax": "scaled to its range"}
+_TOGETHER = "a coordinate, standardised together with its pair"
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,8 @@ class Column:
     """A column of the table, and what became of it.
 
     `role` is "feature" or "skipped", `reason` is one word, and `detail` is for people. `mean` and
-    `median` are those of the cells present in a numeric feature.
+    `median` are those of the cells present in a numeric feature. The values of a column that
+    `is_withheld` stay out of the files that are sent on.
     """
 
     name: str
@@ -46,13 +58,15 @@ class Column:
     missing: int = 0
     mean: float | None = None
     median: float | None = None
+    is_withheld: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
     columns: tuple[Column, ...]
     rows: PreparedRows
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
+    categories: dict[Column, Levels]  # the unused text columns that a profile may show
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -60,19 +74,20 @@ class Prepared:
 
     @property
     def matrix(self) -> Array:
-        """A row for each row of the table, and a column for each feature."""
         return self.rows.matrix
 
     def in_original_units(self, points: Array) -> Array:
-        return np.column_stack([f.restore(c) for f, c in zip(self.features, points.T, strict=True)])
+        return self.rows.in_original_units(points)
 
 
 class _Candidate(NamedTuple):
-    """A column that is used: one array of values, or one for each level of a text column."""
+    """A column that is used: one array of values, or one for each of a text column's `levels`."""
 
     column: Column
     values: list[Array]
-    levels: Sequence[str] = ()
+    levels: Sequence[Feature] = ()
+    codes: tuple[float, ...] = ()
+    spelling: Spelling = Spelling()
 
 
 def prepare(
@@ -80,6 +95,8 @@ def prepare(
     *,
     columns: Sequence[str] = (),
     ignore: Sequence[str] = (),
+    show: Sequence[str] = (),
+    label: int | None = None,
     decimal: str | None = None,
     scale: str = "auto",
     missing: str = "median",
@@ -93,130 +110,188 @@ def prepare(
     check_choice(scale, "scale", SCALES)
     check_choice(missing, "missing", MISSING)
     names = table.names
-    requested, ignored = find_columns(names, columns), find_columns(names, ignore)
+    requested, ignored, shown = (find_columns(names, given) for given in (columns, ignore, show))
 
-    described: list[Column] = []
-    candidates, notes = [], []
+    skipped: list[Column] = []
+    candidates, notes, categories = [], [], {}
     for index, (name, numbers) in enumerate(zip(names, read_numbers(table, decimal), strict=True)):
         skip: Skip | None
         if index in ignored:
             skip = Skip("ignored", "named in --ignore")
+        elif index == label and index not in requested:
+            skip = Skip("ignored", "it names the rows")
         elif requested and index not in requested:
             skip = Skip("ignored", "not among the chosen columns")
         else:
             skip = reason_to_skip(table, index, numbers, requested=index in requested)
         if skip is None:
-            notes += doubts_about(table, index, numbers)
-            candidates.append(
-                _Candidate(Column(name, index + 1, "feature", "numeric"), [numbers.values])
-            )
-        elif index not in requested or skip.reason in ("constant", "ignored"):
-            described.append(Column(name, index + 1, "skipped", skip.reason, skip.detail))
-        elif skip.reason in ("text", "identifier"):
-            candidates.append(_one_hot(table, Column(name, index + 1, "feature", "text")))
-        else:
+            codes = () if keep_outliers else find_codes(numbers.values, table.space)
+            notes += doubts_about(table, index, numbers) + _blank_codes(name, numbers, codes)
+            column = Column(name, index + 1, "feature", "numeric")
+            candidates.append(_Candidate(column, [numbers.values], (), codes, numbers.spelling))
+            continue
+        column = Column(name, index + 1, "skipped", skip.reason, skip.detail)
+        is_wanted = index in requested and skip.reason not in ("constant", "ignored")
+        if is_wanted and skip.reason not in ("text", "identifier"):
             raise TableError(f"column {excerpt(name)} is not numeric ({skip.reason})")
+        is_category = is_wanted or skip.reason == "text" or index in shown
+        levels = find_levels(table, index) if is_category else None
+        if levels and levels.common and index not in shown:
+            column = replace(column, is_withheld=may_name_people(name, levels.common))
+        if is_wanted:
+            candidates.append(_one_hot(table, column, levels, missing))
+            continue
+        skipped.append(column)
+        if levels and levels.common and not column.is_withheld:
+            categories[column] = levels
     if not candidates:
-        raise _nothing_to_cluster(described)
+        raise _nothing_to_cluster(skipped)
 
     values = [array for candidate in candidates for array in candidate.values]
     dropped = dropped_rows(values, missing, table.space)
     if dropped.all():
         raise TableError("every row has a missing cell; use --missing median, or --ignore columns")
     rules = Rules(scale, missing, centered, fenced=not keep_outliers)
-    fitted = _fit_all(candidates, dropped, rules, table.space)
-    described += [column for column, _ in fitted]
-    rows = prepare_rows(
-        [f for _, features in fitted for f in features], values, missing, table.space
+    used, features, globes = _fit_all(candidates, values, dropped, rules, table.space)
+    return Prepared(
+        tuple(sorted([*skipped, *used], key=lambda column: column.position)),
+        prepare_rows(features, globes, values, missing, table.space),
+        tuple(notes),
+        categories,
     )
-    return Prepared(tuple(sorted(described, key=lambda c: c.position)), rows, tuple(notes))
 
 
-def _one_hot(table: Table, column: Column) -> _Candidate:
-    name, levels = excerpt(column.name), find_levels(table, column.position - 1)
-    if levels is None:
-        raise TableError(
-            f"column {name} has more than {MAX_LEVELS} different texts, too many to encode; "
-            "leave it out of --columns"
+def _blank_codes(name: str, numbers: NumericColumn, codes: tuple[float, ...]) -> list[Note]:
+    if not (n_cells := blank_out(numbers.values, codes)):
+        return []
+    return [
+        Note(
+            f"column {excerpt(name)}: {' or '.join(f'{code:.15g}' for code in codes)}, in "
+            f"{_counted(n_cells, 'row')}, is taken for a code and counts as missing; "
+            "--keep-outliers keeps it"
         )
-    codes = read_codes(table, column.position - 1, levels)
-    return _Candidate(column, indicators(table, codes, len(levels)), levels)
+    ]
+
+
+def _one_hot(table: Table, column: Column, levels: Levels | None, missing: str) -> _Candidate:
+    if levels is None or not levels.common:
+        problem = f"more than {MAX_LEVELS} different texts, too many to encode"
+        if levels:
+            problem = f"no value that {FEWEST_SHARING} rows share, so it tells no groups apart"
+        raise TableError(f"column {excerpt(column.name)} has {problem}; leave it out of --columns")
+    features = level_features(column.name, levels, column.is_withheld, fills=missing != "zero")
+    values, _ = read_levels(table, column.position - 1, features)
+    detail = f"one-hot, {_counted(len(levels.common), 'value')}"
+    if levels.n_rare:
+        detail += f" and a pool of {levels.n_rare} that fewer than {FEWEST_SHARING} rows share"
+    return _Candidate(
+        replace(column, role="feature", reason="text", detail=detail), values, features
+    )
 
 
 def _fit_all(
-    candidates: Sequence[_Candidate], dropped: Array, rules: Rules, space: Workspace
-) -> list[tuple[Column, list[Feature]]]:
+    candidates: Sequence[_Candidate],
+    values: Sequence[Array],
+    dropped: Array,
+    rules: Rules,
+    space: Workspace,
+) -> tuple[list[Column], list[Feature], list[Globe]]:
+    """The records of the columns, and a feature for each of their `values`."""
+    owners = [candidate for candidate in candidates for _ in candidate.values]
     places = []
     if rules.scale == "auto" and rules.centered:
-        names = ["" if candidate.levels else candidate.column.name for candidate in candidates]
-        places = find_places(names, [candidate.values[0] for candidate in candidates])
+        places = find_places(["" if c.levels else c.column.name for c in owners], values)
     mapped, plain = {i for place in places for i in place[:2]}, rules._replace(scale="standard")
-    fitted = [
-        _fit(candidate, dropped, plain if i in mapped else rules, space)
-        for i, candidate in enumerate(candidates)
-    ]
+    columns: dict[int, Column] = {}  # by the index of the first feature
+    features: list[Feature] = []
+    for candidate in candidates:
+        if candidate.levels:
+            # Left at 0 and 1, two levels are as far apart as two standardised values typically are.
+            columns[len(features)] = candidate.column
+            features += candidate.levels
+        else:
+            own = plain if len(features) in mapped else rules
+            columns[len(features)], feature = _fit_numeric(candidate, dropped, own, space)
+            features.append(feature)
+
+    globes, alone = [], len(features) == 2
     for north, east, in_degrees in places:
-        pair, said = on_one_scale(
-            fitted[north][1][0], fitted[east][1][0], in_degrees, alone=len(fitted) == 2
-        )
-        for i, feature in zip((north, east), pair, strict=True):
-            column = fitted[i][0]
-            detail = f"a coordinate, {said}{column.detail.removeprefix('standardised')}"
-            fitted[i] = replace(column, detail=detail), [feature]
-    return fitted
+        if in_degrees:
+            globes.append(globe := fit_globe(north, east, values, alone, rules.fenced, space))
+            mean, median = globe.typical_longitudes(values[east], space)
+            columns[east] = replace(columns[east], mean=mean, median=median)
+            if rules.missing != "zero":
+                features[east] = replace(features[east], fill=median)
+            pair = in_degrees_only(features[north], features[east], rules.fenced)
+        else:
+            pair = on_one_scale(features[north], features[east], alone)
+        features[north], features[east] = pair
+        unit = "a coordinate, " + ("distances are in km" if in_degrees else "not scaled")
+        for index in (north, east):
+            columns[index] = replace(columns[index], detail=unit if alone else _TOGETHER)
+    records = [_with_counts(c, features[i], values[i], dropped, rules) for i, c in columns.items()]
+    return records, features, globes
 
 
-def _fit(
+def _fit_numeric(
     candidate: _Candidate, dropped: Array, rules: Rules, space: Workspace
-) -> tuple[Column, list[Feature]]:
-    """The column's features, and its record with what was done to it."""
-    column, (values, *_), levels = candidate
-    n_missing = count(np.isnan, values)
-    n_filled = n_missing and count(lambda part, left: np.isnan(part) & ~left, values, dropped)
-    if levels:
-        # Left at 0 and 1, two levels are as far apart as two standardised values typically are.
-        fill = None if rules.missing == "zero" else levels[0]
-        features = [Feature(column.name, level, float(level == fill)) for level in levels]
-        steps, typical = [f"one-hot, {len(levels)} values"], f"the commonest, {excerpt(levels[0])}"
-    else:
-        ordered = space.map(np.asarray, values)
+) -> tuple[Column, Feature]:
+    column, (values,) = candidate.column, candidate.values
+    ordered = in_order(values, space)
+    # Were a code's many cells to count, the few true values would lie far enough out to split.
+    n_filled = (
+        _n_filled(values, dropped) if len(ordered) < len(values) and not candidate.codes else 0
+    )
+    column = replace(column, mean=mean_of(ordered), median=median_of(ordered))
+    if rules.missing == "drop" and dropped.any():
+        ordered = space.select(values, space.map(np.logical_not, dropped))
         ordered.sort()
-        ordered = ordered[: len(values) - n_missing]
-        column = replace(column, mean=mean_of(ordered), median=median_of(ordered))
-        if rules.missing == "drop" and dropped.any():
-            ordered = space.select(values, space.map(np.logical_not, dropped))
-            ordered.sort()
-        features = [fit_feature(column.name, ordered, n_filled, rules, space)]
-        scaling = _SCALING.get(
-            rules.scale, "standardised" if rules.centered else "scaled, not centred"
-        )
-        steps = [f"log, then {scaling}" if features[0].log_unit else scaling]
-        typical = f"the median, {column.median:.10g}"
-    if n_filled:
-        filler = "zero" if rules.missing == "zero" else typical
+    feature = fit_feature(column.name, ordered, n_filled, rules, space)
+    scaling = _SCALING.get(rules.scale, "standardised" if rules.centered else "scaled, not centred")
+    detail = f"log, then {scaling}" if feature.log_unit else scaling
+    decimal, unit = candidate.spelling
+    feature = replace(feature, codes=candidate.codes, decimal=decimal, unit=unit)
+    return replace(column, detail=detail), feature
+
+
+def _n_filled(values: Array, dropped: Array) -> int:
+    return count(lambda part, left_out: np.isnan(part) & ~left_out, values, dropped)
+
+
+def _with_counts(
+    column: Column, feature: Feature, values: Array, dropped: Array, rules: Rules
+) -> Column:
+    """The record of `column`, with its gaps and its extreme values."""
+    n_missing, steps = count(np.isnan, values), [column.detail]
+    if n_filled := n_missing and _n_filled(values, dropped):
+        filler = f"the median, {feature.fill:.10g}"
+        if feature.level is not None:
+            filler = f"the commonest, {excerpt(feature.level)}"
+        filler = "zero" if rules.missing == "zero" else filler
         steps.append(f"{_counted(n_filled, 'missing cell')} filled with {filler}")
     if n_missing > n_filled:
         steps.append(f"{n_missing - n_filled:,} missing in rows left out")
-    if n_extreme := count(features[0].is_outlier, values):
+    if n_extreme := count(feature.is_outlier, values):
         steps.append(_counted(n_extreme, "extreme value"))
-    return replace(column, detail="; ".join(steps), missing=n_missing), features
+    return replace(column, detail="; ".join(steps), missing=n_missing)
 
 
 def _counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
-def doubts_about(table: Table, index: int, column: NumericColumn) -> list[str]:
+def doubts_about(table: Table, index: int, column: NumericColumn) -> list[Note]:
     """Notes on how a numeric column was read. Raises if it could be read in two ways."""
     doubts = [column.assumption] if column.assumption else []
     if column.ambiguity:
         raise TableError(f"column {excerpt(table.names[index])}: {column.ambiguity}")
+    number = f"a number in {column.spelling.unit}" if column.spelling.unit else "a number"
     for row in column.first_text_rows(_MOST_STRAYS_NAMED):
-        cell = excerpt(table.cell(row, index))
-        doubts.append(f"{cell} in data row {row + 1} is not a number and counts as missing")
+        cell = Quote(table.cell(row, index))
+        doubts.append(Note(cell, f" in data row {row + 1} is not {number} and counts as missing"))
     if (n_more := column.n_text - _MOST_STRAYS_NAMED) > 0:
-        doubts.append(f"the same goes for {n_more:,} more")
-    return [f"column {excerpt(table.names[index])}: {doubt}" for doubt in doubts]
+        doubts.append(Note(f"the same goes for {n_more:,} more"))
+    return [Note(f"column {excerpt(table.names[index])}: ", doubt) for doubt in doubts]
 
 
 def _nothing_to_cluster(columns: Sequence[Column]) -> TableError:

@@ -4,30 +4,32 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.tables.table import Table
-from centroidal.tables.workspace import blocks, count
-from centroidal.workflows.categories import find_levels, indicator, read_codes
+from centroidal.tables.workspace import Workspace, blocks, count
+from centroidal.workflows.categories import BLANK, OTHER, POOL, Levels, read_codes
 from centroidal.workflows.features import Feature, unit_of
-from centroidal.workflows.prepare import Prepared
-from centroidal.workflows.privacy import is_personal
-from centroidal.workflows.rows import cluster_sizes
+from centroidal.workflows.prepare import Column, Prepared
+from centroidal.workflows.rows import PreparedRows, cluster_sizes, globe_axes
 
 # In standard deviations of all rows.
 _SLIGHT, _MARKED, _EXTREME = 0.2, 0.5, 1.5
 _USUAL_TRAITS, _MOST_TRAITS = 3, 5
 _MOST_LEVELS = 8
 
+_Reading: TypeAlias = Callable[[Array], Array]
+
 
 @dataclass(frozen=True, eq=False)
 class Trait:
-    """A line of the profile: a mean or a share for each cluster, over the cells present.
+    """A line of the profile: for each cluster a share of its rows, or a mean of its cells present.
 
-    `effects` say how far each cluster is from all rows, in standard deviations. A trait that is
-    not `used` comes from a text column that took no part in the clustering.
+    `effects` say how far each cluster is from all rows, in standard deviations, outliers aside. A
+    trait that is not `used` took no part in the clustering.
     """
 
     name: str
@@ -58,9 +60,7 @@ class _Averager:
         self._labels, self._k = labels, k
         self._counts = cluster_sizes(labels, k)
 
-    def __call__(
-        self, values: Array, read: Callable[[Array], Array] = np.asarray
-    ) -> tuple[Array, float, Array]:
+    def __call__(self, values: Array, read: _Reading = np.asarray) -> tuple[Array, float, Array]:
         """The clusters' means of `read(values)`, the overall mean, and their gaps in deviations."""
         size, counts, parts = self._k + 1, self._counts.copy(), []
         for rows in blocks(len(values)):
@@ -87,36 +87,96 @@ class _Averager:
         return means * unit, float(overall * unit), np.nan_to_num((means - overall) / spread)
 
 
-def _feature_traits(feature: Feature, values: Array, average: _Averager) -> Iterator[Trait]:
-    if feature.level is not None:
-        yield Trait(feature.name, feature.column, True, True, *average(values))
-        return
-    means, overall, effects = average(values)
-    if feature.log_unit:
-        effects = average(values, feature.logged)[2]
-    yield Trait(feature.name, feature.column, False, True, means, overall, effects)
-    if 2 * count(np.logical_not, values) > len(values) - count(np.isnan, values):
-        shares = average(values, lambda part: np.abs(np.sign(part)))
-        yield Trait(f"with {feature.name}", feature.column, True, True, *shares)
+class _Profiler:
+    """Means count every row of a cluster, so that they add up. Effects count the `fitted` ones."""
+
+    def __init__(self, labels: Array, fitted: Array, k: int, space: Workspace) -> None:
+        self._labels, self._k, self._space = labels, k, space
+        self._all = self._typical = _Averager(labels, k)
+        if count(lambda own, used: (own >= 0) & ~used, labels, fitted):
+            self._typical = _Averager(space.map(_where_kept, labels, fitted), k)
+
+    def _measure(
+        self, values: Array, read: _Reading = np.asarray, judge: _Reading | None = None
+    ) -> tuple[Array, float, Array]:
+        means, overall, effects = self._all(values, read)
+        if judge or self._typical is not self._all:
+            effects = self._typical(values, judge or read)[2]
+        return means, overall, effects
+
+    def _share(self, name: str, column: str, used: bool, values: Array, test: _Reading) -> Trait:
+        return Trait(name, column, True, used, *self._measure(values, lambda x: 1.0 * test(x)))
+
+    def _blanks(self, column: str, values: Array, test: _Reading) -> list[Trait]:
+        # Under a column of its own, so that it never speaks for the values in a description.
+        name = f"{column} = (blank)"
+        if not count(lambda part, own: test(part) & (own >= 0), values, self._labels):
+            return []
+        return [self._share(name, name, False, values, test)]
+
+    def of_features(self, rows: PreparedRows) -> Iterator[Trait]:
+        places = self._of_places(rows)
+        for index, (feature, values) in enumerate(zip(rows.features, rows.values, strict=True)):
+            if index in places:
+                yield Trait(feature.name, feature.column, False, True, *places[index])
+            elif feature.level is None:
+                yield from self._of_numbers(feature, values, gaps_are_zero=rows.missing == "zero")
+            else:
+                yield self._share(feature.name, feature.column, True, values, _is_nonzero)
+            if [f.column for f in rows.features[index + 1 : index + 2]] != [feature.column]:
+                yield from self._blanks(feature.column, values, np.isnan)
+
+    def _of_numbers(self, feature: Feature, values: Array, gaps_are_zero: bool) -> Iterator[Trait]:
+        read: _Reading = np.nan_to_num if gaps_are_zero else np.asarray
+        judge = (lambda part: feature.logged(read(part))) if feature.log_unit else None
+        yield Trait(feature.name, feature.column, False, True, *self._measure(values, read, judge))
+        if count(lambda part: read(part) == 0, values) > count(_is_nonzero, values):
+            yield self._share(f"with {feature.name}", feature.column, True, values, _is_nonzero)
+
+    def _of_places(self, rows: PreparedRows) -> dict[int, tuple[Array, float, Array]]:
+        """By feature: the mean place on the globe. Degrees do not average across 180° or a pole."""
+        found = {}
+        for globe, axes in globe_axes(rows.globes, len(rows.features)):
+            pair = rows.values[globe.north], rows.values[globe.east]
+            known = self._space.map(lambda north, east: ~np.isnan(north + east), *pair)
+            average = _Averager(self._space.map(_where_kept, self._labels, known), self._k)
+            means = [np.append(*average(rows.matrix[:, axis])[:2]) for axis in axes]
+            places = globe.degrees(np.column_stack(means))
+            effects = self._typical(pair[0])[2], self._typical(pair[1], globe.unwrapped)[2]
+            for axis, degrees, effect in zip(axes, places, effects, strict=False):
+                found[axis] = degrees[:-1], float(degrees[-1]), effect
+        return found
+
+    def of_category(self, table: Table, column: Column, levels: Levels) -> list[Trait]:
+        shown = levels.common[:_MOST_LEVELS]
+        codes, named = read_codes(table, column.position - 1, shown), dict(enumerate(shown))
+        if len(levels.common) + levels.n_rare > len(shown):
+            named[OTHER] = POOL
+        traits = [
+            self._share(
+                f"{column.name} = {text}", column.name, False, codes, partial(np.equal, code)
+            )
+            for code, text in named.items()
+        ]
+        traits += self._blanks(column.name, codes, partial(np.equal, BLANK))
+        return traits if len(traits) > 1 else []
 
 
-def profile(table: Table, prepared: Prepared, labels: Array, k: int) -> tuple[Trait, ...]:
-    average = _Averager(labels, k)
-    traits = [
-        trait
-        for feature, values in zip(prepared.features, prepared.rows.values, strict=True)
-        for trait in _feature_traits(feature, values, average)
-    ]
-    for column in prepared.columns:
-        if (column.role, column.reason) != ("skipped", "text"):
-            continue
-        levels = find_levels(table, column.position - 1)
-        # Names, of which each row has its own, describe nothing.
-        if levels and 1 < len(levels) <= table.n_rows // 3 and not is_personal(column.name, levels):
-            codes = read_codes(table, column.position - 1, levels[:_MOST_LEVELS])
-            for code, level in enumerate(levels[:_MOST_LEVELS]):
-                shares = average(codes, partial(indicator, code=code))
-                traits.append(Trait(f"{column.name} = {level}", column.name, True, False, *shares))
+def _is_nonzero(values: Array) -> Array:
+    return np.asarray(np.abs(values) > 0)
+
+
+def _where_kept(labels: Array, kept: Array) -> Array:
+    return np.where(kept, labels, -1)
+
+
+def profile(
+    table: Table, prepared: Prepared, labels: Array, fitted: Array, k: int
+) -> tuple[Trait, ...]:
+    profiler = _Profiler(labels, fitted, k, table.space)
+    traits = list(profiler.of_features(prepared.rows))
+    for column, levels in prepared.categories.items():
+        traits += profiler.of_category(table, column, levels)
     return tuple(traits)
 
 
@@ -155,7 +215,7 @@ def _description(traits: tuple[Trait, ...], cluster: int, length: int) -> str:
     if not chosen or length > _USUAL_TRAITS:
         chosen = [t for t in telling if t.used and abs(t.effects[cluster]) >= _SLIGHT]
     text = ", ".join(_phrase(trait, cluster) for trait in chosen[:length]) or "near the average"
-    means = [t.values[cluster] - t.overall for t in traits if t.used and not t.is_share]
+    means = [t.effects[cluster] for t in traits if t.used and not t.is_share]
     # Naming a few columns would suggest that the others are ordinary.
     if chosen and len(means) > length and abs(np.sign(means).sum()) == len(means):
         text = f"{'above' if means[0] > 0 else 'below'} average throughout; {text}"

@@ -13,7 +13,7 @@ from centroidal.partition.kmeans import kmeans
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed, as_random_state, check_count, check_seed
 from centroidal.tables.images import ColorSpace, Picture, read_picture, write_palette_png
-from centroidal.tables.writing import refuse_overwriting
+from centroidal.tables.replacing import refuse_overwriting
 from centroidal.workflows.quantize_colors import reduce_colors
 
 MAX_COLORS = 256

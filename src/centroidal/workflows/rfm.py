@@ -8,6 +8,7 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,24 +19,25 @@ from centroidal.runtime.checks import check_choice
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.tables.dates import parse_day
 from centroidal.tables.notes import Note
+from centroidal.tables.replacing import all_or_nothing, refuse_overwriting
 from centroidal.tables.table import GROUPING_BYTES, Table, TableError, builtin_errors, claim_name
 from centroidal.tables.typed import from_columns
 from centroidal.tables.workspace import WORK_SHARE
-from centroidal.tables.writing import all_or_nothing, refuse_overwriting, write_records
+from centroidal.tables.writing import write_records
+from centroidal.workflows.folder import RECONCILIATION
 from centroidal.workflows.model import as_table
 from centroidal.workflows.prepare import Column
 from centroidal.workflows.rfm_scores import (
     fifth,
     segment_names,
+    segments_that_fit,
     standing,
-    with_segments_for_misfits,
 )
 from centroidal.workflows.segment import segment
 from centroidal.workflows.segmentation import Segmentation
 from centroidal.workflows.transactions import Customers, Tally, summarize_customers
 from centroidal.workflows.transactions_columns import find_transaction_columns
 
-RECONCILIATION_FILE = "reconciliation.csv"
 MEASURES = ("recency", "frequency", "monetary")
 _SCORES = ("r_score", "f_score", "m_score")
 
@@ -76,9 +78,7 @@ class CustomerSegmentation(Segmentation):
 
     def save(self, folder: str | os.PathLike[str]) -> list[str]:
         """Write the files of a `Segmentation`, and reconciliation.csv."""
-        target = Path(folder, RECONCILIATION_FILE)
-        if (path := self.table.source.path) and path.exists():
-            refuse_overwriting(path, target)
+        refuse_overwriting(self.table.source.path, target := Path(folder, RECONCILIATION))
         with all_or_nothing():
             added = super().save(folder)
             write_records(target, Tally._fields, self.reconciliation)
@@ -116,7 +116,7 @@ def rfm(
     data : path, or pandas or polars DataFrame
         A row for each sale, or for each line of one. It is never changed.
     k : int or "auto"
-        An outlier gets a further segment if the name of the nearest would contradict its scores.
+        An outlier gets a segment of its own if the name of the nearest would contradict its scores.
     customer, date, amount, quantity, price, invoice : name, or position from 1
         By default each is found by its name. Give `amount`, or `quantity` and `price`.
     amount_per : {"line", "invoice"}
@@ -177,8 +177,8 @@ def rfm(
         )
     summed = from_columns(list(customers.values()), list(customers), table.source, table.space)
     summed = replace(summed, notes=tuple(notes))
-    result = segment(summed, k, columns=features, progress=progress, **options)
-    result = with_segments_for_misfits(result, standings)
+    cluster = partial(segment, summed, columns=features, progress=progress, **options)
+    result = segments_that_fit(cluster, None if k == "auto" else k, standings)
     result = result.named(segment_names(standings, result.labels, result.k))
     described = _descriptions(found, result.labels, result.k)
     result = replace(result, model=replace(result.model, descriptions=described))
@@ -238,7 +238,7 @@ def _descriptions(found: Customers, labels: Array, k: int) -> tuple[str, ...]:
     return tuple(describe(rows) if len(rows) else "empty" for rows in members)
 
 
-def _account(table: Table, columns: Mapping[str, int], found: Customers) -> list[str]:
+def _account(table: Table, columns: Mapping[str, int], found: Customers) -> list[Note]:
     """Notes on what the measures were made from, and on the rows read against those used."""
     name = {option: repr(table.names[column]) for option, column in columns.items()}
     visits = f"invoices in {name['invoice']}" if "invoice" in name else "days with a purchase"

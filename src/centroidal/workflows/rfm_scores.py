@@ -1,6 +1,7 @@
 """Where customers stand on each measure, and segments whose names say so."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -47,7 +48,19 @@ def segment_names(standings: Array, labels: Array, k: int) -> list[str]:
     return names
 
 
-def with_segments_for_misfits(result: Segmentation, standings: Array) -> Segmentation:
+def segments_that_fit(
+    cluster: Callable[[int | None], Segmentation], k: int | None, standings: Array
+) -> Segmentation:
+    """Segments for misfits count towards a given `k`, as long as they are at most half of it."""
+    first = _with_segments_for_misfits(cluster(k), standings)
+    if k is not None and first.k > k:
+        for fewer in range(k - 1, (k - 1) // 2, -1):
+            if (result := _with_segments_for_misfits(cluster(fewer), standings)).k == k:
+                return result
+    return first
+
+
+def _with_segments_for_misfits(result: Segmentation, standings: Array) -> Segmentation:
     """Start a segment for each outlier whose scores the name of its segment contradicts.
 
     An outlier's extreme value alone picks its nearest centre, so a big spender who came yesterday
@@ -88,7 +101,6 @@ def _relabelled(result: Segmentation, model: Model, labels: Array) -> Segmentati
     labels = number[labels]
     model = replace(model, centers=model.centers[order], anchor_labels=number[model.anchor_labels])
     distances, costs = model.measure(result.matrix, labels, result.table.space)
-    counted = np.where(result.fitted | is_added, labels, -1)
     note = Note(
         f"segments added to the {result.k} for customers with an extreme value, whom the name of "
         f"the nearest one would contradict: {k - result.k}"
@@ -99,7 +111,7 @@ def _relabelled(result: Segmentation, model: Model, labels: Array) -> Segmentati
         distances=distances,
         sizes=cluster_sizes(labels, k),
         cluster_inertia=np.bincount(labels + 1, costs * result.fitted, k + 1)[1:],
-        profile=profile(result.table, result.prepared, counted, k),
+        profile=profile(result.table, result.prepared, labels, result.fitted | is_added, k),
         notes=(*result.notes, note),
         model=model,
     )

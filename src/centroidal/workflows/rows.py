@@ -11,17 +11,26 @@ from centroidal.runtime.arrays import Array
 from centroidal.tables.table import Table
 from centroidal.tables.workspace import Workspace, count, total
 from centroidal.tables.writing import write_csv
-from centroidal.workflows.features import Feature, as_matrix
+from centroidal.workflows.features import Feature
+from centroidal.workflows.globe import Globe
 
 
 @dataclass(frozen=True, eq=False)
 class PreparedRows:
     features: tuple[Feature, ...]
+    globes: tuple[Globe, ...]
     values: tuple[Array, ...]  # each feature as read, with NaN for gaps
     missing: str
-    matrix: Array
+    matrix: Array  # a column for each feature, then the third axis of each globe
     dropped: Array  # masks over the rows
     outliers: Array
+
+    def in_original_units(self, points: Array) -> Array:
+        """Prepared `points`, with a column for each feature."""
+        columns = [f.restore(column) for f, column in zip(self.features, points.T, strict=False)]
+        for globe, axes in globe_axes(self.globes, len(columns)):
+            columns[globe.north], columns[globe.east] = globe.degrees(points[:, axes])
+        return np.column_stack(columns)
 
     @property
     def why_dropped(self) -> str:
@@ -43,6 +52,10 @@ class PreparedRows:
                 gaps.append((what, feature.column, rows[~dropped[rows]]))
             rows = np.flatnonzero(feature.is_outlier(values[block]))
             extremes.append(("outlier", feature.column, rows[~dropped[rows]]))
+        for globe in self.globes:
+            rows = np.flatnonzero(globe.is_outlier([values[block] for values in self.values]))
+            pair = (self.features[index].column for index in (globe.north, globe.east))
+            extremes.append(("outlier", " and ".join(pair), rows[~dropped[rows]]))
         return sorted(gaps, key=lambda remark: remark[0]) + extremes
 
 
@@ -52,17 +65,36 @@ def dropped_rows(values: Sequence[Array], missing: str, space: Workspace) -> Arr
     return space.map(lambda *parts: reduce(combine, map(np.isnan, parts)), *values)
 
 
+def globe_axes(globes: Sequence[Globe], n_features: int) -> list[tuple[Globe, list[int]]]:
+    """Each globe with its three columns of the matrix."""
+    return [(g, [g.north, g.east, up]) for up, g in enumerate(globes, start=n_features)]
+
+
 def prepare_rows(
-    features: Sequence[Feature], values: Sequence[Array], missing: str, space: Workspace
+    features: Sequence[Feature],
+    globes: Sequence[Globe],
+    values: Sequence[Array],
+    missing: str,
+    space: Workspace,
 ) -> PreparedRows:
     def is_outlier(dropped: Array, *parts: Array) -> Array:
-        return np.asarray(
-            reduce(np.logical_or, map(Feature.is_outlier, features, parts)) & ~dropped
-        )
+        masks = [*map(Feature.is_outlier, features, parts), *(g.is_outlier(parts) for g in globes)]
+        return np.asarray(reduce(np.logical_or, masks) & ~dropped)
 
     dropped = dropped_rows(values, missing, space)
-    outliers, matrix = space.map(is_outlier, dropped, *values), as_matrix(features, values, space)
-    return PreparedRows(tuple(features), tuple(values), missing, matrix, dropped, outliers)
+    outliers = space.map(is_outlier, dropped, *values)
+    matrix = space.empty((len(dropped), len(features) + len(globes)))
+    # In blocks that stay in the cache.
+    for rows in space.spans(len(matrix), 3 * matrix[0].nbytes, most=8192):
+        block = np.empty(matrix[rows].shape[::-1])
+        for column, feature, cells in zip(block, features, values, strict=False):
+            column[:] = feature.apply(cells[rows])
+        for globe, axes in globe_axes(globes, len(features)):
+            block[axes] = globe.points(*block[axes[:2]]).T
+        matrix[rows] = block.T
+    return PreparedRows(
+        tuple(features), tuple(globes), tuple(values), missing, matrix, dropped, outliers
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,13 +10,16 @@ import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import MemoryLimit
+from centroidal.tables.notes import Note
 from centroidal.tables.table import builtin_errors
 from centroidal.tables.workspace import Workspace, blocks, total
+from centroidal.workflows.globe import arc, chord, whole_map
 from centroidal.workflows.methods import Grouping, Method
 from centroidal.workflows.model import Model, as_table, spans_to_label
 from centroidal.workflows.placement import check_room, check_scheduler, group_within
 from centroidal.workflows.prepare import prepare
 from centroidal.workflows.profile import describe, profile
+from centroidal.workflows.roles import find_one_column
 from centroidal.workflows.rows import PreparedRows, cluster_sizes
 from centroidal.workflows.scheduler import connected
 from centroidal.workflows.segmentation import Segmentation
@@ -31,6 +34,8 @@ def segment(
     *,
     columns: Columns = None,
     ignore: Columns = None,
+    show: Columns = None,
+    label: str | int | None = None,
     scale: str = "auto",
     missing: str = "median",
     keep_outliers: bool = False,
@@ -63,11 +68,15 @@ def segment(
         Where "auto" finds no natural clusters, it gives the most useful segmentation and says so.
     columns, ignore : list of names, or of positions from 1
         Use only these, or all but these. A text column in `columns` is one-hot encoded.
+    show : list of names, or of positions from 1
+        Text columns whose values may be sent on, although they may name people.
+    label : name, or position from 1
+        The column that names the rows in the report.
     scale : {"auto", "standard", "log", "minmax", "none"}
         "auto" standardises, after a log for strongly skewed non-negative columns.
     missing : {"median", "zero", "drop"}
     keep_outliers : bool
-        Treat rows with extreme values like any other.
+        Treat rows with extreme values, and codes such as 999, like any other.
     method : {"kmeans", "kmedoids", "hierarchical", "dbscan"}
     metric, p, max_clusters, trim, linkage, threshold, eps, min_samples, random_state
         The method's options, as on the command line.
@@ -113,10 +122,13 @@ def segment(
     )
     check_room(chosen, table.n_rows, 1, table.space)
     progress("preparing")
+    label_column = None if label is None else find_one_column(table.names, "label", label)
     prepared = prepare(
         table,
         columns=_as_requests(columns),
         ignore=_as_requests(ignore),
+        show=_as_requests(show),
+        label=label_column,
         decimal=decimal,
         scale=scale,
         missing=missing,
@@ -131,7 +143,13 @@ def segment(
     cluster = nullcontext() if scheduler is None else connected(scheduler)
     with cluster as client, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        grouping, sampling = group_within(matrix, chosen, space, client)
+        is_map = whole_map(rows.globes, len(rows.features), metric) is not None
+        grouping, sampling = group_within(
+            matrix, _in_chords(chosen) if is_map else chosen, space, client
+        )
+    settings = dict(grouping.settings)
+    if is_map and "eps" in settings:
+        settings["eps"] = chosen.eps or float(arc(grouping.reach))
 
     progress("describing")
     labels, model = _numbered_by_size(rows, fitted, matrix, grouping, chosen, space)
@@ -140,7 +158,7 @@ def segment(
     distances, costs = model.measure(rows.matrix, labels, space)
     sizes = cluster_sizes(labels, count)
     counted = space.map(lambda own, used: np.where(used, own, -1), labels, fitted)
-    traits = profile(table, prepared, counted, count)
+    traits = profile(table, prepared, labels, fitted, count)
     return Segmentation(
         table=table,
         rows=rows,
@@ -154,7 +172,7 @@ def segment(
         cluster_inertia=_sums(counted, costs, count),
         profile=traits,
         method=chosen,
-        settings=dict(grouping.settings),
+        settings=settings,
         choice=grouping.choice,
         inertia_history=grouping.inertia_history,
         linkage_matrix=grouping.linkage_matrix,
@@ -162,9 +180,10 @@ def segment(
         notes=(
             *table.notes,
             *prepared.notes,
-            *sampling,
-            *(str(warning.message) for warning in caught),
+            *map(Note, sampling),
+            *(Note(str(warning.message)) for warning in caught),
         ),
+        label_column=label_column,
         model=replace(model, decimal=decimal, descriptions=describe(traits, sizes)),
     )
 
@@ -173,6 +192,13 @@ def _as_requests(columns: Columns) -> list[str]:
     if columns is None:
         return []
     return [str(columns)] if isinstance(columns, str | int) else list(map(str, columns))
+
+
+def _in_chords(method: Method) -> Method:
+    """People measure over the ground. Ward's heights are not distances, and stay as they are."""
+    if method.threshold and method.linkage_name != "ward":
+        return replace(method, threshold=chord(method.threshold))
+    return replace(method, eps=chord(method.eps)) if method.eps else method
 
 
 def _rows_to_fit(rows: PreparedRows, method: Method, space: Workspace) -> Array:
@@ -225,6 +251,7 @@ def _numbered_by_size(
         centers = centers * np.where(lengths, lengths, 1)[:, None]
     model = Model(
         features=rows.features,
+        globes=rows.globes,
         missing=rows.missing,
         decimal=None,
         method=method.name,

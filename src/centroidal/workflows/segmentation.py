@@ -1,5 +1,6 @@
 """The record of a segmented table, and the files that it is saved as."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,18 +12,18 @@ import numpy as np
 
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.runtime.arrays import Array
+from centroidal.tables.notes import Note
+from centroidal.tables.replacing import all_or_nothing, discard, refuse_overwriting
 from centroidal.tables.table import claim_name
 from centroidal.tables.workspace import count
-from centroidal.tables.writing import all_or_nothing, refuse_overwriting, write_records
+from centroidal.tables.writing import write_records
+from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, leftovers
 from centroidal.workflows.methods import Method
 from centroidal.workflows.model import Model
-from centroidal.workflows.model_file import rows_file
 from centroidal.workflows.prepare import Column, Prepared
 from centroidal.workflows.profile import Trait
 from centroidal.workflows.rows import Labelled
 
-FILES = ("labels.csv", "clusters.csv", "model.json")
-ROWS_FILE = rows_file(Path(FILES[-1])).name
 _MOST_SHOWN = 30  # clusters, in a summary
 
 
@@ -36,13 +37,14 @@ class Segmentation(Labelled):
         In the table's order. A row in no cluster has -1 and NaN. Beyond `memory_limit`, these and
         the other arrays over the rows are mapped from scratch files.
     sizes, cluster_inertia : ndarray of shape (k,)
-        Outliers count in the sizes, but not in the inertia, the centres or the profile.
+        Outliers count in the sizes and the profile, but not in the inertia or the centres.
     descriptions, names : tuple of str
         What sets each cluster apart, and the names given with `named`, if any.
     profile : tuple of Trait
         The clusters' means and shares, in the table's units.
     matrix, prepared_centers, feature_names
-        The prepared rows, the centres among them, and the names of their columns.
+        The prepared rows, the centres among them, and the names of their columns. Each pair of
+        latitude and longitude adds an unnamed last column: the globe's third axis.
     centers : ndarray of shape (k, n_features)
         The centres, taken back to the table's units.
     fitted : ndarray of bool
@@ -71,7 +73,8 @@ class Segmentation(Labelled):
     inertia_history: Array | None
     linkage_matrix: Array | None
     neighbor_distances: Array | None
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
+    label_column: int | None  # whose cells name the rows in the report
     model: Model
 
     @property
@@ -133,9 +136,19 @@ class Segmentation(Labelled):
         lines += [f"{_rows(n)} in no cluster ({why})." for why, n in self.left_out.items()]
         if n_outliers := int(np.count_nonzero(self.outliers)):
             apart = not count(np.logical_and, self.fitted, self.outliers)
-            kept = ", and kept out of the centres and the profile" if apart else ""
+            kept = ", and kept out of the fit" if apart else ""
             lines.append(f"{_rows(n_outliers)} with an extreme value: noted as outlier{kept}.")
         return [*lines, self.choice.verdict] if self.choice else lines
+
+    @property
+    def withheld(self) -> list[str]:
+        """The text columns that may name people, and whose values only labels.csv holds."""
+        return [column.name for column in self.columns if column.is_withheld]
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells a report of this result from one of another."""
+        return hashlib.sha256(repr(self.clusters()).encode()).hexdigest()[:16]
 
     def named(self, names: Sequence[str]) -> Self:
         """A copy whose clusters have these names, in the saved files too."""
@@ -165,17 +178,22 @@ class Segmentation(Labelled):
         return columns
 
     def save(self, folder: str | os.PathLike[str]) -> list[str]:
-        """Write labels.csv, clusters.csv and model.json; return the columns added to the first."""
-        labels, clusters, model = targets = [Path(folder, name) for name in FILES]
-        if (path := self.table.source.path) and path.exists():
-            for target in (*targets, rows_file(model)):
-                refuse_overwriting(path, target)
+        """Write labels.csv, clusters.csv and model.json; return the columns added to the first.
+
+        What else an earlier run left in the folder is removed, since it would not match them.
+        """
+        labels, clusters, model = (Path(folder, name) for name in (LABELS, CLUSTERS, MODEL))
+        stale = list(leftovers(Path(folder), self.fingerprint))
+        for target in (labels, clusters, model, Path(folder, MODEL_ROWS), *stale):
+            refuse_overwriting(self.table.source.path, target)
         columns = self.clusters()
         rows = [[_cell(value) for value in row] for row in zip(*columns.values(), strict=True)]
         with all_or_nothing():
             added = self.write_labels(labels)
             write_records(clusters, list(columns), rows)
             self.model.save(model)
+            for path in stale:
+                discard(path)
         return added
 
     def overview(self) -> list[list[str]]:
@@ -202,9 +220,13 @@ class Segmentation(Labelled):
         cut = f" (the largest {_MOST_SHOWN} are shown)" if self.k > _MOST_SHOWN else ""
         return f"{self.source}: {_rows(len(self.labels))}, k={self.k}{cut}"
 
+    def _remarks(self) -> list[str]:
+        withheld = f"Withheld, as they may name people, until you pass show={self.withheld}."
+        return [*self.notes, *self.findings, *[withheld] * bool(self.withheld)]
+
     def __repr__(self) -> str:
         clusters = ["{:>3} {:>9} {:>6}  {}".format(*row) for row in self.overview()]
-        return "\n".join([self._headline(), *self.notes, *self.findings, *clusters])
+        return "\n".join([self._headline(), *self._remarks(), *clusters])
 
     def _repr_html_(self) -> str:
         roles = [
@@ -212,7 +234,7 @@ class Segmentation(Labelled):
         ]
         return (
             f"<div><p><b>{escape(self._headline())}</b></p>"
-            + "".join(f"<p>{escape(line)}</p>" for line in (*self.notes, *self.findings))
+            + "".join(f"<p>{escape(line)}</p>" for line in self._remarks())
             + _html_table([["cluster", "rows", "share", "description"], *self.overview()])
             + _html_table(self.profile_grid())
             + _html_table([["column", "role", "reason", "treatment"], *roles])

@@ -8,6 +8,7 @@ import numpy as np
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
 from centroidal.workflows.methods import Method, group_rows
+from centroidal.workflows.rows import cluster_sizes
 from centroidal.workflows.segmentation import Segmentation
 
 _SHARE = 2 / 3  # about the distinct rows of a bootstrap sample
@@ -40,6 +41,9 @@ def measure_stability(result: Segmentation) -> Stability:
     work = size * result.matrix.shape[1] * (_LEAST_ROUNDS if by_density else k)
     n_rounds = int(np.clip(_BUDGET // work, _LEAST_ROUNDS, _MOST_ROUNDS))
 
+    # A segment of outliers alone cannot come back from the fitted rows.
+    kept = result.table.space.select(result.labels, result.fitted)
+    n_fitted = int(np.count_nonzero(cluster_sizes(kept, k)))
     random = np.random.default_rng(method.seed)
     totals, counts = np.zeros(k), np.zeros(k)
     for _ in range(n_rounds):
@@ -49,7 +53,7 @@ def measure_stability(result: Segmentation) -> Stability:
             found = _dense_groups(points, result)
         else:
             seed = int(random.integers(2**31))
-            found = _groups(points, replace(method, k=k, threshold=None, seed=seed))
+            found = _groups(points, replace(method, k=n_fitted, threshold=None, seed=seed))
         seen = np.bincount(labels + 1, minlength=k + 1)[1:] >= _LEAST_MEMBERS
         totals += seen * best_overlaps(labels, found, k)
         counts += seen
@@ -79,7 +83,7 @@ def _dense_groups(points: Array, result: Segmentation) -> Array:
     method, min_samples = result.method, min(int(result.settings["min_samples"]), len(points))
     core_share = len(result.model.anchors) / np.count_nonzero(result.fitted)
     wider = np.quantile(core_distances(points, min_samples, method), core_share)
-    eps = max(float(result.settings["eps"]), float(wider))
+    eps = max(result.model.reach, float(wider))
     return dbscan(points, eps, min_samples=min_samples, metric=method.metric, p=method.p).labels
 
 

@@ -50,7 +50,7 @@ class Customers:
     monetary: Array
     as_of: date
     reconciliation: tuple[Tally, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def summarize_customers(
@@ -76,6 +76,9 @@ def summarize_customers(
         _, invoice, has_invoice = _read_ids(table, columns["invoice"])
         visits = np.where(has_invoice, date.max.toordinal() + 1 + invoice, days)
     visits = customer.astype(np.int64) << 32 | visits
+    if "amount" in columns and amount_per is None:
+        amounts[copies := list(table.merged_copies.get(columns["amount"], ()))] = 0
+        money_notes += [Note("an amount merged over several rows counts once")] * bool(copies)
     money_notes += _count_totals_once(table, columns, amount_per, visits, has_invoice, amounts)
 
     used = np.ones(table.n_rows, bool)
@@ -146,9 +149,9 @@ def _evened(text: str) -> str:
     return _PADDING.sub("", single_spaced(text))
 
 
-def _read_days(table: Table, column: int, order: str | None) -> tuple[Array, list[str]]:
+def _read_days(table: Table, column: int, order: str | None) -> tuple[Array, list[Note]]:
     dates = read_dates(table, column, order)
-    notes: list[str] = [dates.assumption] if dates.assumption else []
+    notes: list[Note] = [dates.assumption] if dates.assumption else []
     if len(dates.unreadable_rows):
         notes.append(_strays(table, column, dates.unreadable_rows, "date"))
     return dates.days, notes
@@ -190,7 +193,7 @@ def _calendar(
 
 def _read_money(
     table: Table, columns: Mapping[str, int], decimal: str | None
-) -> tuple[Array, Array, list[str]]:
+) -> tuple[Array, Array, list[Note]]:
     """Each row's amount, whether it is a purchase, and notes."""
     numbers, notes, values = read_numbers(table, decimal), [], []
     for option in ("amount",) if "amount" in columns else ("quantity", "price"):
@@ -230,7 +233,7 @@ def _count_totals_once(
     visits: Array,
     has_invoice: Array,
     amounts: Array,
-) -> list[str]:
+) -> list[Note]:
     """Zero the `amounts` that repeat their invoice's total, and give a note. Raises if in doubt."""
     applies = "amount" in columns and "invoice" in columns
     if amount_per == "invoice" and not applies:
