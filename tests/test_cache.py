@@ -47,3 +47,45 @@ def test_runs_from_a_zip_file(run_python, installed, tmp_path):
 def test_a_disabled_compiler_is_named(run_python):
     with pytest.raises(AssertionError, match=r"ImportError: .*Unset NUMBA_DISABLE_JIT"):
         run_python(SCAN.format(""), NUMBA_DISABLE_JIT="1")
+
+
+KERNELS = """
+from typing import NamedTuple
+from centroidal.runtime.jit import generic, inline, kernel, overrides
+STEP = 1
+class Base(NamedTuple):
+    x: int
+class Other(Base):
+    pass
+@generic
+def read(pair): return pair.x
+@overrides(read, Other)
+def _read(pair): return pair.x + 100
+@inline
+def callee(x): return x + STEP
+@kernel
+def caller(pair): return callee(read(pair))
+@kernel
+def bystander(pair): return 2 * pair.x
+"""
+CALLS = """
+    from edited import *
+    from centroidal.runtime.jit import announce_compiling
+    for function, pair in (caller, Base(1)), (caller, Other(1)), (bystander, Base(1)):
+        with announce_compiling(lambda: print(end="new:")):
+            print(function(pair))
+"""
+
+
+def test_an_edit_recompiles_the_callers_and_nothing_else(run_python, tmp_path):
+    source = KERNELS
+    for old, new, printed in [
+        ("", "", "new:2 new:102 new:2"),
+        ("STEP = 1", "# A comment.\nSTEP = 3", "new:4 new:104 2"),
+        ("x + STEP", "x - STEP", "new:-2 new:98 2"),
+        ("+ 100", "+ 20", "-2 new:18 2"),
+    ]:
+        (tmp_path / "edited.py").write_text(source := source.replace(old, new))
+        settings = {"PYTHONPATH": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
+        assert run_python(CALLS, **settings).split() == printed.split()
+    assert len(list(tmp_path.rglob("*.nbc"))) == 3

@@ -17,23 +17,7 @@ from typing import Any
 import numba
 from numba.core import caching, config, serialize
 
-_PACKAGE = Path(__file__).parent.parent
-
-
-def _hash_sources() -> str | None:
-    """Hash every subpackage that holds a kernel: its callees and constants are compiled in."""
-    if not Path(__file__).with_suffix(".py").is_file():  # Zipped or frozen: nothing to key on.
-        return None
-    digest = hashlib.sha256()
-    for folder in sorted(path for path in _PACKAGE.iterdir() if path.is_dir()):
-        texts = [path.read_bytes() for path in sorted(folder.rglob("*.py"))]
-        if any(b"@kernel" in text for text in texts):
-            digest.update(b"".join(texts))
-    return digest.hexdigest()[:16]
-
-
-# Taken at import: by a kernel's first call, an upgrade may have replaced the loaded files.
-_SOURCES = _hash_sources()
+from centroidal.runtime.fingerprint import COMPILER_SOURCES, fingerprint
 
 
 class KernelCache(caching.NullCache):
@@ -43,7 +27,7 @@ class KernelCache(caching.NullCache):
 
     @functools.cached_property
     def _store(self) -> Any:
-        if _SOURCES is None:
+        if not COMPILER_SOURCES:  # Zipped or frozen: nothing to key on.
             return None
         try:
             return caching.CompileResultCacheImpl(self._function)
@@ -55,7 +39,7 @@ class KernelCache(caching.NullCache):
         key = repr((signature, codegen.magic_tuple(), debugging, numba.__version__, sys.version))
         variant = hashlib.sha256(key.encode()).hexdigest()[:16]
         folder = Path(self._store.locator.get_cache_path())
-        return folder / f"{self._name}-{_SOURCES}-{variant}.nbc"
+        return folder / f"{self._name}-{variant}-{fingerprint(self._function, signature)}.nbc"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         if self._store is None:
@@ -77,6 +61,6 @@ class KernelCache(caching.NullCache):
                 draft.replace(path)
             finally:
                 draft.unlink(missing_ok=True)
-            for entry in path.parent.glob(f"{self._name}-*.nbc"):
-                if f"-{_SOURCES}-" not in entry.name:
+            for entry in path.parent.glob(f"{path.stem.rpartition('-')[0]}-*.nbc"):
+                if entry != path:
                     entry.unlink()

@@ -10,6 +10,7 @@ from numba.core import event
 from numba.extending import overload
 
 from centroidal.runtime.cache import KernelCache
+from centroidal.runtime.fingerprint import VERSIONS
 from centroidal.runtime.inlining import InliningCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -57,12 +58,9 @@ class Pinned:
         return self.call(*arguments)
 
 
-_VERSIONS: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
-
-
 def generic(function: Function) -> Function:
     """Like `inline`, but the class of the first argument, a named tuple, may override it."""
-    versions = _VERSIONS[function] = {tuple: function}
+    versions = VERSIONS[function] = {tuple: function}
 
     def choose(*arguments: Any) -> Callable[..., Any]:
         return next(
@@ -77,7 +75,7 @@ def overrides(function: Callable[..., Any], *kinds: type) -> Callable[[Function]
     """Make this the version of a `generic` function for these classes and their subclasses."""
 
     def register(version: Function) -> Function:
-        _VERSIONS[function].update(dict.fromkeys(kinds, version))
+        VERSIONS[function].update(dict.fromkeys(kinds, version))
         return version
 
     return register
