@@ -18,6 +18,8 @@ import pytest
 
 from centroidal import load, segment
 from centroidal.cli import main, results
+from centroidal.runtime import memory
+from centroidal.sources import matrices
 from centroidal.tables.reading import read_table
 from centroidal.workflows import scheduler
 
@@ -69,11 +71,10 @@ def test_a_limit_changes_nothing_but_where_the_rows_are(large, frame):
     assert streamed.model.features == whole.model.features
     assert np.array_equal(streamed.matrix, whole.matrix)
     assert np.array_equal(streamed.labels, whole.labels)
-    np.testing.assert_allclose(streamed.centers, whole.centers, atol=1e-9)
+    assert np.array_equal(streamed.centers, whole.centers)
     assert streamed.descriptions == whole.descriptions
     assert streamed.findings == whole.findings
-    (extra,) = set(streamed.notes) - set(whole.notes)
-    assert "weighted sample" in extra
+    assert streamed.notes == whole.notes
 
     assert streamed.columns[0].detail == "a running number"
     assert (streamed.labels[70_000], streamed.outliers.sum()) == (-1, 1)
@@ -93,7 +94,8 @@ def test_a_limit_changes_nothing_but_where_the_rows_are(large, frame):
     assert written("large-predicted")["labels.csv"] == written("whole")["labels.csv"]
 
 
-def test_the_command_streams_a_folder_of_parquet(frame, scratch, capsys):
+def test_the_command_streams_a_folder_of_parquet(frame, scratch, capsys, monkeypatch):
+    monkeypatch.setattr(matrices, "MOST_WHOLE_ROWS", N_ROWS // 2)
     Path("parts").mkdir()
     for number, start in enumerate(range(0, N_ROWS, 12_000)):
         frame[start : start + 12_000].to_parquet(f"parts/part.{number}.parquet", index=False)
@@ -111,6 +113,16 @@ def test_the_command_streams_a_folder_of_parquet(frame, scratch, capsys):
     del whole
     gc.collect()
     assert not list(scratch.iterdir())
+
+
+def test_the_command_writes_the_same_whatever_is_free(monkeypatch):
+    np.save("rows.npy", np.random.default_rng(0).random((600_000, 2)))
+    command = ["cluster", "rows.npy", "--max-clusters", "5"]
+    assert main(command) == 0
+    roomy = written("rows-clusters")
+    monkeypatch.setattr(memory, "available_memory", lambda: 2**26)
+    assert main(command) == 0
+    assert written("rows-clusters") == roomy
 
 
 def test_an_array_is_read_in_parts():

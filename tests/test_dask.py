@@ -100,6 +100,78 @@ def check_frames_of_unknown_length():
         model.fit(lazy.assign(city="北京"))
 
 
+def people(n=3000):
+    random = np.random.default_rng(3)
+    table = pd.DataFrame(random.permutation(blobs(n, 2, 3, 9.0)), columns=["x", "y"])
+    return table.assign(id=random.permutation(n), w=np.exp(table.x / 4), town="北京")
+
+
+def merged():
+    table = people()
+    weights = table[["id", "w"]].sort_values("id", ignore_index=True)
+    return dd.from_pandas(table.drop(columns="w"), 6).merge(dd.from_pandas(weights, 5), on="id")
+
+
+def parquet(folder):
+    dd.from_pandas(people(), 8).to_parquet(folder, write_index=False)
+    return dd.read_parquet(folder)
+
+
+def assert_labelled(labelled, model):
+    found = labelled.compute()
+    assert found.label.dtype == np.int32
+    np.testing.assert_array_equal(found.label, model.predict(found[["x", "y"]]))
+
+
+def check_that_rows_keep_their_weights_and_labels(folder):
+    plain, start = dd.from_pandas(people(), 6), people()[["x", "y"]].to_numpy()[:3]
+    for frame in (
+        merged(),
+        plain.groupby("id")[["x", "y", "w"]].mean(split_out=4),
+        plain[plain.index.to_series() > 1200].shuffle("id").clear_divisions(),
+        plain[plain.index.to_series() > 1200],
+        parquet(folder),
+    ):
+        rows, whole = frame[["x", "y"]], frame.compute()
+        model = KMeans(3, init=start).fit(rows, sample_weight=frame.w)
+        wanted = KMeans(3, init=start).fit(whole[["x", "y"]], sample_weight=whole.w)
+        np.testing.assert_allclose(model.cluster_centers_, wanted.cluster_centers_, 1e-9)
+        assert model.score(rows, sample_weight=frame.w) == pytest.approx(-wanted.inertia_, 1e-9)
+        assert model.labels_.shape == (len(whole),)
+        assert sorted(model.labels_.compute()) == sorted(wanted.labels_)
+        assert_labelled(frame.assign(label=model.labels_), model)
+        assert_labelled(frame.assign(label=model.predict(rows))[["label", "x", "y"]], model)
+
+
+def check_that_masks_are_refused():
+    hidden = np.ma.masked_array(X)
+    hidden[8123, 3] = np.ma.masked
+    fitted = KMeans(6, **START).fit(X)
+    for rows, weights, name in (
+        (uneven(hidden), None, "X"),
+        (uneven(X), da.from_array(abs(hidden[:, 3]), 777), "sample_weight"),
+        (uneven(X), abs(hidden[:, 3]), "sample_weight"),
+    ):
+        for action in (KMeans(3).fit, fitted.score):
+            with pytest.raises(ValueError, match=f"{name} has masked"):
+                action(rows, sample_weight=weights)
+    with pytest.raises(ValueError, match="X has masked"):
+        fitted.predict(uneven(hidden)).compute()
+
+
+def check_that_two_runs_of_a_shuffle_are_not_matched():
+    frame = merged()
+    with pytest.raises(ValueError, match="do not share their shuffle"):
+        kmeans(frame[["x", "y"]].to_dask_array(), 3, sample_weight=frame.w.to_dask_array())
+    with pytest.raises(ValueError, match="do not share their shuffle"):
+        frame.assign(label=kmeans(frame[["x", "y"]].persist(), 3).labels)
+    both = frame[["x", "y", "w"]].to_dask_array()
+    start, whole = people()[["x", "y"]].to_numpy()[:3], people()
+    assert kmeans(both[:, :2], 3, init=start, sample_weight=both[:, 2]).inertia == pytest.approx(
+        kmeans(whole[["x", "y"]], 3, init=start, sample_weight=whole.w).inertia, 1e-9
+    )
+
+
 def check_refusals():
     spoilt = X.copy()
     spoilt[8123, 3] = np.nan
@@ -159,7 +231,7 @@ def check_that_nothing_is_left(client):
     np.testing.assert_array_equal(result.labels.compute(), result.predict(X))
 
 
-def test_on_a_cluster(client, cluster, monkeypatch):
+def test_on_a_cluster(client, cluster, monkeypatch, tmp_path):
     """One test, since each process of a parallel run would start and compile its own cluster."""
     check_uneven_partitions_and_weights()
     caches = client.run(os.getenv, "NUMBA_CACHE_DIR").values()
@@ -170,6 +242,9 @@ def test_on_a_cluster(client, cluster, monkeypatch):
     check_losing_a_worker(client, monkeypatch)
     check_that_nothing_is_left(client)
     check_refusals()
+    check_that_rows_keep_their_weights_and_labels(tmp_path)
+    check_that_masks_are_refused()
+    check_that_two_runs_of_a_shuffle_are_not_matched()
 
 
 def test_without_a_client_the_rows_are_clustered_here():
@@ -177,6 +252,46 @@ def test_without_a_client_the_rows_are_clustered_here():
     check_frames_of_unknown_length()
     check_refusals()
     assert_same(kmeans(uneven(X), 6, **START, memory_limit="200kB"), kmeans(X, 6, **START))
+
+
+def test_without_a_client_rows_keep_their_weights_and_labels(tmp_path):
+    check_that_rows_keep_their_weights_and_labels(tmp_path)
+    check_that_masks_are_refused()
+    check_that_two_runs_of_a_shuffle_are_not_matched()
+
+
+def test_without_a_client_a_fit_computes_its_rows_once():
+    calls = []
+
+    def stirred(part):
+        calls.append(len(part))
+        return part.sample(frac=1).reset_index(drop=True)
+
+    table = people().drop(columns="town")
+    frame = dd.from_pandas(table, 4).map_partitions(stirred, meta=table[:0]).clear_divisions()
+    start = table[["x", "y"]].to_numpy()[:3]
+    result = kmeans(frame[["x", "y"]], 3, init=start, sample_weight=frame.w, memory_limit="70kB")
+    assert calls == [750] * 4
+    wanted = kmeans(table[["x", "y"]], 3, init=start, sample_weight=table.w)
+    assert result.inertia == pytest.approx(wanted.inertia, 1e-9)
+    assert_labelled(frame.assign(label=result.labels), result)
+
+
+def test_labels_are_assigned_to_frames_that_are_not_x_itself(tmp_path):
+    frame, columns = parquet(tmp_path), ["x", "y"]
+    model = KMeans(3).fit(dd.read_parquet(tmp_path, columns=columns))
+    assert_labelled(frame.assign(label=model.labels_), model)
+    np.testing.assert_array_equal(people().assign(label=model.labels_).label, model.labels_)
+    frame = dd.from_pandas(people(), 5)
+    model.fit(frame[columns].persist())
+    assert_labelled(frame.assign(label=model.labels_), model)
+    with pytest.raises(ValueError, match="different partitions"):
+        frame.repartition(npartitions=2).assign(label=model.labels_)
+    frame = merged()
+    frame["label"] = model.fit_predict((frame[columns] - frame[columns].mean()) / 2)
+    found = frame.compute()
+    scaled = (found[columns] - found[columns].mean()) / 2
+    np.testing.assert_array_equal(found.label, model.predict(scaled))
 
 
 def test_a_pickled_model_holds_no_rows():

@@ -15,7 +15,7 @@ from centroidal import KMeans, choose_k, kmeans
 from centroidal.geometry.checking import EUCLIDEAN
 from centroidal.runtime import memory
 from centroidal.runtime.threads import Team
-from centroidal.sources import store
+from centroidal.sources import matrices, placing, store
 from centroidal.sources.block import Block, Step
 from centroidal.sources.placing import place
 from centroidal.sources.store import Store
@@ -23,6 +23,19 @@ from centroidal.sources.stream import Stream
 from centroidal.tables.workspace import Workspace
 
 TINY = "200kB"  # Blocks have 1,024 rows, and all but the first few live in the file.
+
+
+@pytest.fixture
+def summarized(monkeypatch):
+    """Rows count as very many from 50,000 on, and their blocks are small."""
+    monkeypatch.setattr(matrices, "MOST_WHOLE_ROWS", 50_000)
+    monkeypatch.setattr(placing, "_NOMINAL_LIMIT", 4_000_000)
+
+
+def whole_fit(function, X, *arguments, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(matrices, "MOST_WHOLE_ROWS", len(X))
+        return function(X, *arguments, **options)
 
 
 def blobs(n, d, k, spread=4.0, dtype=np.float64, seed=0):
@@ -107,15 +120,17 @@ def test_other_layouts_stream_without_a_whole_copy(tmp_path, convert):
 
 
 @pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.usefixtures("summarized")
 def test_the_default_fit_is_as_good_as_in_memory(shuffled):
     X = blobs(150_000, 6, 30, 3.0, np.float32)
     X = np.random.default_rng(0).permutation(X) if shuffled else X
     streamed = kmeans(X, 30, random_state=0, memory_limit="4MB")
-    assert streamed.inertia <= 1.01 * kmeans(X, 30, random_state=0).inertia
+    assert streamed.inertia <= 1.01 * whole_fit(kmeans, X, 30, random_state=0).inertia
     np.testing.assert_array_equal(streamed.labels, streamed.predict(X, memory_limit="1GB"))
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.usefixtures("summarized")
 def test_rare_rows_survive_the_summary_even_behind_farther_ones(seed):
     X = blobs(200_000, 2, 3, 30.0, seed=seed)
     X[[17, 90_000, 150_000, 150_001]] = [[1e12, 0], [0, 1e8], [1e4, 1e4], [1e4 + 1, 1e4]]
@@ -124,12 +139,13 @@ def test_rare_rows_survive_the_summary_even_behind_farther_ones(seed):
     assert result.inertia < 2.02 * len(X)
 
 
+@pytest.mark.usefixtures("summarized")
 def test_a_few_rows_may_hold_all_the_weight():
     X, weights = blobs(100_000, 2, 4, 30.0), np.ones(100_000)
     weights[5] = 1e15
     options = {"sample_weight": weights, "random_state": 0}
     assert kmeans(X, 4, memory_limit="2MB", **options).inertia == pytest.approx(
-        kmeans(X, 4, **options).inertia, 0.01
+        whole_fit(kmeans, X, 4, **options).inertia, 0.01
     )
     weights[2:] = 0
     with pytest.warns(UserWarning, match="distinct clusters"):
@@ -145,22 +161,26 @@ def test_a_few_rows_may_hold_all_the_weight():
         {"metric": "cosine"},
     ],
 )
+@pytest.mark.usefixtures("summarized")
 def test_seedings_and_searches_work_on_the_summary(options):
     X = blobs(90_000, 5, 4, 10.0)
     streamed = kmeans(X, 4, random_state=0, memory_limit="2MB", **options)
-    assert streamed.inertia == pytest.approx(kmeans(X, 4, random_state=0, **options).inertia, 0.01)
+    assert streamed.inertia == pytest.approx(
+        whole_fit(kmeans, X, 4, random_state=0, **options).inertia, 0.01
+    )
 
 
+@pytest.mark.usefixtures("summarized")
 def test_k_is_chosen_as_in_memory():
     X = blobs(90_000, 5, 4, 10.0)
-    streamed, whole = choose_k(X, 6, memory_limit="2MB"), choose_k(X, 6)
+    streamed, whole = choose_k(X, 6, memory_limit="2MB"), whole_fit(choose_k, X, 6)
     assert streamed.k == whole.k == 4
     for column in ("sse", "calinski_harabasz"):
         np.testing.assert_allclose(streamed.table[column][:4], whole.table[column][:4], 0.03)
     assert len(kmeans(X, "auto", max_clusters=6, memory_limit="2MB").cluster_centers) == 4
 
 
-@pytest.mark.usefixtures("eager_threads")
+@pytest.mark.usefixtures("eager_threads", "summarized")
 def test_the_bits_do_not_depend_on_the_threads():
     X = blobs(60_000, 5, 6, 2.0)
     one, three = (kmeans(X, 6, random_state=0, memory_limit="4MB", n_threads=n) for n in (1, 3))
@@ -197,8 +217,49 @@ def test_the_default_limit_follows_free_memory(monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 0)
     with pytest.raises(MemoryError, match=r"cannot stream.* limit is 67\.1 MB"):
         kmeans(np.vstack([X, X]), 3, trim=0.1)
-    assert isinstance(place(X, None, EUCLIDEAN, 0, 3, None, None).blocks, Stream)
+    assert isinstance(place(X, None, EUCLIDEAN, 0, 3, None, None, True).blocks, Stream)
     assert_same(kmeans(X, 3, init=X[::300_000]), whole)
+
+
+def assert_same_bits(found, wanted):
+    np.testing.assert_array_equal(found.labels, wanted.labels)
+    assert found.cluster_centers.tobytes() == wanted.cluster_centers.tobytes()
+    assert found.inertia_history.tolist() == wanted.inertia_history.tolist()
+
+
+@pytest.mark.parametrize("n_rows", [700_000, matrices.MOST_WHOLE_ROWS + 1])
+def test_free_memory_changes_no_bit_and_is_not_exceeded(monkeypatch, n_rows):
+    X = np.random.default_rng(0).lognormal(size=(n_rows, 2))  # It has many optima, all alike.
+    roomy = kmeans(X, 9, random_state=0)
+    monkeypatch.setattr(memory, "available_memory", lambda: 0)
+    tracemalloc.start()
+    tight = kmeans(X, 9, random_state=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_same_bits(tight, roomy)
+    assert peak < memory.SURELY_FREE
+
+
+@pytest.mark.usefixtures("summarized")
+@pytest.mark.parametrize("n_rows", [45_000, 60_000])
+@pytest.mark.parametrize(("d", "metric"), [(3, "euclidean"), (40, "cosine")])
+def test_neither_a_limit_nor_the_container_changes_a_bit(tmp_path, n_rows, d, metric):
+    random = np.random.default_rng(0)
+    X, weights = random.integers(99, size=(n_rows, d)), random.integers(3, size=n_rows)
+    options = {"metric": metric, "sample_weight": weights, "random_state": 1, "max_iter": 5}
+    frame, wanted = pd.DataFrame(X).rename(columns=str), kmeans(X, 7, **options)
+    frame.to_parquet(tmp_path / "rows")
+    for given, limit in [(mapped(X, tmp_path), TINY), (tmp_path / "rows", "3MB"), (frame, None)]:
+        assert_same_bits(kmeans(given, 7, memory_limit=limit, **options), wanted)
+
+
+@pytest.mark.usefixtures("summarized")
+@pytest.mark.parametrize("n_rows", [45_000, 60_000])
+def test_a_limit_does_not_change_the_choice_of_k(n_rows):
+    X = blobs(n_rows, 3, 9, 2.0)
+    tight, roomy = (choose_k(X, 4, memory_limit=limit) for limit in (TINY, None))
+    assert (tight.k, tight.clarity) == (roomy.k, roomy.clarity)
+    assert tight.table.tobytes() == roomy.table.tobytes()
 
 
 def test_bad_values_are_named_by_their_row_in_the_whole():

@@ -31,6 +31,10 @@ def most_clusters(options: Options) -> int:
     return clusters_to_summarize(options.max_clusters) if isinstance(k, str) else int(k)
 
 
+def is_plain_lloyd(options: Options) -> bool:
+    return options.has_fixed_start and options.effort is None
+
+
 def _polish(source: BlockSource, start: Array, rules: Rules) -> Run:
     """As a search ends in memory: go on while it pays, and then until the tolerance is met.
 
@@ -51,7 +55,7 @@ def _solve_summary(blocks: Blocks, options: Options, team: Team) -> tuple[Array,
     summary = summarize_blocks(blocks, most_clusters(options), team, random, scale)
     quiet = copy.copy(options)  # `replace` would repeat the checks' warnings.
     vars(quiet).update(verbose=0, random_state=random)
-    source, run, choice = solve(summary, quiet, team)
+    source, run, choice = solve(summary, quiet, team, blocks.allocate)
     # A search costs little beside passes over all rows, so it is renewed while it finds something.
     for _ in range(_MORE_SEARCHES if options.search == "auto" else 0):
         assert options.effort is not None
@@ -69,7 +73,7 @@ def solve_blocks(
     check_room(options, blocks.survey.n_rows, rows.n_features)
     if options.has_fixed_start:
         start, _ = check_centers(options.init, rows, int(options.n_clusters), team)
-    if not options.has_fixed_start or options.effort is not None:
+    if not is_plain_lloyd(options):
         start, choice = _solve_summary(blocks, options, team)
     source = BlockSource(blocks, float(np.abs(start).max()))
     with iteration_bar(options.verbose, "k-means", options.max_iter) as observe:

@@ -17,20 +17,20 @@ from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.partition.empty import farthest_rows
 from centroidal.partition.lloyd import Rules, Run, lloyd
-from centroidal.partition.search.summary import draw_evenly, sensitivities
+from centroidal.partition.search.summary import draw_evenly, sensitivities, subset_in
 from centroidal.partition.seeding import kmeans_plus_plus
-from centroidal.runtime.arrays import Array
+from centroidal.runtime.arrays import Allocate, Array
+from centroidal.runtime.memory import require_memory
 from centroidal.runtime.threads import Team
 from centroidal.sources.block import Block, Step, Survey
 from centroidal.sources.blocks import Blocks, BlockSource
-from centroidal.sources.matrices import ROW_OVERHEAD
+from centroidal.sources.matrices import MOST_WHOLE_BYTES, MOST_WHOLE_ROWS, ROW_OVERHEAD
 from centroidal.sources.memory import MemorySource
 from centroidal.sources.source import Totals, representable
 
 _LEAST_ROWS, _SHARE_OF_ROWS = 40_000, 0.1
 _ROWS_PER_CLUSTER, _MOST_PER_CLUSTER = 400, 1000
-_FEWEST_PER_CLUSTER, _ENOUGH_PER_CLUSTER = 8, 40
-_LEAST_BYTES, _MOST_BYTES = 2**25, 2**30  # A limit below the first is lost in Python's own size.
+_ENOUGH_PER_CLUSTER = 40
 _ROUGH = Rules(max_iter=2, tol=1e-4, empty=farthest_rows)
 _MAX_ROUNDS = 6
 _MASKING = 8  # Centres that cost this many times too much may have hidden a rare cluster.
@@ -42,14 +42,10 @@ def _size(blocks: Blocks, n_clusters: int, effort: int) -> int:
     each = 2 * blocks.stand_in.row_bytes + ROW_OVERHEAD
     size = min(int(_SHARE_OF_ROWS * blocks.survey.n_counted), _MOST_PER_CLUSTER * n_clusters)
     size = effort * max(size, _ROWS_PER_CLUSTER * n_clusters, _LEAST_ROWS)
-    size = min(size, max(_MOST_BYTES // each, _ENOUGH_PER_CLUSTER * n_clusters))
-    size = min(size, max(blocks.limit // 2, _LEAST_BYTES) // each)
-    fewest = min(_FEWEST_PER_CLUSTER * n_clusters, blocks.survey.n_counted)
-    if size < fewest:
-        raise MemoryError(
-            f"Seeding {n_clusters:,} clusters takes a memory_limit of at least "
-            f"{-(-2 * fewest * each // 10**6):,} MB. Raise it, or give starting centres as init."
-        )
+    most = min(MOST_WHOLE_ROWS, MOST_WHOLE_BYTES // each)
+    size = min(size, max(most, _ENOUGH_PER_CLUSTER * n_clusters))
+    needed = min(size, blocks.survey.n_counted) * ROW_OVERHEAD // 2
+    require_memory(needed, f"Seeding {n_clusters:,} clusters", "Give starting centres as init.")
     return size
 
 
@@ -62,7 +58,7 @@ def _piece(rows: Rows) -> list[_Piece]:
 
 
 def _every_row(block: Block) -> list[_Piece]:
-    return _piece(block.rows.subset(np.flatnonzero(block.rows.all_weights())))
+    return _piece(subset_in(block.allocate, block.rows, np.flatnonzero(block.rows.all_weights())))
 
 
 def _at_random(survey: Survey, size: int, seed: int, block: Block) -> list[_Piece]:
@@ -71,7 +67,8 @@ def _at_random(survey: Survey, size: int, seed: int, block: Block) -> list[_Piec
     chances = np.minimum((weights / survey.mass + (weights > 0) / survey.n_counted) * size / 2, 1)
     chosen = np.flatnonzero(_generator(seed, block).random_sample(block.rows.n_rows) < chances)
     chances = np.broadcast_to(chances, block.rows.n_rows)
-    return _piece(block.rows.subset(chosen, block.rows.all_weights(chosen) / chances[chosen]))
+    weights = block.rows.all_weights(chosen) / chances[chosen]
+    return _piece(subset_in(block.allocate, block.rows, chosen, weights))
 
 
 def _by_sensitivity(
@@ -84,7 +81,7 @@ def _by_sensitivity(
         chances *= size / 2.5  # What they sum to over all blocks, at most.
         everyone = np.arange(rows.n_rows, dtype=np.int32)
         order, _ = sort_by_key(labels, everyone, rows.n_rows, len(step.centers))
-        return draw_evenly(rows, chances, order, _generator(seed, block))
+        return draw_evenly(source.assigner.packing, chances, order, _generator(seed, block))
 
     return _piece(block.ask(draw, step))
 
@@ -93,9 +90,11 @@ def _gather(
     blocks: Blocks, team: Team, least: int, draw: Callable[..., list[_Piece]], *shared: object
 ) -> Rows:
     """Filled up to `least` rows, with copies that have no weight."""
-    pieces = blocks.fold(draw, operator.add, *shared)
-    values, weights = (np.concatenate(column) for column in zip(*pieces, strict=True))
-    del pieces
+    parts, their_weights = zip(*blocks.fold(draw, operator.add, *shared), strict=True)
+    weights = np.concatenate(their_weights)
+    values = blocks.allocate((len(weights), parts[0].shape[1]), parts[0].dtype)
+    np.concatenate(parts, out=values)
+    del parts, their_weights
     if len(values) < least:
         values = np.resize(values, (least, values.shape[1]))
         weights = np.append(weights, np.zeros(least - len(weights)))
@@ -104,8 +103,10 @@ def _gather(
     return rows if (weights == 1).all() else rows.subset(slice(None), weights)
 
 
-def _rough_fit(rows: Rows, n_clusters: int, team: Team, random: np.random.RandomState) -> Run:
-    packing = Packing(rows, team)
+def _rough_fit(
+    rows: Rows, n_clusters: int, team: Team, allocate: Allocate, random: np.random.RandomState
+) -> Run:
+    packing = Packing(rows, team, allocate=allocate)
     seeds = kmeans_plus_plus(packing, n_clusters, random)
     source = MemorySource(packing, n_clusters)
     return lloyd(source, representable(seeds, source), _ROUGH)
@@ -121,14 +122,14 @@ def summarize_blocks(
         return gather(_every_row)
     seed = int(random.randint(2**31))
     rows = gather(functools.partial(_at_random, survey, max(size // 4, 64), seed))
-    rough = _rough_fit(rows, n_clusters, team, random)
+    rough = _rough_fit(rows, n_clusters, team, blocks.allocate, random)
     for attempt in range(1, _MAX_ROUNDS + 1):
         del rows  # Never hold two.
         source = BlockSource(blocks)
         totals = source.assign(rough.centers)._replace(centers=NONE)
         draw = functools.partial(_by_sensitivity, survey, totals, size, seed + attempt)
         rows = gather(draw, source.step)
-        rough = _rough_fit(rows, n_clusters, team, random)
+        rough = _rough_fit(rows, n_clusters, team, blocks.allocate, random)
         if _MASKING * rough.totals.cost >= totals.cost:
             break
     return rows

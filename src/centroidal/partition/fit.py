@@ -1,4 +1,4 @@
-"""A fit to rows in memory: seed, run the loop, keep the best, search."""
+"""A fit to all rows at once: seed, run the loop, keep the best, search."""
 
 import functools
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ from centroidal.partition.options import Options
 from centroidal.partition.progress import iteration_bar
 from centroidal.partition.search.improve import improve
 from centroidal.partition.seeding import SEEDINGS, without_outliers
-from centroidal.runtime.arrays import Array
+from centroidal.runtime.arrays import Allocate, Array, aligned
 from centroidal.runtime.checks import as_random_state
 from centroidal.runtime.memory import require_memory
 from centroidal.runtime.threads import Team
@@ -96,21 +96,23 @@ def _seeded(
             yield centers
 
 
-def solve(rows: Rows, options: Options, team: Team) -> tuple[MemorySource, Run, KChoice | None]:
+def solve(
+    rows: Rows, options: Options, team: Team, allocate: Allocate = aligned
+) -> tuple[MemorySource, Run, KChoice | None]:
     # Made on demand: seeding a generator takes a third as long as a small fit.
     random, choice = functools.cache(lambda: as_random_state(options.random_state)), None
     starts: Iterable[Array]
     check_enough_rows(rows.n_rows, options.n_clusters)
     if isinstance(options.n_clusters, str):
-        packing = Packing(rows, team)
+        packing = Packing(rows, team, allocate=allocate)
         choice, solutions = choose(packing, options.max_clusters, options.trim, random())
         starts = [solutions[choice.k]]
     elif isinstance(options.init, str) or callable(options.init):
-        packing = Packing(rows, team)
+        packing = Packing(rows, team, allocate=allocate)
         starts = _seeded(packing, int(options.n_clusters), options, random())
     else:
         centers, reach = check_centers(options.init, rows, options.n_clusters, team)
-        packing, starts = Packing(rows, team, reach), [centers]
+        packing, starts = Packing(rows, team, reach, allocate=allocate), [centers]
     source, run = _best_run(packing, starts, options)
     if options.effort is not None:
         run = improve(source, run, options.rules, options.effort, random())

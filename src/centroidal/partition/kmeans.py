@@ -1,4 +1,4 @@
-"""`kmeans`, the function that users call, and its choice between a fit in memory and in blocks."""
+"""`kmeans`, the function that users call, and its choice between a whole fit and one in blocks."""
 
 import contextlib
 from typing import Any, Literal
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from centroidal.geometry.checking import check_cost_range, check_metric, check_rows
-from centroidal.partition.block_fit import most_clusters, solve_blocks
+from centroidal.partition.block_fit import is_plain_lloyd, most_clusters, solve_blocks
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.counts import warn_of_empty_clusters
 from centroidal.partition.fit import check_room, solve
@@ -87,7 +87,7 @@ def kmeans(
         If not zero, show a progress bar on standard error.
     memory_limit : int or str, optional
         The memory that the fit may take, as bytes or such as "256MB". By default half of what is
-        free. Rows that need more are streamed in blocks.
+        free. What needs more goes to a temporary file, and a seeded fit gives the same bits.
 
     Returns
     -------
@@ -122,12 +122,13 @@ def fit(X: Any, sample_weight: Any, options: Options, warning: type[Warning]) ->
     """`warning` is the category in which to report clusters that end without rows."""
     team, metric = Team(options.n_threads), check_metric(options.metric, options.p)
     X, threads, limit = opened(X), options.n_threads, options.memory_limit
-    placed = place(X, sample_weight, metric, options.trim, most_clusters(options), threads, limit)
+    most, plain = most_clusters(options), is_plain_lloyd(options)
+    placed = place(X, sample_weight, metric, options.trim, most, threads, limit, plain)
     if placed.blocks is None:
-        rows = check_rows(placed.X, team, sample_weight, metric)
+        rows = check_rows(placed.X, team, placed.sample_weight, metric)
         check_cost_range(rows)
         check_room(options, rows.n_rows, rows.n_features)
-        source, run, choice = solve(rows, options, team)
+        source, run, choice = solve(rows, options, team, placed.allocate)
         labels = source.public_labels()
     else:
         with contextlib.closing(placed.blocks) as blocks:

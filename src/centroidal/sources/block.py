@@ -103,7 +103,7 @@ class Block:
         team: Team,
         allocate: Allocate = aligned,
     ) -> None:
-        self.first, self._team, self._allocate = first, team, allocate
+        self.first, self._team, self.allocate = first, team, allocate
         self._arguments = (values, weights, first, metric, team)
         rows = check_block(values, weights, first, team, metric)
         self.rows = rows._replace(weights=self._kept(rows.weights), scales=self._kept(rows.scales))
@@ -113,9 +113,9 @@ class Block:
         self._number = -1  # of the step whose labels the source holds
 
     def _kept(self, array: Array) -> Array:
-        if self._allocate is aligned or not array.size:
+        if self.allocate is aligned or not array.size:
             return array
-        kept = self._allocate(array.shape, array.dtype)
+        kept = self.allocate(array.shape, array.dtype)
         kept[:] = array
         return read_only(kept)
 
@@ -141,7 +141,7 @@ class Block:
         if self._source is None or self._source.assigner.n_centers != len(step.centers):
             self._source = None  # Never hold two.
             if self._packing is None:
-                self._packing = Packing(self.rows, self._team, step.reach, allocate=self._allocate)
+                self._packing = Packing(self.rows, self._team, step.reach, allocate=self.allocate)
             self._packing.cover(step.reach)
             self._source = MemorySource(self._packing, len(step.centers))
         totals, self._number = self._source.assign(step.centers), step.number

@@ -10,7 +10,7 @@ import numpy as np
 from centroidal.geometry.checking import Metric
 from centroidal.geometry.metrics.cosine import by_direction, directions
 from centroidal.geometry.rows import Rows
-from centroidal.runtime.arrays import Array
+from centroidal.runtime.arrays import Allocate, Array
 from centroidal.sources.block import Answer, Block, Step, Survey
 from centroidal.sources.halves import Half, farthest_offset, half_towards
 from centroidal.sources.memory import MemorySource
@@ -25,7 +25,7 @@ class Blocks(Protocol):
     metric: Metric
     survey: Survey
     stand_in: Rows  # see `Survey.checked_stand_in`
-    limit: int  # bytes that this process may use
+    allocate: Allocate  # for what this process makes from them
 
     def share(self, step: Step) -> Any:
         """Send a step to the blocks. Gives what stands for it in `fold`."""

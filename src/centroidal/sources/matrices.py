@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from centroidal.geometry.values import as_floats, refuse_masked
-from centroidal.runtime.arrays import Array
+from centroidal.runtime.arrays import Allocate, Array
 from centroidal.runtime.memory import SURELY_FREE, MemoryLimit, check_memory_limit
 from centroidal.sources.files import ParquetRows, open_file
 
@@ -18,6 +18,9 @@ Data: TypeAlias = ArrayLike | os.PathLike[str]
 Matrix: TypeAlias = Array | ParquetRows  # of real numbers; a slice of it is an array of rows
 
 ROW_OVERHEAD = 100  # bytes of labels, bounds and costs for each row
+# What is seeded and searched at once. For so many rows, the arrays that cannot go to a file still
+# fit the memory that is surely free.
+MOST_WHOLE_ROWS, MOST_WHOLE_BYTES = 2**20, 2**30
 
 
 def opened(X: Any) -> Any:
@@ -33,7 +36,7 @@ def column_names(X: Any) -> tuple[object, ...]:
 
 def is_dask(X: Any) -> bool:
     # Whoever holds a Dask collection has imported Dask.
-    return "dask" in sys.modules and type(X).__module__.startswith("dask")
+    return "dask" in sys.modules and hasattr(type(X), "__dask_graph__")
 
 
 def is_matrix(X: Any) -> TypeGuard[Matrix]:
@@ -49,6 +52,12 @@ def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def row_bytes(X: Any) -> int:
     return int(X.shape[1]) * float_type(X.dtype).itemsize
+
+
+def needs_summary(X: Matrix) -> bool:
+    """Whether it is too large to seed and search whole, however much memory there is."""
+    n_rows = int(X.shape[0])
+    return n_rows > MOST_WHOLE_ROWS or n_rows * row_bytes(X) > MOST_WHOLE_BYTES
 
 
 def is_usable(X: Matrix) -> bool:
@@ -67,6 +76,17 @@ def _is_mapped(array: Any) -> bool:
 def as_matrix(X: Any) -> Any:
     """Lists, frames and the like as an array. Sparse rows stay as they are."""
     return X if is_matrix(X) or hasattr(X, "toarray") else as_floats(X, "X")
+
+
+def usable(X: Matrix, allocate: Allocate) -> Array:
+    """X as kernels can read it: itself, or else a copy from `allocate`."""
+    if is_usable(X):
+        return np.asarray(X)
+    values = allocate(X.shape, float_type(X.dtype))
+    if isinstance(X, ParquetRows):
+        return X.read_into(0, values)
+    values[...] = X
+    return values
 
 
 def bytes_needed(X: Matrix, per_feature: int, per_row: int) -> int:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,9 @@ import dask.array as da
 import numpy as np
 from numpy.typing import DTypeLike
 
+from centroidal.geometry.values import as_floats, refuse_masked
 from centroidal.runtime.arrays import Array
+from centroidal.sources.frames import FrameLabels, FrameRows, check_same_order, joined
 from centroidal.sources.matrices import as_weights, float_type, is_dask
 from centroidal.sources.store import Store
 
@@ -24,7 +27,9 @@ def _frame_as_array(frame: Any, name: str) -> Any:
         if dtype.kind not in "biuf":
             raise ValueError(f"{name} must hold real numbers only: column {column!r} is {dtype}.")
         singles.append(dtype.kind == "f" and dtype.itemsize == 4)
-    return frame.astype(np.float32 if all(singles) else np.float64).to_dask_array()
+    return FrameRows.of(
+        frame.astype(np.float32 if all(singles) else np.float64).to_dask_array(), frame
+    )
 
 
 def _as_array(data: Any, name: str) -> Any:
@@ -50,8 +55,27 @@ def as_partitions(X: Any) -> Any:
     return X if X.numblocks[1] == 1 else X.rechunk({1: -1})
 
 
-def parts_of(array: Any) -> list[Any]:
-    return list(array.to_delayed().ravel())
+def _unmasked_weights(weights: Array) -> Array:
+    refuse_masked(weights, "sample_weight")
+    return np.asarray(weights)
+
+
+def with_weights(X: Any, sample_weight: Any) -> tuple[Any, Any]:
+    """The partitions and their weights, whose rows agree as long as they are computed together."""
+    if not is_dask(sample_weight):
+        return X, sample_weight
+    weights = _as_array(sample_weight, "sample_weight")
+    if weights.ndim != 1:
+        raise ValueError(f"sample_weight has shape {weights.shape}, expected one for each row.")
+    if both := joined(X, weights):
+        return both
+    check_same_order(X, weights, "sample_weight", "Pass a DataFrame and a Series from one frame")
+    return X, weights.map_blocks(_unmasked_weights, meta=np.empty(0, weights.dtype))
+
+
+def parts_of(array: Any, fused: bool = True) -> list[Any]:
+    """Fusing would give each of two arrays its own copy of the tasks that they share."""
+    return list(array.to_delayed(optimize_graph=fused).ravel())
 
 
 def weight_parts(sample_weight: Any, sizes: Sizes) -> list[Any]:
@@ -60,22 +84,66 @@ def weight_parts(sample_weight: Any, sizes: Sizes) -> list[Any]:
     if sample_weight is None:
         return [None] * len(sizes)
     if is_dask(sample_weight):
-        weights = with_sizes(_as_array(sample_weight, "sample_weight"))
+        weights = with_sizes(sample_weight)
         if weights.shape != (n_rows,):
             raise ValueError(f"sample_weight has shape {weights.shape}, expected ({n_rows},).")
         weights = weights.rechunk(chunks)
     else:
         weights = da.from_array(as_weights(sample_weight, n_rows), chunks, name=False)
-    parts = iter(parts_of(weights))
+    parts = iter(parts_of(weights, fused=False))
     return [next(parts) if size else None for size in sizes]
 
 
-def stored(X: Any, limit: int) -> tuple[Array, Sizes]:
-    """The rows in one array, which is in a file if they exceed a quarter of the limit."""
-    X = with_sizes(X)
-    rows = Store(limit // 4).allocate(X.shape, float_type(X.dtype))
-    da.store(X, rows, lock=False, scheduler="threads")
-    return rows, X.chunks[0]
+class _Collector:
+    """Takes the chunks of a Dask array as they come, and gives them as one array."""
+
+    def __init__(self, array: Any, name: str, store: Store, lock: threading.Lock) -> None:
+        self._name, self._store, self._lock = name, store, lock
+        self._tail, self._dtype = array.shape[1:], float_type(array.dtype)
+        self._whole: Array | None = None
+        self._parts: dict[int, Array] = {}
+        if not math.isnan(array.size):  # Then each chunk can go straight to its place.
+            self._whole = self._allocate(len(array))
+            self._parts = dict(enumerate(np.split(self._whole, np.cumsum(array.chunks[0])[:-1])))
+
+    def _allocate(self, n_rows: int) -> Array:
+        with self._lock:
+            return self._store.allocate((n_rows, *self._tail), self._dtype)
+
+    def take(self, chunk: Any, number: int) -> int:
+        values = as_floats(chunk, self._name)
+        if self._whole is None:
+            self._parts[number] = self._allocate(len(values))
+        self._parts[number][...] = values
+        return len(values)
+
+    def whole(self) -> Array:
+        if self._whole is None:
+            parts = [self._parts.pop(number) for number in range(len(self._parts))]
+            self._whole = np.concatenate(parts, out=self._allocate(sum(map(len, parts))))
+        return self._whole
+
+
+def stored(X: Any, weights: Any, limit: int) -> tuple[Array, Any, Sizes]:
+    """The rows and their weights, from one computation. Past half the limit they are in a file."""
+    store, lock = Store(limit // 2), threading.Lock()
+    arrays = {"X": X, "sample_weight": weights} if is_dask(weights) else {"X": X}
+    collectors = [_Collector(array, name, store, lock) for name, array in arrays.items()]
+    tasks = [
+        [
+            dask.delayed(collector.take)(part, at)
+            for at, part in enumerate(parts_of(array, len(arrays) == 1))
+        ]
+        for collector, array in zip(collectors, arrays.values(), strict=True)
+    ]
+    sizes = dask.compute(*tasks, scheduler="threads")[0]
+    if not sum(sizes):
+        raise ValueError("X has no rows.")
+    return (
+        collectors[0].whole(),
+        collectors[1].whole() if is_dask(weights) else weights,
+        tuple(sizes),
+    )
 
 
 def _on_partition(
@@ -92,6 +160,15 @@ def _on_partition(
         raise ValueError(f"In partition {number}: {error}") from None
 
 
+def _on_frame(
+    function: Callable[[Array, int], Array], empty: Array, dtype: DTypeLike, part: Any
+) -> Array:
+    try:
+        return function(part.astype(dtype).to_numpy(), 0) if len(part) else empty
+    except ValueError as error:
+        raise ValueError(f"In the partition with index {part.index[0]!r}: {error}") from None
+
+
 def map_rows(
     function: Callable[[Array, int], Array],
     X: Any,
@@ -101,21 +178,26 @@ def map_rows(
 ) -> Any:
     """`function(rows, number of the first)` over the partitions, as a lazy array."""
     empty = np.empty((0, *tail), dtype)
-    return X.map_blocks(
+    answers = X.map_blocks(
         functools.partial(_on_partition, function, empty),
         chunks=(sizes or X.chunks[0], *((width,) for width in tail)),
         drop_axis=() if tail else 1,
         meta=empty,
         token="centroidal",
     )
+    if tail or not isinstance(X, FrameRows):
+        return answers
+    return FrameLabels.of(answers, X.frame, functools.partial(_on_frame, function, empty, X.dtype))
 
 
 def sum_rows(
     function: Callable[[Array, Array | None, int], float], X: Any, sample_weight: Any
 ) -> float:
     """`function(rows, weights, number of the first)`, summed over the partitions."""
+    X, weights = with_weights(X, sample_weight)
     X = with_sizes(X)
     sizes, task = X.chunks[0], dask.delayed(function, name="centroidal-sum")
     firsts = np.cumsum((0, *sizes)).tolist()
-    parts = zip(parts_of(X), weight_parts(sample_weight, sizes), firsts, sizes, strict=False)
+    rows = parts_of(X, fused=not is_dask(weights))
+    parts = zip(rows, weight_parts(weights, sizes), firsts, sizes, strict=False)
     return math.fsum(dask.compute(*(task(*part) for *part, size in parts if size)))

@@ -1,4 +1,4 @@
-"""Rows that exceed the memory limit, visited a block at a time."""
+"""Rows on this machine, visited a block at a time."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -8,16 +8,15 @@ import numpy as np
 
 from centroidal.geometry.checking import Metric
 from centroidal.geometry.tiles import TILE
-from centroidal.runtime.arrays import Array, aligned, round_up
+from centroidal.runtime.arrays import Allocate, Array, round_up
 from centroidal.runtime.threads import Team
 from centroidal.sources.block import Answer, Block, Step, Survey
-from centroidal.sources.files import ParquetRows
 from centroidal.sources.matrices import ROW_OVERHEAD, Matrix, float_type, is_usable, row_bytes
 from centroidal.sources.memory import MemorySource
 from centroidal.sources.store import Store
 
-# A quarter of the limit is for the block at hand, a quarter for what blocks keep between passes,
-# and half for the summary and, once that is gone, the labels.
+# A quarter of the limit is for the block at hand, a quarter for what lasts between passes, and
+# half for the work on the summary and, once that is gone, the labels.
 _MOST_BLOCK_BYTES = 2**28
 _LEAST_BLOCK_ROWS = 1024
 _LEAST_ROWS_PER_CLUSTER = 4  # A block keeps a few copies of the centres.
@@ -34,25 +33,23 @@ def cut(X: Matrix, limit: int, n_clusters: int, per_row: int = 0) -> list[slice]
 class Stream:
     def __init__(
         self,
-        X: Matrix,
+        X: Array,
         weights: Array | None,
         metric: Metric,
         team: Team,
+        spans: list[slice],
+        allocate: Allocate,
         limit: int,
-        n_clusters: int,
     ) -> None:
-        self.metric, self.limit = metric, limit
-        self._spans, store = cut(X, limit, n_clusters), Store(limit // 4)
-        if isinstance(X, ParquetRows):  # Decoding takes far longer than a pass.
-            X = X.read_into(0, store.allocate(X.shape, X.dtype))
+        self.metric, self.allocate, self._spans, self._limit = metric, allocate, spans, limit
         # Rows that kernels cannot read in place are converted into one buffer, on each visit.
-        shape = (self._spans[0].stop, X.shape[1])
-        self._X, self._buffer = X, None if is_usable(X) else aligned(shape, float_type(X.dtype))
+        shape = (spans[0].stop, X.shape[1])
+        self._X, self._buffer = X, None if is_usable(X) else allocate(shape, float_type(X.dtype))
         self._blocks: list[Block] = []
         surveys = []
         for span in self._spans:
             some = None if weights is None else weights[span]
-            block = Block(self._load(span), some, span.start, metric, team, store.allocate)
+            block = Block(self._load(span), some, span.start, metric, team, allocate)
             self._blocks.append(block)
             surveys.append(block.survey())
         self.survey = functools.reduce(Survey.plus, surveys)
@@ -83,10 +80,10 @@ class Stream:
 
     def labels(self, step: Step) -> Array:
         """In a file of their own, if they exceed half the limit."""
-        labels = Store(self.limit // 2).allocate((self.survey.n_rows,), np.int32)
+        labels = Store(self._limit // 2).allocate((self.survey.n_rows,), np.int32)
         for span, block in zip(self._spans, self._visit(), strict=True):
             labels[span] = block.ask(MemorySource.public_labels, step)
         return labels
 
     def close(self) -> None:
-        del self._blocks, self._X, self._buffer
+        del self._blocks, self._X, self._buffer, self.allocate

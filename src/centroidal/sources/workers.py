@@ -14,9 +14,12 @@ import dask
 from distributed import Client, get_client
 
 from centroidal.geometry.checking import Metric
+from centroidal.runtime.arrays import Allocate
 from centroidal.runtime.threads import Team
 from centroidal.sources.block import Answer, Block, Step, Survey
+from centroidal.sources.matrices import is_dask
 from centroidal.sources.partitions import parts_of, weight_parts
+from centroidal.sources.store import Store
 
 _FAN_IN = 8
 # The centres must travel in the graph, so Dask's advice to scatter them does not apply.
@@ -55,7 +58,10 @@ class Workers:
         limit: int,
     ) -> None:
         """A worker already runs a task on each of its threads, so by default a task takes one."""
-        self._client, self.metric, self.limit = client, metric, limit
+        self._client, self.metric = client, metric
+        self.allocate: Allocate = Store(limit // 2).allocate
+        if is_dask(sample_weight):  # At once, so that what the two share is computed once.
+            X, sample_weight = client.persist([X, sample_weight])
         parts = client.compute(parts_of(X))
         self.sizes = tuple(client.gather(client.map(len, parts, key=_keys("size", len(parts)))))
         filled = [at for at, size in enumerate(self.sizes) if size]
@@ -69,7 +75,7 @@ class Workers:
             key=_keys("block", len(filled)),
             pure=False,
         )
-        del parts, weights
+        del X, sample_weight, parts, weights
         try:
             self.survey = self.fold(Block.survey, Survey.plus)
             self.stand_in = self.survey.checked_stand_in(metric)

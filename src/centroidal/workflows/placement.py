@@ -6,7 +6,7 @@ from typing import Any
 from centroidal.geometry.checking import check_metric
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import available_memory
-from centroidal.sources.matrices import ROW_OVERHEAD, exceeded_limit
+from centroidal.sources.matrices import ROW_OVERHEAD, needs_summary
 from centroidal.sources.placing import PACKED_BYTES, obstacle_to_blocks
 from centroidal.tables.table import TableError
 from centroidal.tables.workspace import WORK_SHARE, Workspace
@@ -62,13 +62,13 @@ def group_within(
     """The method's result, and a note if some of it came from a sample."""
     limit = space.work_bytes if space.is_limit_given else None
     if client is not None:
-        grouping = group_rows(matrix, method, limit, scattered(matrix, client, space))
+        grouping = group_rows(matrix, method, limit, scattered(matrix, client))
         where = "the k-means ran on a Dask cluster"
     else:
         grouping = group_rows(matrix, method, limit)
-        if _obstacle(method) or exceeded_limit(matrix, limit, PACKED_BYTES) is None:
+        if _obstacle(method) or not needs_summary(matrix):
             return grouping, []
-        where = "the rows exceed the memory limit and were clustered in blocks"
+        where = "so large a table is clustered in blocks"
     sampled = "the starting centres"
     if grouping.choice:
         sampled = f"the choice of k, its scores and {sampled}"

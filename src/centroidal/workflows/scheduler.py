@@ -8,11 +8,10 @@ from importlib.metadata import version
 from typing import Any
 
 from centroidal.runtime.arrays import Array
-from centroidal.tables.workspace import Workspace
+from centroidal.tables.workspace import blocks
 
 _TIMEOUT = 10  # seconds
 _MOST_BYTES, _LEAST_ROWS = 2**25, 8192  # of a partition
-_COPIES = 4  # of a partition, while it is sent
 
 
 @contextmanager
@@ -53,7 +52,7 @@ def _check_workers(client: Any, address: str) -> None:
             raise ValueError(f"the worker at {worker} needs centroidal {own} installed, as here")
 
 
-def scattered(matrix: Array, client: Any, space: Workspace) -> Any:
+def scattered(matrix: Array, client: Any) -> Any:
     """`matrix` as a Dask array, sent a partition at a time to each of the threads in turn."""
     import dask.array as da
 
@@ -61,9 +60,7 @@ def scattered(matrix: Array, client: Any, space: Workspace) -> Any:
     n_rows, row_bytes = len(matrix), matrix[0].nbytes
     most = min(max(-(-n_rows // len(threads)), _LEAST_ROWS), _MOST_BYTES // row_bytes)
     parts = []
-    for rows, worker in zip(
-        space.spans(n_rows, _COPIES * row_bytes, most), itertools.cycle(threads), strict=False
-    ):
+    for rows, worker in zip(blocks(n_rows, most), itertools.cycle(threads), strict=False):
         part = matrix[rows].copy()
         sent = client.scatter(part, workers=[worker], hash=False)
         parts.append(da.from_delayed(sent, part.shape, part.dtype))

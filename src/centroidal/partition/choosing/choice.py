@@ -53,7 +53,7 @@ class KChoice:
         silhouette and score. `pandas.DataFrame(table)` takes it.
     silhouette_rows : int
         The most rows that a silhouette was taken on. The other scores use all rows, or are
-        estimated from a summary of rows that are streamed or on Dask.
+        estimated from a summary: of over 2**20 rows or 1 GiB, or of rows on a Dask cluster.
     """
 
     k: int
@@ -141,12 +141,12 @@ def _decide(
 def choose(
     packing: Packing, max_clusters: int | None, trim: float, random: np.random.RandomState
 ) -> Chosen:
-    rows, team = packing.rows, packing.team
+    rows = packing.rows
     n_rows = int(np.count_nonzero(rows.weights)) if rows.weights.size else packing.n_rows
     # With fewer than three rows to a cluster, every further centre looks like an elbow.
     upper = min(max_clusters or _FIRST_RANGE, max(n_rows // 3, min(n_rows - 1, 2), 1))
     limit = upper if max_clusters else min(_WIDEST_RANGE, n_rows // 10)
-    examiner = Examiner(rows, trim, team, random)
+    examiner = Examiner(packing, trim, random)
     steps, scores = _scored_sweep(sweep(packing, trim, random), upper, limit, examiner)
     table = np.array(
         [(*step[:5], score) for step, score in zip(steps, scores, strict=False)],
@@ -219,10 +219,12 @@ def choose_k(
     most = clusters_to_summarize(max_clusters)
     placed = place(X, sample_weight, distance, trim, most, n_threads, memory_limit)
     if placed.blocks is None:
-        rows = check_rows(placed.X, team, sample_weight, distance)
+        rows = check_rows(placed.X, team, placed.sample_weight, distance)
         check_cost_range(rows)
-        return choose(Packing(rows, team), max_clusters, trim, random).choice
+        packing = Packing(rows, team, allocate=placed.allocate)
+        return choose(packing, max_clusters, trim, random).choice
     with contextlib.closing(placed.blocks) as blocks:
         rows = summarize_blocks(blocks, most, team, random)
-    choice = choose(Packing(rows, team), max_clusters, trim, random).choice
+        packing = Packing(rows, team, allocate=blocks.allocate)
+    choice = choose(packing, max_clusters, trim, random).choice
     return extrapolated(choice, rows, blocks.survey)

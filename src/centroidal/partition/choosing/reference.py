@@ -14,9 +14,9 @@ from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
 from centroidal.partition.choosing.sweep import RULES, quick_search, sample_of
 from centroidal.partition.search.descent import Descent
+from centroidal.partition.search.summary import subset_in, without_values
 from centroidal.partition.seeding import kmeans_plus_plus
 from centroidal.runtime.arrays import Array
-from centroidal.runtime.threads import Team
 from centroidal.sources.memory import MemorySource
 from centroidal.sources.recounter import find_cutoff
 
@@ -24,15 +24,18 @@ _REFERENCE_ROWS, _VALLEY_ROWS = 3000, 30_000
 _DRAWN_VALUES = 100_000  # A small sample varies more, and is cheap to draw more often.
 _WINDOW = 1 / 6  # of the way between two centres, to either side of a point
 _SPARSE_AXES = 48
+_BATCH = 2**19  # values
 
 
 class Examiner:
-    def __init__(self, rows: Rows, trim: float, team: Team, random: np.random.RandomState) -> None:
-        self._rows, self._trim, self._team, self._random = rows, trim, team, random
+    def __init__(self, packing: Packing, trim: float, random: np.random.RandomState) -> None:
+        self._rows, self._team, self._allocate = packing.rows, packing.team, packing.allocate
+        self._trim, self._random = trim, random
 
     def _plain_sample(self, centers: Array, size: int) -> tuple[Rows, Array]:
         """Untrimmed rows and the centres; if sparse, along the sample's main axes."""
-        _, sample = sample_of(self._rows, size, self._random)
+        chosen, drawn = sample_of(without_values(self._rows), size, self._random)
+        sample = subset_in(self._allocate, self._rows, chosen, drawn.weights)
         costs = np.empty(sample.n_rows)
         labels = nearest_centers(sample, centers, self._team, costs)
         if self._trim:
@@ -107,7 +110,10 @@ class Examiner:
         for first, second in {tuple(sorted(pair)) for pair in enumerate(apart.argmin(1).tolist())}:
             members = (labels == first) | (labels == second)
             axis = (centers[second] - centers[first]) / apart[first, second] ** 2
-            along = ((sample.values[members] - centers[first]) * axis).sum(axis=1)
+            batches = np.array_split(np.flatnonzero(members), sample.values.size // _BATCH + 1)
+            along = np.concatenate(
+                [((sample.values[some] - centers[first]) * axis).sum(axis=1) for some in batches]
+            )
             near_first, middle, near_second = (
                 weights[members][np.abs(along - point) < _WINDOW] for point in (0, 0.5, 1)
             )

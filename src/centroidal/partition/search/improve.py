@@ -60,11 +60,12 @@ def improve(
     effort = effort._replace(most_work=max(effort.most_work, packing.work / 2))
     whole, size = Descent(source, rules), max(effort.rows_per_cluster * k, effort.least_rows)
     if is_worth_summarizing(packing, size):
-        sample = Packing(summarize(source, start.totals, size, random), packing.team, packing.reach)
+        rows = summarize(source, start.totals, size, random)
+        sample = Packing(rows, packing.team, packing.reach, allocate=packing.allocate)
         centers = search_rows(
             Descent(MemorySource(sample, k, source.trim), rules), start.centers, effort, random
         )
-        del sample
+        del rows, sample
         found = whole.descend(centers, start.totals.cost)
         centers = found.centers if found.cost < start.totals.cost else start.centers
     else:

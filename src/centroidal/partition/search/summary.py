@@ -5,7 +5,7 @@ import numpy as np
 from centroidal.geometry.grouping import sort_by_key
 from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
-from centroidal.runtime.arrays import Array
+from centroidal.runtime.arrays import Allocate, Array, aligned, read_only
 from centroidal.sources.memory import MemorySource
 from centroidal.sources.source import Totals
 
@@ -32,7 +32,23 @@ def sensitivities(source: MemorySource, labels: Array, totals: Totals) -> Array:
     return chances
 
 
-def draw_evenly(rows: Rows, chances: Array, order: Array, random: np.random.RandomState) -> Rows:
+def without_values(rows: Rows) -> Rows:
+    """Dense rows with no features, which cost nothing to draw from."""
+    return rows if rows.is_sparse else rows._replace(values=rows.values[:, :0])
+
+
+def subset_in(allocate: Allocate, rows: Rows, chosen: Array, weights: Array | None = None) -> Rows:
+    """`rows.subset`, with dense values where `allocate` puts them."""
+    if allocate is aligned or rows.is_sparse:
+        return rows.subset(chosen, weights)
+    values = allocate((len(chosen), rows.n_features), rows.values.dtype)
+    rows.values.take(chosen, 0, values, "clip")  # The default mode goes through a copy.
+    return without_values(rows).subset(chosen, weights)._replace(values=read_only(values))
+
+
+def draw_evenly(
+    packing: Packing, chances: Array, order: Array, random: np.random.RandomState
+) -> Rows:
     """Each row with its chance, and weighted to make up for it.
 
     Rows are taken at even steps along `order`, where neighbours lie together, which is more even
@@ -41,7 +57,8 @@ def draw_evenly(rows: Rows, chances: Array, order: Array, random: np.random.Rand
     running = np.minimum(chances, 1, out=chances)[order].cumsum()
     marks: Array = np.arange(random.random_sample(), running[-1])
     chosen = order[running.searchsorted(marks, "right")]
-    return rows.subset(chosen, rows.all_weights(chosen) / chances[chosen])
+    weights = packing.rows.all_weights(chosen) / chances[chosen]
+    return subset_in(packing.allocate, packing.rows, chosen, weights)
 
 
 def summarize(
@@ -52,4 +69,4 @@ def summarize(
     chances *= size / chances.sum()
     labels, k = source.assigner.state.labels, len(totals.weights)
     by_cluster, _ = sort_by_key(labels, packing.tiles.order, packing.n_rows, k)
-    return draw_evenly(packing.rows, chances, by_cluster, random)
+    return draw_evenly(packing, chances, by_cluster, random)
