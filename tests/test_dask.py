@@ -283,6 +283,11 @@ def test_labels_are_assigned_to_frames_that_are_not_x_itself(tmp_path):
     assert_labelled(frame.assign(label=model.labels_), model)
     np.testing.assert_array_equal(people().assign(label=model.labels_).label, model.labels_)
     frame = dd.from_pandas(people(), 5)
+    late = frame[frame.index.to_series() >= 1300]
+    assert_labelled(late.assign(label=model.fit(frame[columns]).labels_), model)
+    assert len(late.assign(label=model.labels_).compute()) == 1700
+    labels = frame.assign(label=model.fit(late[columns]).labels_).label.compute()
+    assert labels.tolist() == [-1] * 1300 + model.labels_.compute().tolist()
     model.fit(frame[columns].persist())
     assert_labelled(frame.assign(label=model.labels_), model)
     with pytest.raises(ValueError, match="different partitions"):

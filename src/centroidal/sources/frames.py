@@ -46,11 +46,12 @@ class FrameLabels(da.Array):  # type: ignore[misc]
             return self.compute()
         import dask.dataframe as dd
 
-        frame, columns = self._frame, list(self._frame.columns)
+        frame, columns, meta = self._frame, list(self._frame.columns), ("label", self.dtype)
         if set(columns) <= set(target.columns) and _is_same(target[columns], frame):
-            frame = target[columns]
+            return target[columns].map_partitions(_column, self._label, meta=meta)
         if _in_step(target, frame):
-            return frame.map_partitions(_column, self._label, meta=("label", self.dtype))
+            column = frame.map_partitions(_column, self._label, meta=meta)
+            return column.map_partitions(_for_rows, target.index, meta=meta)
         advice = "Assign predict(frame[columns])"
         check_same_order(self, target.optimize(), "frame to label", advice)
         if self.npartitions != target.npartitions:
@@ -60,6 +61,11 @@ class FrameLabels(da.Array):  # type: ignore[misc]
 
 def _column(part: Any, label: Callable[[Any], Array]) -> Any:
     return part[[]].assign(label=label(part))["label"]
+
+
+def _for_rows(column: Any, index: Any) -> Any:
+    """Either frame may have lost rows to a filter, and pandas would fill an empty one again."""
+    return column if column.index.equals(index) else column.reindex(index, fill_value=-1)
 
 
 def _is_same(first: Any, second: Any) -> bool:
