@@ -90,17 +90,14 @@ def order() -> None:
         ("overlapping clusters", 32, 50, 1.0),
         ("a map", 2, 200, 20.0),
     ):
-        X = _uneven_blobs(1_000_000, n_features, k, spread)
-        whole = centroidal.kmeans(X, k, random_state=0).inertia
-        excess = []
-        with tempfile.TemporaryDirectory() as folder:
-            for rows in (X, np.random.default_rng(1).permutation(X)):
-                np.save(path := Path(folder, "rows.npy"), rows)
-                sse = centroidal.kmeans(path, k, random_state=0, memory_limit="16MB").inertia
-                excess.append(sse / whole - 1)
+        X = _uneven_blobs(2_000_000, n_features, k, spread)
+        in_order, shuffled = (
+            centroidal.kmeans(rows, k, random_state=0).inertia
+            for rows in (X, np.random.default_rng(1).permutation(X))
+        )
         print(
-            f"{title}, {len(X):,} x {n_features}, k={k}, under 16MB: SSE against the default in "
-            f"memory is {excess[0]:+.3%} sorted and {excess[1]:+.3%} shuffled"
+            f"{title}, {len(X):,} x {n_features}, k={k}: the SSE on sorted rows is "
+            f"{in_order / shuffled - 1:+.3%} against shuffled ones"
         )
 
 

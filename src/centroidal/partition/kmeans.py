@@ -82,7 +82,8 @@ def kmeans(
     random_state : int, RandomState or Generator, optional
         The same seed gives the same bits on one machine, on any number of threads.
     n_threads : int, optional
-        By default `OMP_NUM_THREADS`, or else the cores available to this process.
+        By default `OMP_NUM_THREADS`, or else the cores available to this process, within
+        threadpoolctl's limits.
     verbose : int
         If not zero, show a progress bar on standard error.
     memory_limit : int or str, optional

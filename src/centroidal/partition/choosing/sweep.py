@@ -72,7 +72,8 @@ def _rows_to_search(packing: Packing, trim: float, random: np.random.RandomState
     seeds = kmeans_plus_plus(without_outliers(packing, trim), _SUMMARY_CLUSTERS, random)
     source = MemorySource(packing, len(seeds), trim)
     run = lloyd(source, representable(seeds, source), RULES._replace(max_iter=2))
-    return Packing(summarize(source, run.totals, _SUMMARY_ROWS, random), packing.team)
+    rows = summarize(source, run.totals, _SUMMARY_ROWS, random)
+    return Packing(rows, packing.team, allocate=packing.allocate)
 
 
 def _cost_as_one_cluster(rows: Rows, chosen: Array, team: Team) -> float:
