@@ -5,9 +5,9 @@ from contenders import ITERATIONS, THREADS
 from timing import best_time
 from workloads import WORKLOADS, distinct_start
 
-from centroidal.geometry.assigner import Assigner
+from centroidal.geometry.assign.assigner import Assigner
 from centroidal.geometry.checking import check_rows
-from centroidal.geometry.packing import Packing
+from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.empty import farthest_rows
 from centroidal.partition.lloyd import Rules, lloyd
 from centroidal.runtime.arrays import aligned

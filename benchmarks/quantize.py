@@ -15,7 +15,7 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import load_sample_image
 from timing import best_time
 
-from centroidal.workflows.quantize import quantize
+from centroidal.workflows.quantize.quantize import quantize
 
 
 def enlarged(pixels: np.ndarray) -> np.ndarray:

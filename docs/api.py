@@ -7,8 +7,8 @@ from pathlib import Path
 
 import centroidal
 from centroidal.partition.result import KMeansResult
-from centroidal.workflows.model import Model
-from centroidal.workflows.quantize import Quantization
+from centroidal.workflows.model.model import Model
+from centroidal.workflows.quantize.quantize import Quantization
 from centroidal.workflows.segmentation import Segmentation
 
 PAGE = Path(__file__).with_suffix(".md")

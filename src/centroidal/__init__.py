@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from centroidal.partition.choosing.choice import choose_k
     from centroidal.partition.kmeans import kmeans
     from centroidal.scores.silhouette import silhouette_samples, silhouette_score
-    from centroidal.workflows.model import load
-    from centroidal.workflows.quantize import quantize
-    from centroidal.workflows.rfm import rfm
+    from centroidal.workflows.model.model import load
+    from centroidal.workflows.quantize.quantize import quantize
+    from centroidal.workflows.rfm.rfm import rfm
     from centroidal.workflows.segment import segment
 
 __all__ = [
@@ -48,9 +48,9 @@ _HOMES = {
     "linkage": "centroidal.hierarchy.linkage",
     "choose_k": "centroidal.partition.choosing.choice",
     "kmeans": "centroidal.partition.kmeans",
-    "load": "centroidal.workflows.model",
-    "quantize": "centroidal.workflows.quantize",
-    "rfm": "centroidal.workflows.rfm",
+    "load": "centroidal.workflows.model.model",
+    "quantize": "centroidal.workflows.quantize.quantize",
+    "rfm": "centroidal.workflows.rfm.rfm",
     "segment": "centroidal.workflows.segment",
     "silhouette_samples": "centroidal.scores.silhouette",
     "silhouette_score": "centroidal.scores.silhouette",

@@ -23,8 +23,8 @@ def run(arguments: argparse.Namespace) -> None:
     from centroidal.cli import results, summary
     from centroidal.tables.reading import read_table
     from centroidal.workflows.folder import LABELS, holds_a_fit
-    from centroidal.workflows.model import load
-    from centroidal.workflows.rows import cluster_sizes
+    from centroidal.workflows.model.model import load
+    from centroidal.workflows.prepare.rows import cluster_sizes
 
     model, file = load(arguments.model), arguments.file
     with results.working_on(file) as progress:

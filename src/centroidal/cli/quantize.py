@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     # Imported here, so that --help and a mistyped option answer at once.
     from centroidal.cli.results import working_on
-    from centroidal.workflows.quantize import check_target, quantize
+    from centroidal.workflows.quantize.quantize import check_target, quantize
 
     image = arguments.image
     out = arguments.out or Path(f"{image.stem}-{arguments.colors}.png")

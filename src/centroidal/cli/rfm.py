@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
     # Imported here, so that --help and a mistyped option answer at once.
     from centroidal.cli import results
     from centroidal.workflows.folder import RECONCILIATION
-    from centroidal.workflows.rfm import rfm
+    from centroidal.workflows.rfm.rfm import rfm
 
     with results.working_on(arguments.file) as progress:
         folder = results.output_folder(arguments.file, arguments.out, "rfm")

@@ -9,8 +9,8 @@ from centroidal.cli.terminal import counted, display_width, grid, printable
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.report.wording import MOST_NAMED, cost_name, hints, members, row_noun
 from centroidal.tables.table import Table
-from centroidal.workflows.prepare import Column
-from centroidal.workflows.rfm import CustomerSegmentation
+from centroidal.workflows.prepare.columns import Column
+from centroidal.workflows.rfm.rfm import CustomerSegmentation
 from centroidal.workflows.segmentation import Segmentation
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.distances import blocks
+from centroidal.geometry.pairwise.distances import blocks
 from centroidal.runtime.arrays import Array
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.kdsearch import (
+from centroidal.geometry.trees.kdsearch import (
     Notes,
     advance,
     at_leaf,
@@ -18,7 +18,7 @@ from centroidal.geometry.kdsearch import (
     walk_from,
     walking,
 )
-from centroidal.geometry.kdtree import LEAF, KdTree, fold_up
+from centroidal.geometry.trees.kdtree import LEAF, KdTree, fold_up
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import load, pop_lane, splat, store, total, where

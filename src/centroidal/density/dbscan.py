@@ -14,8 +14,8 @@ from centroidal.density.checking import (
 )
 from centroidal.density.indexed import Indexed
 from centroidal.density.radius import estimate_eps
-from centroidal.geometry.distances import distances_between
-from centroidal.geometry.precomputed import (
+from centroidal.geometry.pairwise.distances import distances_between
+from centroidal.geometry.pairwise.precomputed import (
     check_both_halves,
     check_distances_or_graph,
     check_square,

@@ -8,10 +8,10 @@ import numpy as np
 from centroidal.density.cores import find_roles
 from centroidal.density.links import label_rows
 from centroidal.geometry.checking import check_cost_range
-from centroidal.geometry.kdscreen import byte_screen
-from centroidal.geometry.kdtree import KdTree, build_tree
-from centroidal.geometry.neighbors import nearest_rows
 from centroidal.geometry.rows import Rows
+from centroidal.geometry.trees.kdscreen import byte_screen
+from centroidal.geometry.trees.kdtree import KdTree, build_tree
+from centroidal.geometry.trees.neighbors import nearest_rows
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.density.cores import Roles
-from centroidal.geometry.kdsearch import (
+from centroidal.geometry.trees.kdsearch import (
     Notes,
     advance,
     at_leaf,
@@ -21,7 +21,7 @@ from centroidal.geometry.kdsearch import (
     walk_from,
     walking,
 )
-from centroidal.geometry.kdtree import LEAF, KdTree, fold_up
+from centroidal.geometry.trees.kdtree import LEAF, KdTree, fold_up
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.disjoint import find_root, unite
 from centroidal.runtime.jit import inline, kernel

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from centroidal.density.blockwise import Pairwise, filled
 from centroidal.density.checking import check_eps, checked_rows
 from centroidal.density.indexed import as_points, cost_limit
-from centroidal.geometry.distances import blocks, distances_between
-from centroidal.geometry.neighbors import nearest_rows
+from centroidal.geometry.pairwise.distances import blocks, distances_between
 from centroidal.geometry.rows import Rows
+from centroidal.geometry.trees.neighbors import nearest_rows
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
 

@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from centroidal.estimators.base import Estimator
 from centroidal.estimators.validation import check_columns, validate_rows
+from centroidal.geometry.assign.few_rows import label_few_rows
 from centroidal.geometry.checking import Metric
-from centroidal.geometry.few_rows import label_few_rows
 from centroidal.geometry.values import as_floats, check_matrix
 from centroidal.partition.codebook import Codebook
 from centroidal.runtime.arrays import Array

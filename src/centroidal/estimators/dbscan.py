@@ -22,7 +22,7 @@ from centroidal.density.prediction import nearest_core, nearest_in_table
 from centroidal.estimators.base import Estimator
 from centroidal.estimators.validation import validate_rows
 from centroidal.geometry.checking import METRICS, check_metric
-from centroidal.geometry.precomputed import check_distances_or_graph
+from centroidal.geometry.pairwise.precomputed import check_distances_or_graph
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice, check_count
 from centroidal.runtime.threads import Team

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from centroidal.estimators.centers import CenterModel, check_directions
 from centroidal.estimators.validation import validate_rows
 from centroidal.geometry.checking import Metric
-from centroidal.geometry.precomputed import check_distances
+from centroidal.geometry.pairwise.precomputed import check_distances
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.medoids import fit, pairs
 from centroidal.runtime.arrays import Array

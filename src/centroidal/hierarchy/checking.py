@@ -7,8 +7,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from centroidal.geometry.checking import Metric, check_cost_range, check_rows
-from centroidal.geometry.pairs import count_pairs, count_rows, later_parts
-from centroidal.geometry.precomputed import check_diagonal, check_square, check_symmetric, rounding
+from centroidal.geometry.pairwise.pairs import count_pairs, count_rows, later_parts
+from centroidal.geometry.pairwise.precomputed import (
+    check_diagonal,
+    check_square,
+    check_symmetric,
+    rounding,
+)
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.values import as_floats, check_magnitude, check_matrix
 from centroidal.runtime.arrays import Array, read_only

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from centroidal.geometry.checking import Metric
-from centroidal.geometry.distances import blocks, distances_between, paired_distances
-from centroidal.geometry.pairs import count_pairs, count_rows
-from centroidal.geometry.precomputed import check_called
+from centroidal.geometry.pairwise.distances import blocks, distances_between, paired_distances
+from centroidal.geometry.pairwise.pairs import count_pairs, count_rows
+from centroidal.geometry.pairwise.precomputed import check_called
 from centroidal.geometry.values import as_floats, check_matrix
 from centroidal.hierarchy.checking import Distance, admit, checked_rows, foreign_pairs, made_dense
 from centroidal.hierarchy.graph import merge_along_edges, merge_neighboring_points

@@ -10,14 +10,14 @@ from centroidal.geometry.checking import (
     Metric,
     check_metric,
 )
-from centroidal.geometry.pairs import condensed_table
+from centroidal.geometry.pairwise.pairs import condensed_table
+from centroidal.geometry.trees.boruvka import minimum_spanning_tree
 from centroidal.hierarchy.centroids import merge_points
 from centroidal.hierarchy.checking import Distance, admit, checked_rows, foreign_pairs, made_dense
 from centroidal.hierarchy.connectivity import merge_connected
 from centroidal.hierarchy.medians import merge_by_medians
 from centroidal.hierarchy.merging import Merges
 from centroidal.hierarchy.points import BY_POINTS
-from centroidal.hierarchy.spanning import minimum_spanning_tree
 from centroidal.hierarchy.tree import as_linkage
 from centroidal.hierarchy.updates import merge_by_formula
 from centroidal.runtime.arrays import Array

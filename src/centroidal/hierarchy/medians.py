@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.pairs import count_rows, row_start
+from centroidal.geometry.pairwise.pairs import count_rows, row_start
 from centroidal.geometry.pivots import draw_below
 from centroidal.hierarchy import updates
 from centroidal.hierarchy.merging import Merges

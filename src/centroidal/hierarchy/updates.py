@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.pairs import count_rows, row_start
+from centroidal.geometry.pairwise.pairs import count_rows, row_start
 from centroidal.hierarchy import merging
 from centroidal.hierarchy.merging import Agenda, Merges, set_bound
 from centroidal.runtime.arrays import Array

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from centroidal.partition.block_summary import summarize_blocks
+from centroidal.partition.block_coreset import summarize_blocks
 from centroidal.partition.choosing.choice import (
     KChoice,
     clusters_to_summarize,

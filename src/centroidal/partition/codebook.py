@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from centroidal.geometry.assigner import nearest_centers
+from centroidal.geometry.assign.assigner import nearest_centers
 from centroidal.geometry.checking import EUCLIDEAN, Metric, check_rows
-from centroidal.geometry.distances import distance_table
+from centroidal.geometry.pairwise.distances import distance_table
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.values import check_matrix
 from centroidal.runtime.arrays import Array

@@ -8,8 +8,8 @@ import numpy as np
 
 from centroidal.geometry.checking import check_cost_range
 from centroidal.geometry.metrics.cosine import normalized
-from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
+from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.values import check_matrix
 from centroidal.partition.choosing.choice import (
     KChoice,

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.assigner import Assigner, nearest_centers
-from centroidal.geometry.packing import Packing
+from centroidal.geometry.assign.assigner import Assigner, nearest_centers
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.running import Running, absorb_in_turn, absorb_labelled
+from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.empty import farthest_rows
 from centroidal.partition.lloyd import Rules, Run, lloyd
 from centroidal.runtime.arrays import Array

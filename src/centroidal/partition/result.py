@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, fields
 
 import numpy as np
 
+from centroidal.geometry.assign.few_rows import label_few_rows
 from centroidal.geometry.checking import EUCLIDEAN, Metric
-from centroidal.geometry.few_rows import label_few_rows
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.lloyd import StopReason

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from centroidal.geometry.checking import check_metric, check_rows
-from centroidal.geometry.packing import Packing
+from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.counts import check_enough_rows
 from centroidal.partition.fit import check_centers

@@ -62,7 +62,7 @@ def stability(result: Any, *, ax: Axes | None = None) -> Axes:
     ax : Axes, optional
     """
     # Only here: the other figures should not wait for the table readers to load.
-    from centroidal.workflows.stability import measure_stability
+    from centroidal.workflows.explain.stability import measure_stability
 
     scores = measure_stability(result).scores if hasattr(result, "fitted") else result
     heights = np.asarray(scores, dtype=np.float64)

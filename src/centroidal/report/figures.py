@@ -11,8 +11,8 @@ from centroidal.plot.scatter import MOST_POINTS
 from centroidal.report.svg import inline, new_figure, page_style
 from centroidal.report.wording import MOST_NAMED, cost_name
 from centroidal.runtime.arrays import Array
+from centroidal.workflows.explain.stability import core_distances
 from centroidal.workflows.segmentation import Segmentation
-from centroidal.workflows.stability import core_distances
 
 
 class Scatter(NamedTuple):

@@ -23,9 +23,9 @@ from centroidal.report.wording import (
 )
 from centroidal.tables.notes import Note
 from centroidal.tables.replacing import refuse_overwriting, replacing
-from centroidal.workflows.profile import Trait
+from centroidal.workflows.explain.profile import Trait
+from centroidal.workflows.explain.stability import measure_stability
 from centroidal.workflows.segmentation import Segmentation
-from centroidal.workflows.stability import measure_stability
 
 # What a reader can take in; clusters.csv has the rest.
 _MOST_LISTED, _MOST_PROFILED, _MOST_TRAITS, _MOST_COLUMNS = 50, 15, 60, 200

@@ -5,9 +5,9 @@ import numpy as np
 from centroidal.plot.style import shortened
 from centroidal.runtime.arrays import Array
 from centroidal.tables.workspace import first_rows
-from centroidal.workflows.prepare import Column
-from centroidal.workflows.privacy import may_be_a_name
-from centroidal.workflows.rfm import CustomerSegmentation
+from centroidal.workflows.prepare.columns import Column
+from centroidal.workflows.prepare.privacy import may_be_a_name
+from centroidal.workflows.rfm.rfm import CustomerSegmentation
 from centroidal.workflows.segmentation import Segmentation
 
 MOST_NAMED = 40  # rows

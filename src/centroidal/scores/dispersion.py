@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from centroidal.geometry.distances import distance_table
 from centroidal.geometry.metrics.cosine import UnitRows
+from centroidal.geometry.pairwise.distances import distance_table
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.threads import Team

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from centroidal.geometry.checking import check_cost_range, check_metric, check_rows
-from centroidal.geometry.distances import (
+from centroidal.geometry.pairwise.distances import (
     COLUMN_LANES,
     as_columns,
     blocks,
@@ -16,14 +16,14 @@ from centroidal.geometry.distances import (
     four_distances,
     plain_points,
 )
-from centroidal.geometry.precomputed import (
+from centroidal.geometry.pairwise.precomputed import (
     check_both_halves,
     check_diagonal,
     check_distances,
     check_square,
 )
+from centroidal.geometry.pairwise.sparse_pairs import SparsePairs
 from centroidal.geometry.rows import NONE, Rows, weight_of
-from centroidal.geometry.sparse_pairs import SparsePairs
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed, as_random_state, check_count, check_seed
 from centroidal.runtime.jit import kernel

@@ -8,8 +8,8 @@ import numpy as np
 
 from centroidal.geometry.checking import Metric, check_cost_range, check_rows
 from centroidal.geometry.metrics.cosine import UnitRows
-from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import NONE, Rows
+from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.values import as_floats, check_magnitude, check_weights
 from centroidal.runtime.arrays import Allocate, Array, aligned, read_only
 from centroidal.runtime.threads import Team

@@ -11,8 +11,8 @@ from centroidal.geometry.checking import Metric
 from centroidal.geometry.metrics.cosine import by_direction, directions
 from centroidal.geometry.rows import Rows
 from centroidal.runtime.arrays import Allocate, Array
+from centroidal.sources.bisection import Half, farthest_offset, half_towards
 from centroidal.sources.block import Answer, Block, Step, Survey
-from centroidal.sources.halves import Half, farthest_offset, half_towards
 from centroidal.sources.memory import MemorySource
 from centroidal.sources.source import Part, Totals, representable
 

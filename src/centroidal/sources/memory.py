@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from centroidal.geometry.assigner import Assigner
-from centroidal.geometry.distances import row_costs
-from centroidal.geometry.packing import Packing
+from centroidal.geometry.assign.assigner import Assigner
+from centroidal.geometry.pairwise.distances import row_costs
+from centroidal.geometry.screen.packing import Packing
 from centroidal.runtime.arrays import Array
-from centroidal.sources.halves import farthest_offset, half_towards
-from centroidal.sources.ledger import Ledger
-from centroidal.sources.recounter import Recounter
+from centroidal.sources.bisection import farthest_offset, half_towards
+from centroidal.sources.recomputed_totals import Recounter
+from centroidal.sources.running_sums import Ledger
 from centroidal.sources.source import Part, Totals
 
 _SCANNED_ROWS = 2048

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from centroidal.geometry.checking import Metric
-from centroidal.geometry.tiles import TILE
+from centroidal.geometry.screen.tiles import TILE
 from centroidal.runtime.arrays import Allocate, Array, round_up
 from centroidal.runtime.threads import Team
 from centroidal.sources.block import Answer, Block, Step, Survey

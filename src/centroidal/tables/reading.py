@@ -16,7 +16,7 @@ from centroidal.tables.header import without_repeated_headers
 from centroidal.tables.table import Table, TableError, builtin_errors
 from centroidal.tables.totals import without_totals
 from centroidal.tables.typed import read_in_memory, read_npy
-from centroidal.tables.workbook import read_workbook
+from centroidal.tables.workbook.sheets import read_workbook
 from centroidal.tables.workspace import Workspace
 
 _GZIP = b"\x1f\x8b"

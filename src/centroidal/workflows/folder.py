@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from centroidal.workflows.model_file import rows_file
+from centroidal.workflows.model.file import rows_file
 
 LABELS, CLUSTERS, MODEL = "labels.csv", "clusters.csv", "model.json"
 REPORT, RECONCILIATION = "report.html", "reconciliation.csv"

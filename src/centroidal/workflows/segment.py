@@ -13,15 +13,15 @@ from centroidal.runtime.memory import MemoryLimit
 from centroidal.tables.notes import Note
 from centroidal.tables.table import builtin_errors
 from centroidal.tables.workspace import Workspace, blocks, total
-from centroidal.workflows.globe import arc, chord, whole_map
-from centroidal.workflows.methods import Grouping, Method
-from centroidal.workflows.model import Model, as_table, spans_to_label
-from centroidal.workflows.placement import check_room, check_scheduler, group_within
-from centroidal.workflows.prepare import prepare
-from centroidal.workflows.profile import describe, profile
-from centroidal.workflows.roles import find_one_column
-from centroidal.workflows.rows import PreparedRows, cluster_sizes
-from centroidal.workflows.scheduler import connected
+from centroidal.workflows.explain.profile import describe, profile
+from centroidal.workflows.methods.method import Grouping, Method
+from centroidal.workflows.methods.placement import check_room, check_scheduler, group_within
+from centroidal.workflows.methods.scheduler import connected
+from centroidal.workflows.model.model import Model, as_table, spans_to_label
+from centroidal.workflows.prepare.columns import prepare
+from centroidal.workflows.prepare.globe import arc, chord, whole_map
+from centroidal.workflows.prepare.roles import find_one_column
+from centroidal.workflows.prepare.rows import PreparedRows, cluster_sizes
 from centroidal.workflows.segmentation import Segmentation
 
 Columns: TypeAlias = str | int | Iterable[str | int] | None

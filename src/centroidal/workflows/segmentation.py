@@ -17,12 +17,12 @@ from centroidal.tables.replacing import all_or_nothing, discard, refuse_overwrit
 from centroidal.tables.table import claim_name
 from centroidal.tables.workspace import count
 from centroidal.tables.writing import write_records
+from centroidal.workflows.explain.profile import Trait
 from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, leftovers
-from centroidal.workflows.methods import Method
-from centroidal.workflows.model import Model
-from centroidal.workflows.prepare import Column, Prepared
-from centroidal.workflows.profile import Trait
-from centroidal.workflows.rows import Labelled
+from centroidal.workflows.methods.method import Method
+from centroidal.workflows.model.model import Model
+from centroidal.workflows.prepare.columns import Column, Prepared
+from centroidal.workflows.prepare.rows import Labelled
 
 _MOST_SHOWN = 30  # clusters, in a summary
 

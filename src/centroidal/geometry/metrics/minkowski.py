@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from centroidal.geometry import rows as exact
-from centroidal.geometry import screen, tiles
 from centroidal.geometry.centers import Task, fit_center
 from centroidal.geometry.metrics.registry import Metric, check_metric, metric
-from centroidal.geometry.packed_centers import PackedCenters
 from centroidal.geometry.rows import CHUNK, Rows, add_gaps, as_distances, read_chunk, weight_of
-from centroidal.geometry.screen import Scratch, row_terms
-from centroidal.geometry.tiles import SIZE, Frame, Tiles
+from centroidal.geometry.screen import bounds as screen
+from centroidal.geometry.screen import tiles
+from centroidal.geometry.screen.bounds import Scratch, row_terms
+from centroidal.geometry.screen.packed_centers import PackedCenters
+from centroidal.geometry.screen.tiles import SIZE, Frame, Tiles
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, overrides
 from centroidal.runtime.powers import power

@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry import distances, running
+from centroidal.geometry import running
 from centroidal.geometry.centers import Task, fit_center
 from centroidal.geometry.metrics.cosine import inverse_length, inverse_lengths, normalized
+from centroidal.geometry.pairwise import distances
 from centroidal.geometry.rows import CHUNK, Rows, prefetch_row, row_cost, weight_of
-from centroidal.geometry.tiles import TILE
+from centroidal.geometry.screen.tiles import TILE
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import inline, kernel, overrides
 from centroidal.runtime.simd import load_some, prefetch, splat, total, where

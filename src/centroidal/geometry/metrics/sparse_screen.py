@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.geometry import packed_centers, screen, tiles
 from centroidal.geometry.metrics.sparse import SparseRows, scale_of
-from centroidal.geometry.packed_centers import PackedCenters
 from centroidal.geometry.rows import Rows, prefetch_row
-from centroidal.geometry.screen import Scratch
-from centroidal.geometry.tiles import LINE, SIZE, TILE, Frame, Tiles
+from centroidal.geometry.screen import bounds as screen
+from centroidal.geometry.screen import packed_centers, tiles
+from centroidal.geometry.screen.bounds import Scratch
+from centroidal.geometry.screen.packed_centers import PackedCenters
+from centroidal.geometry.screen.tiles import LINE, SIZE, TILE, Frame, Tiles
 from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.jit import kernel, overrides
 from centroidal.runtime.simd import add_product, load, load_runs, prefetch, store

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from centroidal.geometry.checking import check_cost_range, check_metric, check_rows
-from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
-from centroidal.partition.block_summary import summarize_blocks
+from centroidal.geometry.screen.packing import Packing
+from centroidal.partition.block_coreset import summarize_blocks
 from centroidal.partition.choosing.reference import Examiner
 from centroidal.partition.choosing.sweep import Step, silhouette_rows, sweep
 from centroidal.runtime.arrays import Array, read_only

@@ -7,18 +7,18 @@ import math
 
 import numpy as np
 
-from centroidal.geometry.assigner import nearest_centers
+from centroidal.geometry.assign.assigner import nearest_centers
 from centroidal.geometry.checking import check_rows
-from centroidal.geometry.distances import distance_table
-from centroidal.geometry.packing import Packing
+from centroidal.geometry.pairwise.distances import distance_table
 from centroidal.geometry.rows import Rows
+from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.choosing.sweep import RULES, quick_search, sample_of
+from centroidal.partition.search.coreset import subset_in, without_values
 from centroidal.partition.search.descent import Descent
-from centroidal.partition.search.summary import subset_in, without_values
 from centroidal.partition.seeding import kmeans_plus_plus
 from centroidal.runtime.arrays import Array
 from centroidal.sources.memory import MemorySource
-from centroidal.sources.recounter import find_cutoff
+from centroidal.sources.recomputed_totals import find_cutoff
 
 _REFERENCE_ROWS, _VALLEY_ROWS = 3000, 30_000
 _DRAWN_VALUES = 100_000  # A small sample varies more, and is cheap to draw more often.

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.geometry.centers import Members, fit_centers
-from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
+from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.empty import farthest_rows
 from centroidal.partition.lloyd import Rules, Run, lloyd
+from centroidal.partition.search.coreset import summarize
 from centroidal.partition.search.descent import Descent, Solution
-from centroidal.partition.search.summary import summarize
 from centroidal.partition.search.swaps import Proposer, swap_search
 from centroidal.partition.seeding import kmeans_plus_plus, without_outliers
 from centroidal.partition.seeding.outliers import costs_about

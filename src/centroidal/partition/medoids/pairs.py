@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from centroidal.geometry.pairs import square_table
-from centroidal.geometry.precomputed import (
+from centroidal.geometry.pairwise.pairs import square_table
+from centroidal.geometry.pairwise.precomputed import (
     check_both_halves,
     check_called,
     check_distances,

@@ -3,13 +3,13 @@
 import math
 from typing import NamedTuple
 
-from centroidal.geometry.packing import Packing
-from centroidal.geometry.rivals import RivalFinder
+from centroidal.geometry.assign.second_nearest import RivalFinder
+from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.lloyd import Rules, lloyd
 from centroidal.runtime.arrays import Array
+from centroidal.sources.hartigan import TransferSource
 from centroidal.sources.memory import MemorySource
 from centroidal.sources.source import representable
-from centroidal.sources.transfers import TransferSource
 
 # One row pulls its mean enough to matter where a cluster has fewer rows than this.
 _FEW_ROWS = 48

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.packing import Packing
+from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.lloyd import Rules, Run, lloyd
+from centroidal.partition.search.coreset import is_worth_summarizing, summarize
 from centroidal.partition.search.descent import Descent
 from centroidal.partition.search.population import evolve
-from centroidal.partition.search.summary import is_worth_summarizing, summarize
 from centroidal.partition.search.swaps import swap_search
 from centroidal.runtime.arrays import Array
 from centroidal.sources.memory import MemorySource

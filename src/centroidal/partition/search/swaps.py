@@ -6,7 +6,7 @@ k-means (Fritzke, 2020), halving their number whenever a trial fails.
 
 import numpy as np
 
-from centroidal.geometry.rivals import sum_stakes
+from centroidal.geometry.assign.second_nearest import sum_stakes
 from centroidal.partition.search.descent import Descent, Solution
 from centroidal.runtime.arrays import Array
 

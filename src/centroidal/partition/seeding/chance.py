@@ -3,8 +3,8 @@
 import numpy as np
 
 from centroidal.geometry.metrics.cosine import normalized
-from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
+from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.seeding.registry import seeding
 from centroidal.runtime.arrays import Array
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from centroidal.geometry.packing import Packing
+from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.seeding.chance import draw_rows
 from centroidal.partition.seeding.outliers import costs_about
 from centroidal.partition.seeding.registry import seeding

@@ -4,8 +4,8 @@ import numpy as np
 
 from centroidal.geometry.centers import Members, fit_centers
 from centroidal.geometry.metrics.cosine import normalized
-from centroidal.geometry.packing import Packing
 from centroidal.geometry.rows import Rows
+from centroidal.geometry.screen.packing import Packing
 from centroidal.hierarchy.centroids import merge_points
 from centroidal.hierarchy.cutting import cut
 from centroidal.hierarchy.tree import as_linkage

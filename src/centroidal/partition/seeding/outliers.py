@@ -4,12 +4,12 @@ import copy
 
 import numpy as np
 
-from centroidal.geometry.distances import row_costs
-from centroidal.geometry.packing import Packing
+from centroidal.geometry.pairwise.distances import row_costs
 from centroidal.geometry.rows import Rows
+from centroidal.geometry.screen.packing import Packing
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.threads import Team
-from centroidal.sources.recounter import find_cutoff
+from centroidal.sources.recomputed_totals import find_cutoff
 
 
 def costs_about(point: Array, rows: Rows, team: Team) -> Array:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from centroidal.geometry.coverage import Coverage
-from centroidal.geometry.packing import Packing
+from centroidal.geometry.assign.d2_sampling import Coverage
+from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.seeding.registry import seeding
 from centroidal.runtime.arrays import Array
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from centroidal.geometry.packing import Packing
+from centroidal.geometry.screen.packing import Packing
 from centroidal.runtime.arrays import Array
 
 Seeding: TypeAlias = Callable[[Packing, int, np.random.RandomState], Array]

@@ -1,0 +1,1 @@
+"""Nearest centres, and the bounds that skip work."""

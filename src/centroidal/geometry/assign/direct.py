@@ -1,0 +1,163 @@
+"""The pass that remembers nothing, for dense Euclidean rows in float32 tiles.
+
+It keeps only each row's two best scores, in registers. That beats skipping until rows are grouped
+and centres have slowed down, and for good where boxes leave few centres to score.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from centroidal.geometry.assign.boxes import TILES_IN_BOX, Boxes, list_inside
+from centroidal.geometry.assign.nearest import Labelling
+from centroidal.geometry.rows import Rows, row_cost
+from centroidal.geometry.screen.bounds import (
+    GROUP,
+    Scratch,
+    fill_group,
+    group_at,
+    row_slack,
+    row_terms,
+    sum_words,
+)
+from centroidal.geometry.screen.packed_centers import PackedCenters
+from centroidal.geometry.screen.prefetching import Fetch, fetch_lines, fetch_rows
+from centroidal.geometry.screen.tiles import SIZE, TILE, Frame, Tiles
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.host import STRIP
+from centroidal.runtime.jit import inline, kernel
+from centroidal.runtime.simd import (
+    add_product,
+    load,
+    maximum,
+    minimum,
+    pop_lane,
+    reinterpret,
+    splat,
+    store,
+    where,
+)
+from centroidal.runtime.threads import START, next_item
+
+_AHEAD = 2 * TILE  # positions
+
+
+@inline
+def _rank(costs: Any, center: Any, ranking: Any) -> tuple[Any, Any, Any]:
+    """Positive floats sort as their bits do, and comparing those leaves the multipliers free."""
+    keys, (best, second, winner) = reinterpret(costs, np.int32), ranking
+    winner = where(keys < best, center, winner)
+    return minimum(keys, best), minimum(maximum(keys, best), second), winner
+
+
+@inline
+def _group_costs(
+    rows: Rows,
+    tiles: Tiles,
+    packed: PackedCenters,
+    first: int,
+    group: Any,
+    left: int,
+    lift: Any,
+    fetch: Fetch,
+) -> tuple[Any, Fetch]:
+    """Floors plus `lift`. Past the `left` centres that the list still has, they are infinite."""
+    (a, b, c, d), never = group, np.float32(np.inf)
+    sums = (
+        lift + packed.start[a],
+        lift + (packed.start[b] if left > 1 else never),
+        lift + (packed.start[c] if left > 2 else never),
+        lift + (packed.start[d] if left > 3 else never),
+    )
+    return sum_words(rows, tiles, first, packed, group, sums, fetch)
+
+
+@inline
+def _label_strip(
+    rows: Rows,
+    frame: Frame,
+    tiles: Tiles,
+    packed: PackedCenters,
+    first: int,
+    count: int,
+    scratch: Scratch,
+    labels: Array,
+) -> int:
+    """Label STRIP rows with the nearest listed centres. Gives the exact distances measured."""
+    highest = reinterpret(splat(np.float32(np.inf), STRIP), np.int32)
+    sizes, ranking = row_terms(tiles, first, SIZE, highest), (highest, highest, highest)
+    slack = row_slack(sizes, frame) * 2.0
+    lift = sizes + slack  # It makes every score positive.
+    fetch = fetch_rows(tiles, first + _AHEAD, STRIP, (count + GROUP - 1) // GROUP)
+    for slot in range(0, count, GROUP):
+        a, b, c, d = group = group_at(scratch.listed, slot)
+        costs, fetch = _group_costs(rows, tiles, packed, first, group, count - slot, lift, fetch)
+        ranking = _rank(costs[1], b, _rank(costs[0], a, ranking))
+        ranking = _rank(costs[3], d, _rank(costs[2], c, ranking))
+    store(labels, first, ranking[2])
+    best, second = reinterpret(ranking[0], np.float32), reinterpret(ranking[1], np.float32)
+    # The winner's score is as wide as its size is large, and |c|^2 <= 2 |x|^2 + 2 |x - c|^2.
+    width = 4.5 * frame.rounding / (1 - 4 * frame.rounding)
+    limit = add_product(best + slack, best + sizes, width)
+    doubtful, measured = second <= limit, 0
+    if not doubtful:
+        return 0
+
+    store(scratch.closest, 0, splat(np.inf, STRIP))
+    for slot in range(0, count, GROUP):  # in ascending order, so a tie keeps the lowest
+        group = group_at(scratch.listed, slot)
+        costs, _ = _group_costs(rows, tiles, packed, first, group, count - slot, lift, fetch)
+        for member in range(GROUP):
+            lanes, center = (costs[member] <= limit) & doubtful, group[member]
+            while lanes:
+                lane, lanes = pop_lane(lanes)
+                cost = row_cost(rows, tiles.order[first + lane], packed.exact, int(center))
+                if cost < scratch.closest[lane]:
+                    scratch.closest[lane], labels[first + lane] = cost, center
+                measured += 1
+    return measured
+
+
+@kernel
+def label_tiles(
+    queue: Array,
+    rows: Rows,
+    frame: Frame,
+    tiles: Tiles,
+    packed: PackedCenters,
+    state: Labelling,
+    boxes: Boxes,
+    scratch: Scratch,
+) -> tuple[int, int, int]:
+    """Label the rows of the queued tiles. Gives the distances screened, sharpened, measured."""
+    (count, depth), listed = packed.words.shape, scratch.listed
+    for center in range(count):
+        listed[center] = center
+    fill_group(listed, count)
+    screened = measured = 0
+    box, tile = -1, next_item(queue, START)
+    while tile >= 0:
+        first = tile * TILE
+        fetch_lines(state.labels, first + _AHEAD, first + _AHEAD + TILE)
+        before = load(state.labels, first, TILE)
+        if boxes.shapes.size and box != tile // TILES_IN_BOX:
+            box = tile // TILES_IN_BOX
+            count = list_inside(boxes, box, frame, packed, scratch)
+        if count == 1:
+            store(state.labels, first, splat(np.int32(listed[0]), TILE))
+        else:
+            fetch_lines(tiles.terms, first + _AHEAD, first + _AHEAD + TILE)
+            if boxes.shapes.size:  # Too little is scored to spread this over.
+                fetch_lines(tiles.words, (first + _AHEAD) * depth, (first + _AHEAD + TILE) * depth)
+            else:
+                fetch_lines(state.previous, first + _AHEAD, first + _AHEAD + TILE)
+            for lane in range(0, TILE, STRIP):
+                measured += _label_strip(
+                    rows, frame, tiles, packed, first + lane, count, scratch, state.labels
+                )
+            screened += count * TILE
+        state.moved[tile] = load(state.labels, first, TILE) != before
+        if state.moved[tile]:
+            store(state.previous, first, before)
+        tile = next_item(queue, tile)
+    return screened, 0, measured

@@ -1,0 +1,127 @@
+"""Centres packed to match the tiles, and how far each has moved since it was last packed."""
+
+from collections.abc import Callable
+from functools import singledispatch
+from typing import NamedTuple
+
+import numpy as np
+
+from centroidal.geometry.rows import CHUNK, Rows, read_chunk
+from centroidal.geometry.screen.tiles import (
+    BYTE_BIAS,
+    LENGTH,
+    LINE,
+    RESIDUAL,
+    SIZE,
+    UNIT,
+    ByteTiles,
+    Frame,
+    Tiles,
+    add_sizes,
+    quantize,
+    size_to_length,
+    stage,
+    staging,
+)
+from centroidal.runtime.arrays import Array, aligned, round_up
+from centroidal.runtime.host import MAX_SIGNED_BYTE
+from centroidal.runtime.jit import Pinned, inline, kernel
+from centroidal.runtime.simd import (
+    convert,
+    splat,
+    store_some,
+    total,
+)
+from centroidal.runtime.threads import Team
+
+
+class PackedCenters(NamedTuple):
+    exact: Array  # as `Rows.placed` gives them
+    words: Array  # (k, depth)
+    fine: Array  # like 8-bit words; empty beside float32 ones
+    start: Array  # what each centre's sum of products starts from; then the same for fine words
+    terms: Array  # (k, terms)
+    drift: Array  # at least how far each has just moved; padded to whole LINEs
+
+
+# Brings packed centres up to date with placed ones, and notes how far each has moved.
+CenterPacker = Callable[[Array, Frame, PackedCenters], None]
+
+
+@inline
+def track(rows: Rows, centers: Array, center: int, frame: Frame, packed: PackedCenters) -> bool:
+    """Take over one centre and note its drift. Tells whether it moved."""
+    squares, moved = splat(0.0, CHUNK), 0
+    for at in range(0, centers.shape[1], CHUNK):
+        new, old = read_chunk(centers, center, at), read_chunk(packed.exact, center, at)
+        step = (new - old) * frame.scale
+        squares = add_sizes(rows, squares, step)
+        moved |= new != old
+    packed.drift[center] = size_to_length(rows, total(squares)) * 1.00001 + 1e-30 if moved else 0.0
+    if moved:
+        for feature in range(centers.shape[1]):
+            packed.exact[center, feature] = centers[center, feature]
+    return moved != 0
+
+
+@kernel
+def _pack_float_centers(rows: Rows, centers: Array, frame: Frame, packed: PackedCenters) -> None:
+    width = centers.shape[1]
+    for center in range(len(centers)):
+        if track(rows, centers, center, frame, packed):
+            sizes = splat(0.0, CHUNK)
+            for at in range(0, width, CHUNK):
+                value = read_chunk(centers, center, at) - read_chunk(frame.origin, 0, at)
+                value *= frame.scale
+                words = convert(value * -2.0, np.float32)
+                store_some(packed.words, center * width + at, width - at, words)
+                sizes = add_sizes(rows, sizes, value)
+            square = total(sizes)
+            packed.start[center] = square * (1 - frame.rounding)
+            packed.terms[center, SIZE] = square
+
+
+@kernel
+def _pack_byte_centers(
+    rows: Rows, centers: Array, frame: Frame, packed: PackedCenters, staged: Array, codes: Array
+) -> None:
+    for center in range(len(centers)):
+        if track(rows, centers, center, frame, packed):
+            unit = stage(centers, center, 1.0, frame, staged) / np.float32(MAX_SIGNED_BYTE)
+            squares, residuals, levels, fine_levels = quantize(staged, unit, 0, codes, 0)
+            square, residual = total(squares), np.sqrt(total(residuals)) * (1 + frame.rounding)
+            for word in range(packed.words.shape[1]):
+                packed.words[center, word] = codes[0, 0, word]
+                packed.fine[center, word] = codes[1, 0, word]
+            packed.start[center] = -BYTE_BIAS * np.int64(total(levels))
+            packed.start[len(centers) + center] = -BYTE_BIAS * np.int64(total(levels + fine_levels))
+            # The factors of 2 are those of the score's -2 x.c.
+            packed.terms[center, SIZE] = square
+            packed.terms[center, UNIT] = -2 * unit
+            packed.terms[center, RESIDUAL] = 2 * residual
+            packed.terms[center, LENGTH] = 2 * (np.sqrt(square) * (1 + frame.rounding) + residual)
+
+
+@singledispatch
+def empty_centers(rows: Rows, n_centers: int, tiles: Tiles) -> PackedCenters:
+    exact = aligned((n_centers, rows.n_features), np.float64)
+    exact.fill(np.inf)  # Whatever comes first has moved.
+    planes, depth = 2 if tiles.fine.size else 1, tiles.words.shape[1]
+    words = np.empty((planes * n_centers, depth), tiles.words.dtype)
+    return PackedCenters(
+        exact,
+        words[:n_centers],
+        words[n_centers:],
+        np.empty(len(words), words.dtype),
+        np.empty((n_centers, tiles.terms.shape[1]), np.float32),
+        np.zeros(round_up(n_centers, LINE), np.float32),
+    )
+
+
+@singledispatch
+def center_packer(rows: Rows, tiles: Tiles, team: Team) -> CenterPacker:
+    if isinstance(tiles, ByteTiles):
+        pack = Pinned(_pack_byte_centers)
+        return lambda *given: pack.call(rows, *given, *staging(rows.n_features, 1))
+    pack = Pinned(_pack_float_centers)
+    return lambda *given: pack.call(rows, *given)

@@ -1,0 +1,1 @@
+"""The kd-tree, nearest neighbours and the minimum spanning tree."""

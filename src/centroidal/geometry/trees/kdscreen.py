@@ -1,0 +1,129 @@
+"""The leaves of a kd-tree in a narrow type, for ruling out pairs of wide Euclidean rows.
+
+Rows a and b are out of reach if `dot(a, b) + halves[b] < offsets[a] - reach**2 / 2`, where the
+reach is the scaled distance plus `slack`. All rounding errors count in favour of the pair.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from centroidal.geometry.rows import NONE, Rows
+from centroidal.geometry.screen.tiles import (
+    BYTE_BIAS,
+    Frame,
+    central_point,
+    make_frame,
+    suits_bytes,
+)
+from centroidal.runtime.arrays import Array, aligned
+from centroidal.runtime.host import HAS_VNNI
+from centroidal.runtime.jit import kernel
+from centroidal.runtime.simd import (
+    add_product,
+    convert,
+    largest,
+    load,
+    maximum,
+    minimum,
+    rint,
+    splat,
+    store,
+)
+from centroidal.runtime.threads import START, Team, next_item
+
+LEAF = 32
+
+_MIN_FEATURES = 8
+_SAMPLED_LEAVES = 1024
+# The most that features times step may be, in radii. Past it, 8 bits let too many pairs through.
+_MAX_BLUR = 0.6
+
+
+class Screen(NamedTuple):
+    words: Array  # (leaves, depth, LEAF): float32, or int32 words of four unsigned bytes
+    signed: Array  # the same for the asking side, whose bytes are signed
+    halves: Array  # by position, in the words' type
+    offsets: Array  # by position, float64
+    scale: float
+    slack: float
+
+
+def _empty(n_leaves: int, depth: int, dtype: type, scale: float, slack: float) -> Screen:
+    words, size = aligned((n_leaves, depth, LEAF), dtype), (n_leaves * LEAF,)
+    return Screen(words, words, aligned(size, dtype), aligned(size, np.float64), scale, slack)
+
+
+@kernel
+def _pack_floats(queue: Array, points: Array, frame: Frame, screen: Screen) -> None:
+    width, leaf = points.shape[1], next_item(queue, START)
+    while leaf >= 0:
+        squares = splat(0.0, LEAF)
+        for feature in range(width):
+            at = (leaf * width + feature) * LEAF
+            lanes = (load(points, at, LEAF) - frame.origin[0, feature]) * frame.scale
+            store(screen.words, at, convert(lanes, np.float32))
+            squares = add_product(squares, lanes, lanes)
+        squares *= (1 - frame.rounding) / 2
+        store(screen.offsets, leaf * LEAF, squares)
+        store(screen.halves, leaf * LEAF, convert(squares * -1.0, np.float32))
+        leaf = next_item(queue, leaf)
+
+
+@kernel
+def _pack_bytes(queue: Array, points: Array, origin: Array, screen: Screen) -> float:
+    """Gives the largest squared rounding error. Clipping only shortens distances, so is free."""
+    width, depth, worst = points.shape[1], screen.words.shape[1], 0.0
+    leaf = next_item(queue, START)
+    while leaf >= 0:
+        squares = levels = errors = splat(0.0, LEAF)
+        for word in range(depth):
+            codes = splat(np.int32(0), LEAF)
+            for feature in range(4 * word, 4 * word + 4):
+                value = splat(0.0, LEAF)
+                if feature < width:
+                    value = load(points, (leaf * width + feature) * LEAF, LEAF) - origin[feature]
+                value = minimum(maximum(value * screen.scale, -127.0), 127.0)
+                level = rint(value)
+                squares, levels = add_product(squares, level, level), levels + level
+                errors = add_product(errors, value - level, value - level)
+                codes += (convert(level, np.int32) + BYTE_BIAS) * (1 << feature % 4 * 8)
+            store(screen.words, (leaf * depth + word) * LEAF, codes)
+        store(screen.offsets, leaf * LEAF, add_product(squares * 0.5, levels, BYTE_BIAS))
+        store(screen.halves, leaf * LEAF, convert(squares * -0.5, np.int32))
+        worst = max(worst, largest(errors))
+        leaf = next_item(queue, leaf)
+    return worst
+
+
+def common_frame(*matrices: Array) -> Frame:
+    """One frame for trees that will be searched against each other."""
+    reach = max(max(float(matrix.max()), -float(matrix.min())) for matrix in matrices)
+    return make_frame(central_point(Rows(matrices[0], NONE, reach)), reach, matrices[0].shape[1])
+
+
+def float_screen(points: Array, power: float, frame: Frame, team: Team) -> Screen:
+    """It is empty where screening would not pay."""
+    width = points.shape[1]
+    n_leaves = len(points) if power == 2 and width >= _MIN_FEATURES else 0
+    scale, slack = frame.scale * (1 + frame.rounding), frame.underflow**0.5
+    screen = _empty(n_leaves, width, np.float32, scale, slack)
+    team.run(lambda queue, _: _pack_floats(queue, points, frame, screen), n_leaves, LEAF * width)
+    return screen
+
+
+def byte_screen(points: Array, power: float, radius: float, team: Team) -> Screen | None:
+    """A faster screen for searches within `radius`, if 8 bits are fine enough for that."""
+    n_leaves, width, _ = points.shape
+    if not HAS_VNNI or not suits_bytes(Rows(points[:, :, 0], NONE, 0.0, power=power)):
+        return None
+    low, high = np.quantile(points[:: n_leaves // _SAMPLED_LEAVES + 1, :, 0], (0.01, 0.99), axis=0)
+    step, origin = float((high - low).max()) / 200, (low + high) / 2
+    if not 1e-150 < step < _MAX_BLUR * radius / width:
+        return None
+    screen = _empty(n_leaves, -(-width // 4), np.int32, 1 / step, 0.0)
+    errors = team.run(
+        lambda queue, _: _pack_bytes(queue, points, origin, screen), n_leaves, LEAF * width
+    )
+    signed = (screen.words.view(np.uint8) ^ BYTE_BIAS).view(np.int32)
+    return screen._replace(signed=signed, slack=2 * max(errors) ** 0.5 + 1e-3)

@@ -1,0 +1,105 @@
+"""The k nearest rows, from a kd-tree. Of rows at the same cost, the lowest comes first."""
+
+import numpy as np
+
+from centroidal.geometry.rows import Rows
+from centroidal.geometry.trees.kdscreen import common_frame
+from centroidal.geometry.trees.kdsearch import (
+    Notes,
+    advance,
+    at_leaf,
+    leaf_costs,
+    new_notes,
+    reaching,
+    real_lanes,
+    screen,
+    visited,
+    walk_from_root,
+    walking,
+)
+from centroidal.geometry.trees.kdtree import LEAF, KdTree, build_tree, fold_up
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.jit import inline, kernel
+from centroidal.runtime.simd import load, pop_lane, splat, store, where
+from centroidal.runtime.threads import START, Team, next_item
+
+
+@inline
+def _replace_farthest(costs: Array, found: Array, own: int, cost: float, row: int) -> None:
+    """Line `own` of the two arrays is a heap with the farthest row on top."""
+    at, k = 0, costs.shape[1]
+    while 2 * at + 1 < k:
+        child, last = 2 * at + 1, min(2 * at + 2, k - 1)
+        if (costs[own, last], found[own, last]) > (costs[own, child], found[own, child]):
+            child = last
+        if (costs[own, child], found[own, child]) <= (cost, row):
+            break
+        costs[own, at], found[own, at], at = costs[own, child], found[own, child], child
+    costs[own, at], found[own, at] = cost, row
+
+
+@kernel
+def _find_nearest(
+    queue: Array,
+    tree: KdTree,
+    asking: KdTree,
+    lowest: Array,
+    limit: float,
+    costs: Array,
+    found: Array,
+    notes: Notes,
+) -> None:
+    """`lowest` is each node's lowest row: a tie needs a visit only if it could be won."""
+    home = next_item(queue, START)
+    while home >= 0:
+        walk, waiting = walk_from_root(tree), real_lanes(asking, home)
+        store(notes.values, 0, splat(limit, LEAF))
+        rivals = splat(np.int64(-1), LEAF)
+        while walking(tree, walk):
+            node, leaf = visited(tree, walk)
+            limits = load(notes.values, 0, LEAF)
+            limits = where(rivals > lowest[node], limits * (1 + 2.0**-50) + 2.0**-1000, limits)
+            lanes = reaching(tree, asking, home, waiting, walk, limits, notes)
+            walk, arrived = advance(tree, asking, home, walk, lanes != 0), at_leaf(walk)
+            if not (lanes and arrived):
+                continue
+            lanes = screen(tree, asking, home, lanes, leaf, limits, notes)
+            while lanes:
+                lane, lanes = pop_lane(lanes)
+                own, measured = home * LEAF + lane, leaf_costs(tree, asking, home, lane, leaf)
+                nearer = real_lanes(tree, leaf) & (measured <= costs[own, 0])
+                store(notes.spare, 0, measured)
+                while nearer:
+                    other, nearer = pop_lane(nearer)
+                    cost, row = notes.spare[other], tree.order[leaf * LEAF + other]
+                    if (cost, row) < (costs[own, 0], found[own, 0]):
+                        _replace_farthest(costs, found, own, cost, row)
+                notes.values[lane] = costs[own, 0]
+                rivals = where(1 << lane, found[own, 0], rivals)
+        home = next_item(queue, home)
+
+
+def nearest_rows(
+    values: Array, queries: Array, k: int, like: Rows, team: Team, limit: float = np.inf
+) -> tuple[Array, Array]:
+    """For each query, the costs and indices of the k nearest `values`, nearest first.
+
+    The metric is that of `like`. Only costs below `limit` count; places left over get the index -1.
+    """
+    frame = common_frame(values, queries)
+    tree, asking = (build_tree(matrix, like, team, frame) for matrix in (values, queries))
+    lowest = fold_up(tree.order.reshape(-1, LEAF).min(axis=1), tree.depth, np.minimum, len(values))
+    costs, found = np.full((len(queries), k), limit), np.full((len(queries), k), -1, np.int32)
+    team.run(
+        lambda queue, _: _find_nearest(
+            queue, tree, asking, lowest, limit, costs, found, new_notes()
+        ),
+        asking.n_leaves,
+        tree.search_work * k,
+    )
+    if k > 1:
+        ranks = np.lexsort((found, costs))
+        costs, found = np.take_along_axis(costs, ranks, 1), np.take_along_axis(found, ranks, 1)
+    positions = np.empty(len(queries), np.int32)
+    positions[asking.order[: len(queries)]] = np.arange(len(queries))
+    return costs[positions], found[positions]

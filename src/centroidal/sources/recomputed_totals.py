@@ -1,0 +1,134 @@
+"""Totals worked out afresh from the rows, where running sums will not do.
+
+That is so for medians and other minimisers, for sparse rows, and under trimming (Cuesta-Albertos,
+Gordaliza and Matrán, Trimmed k-means, 1997). Only clusters whose rows changed get a new centre.
+"""
+
+import numpy as np
+
+from centroidal.geometry.assign.assigner import Assigner
+from centroidal.geometry.assign.ordering import sort_by_key
+from centroidal.geometry.centers import Members, fit_centers
+from centroidal.geometry.metrics.cosine import directions
+from centroidal.geometry.pairwise.distances import row_costs
+from centroidal.geometry.rows import Rows, weight_of
+from centroidal.runtime.arrays import Array, read_only
+from centroidal.runtime.jit import kernel
+from centroidal.sources.source import Totals
+
+_VARIANCE_PASSES = 3  # By then the centres are among the rows, wherever they started.
+
+
+def find_cutoff(costs: Array, weights: Array, trim: float) -> float:
+    """The least cost that at most this share of the weight exceeds."""
+    if not weights.size:
+        kept = len(costs) - min(int(trim * len(costs) + 1e-9), len(costs) - 1)
+        return float(np.partition(costs, kept - 1)[kept - 1])
+    allowed, count = trim * weights.sum() * (1 + 1e-12), int(2 * trim * len(costs)) + 16
+    while True:  # Sort no more of the farthest rows than it takes.
+        count = min(count, len(costs))
+        farthest = np.argpartition(costs, -count)[-count:]
+        farthest = farthest[np.argsort(-costs[farthest], kind="stable")]
+        trimmed = int(weights[farthest].cumsum().searchsorted(allowed, "right"))
+        if trimmed < count or count == len(costs):
+            return float(costs[farthest[min(trimmed, count - 1)]])
+        count *= 4
+
+
+@kernel
+def _tally(
+    rows: Rows, costs: Array, cutoff: float, labels: Array, before: Array, summary: Array
+) -> int:
+    """Sum each cluster's weight, count and cost, and mark those whose rows changed.
+
+    Rows that do not count get a label past the last cluster. Gives how many labels changed.
+    """
+    moved, aside = 0, summary.shape[1] - 1
+    for row in range(labels.size):
+        weight = weight_of(rows, row)
+        label = np.uint32(labels[row] if weight > 0 and costs[row] <= cutoff else aside)
+        labels[row] = label
+        summary[0, label] += weight
+        summary[1, label] += 1
+        summary[2, label] += weight * costs[row]
+        if label != before[row]:
+            summary[3, label] = summary[3, before[row]] = 1
+            moved += 1
+    return moved
+
+
+@kernel
+def _take_centers(best: Array, given: Array, counts: Array, like: Array, out: Array) -> float:
+    """The best centres rounded to the dtype of `like`, and their squared shift."""
+    shift = 0.0
+    for cluster in range(len(out)):
+        for feature in range(out.shape[1]):
+            like[0] = best[cluster, feature]
+            value = like[0] if counts[cluster] else given[cluster, feature]
+            out[cluster, feature] = value
+            shift += (value - given[cluster, feature]) ** 2
+    return shift
+
+
+class Recounter:
+    def __init__(self, assigner: Assigner, trim: float) -> None:
+        self._assigner, self._trim = assigner, trim
+        self._labels = np.full(assigner.packing.n_rows, assigner.n_centers, np.int32)
+        self._best = np.zeros((assigner.n_centers, assigner.packing.n_features))
+        self._passes, self._variance = 0, 0.0
+
+    def _refit(self, wanted: Array) -> None:
+        packing, k = self._assigner.packing, self._assigner.n_centers
+        everyone = np.arange(packing.n_rows, dtype=np.int32)
+        grouped, ends = sort_by_key(self._labels, everyone, packing.n_rows, k + 1)
+        members = Members(grouped, np.append(0, ends[:k]).astype(np.int64))
+        packing.work += fit_centers(packing.rows, members, wanted, self._best, packing.team)
+
+    def _estimate_variance(self, weights: Array, cost: float) -> float:
+        """Exact for settled Euclidean centres, and of the right size otherwise."""
+        shares, n_features = weights / weights.sum(), self._best.shape[1]
+        mean = np.einsum("k,kf->f", shares, self._best)
+        between = sum(
+            share * np.square(c - mean).sum() for share, c in zip(shares, self._best, strict=True)
+        )
+        power = self._assigner.packing.rows.power
+        return float((cost / weights.sum() / n_features) ** (2 / power) + between / n_features)
+
+    def totals(self, given: Array) -> Totals:
+        """Take in the assigner's last pass."""
+        packing, k = self._assigner.packing, self._assigner.n_centers
+        rows, labels = packing.rows, self._assigner.labels()
+        costs = row_costs(rows, self._assigner.packed.exact, labels, packing.team)
+        cutoff = find_cutoff(costs, rows.weights, self._trim) if self._trim else np.inf
+        summary = np.zeros((4, k + 1))
+        moved = _tally(rows, costs, cutoff, labels, self._labels, summary)
+        self._labels, self._passes = labels, self._passes + 1
+        weights, counts, cluster_costs, changed = summary[:, :k]
+        wanted = np.flatnonzero(changed * counts)
+        if wanted.size:
+            self._refit(wanted)
+        centers, like = (
+            np.empty(given.shape),
+            np.empty(1, np.float64 if rows.scales.size else rows.values.dtype),
+        )
+        shift = _take_centers(self._best, read_only(given), counts, like, centers)
+        if rows.scales.size:
+            centers, shift = directions(centers, given, rows)
+        cost = float(cluster_costs.sum())
+        if self._passes <= _VARIANCE_PASSES:
+            # A far start's cost says nothing about the rows, and must not loosen the tolerance.
+            self._variance = self._estimate_variance(weights, cost if self._passes > 1 else 0.0)
+        packing.work += packing.n_rows * (rows.cost_work + 20) + 8 * given.size + 100_000
+        n_empty = k - int(np.count_nonzero(counts))
+        return Totals(
+            centers,
+            weights,
+            counts,
+            cluster_costs,
+            cost,
+            moved,
+            n_empty,
+            shift,
+            self._variance,
+            cutoff,
+        )

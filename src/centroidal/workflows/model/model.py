@@ -1,0 +1,183 @@
+"""A fitted segmentation as a model: it prepares new rows as it did the old, and labels them."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from centroidal.geometry.checking import check_metric, check_rows
+from centroidal.geometry.pairwise.distances import row_costs
+from centroidal.partition.codebook import Codebook
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.threads import Team
+from centroidal.tables.notes import Note, Quote, excerpt
+from centroidal.tables.numbers import Spelling, read_numbers
+from centroidal.tables.reading import read_table
+from centroidal.tables.table import Table, TableError, builtin_errors
+from centroidal.tables.workspace import Workspace, count, first_rows
+from centroidal.workflows.model.file import read_model, write_model
+from centroidal.workflows.prepare.categories import OTHER, read_levels
+from centroidal.workflows.prepare.columns import doubts_about
+from centroidal.workflows.prepare.features import Feature
+from centroidal.workflows.prepare.globe import Globe, arc, whole_map
+from centroidal.workflows.prepare.missing_codes import blank_out
+from centroidal.workflows.prepare.roles import find_name, listed
+from centroidal.workflows.prepare.rows import Labelled, prepare_rows
+
+_ROW_BYTES = 128  # that labelling a row takes, beyond copies of the row
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """The preparation and the clusters together. `load` returns one.
+
+    A row joins the cluster of the nearest of `anchors`, if that is within `reach`. The anchors are
+    the centres, in the order that settles ties, or else fitted rows. All are in prepared units.
+    """
+
+    features: tuple[Feature, ...]
+    globes: tuple[Globe, ...]
+    missing: str
+    decimal: str | None  # if it was given
+    method: str
+    metric: str
+    p: float
+    centers: Array
+    anchors: Array
+    anchor_labels: Array
+    reach: float
+    descriptions: tuple[str, ...]
+    names: tuple[str, ...] | None = None
+
+    def __repr__(self) -> str:
+        columns = list(dict.fromkeys(feature.column for feature in self.features))
+        return f"<Model: {self.method}, {len(self.centers)} clusters on {columns}>"
+
+    @property
+    def needs_rows(self) -> bool:
+        """Whether the anchors are the fitted rows, and not the centres."""
+        return self.method not in ("kmeans", "kmedoids")
+
+    @property
+    def why_unplaced(self) -> str:
+        if self.method == "dbscan":
+            return "noise"
+        return "trimmed" if self.reach < np.inf else "no direction"
+
+    @builtin_errors()
+    def predict(self, data: Any, *, decimal: str | None = None, **reading: Any) -> Array:
+        """The cluster of each row of a file or a data frame, or -1 for a row in none.
+
+        Columns are matched by name. The options are those with which `segment` reads a file,
+        `memory_limit` among them.
+        """
+        labelled, notes = self.label(as_table(data, keep_totals=True, **reading), decimal)
+        for note in (*labelled.table.notes, *notes):
+            warnings.warn(note, UserWarning, stacklevel=2)
+        return labelled.labels
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `load`. Fitted rows that it needs go in NAME-rows.npy."""
+        write_model(Path(path), vars(self), self.needs_rows)
+
+    def label(self, table: Table, decimal: str | None = None) -> tuple[Labelled, list[Note]]:
+        """The labelled table, and notes on cells that could not be taken as they are."""
+        values, notes = self._read_features(table, decimal or self.decimal)
+        space = table.space
+        rows = prepare_rows(self.features, self.globes, values, self.missing, space)
+        labels = space.empty((table.n_rows,), np.intp)
+        for block in spans_to_label(rows.matrix, space):
+            labels[block] = np.where(
+                rows.dropped[block], -1, self.assign(np.asarray(rows.matrix[block]))
+            )
+        distances, _ = self.measure(rows.matrix, labels, space)
+        return Labelled(table, rows, labels, distances, self.why_unplaced, self.names), notes
+
+    def assign(self, matrix: Array) -> Array:
+        """The cluster of each prepared row."""
+        if not self.needs_rows:
+            book = Codebook(self.anchors, None, check_metric(self.metric, self.p), self.reach)
+            return np.append(self.anchor_labels, -1)[book.predict(matrix)]
+        from centroidal.density.prediction import nearest_core
+
+        found = nearest_core(
+            matrix, self.anchors, self.anchor_labels, self.reach, metric=self.metric, p=self.p
+        )
+        if (self.method, self.metric) == ("hierarchical", "cosine"):
+            return np.where(matrix.any(axis=1), found, -1)
+        return np.asarray(found, np.intp)
+
+    def measure(self, matrix: Array, labels: Array, space: Workspace) -> tuple[Array, Array]:
+        """Each row's distance to its cluster's centre, and its part in the inertia."""
+        team, metric = Team(), check_metric(self.metric, self.p)
+        distances, parts = space.empty(labels.shape), space.empty(labels.shape)
+        for block in spans_to_label(matrix, space):
+            rows = check_rows(np.asarray(matrix[block]), team, None, metric)
+            own = np.maximum(labels[block], 0).astype(np.int32)
+            costs = row_costs(rows, rows.placed(self.centers, team), own, team)
+            distances[block] = np.where(labels[block] < 0, np.nan, rows.distances(costs))
+            parts[block] = (
+                distances[block] if self.method == "kmedoids" else costs * rows.cost_factor
+            )
+            if globe := whole_map(self.globes, len(self.features), self.metric):
+                gaps = matrix[block] - globe.points(*globe.degrees(self.centers))[own]
+                kilometres = arc(np.linalg.norm(gaps, axis=1))
+                distances[block] = np.where(labels[block] < 0, np.nan, kilometres)
+        return distances, parts
+
+    def _read_features(self, table: Table, decimal: str | None) -> tuple[list[Array], list[Note]]:
+        by_column: dict[str, list[Feature]] = {}
+        for feature in self.features:
+            by_column.setdefault(feature.column, []).append(feature)
+        names = table.names
+        found = {name: index for name in by_column if (index := find_name(names, name)) is not None}
+        if absent := [excerpt(name) for name in by_column if name not in found]:
+            raise TableError(
+                f"the model needs the column{'s' * (len(absent) > 1)} {listed(absent)}, "
+                f"and the table has {listed(names)}"
+            )
+        fitted = {found[f.column]: Spelling(f.decimal, f.unit) for f in self.features}
+        numbers, notes = read_numbers(table, decimal, fitted), []
+        values: dict[Feature, Array] = {}
+        for name, index in found.items():
+            (first, *_), column = by_column[name], numbers[index]
+            if first.level is None:
+                if column.n_text > max(column.n_numbers, 1):
+                    needed = f"numbers in {first.unit}" if first.unit else "numbers"
+                    raise TableError(f"column {excerpt(name)} holds text; the model needs {needed}")
+                notes += doubts_about(table, index, column)
+                blank_out(column.values, first.codes)
+                values[first] = column.values
+                continue
+            columns, codes = read_levels(table, index, by_column[name])
+            values |= zip(by_column[name], columns, strict=True)
+            fate = "is new to the model and matches no value"
+            if by_column[name][-1].is_pool:
+                fate = "is new to the model, or rare, and counts with the rare values"
+            for row in first_rows(_is_new, codes):
+                where = f" in data row {row + 1} {fate} ({count(_is_new, codes):,} such cells)"
+                notes.append(
+                    Note(f"column {excerpt(name)}: ", Quote(table.cell(row, index)), where)
+                )
+        return [values[feature] for feature in self.features], notes
+
+
+def _is_new(codes: Array) -> Array:
+    return np.asarray(codes == OTHER)
+
+
+def spans_to_label(matrix: Array, space: Workspace) -> Iterator[slice]:
+    return space.spans(len(matrix), 2 * matrix[0].nbytes + _ROW_BYTES)
+
+
+def as_table(data: Any, **reading: Any) -> Table:
+    return data if isinstance(data, Table) else read_table(data, **reading)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a `model.json`. Its `predict` labels the rows of a file or a data frame."""
+    return Model(**read_model(Path(path)))

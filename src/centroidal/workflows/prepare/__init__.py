@@ -1,0 +1,1 @@
+"""From a table to a matrix: roles, scales, gaps, categories and coordinates."""

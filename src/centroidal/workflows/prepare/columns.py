@@ -1,0 +1,303 @@
+"""From a table to the matrix that is clustered, with a record of what was done."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.checks import check_choice
+from centroidal.tables.notes import Note, Quote, excerpt
+from centroidal.tables.numbers import NumericColumn, Spelling, read_numbers
+from centroidal.tables.table import Table, TableError
+from centroidal.tables.workspace import Workspace, count
+from centroidal.workflows.prepare.categories import (
+    MAX_LEVELS,
+    Levels,
+    find_levels,
+    level_features,
+    read_levels,
+)
+from centroidal.workflows.prepare.coordinates import find_places, in_degrees_only, on_one_scale
+from centroidal.workflows.prepare.features import (
+    MISSING,
+    SCALES,
+    Feature,
+    Rules,
+    fit_feature,
+    in_order,
+    mean_of,
+    median_of,
+)
+from centroidal.workflows.prepare.globe import Globe, fit_globe
+from centroidal.workflows.prepare.missing_codes import blank_out, find_codes
+from centroidal.workflows.prepare.privacy import FEWEST_SHARING, may_name_people
+from centroidal.workflows.prepare.roles import Skip, find_columns, reason_to_skip
+from centroidal.workflows.prepare.rows import PreparedRows, dropped_rows, prepare_rows
+
+_MOST_STRAYS_NAMED = 3
+_SCALING = {"none": "not scaled", "minmax": "scaled to its range"}
+_TOGETHER = "a coordinate, standardised together with its pair"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the table, and what became of it.
+
+    `role` is "feature" or "skipped", `reason` is one word, and `detail` is for people. `mean` and
+    `median` are those of the cells present in a numeric feature. The values of a column that
+    `is_withheld` stay out of the files that are sent on.
+    """
+
+    name: str
+    position: int  # from 1
+    role: str
+    reason: str
+    detail: str = ""
+    missing: int = 0
+    mean: float | None = None
+    median: float | None = None
+    is_withheld: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    columns: tuple[Column, ...]
+    rows: PreparedRows
+    notes: tuple[Note, ...]
+    categories: dict[Column, Levels]  # the unused text columns that a profile may show
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return self.rows.features
+
+    @property
+    def matrix(self) -> Array:
+        return self.rows.matrix
+
+    def in_original_units(self, points: Array) -> Array:
+        return self.rows.in_original_units(points)
+
+
+class _Candidate(NamedTuple):
+    """A column that is used: one array of values, or one for each of a text column's `levels`."""
+
+    column: Column
+    values: list[Array]
+    levels: Sequence[Feature] = ()
+    codes: tuple[float, ...] = ()
+    spelling: Spelling = Spelling()
+
+
+def prepare(
+    table: Table,
+    *,
+    columns: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    show: Sequence[str] = (),
+    label: int | None = None,
+    decimal: str | None = None,
+    scale: str = "auto",
+    missing: str = "median",
+    keep_outliers: bool = False,
+    centered: bool = True,
+) -> Prepared:
+    """Choose the features, fill their gaps, scale them and flag the outliers.
+
+    Cosine distance needs them not `centered`, and with no log, so that rows in proportion stay so.
+    """
+    check_choice(scale, "scale", SCALES)
+    check_choice(missing, "missing", MISSING)
+    names = table.names
+    requested, ignored, shown = (find_columns(names, given) for given in (columns, ignore, show))
+
+    skipped: list[Column] = []
+    candidates, notes, categories = [], [], {}
+    for index, (name, numbers) in enumerate(zip(names, read_numbers(table, decimal), strict=True)):
+        skip: Skip | None
+        if index in ignored:
+            skip = Skip("ignored", "named in --ignore")
+        elif index == label and index not in requested:
+            skip = Skip("ignored", "it names the rows")
+        elif requested and index not in requested:
+            skip = Skip("ignored", "not among the chosen columns")
+        else:
+            skip = reason_to_skip(table, index, numbers, requested=index in requested)
+        if skip is None:
+            codes = () if keep_outliers else find_codes(numbers.values, table.space)
+            notes += doubts_about(table, index, numbers) + _blank_codes(name, numbers, codes)
+            column = Column(name, index + 1, "feature", "numeric")
+            candidates.append(_Candidate(column, [numbers.values], (), codes, numbers.spelling))
+            continue
+        column = Column(name, index + 1, "skipped", skip.reason, skip.detail)
+        is_wanted = index in requested and skip.reason not in ("constant", "ignored")
+        if is_wanted and skip.reason not in ("text", "identifier"):
+            raise TableError(f"column {excerpt(name)} is not numeric ({skip.reason})")
+        is_category = is_wanted or skip.reason == "text" or index in shown
+        levels = find_levels(table, index) if is_category else None
+        if levels and levels.common and index not in shown:
+            column = replace(column, is_withheld=may_name_people(name, levels.common))
+        if is_wanted:
+            candidates.append(_one_hot(table, column, levels, missing))
+            continue
+        skipped.append(column)
+        if levels and levels.common and not column.is_withheld:
+            categories[column] = levels
+    if not candidates:
+        raise _nothing_to_cluster(skipped)
+
+    values = [array for candidate in candidates for array in candidate.values]
+    dropped = dropped_rows(values, missing, table.space)
+    if dropped.all():
+        raise TableError("every row has a missing cell; use --missing median, or --ignore columns")
+    rules = Rules(scale, missing, centered, fenced=not keep_outliers)
+    used, features, globes = _fit_all(candidates, values, dropped, rules, table.space)
+    return Prepared(
+        tuple(sorted([*skipped, *used], key=lambda column: column.position)),
+        prepare_rows(features, globes, values, missing, table.space),
+        tuple(notes),
+        categories,
+    )
+
+
+def _blank_codes(name: str, numbers: NumericColumn, codes: tuple[float, ...]) -> list[Note]:
+    if not (n_cells := blank_out(numbers.values, codes)):
+        return []
+    return [
+        Note(
+            f"column {excerpt(name)}: {' or '.join(f'{code:.15g}' for code in codes)}, in "
+            f"{_counted(n_cells, 'row')}, is taken for a code and counts as missing; "
+            "--keep-outliers keeps it"
+        )
+    ]
+
+
+def _one_hot(table: Table, column: Column, levels: Levels | None, missing: str) -> _Candidate:
+    if levels is None or not levels.common:
+        problem = f"more than {MAX_LEVELS} different texts, too many to encode"
+        if levels:
+            problem = f"no value that {FEWEST_SHARING} rows share, so it tells no groups apart"
+        raise TableError(f"column {excerpt(column.name)} has {problem}; leave it out of --columns")
+    features = level_features(column.name, levels, column.is_withheld, fills=missing != "zero")
+    values, _ = read_levels(table, column.position - 1, features)
+    detail = f"one-hot, {_counted(len(levels.common), 'value')}"
+    if levels.n_rare:
+        detail += f" and a pool of {levels.n_rare} that fewer than {FEWEST_SHARING} rows share"
+    return _Candidate(
+        replace(column, role="feature", reason="text", detail=detail), values, features
+    )
+
+
+def _fit_all(
+    candidates: Sequence[_Candidate],
+    values: Sequence[Array],
+    dropped: Array,
+    rules: Rules,
+    space: Workspace,
+) -> tuple[list[Column], list[Feature], list[Globe]]:
+    """The records of the columns, and a feature for each of their `values`."""
+    owners = [candidate for candidate in candidates for _ in candidate.values]
+    places = []
+    if rules.scale == "auto" and rules.centered:
+        places = find_places(["" if c.levels else c.column.name for c in owners], values)
+    mapped, plain = {i for place in places for i in place[:2]}, rules._replace(scale="standard")
+    columns: dict[int, Column] = {}  # by the index of the first feature
+    features: list[Feature] = []
+    for candidate in candidates:
+        if candidate.levels:
+            # Left at 0 and 1, two levels are as far apart as two standardised values typically are.
+            columns[len(features)] = candidate.column
+            features += candidate.levels
+        else:
+            own = plain if len(features) in mapped else rules
+            columns[len(features)], feature = _fit_numeric(candidate, dropped, own, space)
+            features.append(feature)
+
+    globes, alone = [], len(features) == 2
+    for north, east, in_degrees in places:
+        if in_degrees:
+            globes.append(globe := fit_globe(north, east, values, alone, rules.fenced, space))
+            mean, median = globe.typical_longitudes(values[east], space)
+            columns[east] = replace(columns[east], mean=mean, median=median)
+            if rules.missing != "zero":
+                features[east] = replace(features[east], fill=median)
+            pair = in_degrees_only(features[north], features[east], rules.fenced)
+        else:
+            pair = on_one_scale(features[north], features[east], alone)
+        features[north], features[east] = pair
+        unit = "a coordinate, " + ("distances are in km" if in_degrees else "not scaled")
+        for index in (north, east):
+            columns[index] = replace(columns[index], detail=unit if alone else _TOGETHER)
+    records = [_with_counts(c, features[i], values[i], dropped, rules) for i, c in columns.items()]
+    return records, features, globes
+
+
+def _fit_numeric(
+    candidate: _Candidate, dropped: Array, rules: Rules, space: Workspace
+) -> tuple[Column, Feature]:
+    column, (values,) = candidate.column, candidate.values
+    ordered = in_order(values, space)
+    # Were a code's many cells to count, the few true values would lie far enough out to split.
+    n_filled = (
+        _n_filled(values, dropped) if len(ordered) < len(values) and not candidate.codes else 0
+    )
+    column = replace(column, mean=mean_of(ordered), median=median_of(ordered))
+    if rules.missing == "drop" and dropped.any():
+        ordered = space.select(values, space.map(np.logical_not, dropped))
+        ordered.sort()
+    feature = fit_feature(column.name, ordered, n_filled, rules, space)
+    scaling = _SCALING.get(rules.scale, "standardised" if rules.centered else "scaled, not centred")
+    detail = f"log, then {scaling}" if feature.log_unit else scaling
+    decimal, unit = candidate.spelling
+    feature = replace(feature, codes=candidate.codes, decimal=decimal, unit=unit)
+    return replace(column, detail=detail), feature
+
+
+def _n_filled(values: Array, dropped: Array) -> int:
+    return count(lambda part, left_out: np.isnan(part) & ~left_out, values, dropped)
+
+
+def _with_counts(
+    column: Column, feature: Feature, values: Array, dropped: Array, rules: Rules
+) -> Column:
+    """The record of `column`, with its gaps and its extreme values."""
+    n_missing, steps = count(np.isnan, values), [column.detail]
+    if n_filled := n_missing and _n_filled(values, dropped):
+        filler = f"the median, {feature.fill:.10g}"
+        if feature.level is not None:
+            filler = f"the commonest, {excerpt(feature.level)}"
+        filler = "zero" if rules.missing == "zero" else filler
+        steps.append(f"{_counted(n_filled, 'missing cell')} filled with {filler}")
+    if n_missing > n_filled:
+        steps.append(f"{n_missing - n_filled:,} missing in rows left out")
+    if n_extreme := count(feature.is_outlier, values):
+        steps.append(_counted(n_extreme, "extreme value"))
+    return replace(column, detail="; ".join(steps), missing=n_missing)
+
+
+def _counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def doubts_about(table: Table, index: int, column: NumericColumn) -> list[Note]:
+    """Notes on how a numeric column was read. Raises if it could be read in two ways."""
+    doubts = [column.assumption] if column.assumption else []
+    if column.ambiguity:
+        raise TableError(f"column {excerpt(table.names[index])}: {column.ambiguity}")
+    number = f"a number in {column.spelling.unit}" if column.spelling.unit else "a number"
+    for row in column.first_text_rows(_MOST_STRAYS_NAMED):
+        cell = Quote(table.cell(row, index))
+        doubts.append(Note(cell, f" in data row {row + 1} is not {number} and counts as missing"))
+    if (n_more := column.n_text - _MOST_STRAYS_NAMED) > 0:
+        doubts.append(Note(f"the same goes for {n_more:,} more"))
+    return [Note(f"column {excerpt(table.names[index])}: ", doubt) for doubt in doubts]
+
+
+def _nothing_to_cluster(columns: Sequence[Column]) -> TableError:
+    reasons = [f"{excerpt(column.name)}: {column.reason}" for column in columns]
+    listed = ", ".join(reasons[:6]) + (", ..." if len(reasons) > 6 else "")
+    return TableError(
+        f"no column holds measurements to cluster ({listed}); "
+        "check the --separator, or choose --columns"
+    )

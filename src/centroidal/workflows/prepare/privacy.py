@@ -1,0 +1,59 @@
+"""Which of a table's texts may appear in the files that are sent on.
+
+No list holds all the world's names and logins, so text is withheld unless it is known to be
+something else. A word that `vocabulary` lacks hides a harmless column; it never shows a person.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from centroidal.tables.spelling import name_words
+from centroidal.workflows.prepare import vocabulary
+
+FEWEST_SHARING = 5  # rows, for a value to appear
+
+_DATE_OR_RANGE = re.compile(r"\d{4}-\d\d-\d\d|(?:19|20)\d\d-20\d\d|\d*0[01] ?- ?\d*(?:00|99)")
+_CONTACT = re.compile(
+    r"\w@\w|://|www\.|\d(?:[ ()-]{0,2}\d){6}|\d{3}\.\d{3}\.\d{4}|(?:\d{1,3}\.){3}\d"
+    r"|(?:\d\d\.){4}\d|\d\*{3,}\d"
+    r"|(?i:\d .*\b(?:street|st|road|rd|avenue|ave|lane|drive)\b)|[路街巷]\d+[号號]"
+)
+_CHINESE_WORDS = re.compile("|".join(sorted(vocabulary.CHINESE_VALUES, key=lambda w: (-len(w), w))))
+_LOGIN = re.compile(r"[^\W\d][_.-]?\d{3}|^\d{5,}$")  # u1234
+
+
+def may_name_people(heading: str, texts: Sequence[str]) -> bool:
+    """Unless the heading names a kind of category, or all `texts` are everyday words."""
+    if any(_CONTACT.search(text) and not _DATE_OR_RANGE.fullmatch(text) for text in texts):
+        return True
+    return not _is_category(heading) and not all(map(_is_everyday, texts))
+
+
+def may_be_a_name(heading: str, cells: Sequence[str]) -> bool:
+    """Whether a heading is written like its `cells`, as a row that was taken for the header is."""
+    words = name_words(heading).split()
+    if not cells or _is_category(heading) or _is_everyday(heading):
+        return False
+    if any(word.endswith((*vocabulary.PEOPLE,)) for word in words[-1:]):
+        return False
+    return _shape(heading) == Counter(map(_shape, cells)).most_common(1)[0][0]
+
+
+def _shape(text: str) -> tuple[tuple[bool, bool], ...]:
+    return tuple((word[0].isupper(), word[0].islower()) for word in text.split())
+
+
+def _is_category(heading: str) -> bool:
+    *before, last = re.sub(r" ?\d+$| name$|名称$", "", name_words(heading)).split() or [""]
+    if "by" in before or {"name", "names"} & {*before}:
+        return False
+    nouns = {last, last.removesuffix("s"), *before[:1] * (before[1:2] == ["of"])}
+    return bool(nouns & vocabulary.CATEGORIES) or last.endswith((*vocabulary.CHINESE_CATEGORIES,))
+
+
+def _is_everyday(text: str) -> bool:
+    words = re.findall(r"[^\W\d_]+", _CHINESE_WORDS.sub(" ", name_words(text)))
+    others = [word for word in words if not {word, word.removesuffix("s")} & vocabulary.VALUES]
+    # One letter is a grade. Two may be initials.
+    return not _LOGIN.search(text) and re.fullmatch("[a-z]?", "".join(others)) is not None

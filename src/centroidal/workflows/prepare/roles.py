@@ -1,0 +1,112 @@
+"""Decide which columns of a table are measurements to cluster on."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from unicodedata import normalize
+
+import numpy as np
+
+from centroidal.tables.dates import is_date
+from centroidal.tables.notes import Note, Quote, excerpt
+from centroidal.tables.numbers import NumericColumn
+from centroidal.tables.spelling import is_missing, name_words
+from centroidal.tables.table import Table, TableError
+from centroidal.workflows.prepare.non_measurements import Evidence, is_named_as_identifier
+
+# A numeric column may hold one stray text cell, or up to this share of them.
+_STRAY_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Skip:
+    """Why a column is not used: `reason` is one word, and `detail` is for people."""
+
+    reason: str
+    detail: str = ""
+
+
+def find_columns(names: Sequence[str], requests: Sequence[str]) -> set[int]:
+    """The columns that `requests` give by name or by position from 1, perhaps with commas."""
+    found = set()
+    for request in requests:
+        whole = _find_column(names, request)
+        for part in [request] if whole is not None else re.split("[,，]", request):
+            column = _find_column(names, part)
+            if column is None:
+                raise TableError(
+                    f"there is no column {excerpt(part)}; "
+                    f"give a position from 1 to {len(names)} or one of: {listed(names)}"
+                )
+            found.add(column)
+    return found
+
+
+def find_one_column(names: Sequence[str], option: str, request: str | int) -> int:
+    column, *others = find_columns(names, [str(request)])
+    if others:
+        raise TableError(f"--{option} takes one column")
+    return column
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
+
+
+def find_name(names: Sequence[str], wanted: str) -> int | None:
+    """Where `wanted` is: as spelt, or else whatever its case, width or guarding apostrophe."""
+    if wanted in names:
+        return names.index(wanted)
+    folded = [normalize("NFKC", name).casefold().removeprefix("'") for name in (*names, wanted)]
+    return folded.index(folded[-1]) if folded[-1] in folded[:-1] else None
+
+
+def _find_column(names: Sequence[str], request: str) -> int | None:
+    request = request.strip()
+    if (named := find_name(names, request)) is not None:
+        return named
+    if re.fullmatch("[0-9]{1,9}", request) and 1 <= int(request) <= len(names):
+        return int(request) - 1
+    return None
+
+
+def reason_to_skip(
+    table: Table, column: int, numbers: NumericColumn, requested: bool
+) -> Skip | None:
+    """None for a measurement. A `requested` column is skipped only if it cannot be used."""
+    words = name_words(table.header[column])
+    if not requested and _is_earlier_result(table.names, column):
+        return Skip("ignored", "the result of an earlier run")
+    n_text = numbers.n_text
+    if numbers.n_numbers == 0 and n_text == 0:
+        return Skip("empty")
+    allowed = numbers.n_numbers if requested else max(1, _STRAY_SHARE * table.n_rows)
+    if n_text >= numbers.n_numbers or n_text > allowed:
+        return _kind_of_text(table, column, numbers, words)
+
+    values = numbers.values
+    least, most = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    if least == most:
+        return Skip("constant")
+    found = None if requested else Evidence(table, column, numbers, words, least, most).role()
+    return Skip(*found) if found else None
+
+
+def _is_earlier_result(names: Sequence[str], column: int) -> bool:
+    """Whether it is the cluster or the distance of a labels.csv."""
+    plain = [re.sub(r"_[0-9]+$", "", name) for name in names[max(column - 1, 0) : column + 4]]
+    own = plain[min(column, 1)]
+    return own in ("cluster", "distance") and {"cluster", "distance", "note"} <= set(plain)
+
+
+def _kind_of_text(table: Table, column: int, numbers: NumericColumn, words: str) -> Skip:
+    cells = [cell for cell in table.first_cells(column, 100) if not is_missing(cell)]
+    if 2 * sum(map(is_date, cells)) > len(cells):
+        return Skip("date")
+    if is_named_as_identifier(words) and any(re.search(r"\d", cell) for cell in cells):
+        return Skip("identifier", "by its name and its values")
+    if numbers.n_numbers <= numbers.n_text:
+        return Skip("text")
+    (row,) = numbers.first_text_rows(1)
+    example = Quote(table.cell(row, column)), f" in data row {row + 1}"
+    return Skip("text", Note(f"{numbers.n_text:,} cells are not numbers, such as ", *example))

@@ -1,0 +1,1 @@
+"""Palettes for pictures, and codebooks for vectors."""

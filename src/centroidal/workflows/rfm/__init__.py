@@ -1,0 +1,1 @@
+"""Segments of customers, from their transactions."""

@@ -1,0 +1,117 @@
+"""Where customers stand on each measure, and segments whose names say so."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from centroidal.runtime.arrays import Array
+from centroidal.tables.notes import Note
+from centroidal.workflows.explain.profile import profile
+from centroidal.workflows.model.model import Model
+from centroidal.workflows.prepare.rows import cluster_sizes
+from centroidal.workflows.segmentation import Segmentation
+
+# For each measure, from the worst fifth of the customers to the best.
+_WORDS = (
+    ("long lapsed", "lapsed", "fairly recent", "recent", "very recent"),
+    ("very rare", "rare", "occasional", "frequent", "very frequent"),
+    ("very low spend", "low spend", "mid spend", "high spend", "top spend"),
+)
+_MIDDLE = 2
+
+
+def standing(values: Array) -> Array:
+    """The share of customers below each one. Equals count half, so they stand together."""
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    shares: Array = (np.cumsum(counts) - counts / 2)[which] / len(values)
+    return shares
+
+
+def fifth(standings: Array) -> Array:
+    return (5 * standings).astype(np.int64)
+
+
+def _segment_fifths(standings: Array, labels: Array, k: int) -> Array:
+    """By measure and segment, the fifth in which its customers stand on average."""
+    sums = np.array([np.bincount(labels + 1, part, k + 1)[1:] for part in standings])
+    return fifth(sums / np.maximum(cluster_sizes(labels, k), 1))
+
+
+def segment_names(standings: Array, labels: Array, k: int) -> list[str]:
+    names, seen = [], Counter[str]()
+    for fifths in _segment_fifths(standings, labels, k).T:
+        name = ", ".join(scale[i] for scale, i in zip(_WORDS, fifths, strict=True))
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
+def segments_that_fit(
+    cluster: Callable[[int | None], Segmentation], k: int | None, standings: Array
+) -> Segmentation:
+    """Segments for misfits count towards a given `k`, as long as they are at most half of it."""
+    first = _with_segments_for_misfits(cluster(k), standings)
+    if k is not None and first.k > k:
+        for fewer in range(k - 1, (k - 1) // 2, -1):
+            if (result := _with_segments_for_misfits(cluster(fewer), standings)).k == k:
+                return result
+    return first
+
+
+def _with_segments_for_misfits(result: Segmentation, standings: Array) -> Segmentation:
+    """Start a segment for each outlier whose scores the name of its segment contradicts.
+
+    An outlier's extreme value alone picks its nearest centre, so a big spender who came yesterday
+    would join big spenders who left long ago.
+    """
+    model, labels, matrix = result.model, result.labels, np.asarray(result.matrix)
+    waiting = np.flatnonzero(~result.fitted & (labels >= 0))
+    sides, founders = fifth(standings) - _MIDDLE, np.zeros((len(standings), result.k))
+    while True:
+        own, joined = sides[:, waiting], labels[waiting]
+        named = _segment_fifths(standings, labels, len(model.centers))[:, joined] - _MIDDLE
+        # Those opposite to its founder would draw a segment's name away from the founder.
+        opposite = (own * named < 0) | (own * founders[:, joined] < 0)
+        if not len(misfits := waiting[opposite.any(axis=0)]):
+            return result if model is result.model else _relabelled(result, model, labels)
+        row = misfits[np.argmax(np.abs(sides[:, misfits]).sum(axis=0))]
+        center = _within_fences(matrix[row], model)
+        model = replace(
+            model,
+            centers=np.vstack([model.centers, center]),
+            anchors=np.vstack([model.anchors, center]),
+            anchor_labels=np.append(model.anchor_labels, len(model.centers)),
+        )
+        labels, waiting = model.assign(matrix), waiting[waiting != row]
+        founders = np.column_stack([founders, sides[:, row]])
+
+
+def _within_fences(point: Array, model: Model) -> Array:
+    """Centres that share an extreme coordinate part the outliers by their other measures."""
+    low, high = np.array([f.apply(np.array([f.low, f.high], float)) for f in model.features]).T
+    return np.asarray(np.clip(point, low, high))
+
+
+def _relabelled(result: Segmentation, model: Model, labels: Array) -> Segmentation:
+    k, is_added = len(model.centers), labels >= result.k
+    order = np.argsort(-cluster_sizes(labels, k), kind="stable")
+    number = np.append(np.argsort(order), -1)
+    labels = number[labels]
+    model = replace(model, centers=model.centers[order], anchor_labels=number[model.anchor_labels])
+    distances, costs = model.measure(result.matrix, labels, result.table.space)
+    note = Note(
+        f"segments added to the {result.k} for customers with an extreme value, whom the name of "
+        f"the nearest one would contradict: {k - result.k}"
+    )
+    return replace(
+        result,
+        labels=labels,
+        distances=distances,
+        sizes=cluster_sizes(labels, k),
+        cluster_inertia=np.bincount(labels + 1, costs * result.fitted, k + 1)[1:],
+        profile=profile(result.table, result.prepared, labels, result.fitted | is_added, k),
+        notes=(*result.notes, note),
+        model=model,
+    )
