@@ -66,6 +66,21 @@ class Rows(NamedTuple):
         return not isinstance(self.values, np.ndarray)
 
     @property
+    def by_direction(self) -> bool:
+        """Only a row's direction counts, as under cosine. A row of zeros has none."""
+        return self.scales.size > 0
+
+    @property
+    def has_mean_center(self) -> bool:
+        """The best centre follows from the sum of a cluster's rows."""
+        return self.power == 2
+
+    @property
+    def has_dot_product_form(self) -> bool:
+        """A cost is |x|² - 2x·c + |c|², so products of matrices can screen it."""
+        return self.power == 2
+
+    @property
     def is_plain(self) -> bool:
         """Dense and Euclidean."""
         return type(self) is Rows
@@ -124,6 +139,12 @@ class Rows(NamedTuple):
     def distances(self, costs: Array) -> Array:
         """The users' distances, from the kernels' costs."""
         return costs / 2 if self.scales.size else costs ** (1 / self.power)
+
+
+@inline
+def by_direction(rows: Rows) -> Any:
+    """`Rows.by_direction`, for kernels."""
+    return rows.scales.size > 0
 
 
 @inline
