@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from centroidal.hierarchy.linkage import linkage
     from centroidal.partition.choosing.choice import choose_k
     from centroidal.partition.kmeans import kmeans
+    from centroidal.scores.dispersion import calinski_harabasz_score, davies_bouldin_score
     from centroidal.scores.silhouette import silhouette_samples, silhouette_score
     from centroidal.workflows.model.model import load
     from centroidal.workflows.quantize.quantize import quantize
@@ -27,7 +28,9 @@ __all__ = [
     "KMeans",
     "KMedoids",
     "MiniBatchKMeans",
+    "calinski_harabasz_score",
     "choose_k",
+    "davies_bouldin_score",
     "kmeans",
     "linkage",
     "load",
@@ -52,6 +55,8 @@ _HOMES = {
     "quantize": "centroidal.workflows.quantize.quantize",
     "rfm": "centroidal.workflows.rfm.rfm",
     "segment": "centroidal.workflows.segment",
+    "calinski_harabasz_score": "centroidal.scores.dispersion",
+    "davies_bouldin_score": "centroidal.scores.dispersion",
     "silhouette_samples": "centroidal.scores.silhouette",
     "silhouette_score": "centroidal.scores.silhouette",
 }

@@ -1,4 +1,5 @@
 import os
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -143,3 +144,22 @@ def test_n_jobs_limits_the_threads(options, asked, monkeypatch):
     monkeypatch.setattr("centroidal.density.dbscan.Team", lambda n: teams.append(n) or Team(n))
     DBSCAN(**options).fit([[0.0], [1.0]])
     assert teams == [asked]
+
+
+def test_predict_keeps_its_index_until_the_next_fit(monkeypatch):
+    model = DBSCAN().fit(X)
+    saved, labels = pickle.dumps(model), model.predict(X)
+    with monkeypatch.context() as patch:
+        patch.delattr("centroidal.density.prediction.NeighborIndex")
+        np.testing.assert_array_equal(model.predict(X), labels)
+    assert pickle.dumps(model) == saved
+    np.testing.assert_array_equal(model.fit(X + 50).predict(X + 50), labels)
+
+
+@pytest.mark.parametrize("scale", [1, 1e3, 1e6, 1e40])
+def test_new_rows_may_be_far_larger_than_the_core_rows(scale):
+    cores, new = np.random.default_rng(0).normal(size=(2, 200, 12))
+    new[::2] *= scale
+    distances = cdist(new, cores)
+    found = nearest_core(new, cores, np.arange(200), np.inf)
+    np.testing.assert_allclose(distances[np.arange(200), found], distances.min(axis=1), 1e-14)

@@ -6,10 +6,10 @@ from sklearn.cluster import DBSCAN
 from centroidal.density.dbscan import dbscan
 from centroidal.density.prediction import nearest_core
 from centroidal.geometry.checking import check_rows
-from centroidal.geometry.trees.neighbors import nearest_rows
+from centroidal.geometry.trees.neighbors import NeighborIndex
 from centroidal.runtime.threads import Team
 
-METRICS = ["euclidean", "cityblock", "cosine", "minkowski"]
+METRICS = ["euclidean", "cityblock", "cosine", "chebyshev", "minkowski"]
 
 
 def table(A, B, metric):
@@ -71,11 +71,11 @@ def test_rows_far_from_the_origin_and_from_each_other():
 def test_a_distance_of_exactly_eps_counts():
     for n_features in (2, 9, 40):
         X = np.arange(100.0)[:, None] * np.eye(n_features)[0] * 3
-        for metric in ("euclidean", "manhattan", "minkowski"):
+        for metric in ("euclidean", "manhattan", "minkowski", "chebyshev"):
             assert not dbscan(X, 3, min_samples=3, metric=metric, p=3).labels.any()
 
 
-@pytest.mark.parametrize("metric", METRICS[:3])
+@pytest.mark.parametrize("metric", METRICS[:4])
 def test_new_rows_take_the_nearest_core(metric):
     for X in samples(3):
         cores, new = X[::2], X[1::2]
@@ -92,5 +92,6 @@ def test_nearest_rows_break_ties_by_index(eager_threads):
     for X in samples(4):
         costs = cdist(X[::3], X, "sqeuclidean")
         for k in (1, 12):
-            found = nearest_rows(X, X[::3].copy(), k, check_rows(X, Team()), Team(3))[1]
+            rows = check_rows(X, Team())
+            found = NeighborIndex(X, rows, Team(3)).nearest(X[::3].copy(), rows, k, Team(3))[1]
             np.testing.assert_array_equal(found, costs.argsort(axis=1, kind="stable")[:, :k])

@@ -5,14 +5,15 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist, squareform
 
-from centroidal.geometry.checking import check_metric, check_rows
+from centroidal.geometry.metrics.resolver import resolve_metric
+from centroidal.geometry.pairwise.spaces import as_space
 from centroidal.geometry.trees.boruvka import minimum_spanning_tree
 from centroidal.runtime.threads import Team
 
 
 def span(X, metric="euclidean", p=2, n_threads=None):
     team = Team(n_threads)
-    return minimum_spanning_tree(check_rows(X, team, metric=check_metric(metric, p)), team)
+    return minimum_spanning_tree(as_space(X, resolve_metric(metric, p), team).tree_rows, team)
 
 
 def assert_minimal(X, metric="euclidean", p=2):
@@ -37,7 +38,7 @@ def samples(seed):
         yield X * 1e-3 + 1e3 * random.normal(size=(5, n_features))[random.integers(5, size=n_rows)]
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine", "minkowski"])
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine", "minkowski", "chebyshev"])
 def test_the_tree_is_minimal(metric, eager_threads):
     for X in samples(0):
         assert_minimal(X, metric, 3)

@@ -141,7 +141,7 @@ def test_too_many_rows_are_refused(metric, advice):
 @pytest.mark.parametrize(
     ("given", "metric", "message"),
     [
-        (X, "hamming", "'precomputed' or a function"),
+        (X, "nearness", "'precomputed' or a function"),
         (np.abs(X), "precomputed", "square"),
         (np.eye(5), "precomputed", "similarities"),
         (X, lambda a, b: np.nan, "metric gave nan for row 0"),

@@ -5,8 +5,9 @@ from scipy.spatial.distance import cdist
 
 from centroidal.geometry.checking import check_metric, check_rows
 from centroidal.geometry.pairwise.precomputed import check_distances
+from centroidal.geometry.pairwise.spaces import compiled_space
 from centroidal.geometry.pairwise.sparse_pairs import SparsePairs
-from centroidal.partition.medoids import pairs, search, swaps
+from centroidal.partition.medoids import search, swaps
 from centroidal.runtime.arrays import read_only
 from centroidal.runtime.threads import Team
 
@@ -81,7 +82,7 @@ def test_pair_tables(metric, offset, form, n_rows, eager_threads):
     X = random.normal(size=(n_rows, 30)) * (random.random((n_rows, 30)) < 0.3)
     X[:, 4] += offset + 1
     rows = check_rows(form(X), Team(2), None, check_metric(metric))
-    table = pairs.pair_table(rows, 1, Team(2))
+    table = compiled_space(rows, Team(2)).square()
     np.testing.assert_allclose(table, cdist(X, X, metric), rtol=1e-10, atol=1e-14)
 
 
@@ -99,7 +100,7 @@ def test_pair_tables(metric, offset, form, n_rows, eager_threads):
 @pytest.mark.parametrize("n_rows", [3, 64, 101])
 def test_pair_tables_of_wide_rows(metric, p, dtype, scale, n_rows, eager_threads):
     X = (np.random.default_rng(0).normal(size=(n_rows, 70)) * scale).astype(dtype)
-    table = pairs.pair_table(check_rows(X, Team(2), None, check_metric(metric, p)), 1, Team(2))
+    table = compiled_space(check_rows(X, Team(2), None, check_metric(metric, p)), Team(2)).square()
     expected = cdist(X.astype(float), X.astype(float), metric, **({} if p == 2 else {"p": p}))
     np.fill_diagonal(expected, 0)
     np.testing.assert_allclose(table, expected, rtol=1e-5 if dtype == np.float32 else 1e-11)

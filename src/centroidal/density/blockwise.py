@@ -4,19 +4,14 @@ This serves what a kd-tree cannot: sparse rows, precomputed distances and other 
 grow as in Ester, Kriegel, Sander and Xu (1996), so a table that is not symmetric has a meaning too.
 """
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from centroidal.geometry.pairwise.distances import blocks
+from centroidal.geometry.pairwise.spaces import Space
 from centroidal.runtime.arrays import Array
-
-
-class Pairwise(NamedTuple):
-    """Any metric: `measure(A, B)` gives the distances from the rows of A to those of B."""
-
-    measure: Callable[[Any, Any], Array]
 
 
 def filled(table: Any) -> Array:
@@ -28,10 +23,11 @@ def filled(table: Any) -> Array:
     return dense
 
 
-class Blockwise(NamedTuple):
-    n_rows: int
-    width: int  # values that one row of a block takes
-    table: Callable[[Array], Any]  # from these rows to all: an array, or a CSR matrix
+class Blockwise:
+    line_power = 0
+
+    def __init__(self, space: Space) -> None:
+        self.n_rows, self.width, self.table = space.n_rows, space.width, space.table
 
     def _pairs(self, chosen: Array, eps: float) -> Iterator[tuple[Array, Array, Array]]:
         """Each block of rows, with its pairs within eps: a place in the block, and another row."""

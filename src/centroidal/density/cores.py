@@ -1,4 +1,4 @@
-"""Which rows are core rows. A row stops counting its neighbours as soon as it has enough."""
+"""Which rows are core rows. A row stops count its neighbours as soon as it has enough."""
 
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from centroidal.geometry.trees.kdsearch import (
     advance,
     at_leaf,
     corner_costs,
-    leaf_costs,
+    leaf_neighbors,
     new_notes,
     reaching,
     real_lanes,
@@ -25,7 +25,7 @@ from centroidal.runtime.simd import load, pop_lane, splat, store, total, where
 from centroidal.runtime.threads import START, Team, next_item
 
 
-class _Census(NamedTuple):
+class _Count(NamedTuple):
     limit: float  # the least cost beyond eps
     needed: float
     enough: float  # A negative weight may still come, so then no mass is enough to stop at.
@@ -38,11 +38,11 @@ class Roles(NamedTuple):
     """A mask of lanes for each leaf."""
 
     cores: Array
-    fringes: Array  # rows that are not core rows, but have some neighbour
+    borders: Array  # rows that are not core rows, but have some neighbour
 
 
 @inline
-def _count(tree: KdTree, census: _Census, home: int, notes: Notes) -> Any:
+def _weigh_neighbors(tree: KdTree, count: _Count, home: int, notes: Notes) -> Any:
     """Sum the neighbours' weights into `notes.values`, and give the lanes that found any."""
     masses, waiting, accompanied = notes.values, real_lanes(tree, home), 0
     store(masses, 0, splat(0.0, LEAF))
@@ -50,34 +50,34 @@ def _count(tree: KdTree, census: _Census, home: int, notes: Notes) -> Any:
     walk, resumes = walk_from(home), splat(np.int32(0), LEAF)
     while waiting and walking(tree, walk):
         (node, leaf), (_, passed, level) = visited(tree, walk), walk
-        lanes = reaching(tree, tree, home, waiting & (resumes <= passed), walk, census.limit, notes)
-        if lanes and census.small[node]:
-            whole = lanes & (corner_costs(tree, home, node) < census.limit)
+        lanes = reaching(tree, tree, home, waiting & (resumes <= passed), walk, count.limit, notes)
+        if lanes and count.small[node]:
+            whole = lanes & (corner_costs(tree, home, node) < count.limit - tree.metric.noise)
             resumes = where(whole, passed + (1 << level), resumes)
             before = load(masses, 0, LEAF)
-            store(masses, 0, where(whole, before + census.masses[node], before))
-            waiting &= load(masses, 0, LEAF) < census.enough
+            store(masses, 0, where(whole, before + count.masses[node], before))
+            waiting &= load(masses, 0, LEAF) < count.enough
             accompanied, lanes = accompanied | whole, lanes & ~whole
         walk, arrived = advance(tree, tree, home, walk, lanes != 0), at_leaf(walk)
         if not (lanes and arrived):
             continue
-        lanes = screen(tree, tree, home, lanes, leaf, splat(census.limit, LEAF), notes)
+        lanes = screen(tree, tree, home, lanes, leaf, splat(count.limit, LEAF), notes)
         while lanes:
             lane, lanes = pop_lane(lanes)
-            within = leaf_costs(tree, tree, home, lane, leaf) < census.limit
-            masses[lane] += total(where(within, load(census.weights, leaf * LEAF, LEAF), 0.0))
+            within = leaf_neighbors(tree, home, lane, leaf, count.limit)
+            masses[lane] += total(where(within, load(count.weights, leaf * LEAF, LEAF), 0.0))
             accompanied |= (within != (leaf == home) << lane) << lane
-            waiting &= ~((masses[lane] >= census.enough) << lane)
+            waiting &= ~((masses[lane] >= count.enough) << lane)
     return accompanied
 
 
 @kernel
-def _find_roles(queue: Array, tree: KdTree, census: _Census, roles: Roles, notes: Notes) -> None:
+def _find_roles(queue: Array, tree: KdTree, count: _Count, roles: Roles, notes: Notes) -> None:
     home = next_item(queue, START)
     while home >= 0:
-        accompanied = _count(tree, census, home, notes)
-        light = load(notes.values, 0, LEAF) < census.needed
-        roles.cores[home], roles.fringes[home] = (
+        accompanied = _weigh_neighbors(tree, count, home, notes)
+        light = load(notes.values, 0, LEAF) < count.needed
+        roles.cores[home], roles.borders[home] = (
             real_lanes(tree, home) & ~light,
             accompanied & light,
         )
@@ -90,7 +90,7 @@ def find_roles(
     placed = np.ones(len(tree.order)) if weights is None else weights[tree.order]
     placed[tree.n_rows :] = 0
     diagonals = (np.maximum(tree.highs - tree.lows, 0) ** tree.metric.power).sum(axis=1)
-    census = _Census(
+    count = _Count(
         limit,
         float(min_samples),
         np.inf if weights is not None and weights.min() < 0 else float(min_samples),
@@ -100,7 +100,7 @@ def find_roles(
     )
     roles = Roles(*np.empty((2, tree.n_leaves), np.int64))
     team.run(
-        lambda queue, _: _find_roles(queue, tree, census, roles, new_notes()),
+        lambda queue, _: _find_roles(queue, tree, count, roles, new_notes()),
         tree.n_leaves,
         tree.search_work,
     )

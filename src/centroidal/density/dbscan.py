@@ -1,28 +1,26 @@
 """DBSCAN (Ester, Kriegel, Sander and Xu, 1996)."""
 
+import numbers
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from centroidal.density.blockwise import Blockwise, Pairwise
-from centroidal.density.checking import (
-    check_eps,
-    check_signed_weights,
-    checked_rows,
-)
+from centroidal.density.blockwise import Blockwise
 from centroidal.density.indexed import Indexed
 from centroidal.density.radius import estimate_eps
-from centroidal.geometry.pairwise.distances import distances_between
-from centroidal.geometry.pairwise.precomputed import (
-    check_both_halves,
-    check_distances_or_graph,
-    check_square,
-)
+from centroidal.geometry.checking import as_dense
+from centroidal.geometry.metrics.registry import Distance
+from centroidal.geometry.metrics.resolver import MetricLike, MetricParams, resolve_metric
+from centroidal.geometry.pairwise.precomputed import check_both_triangles
+from centroidal.geometry.pairwise.spaces import Space, as_space
+from centroidal.geometry.values import as_floats, check_weights
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_count
 from centroidal.runtime.threads import Team
+
+_MAX_DENSE_FEATURES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,28 +29,28 @@ class DensityResult:
     core_sample_indices: Array
     eps: float
     neighbor_distances: Array | None  # with eps="auto": the sorted k-th-neighbour distances
+    distance: Distance  # with the parameters that were estimated
 
 
-def _choose_route(X: Any, metric: object, p: float | None, team: Team) -> Indexed | Blockwise:
-    if isinstance(metric, Pairwise):
-        return Blockwise(X.shape[0], max(X.shape), lambda block: metric.measure(X[block], X))
-    if metric == "precomputed":
-        table = check_distances_or_graph(X, team)
-        check_square(table.shape)
-        if isinstance(table, np.ndarray):
-            check_both_halves(table)
-            width = len(table)
-        else:
-            width = int(np.diff(table.indptr).max())
-        return Blockwise(table.shape[0], width + 1, table.__getitem__)
-    rows = checked_rows(X, metric, p, team)
-    if not rows.is_sparse:
-        return Indexed(rows, team)
-    return Blockwise(
-        rows.n_rows,
-        max(rows.n_rows, rows.n_features),
-        lambda block: distances_between(rows, block, rows, team),
-    )
+def check_eps(eps: object, alternative: str = "") -> float:
+    if isinstance(eps, bool) or not isinstance(eps, numbers.Real) or not float(eps) > 0:
+        raise ValueError(f"eps must be a number above zero{alternative}; got {eps!r}.")
+    return float(eps)
+
+
+def _check_signed_weights(sample_weight: ArrayLike, n_rows: int) -> Array:
+    """A negative weight keeps its neighbours from being core rows, as in scikit-learn."""
+    weights = as_floats(sample_weight, "sample_weight")
+    return np.asarray(np.copysign(check_weights(np.abs(weights), n_rows), weights))
+
+
+def suited_to_tree(X: Any, distance: Distance, team: Team) -> Any:
+    """Sparse rows of few features become dense, which a kd-tree needs."""
+    return as_dense(X, team, _MAX_DENSE_FEATURES) if distance.has_tree else X
+
+
+def choose_route(space: Space) -> Indexed | Blockwise:
+    return Blockwise(space) if space.tree_rows is None else Indexed(space.tree_rows, space.team)
 
 
 def dbscan(
@@ -60,8 +58,9 @@ def dbscan(
     eps: float | str = 0.5,
     *,
     min_samples: int = 5,
-    metric: str | Pairwise = "euclidean",
+    metric: MetricLike = "euclidean",
     p: float | None = None,
+    metric_params: MetricParams = None,
     sample_weight: ArrayLike | None = None,
     n_threads: int | None = None,
 ) -> DensityResult:
@@ -69,12 +68,12 @@ def dbscan(
     is_auto = isinstance(eps, str) and eps == "auto"
     radius = 0.0 if is_auto else check_eps(eps, ', or "auto"')
     min_samples = check_count(min_samples, "min_samples")
-    route = _choose_route(X, metric, p, Team(n_threads))
-    weights, distances = check_signed_weights(sample_weight, route.n_rows), None
+    distance, team = resolve_metric(metric, p, metric_params), Team(n_threads)
+    X = suited_to_tree(X, distance, team)
+    space = as_space(X, distance, team, [check_both_triangles], takes_graph=True)
+    weights = None if sample_weight is None else _check_signed_weights(sample_weight, space.n_rows)
+    route, reaches = choose_route(space), None
     if is_auto:
-        # Directions in a plane lie on a line too, and 1 - cosine grows as the angle squared.
-        power = 2 if isinstance(route, Indexed) and route.rows.scales.size else 1
-        on_a_line = isinstance(route, Indexed) and np.shape(X)[1] == power
-        radius, distances = estimate_eps(route, min_samples, weights, power * on_a_line)
+        radius, reaches = estimate_eps(route, min_samples, weights)
     labels, is_core = route.cluster(radius, min_samples, weights)
-    return DensityResult(labels, np.flatnonzero(is_core), radius, distances)
+    return DensityResult(labels, np.flatnonzero(is_core), radius, reaches, space.distance)

@@ -13,7 +13,7 @@ from centroidal.geometry.trees.kdsearch import (
     Notes,
     advance,
     at_leaf,
-    leaf_costs,
+    leaf_neighbors,
     new_notes,
     reaching,
     screen,
@@ -53,7 +53,7 @@ def _link_within_leaves(queue: Array, tree: KdTree, links: _Links) -> None:
             members = frontier = 1 << first
             while frontier and left:
                 lane, frontier = pop_lane(frontier)
-                found = left & (leaf_costs(tree, tree, home, lane, home) < links.limit)
+                found = left & leaf_neighbors(tree, home, lane, home, links.limit)
                 members, frontier, left = members | found, frontier | found, left & ~found
             roots = where(members, home * LEAF + first, roots)
             leader = home * LEAF + first if leader == _NO_CORES else _MIXED
@@ -117,7 +117,7 @@ def _link_across_leaves(queue: Array, tree: KdTree, links: _Links, notes: Notes)
                 root = links.roots[home * LEAF + lane]
                 found = links.cores[leaf] & (others != root) & notes.near[lane]
                 if found:
-                    found &= leaf_costs(tree, tree, home, lane, leaf) < links.limit
+                    found &= leaf_neighbors(tree, home, lane, leaf, links.limit)
                 if not found:
                     continue
                 while found:
@@ -156,7 +156,7 @@ def _attach_borders(
     """A border row joins the lowest cluster in reach: the one that a scan by rows finds first."""
     home = next_item(queue, START)
     while home >= 0:
-        walk, waiting = walk_from(home), roles.fringes[home]
+        walk, waiting = walk_from(home), roles.borders[home]
         while waiting and walking(tree, walk):
             node, leaf = visited(tree, walk)
             lanes = waiting & (load(labels, home * LEAF, LEAF) > lowest[node])
@@ -167,7 +167,7 @@ def _attach_borders(
             lanes = screen(tree, tree, home, lanes, leaf, splat(limit, LEAF), notes)
             while lanes:
                 lane, lanes = pop_lane(lanes)
-                found = roles.cores[leaf] & (leaf_costs(tree, tree, home, lane, leaf) < limit)
+                found = roles.cores[leaf] & leaf_neighbors(tree, home, lane, leaf, limit)
                 least = smallest(where(found, load(labels, leaf * LEAF, LEAF), _UNLABELLED))
                 labels[home * LEAF + lane] = min(labels[home * LEAF + lane], least)
         home = next_item(queue, home)

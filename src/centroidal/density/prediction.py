@@ -1,45 +1,62 @@
 """Labels for new rows: that of the nearest core row within eps, or else -1."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from centroidal.density.blockwise import Pairwise, filled
-from centroidal.density.checking import check_eps, checked_rows
-from centroidal.density.indexed import as_points, cost_limit
-from centroidal.geometry.pairwise.distances import blocks, distances_between
-from centroidal.geometry.rows import Rows
-from centroidal.geometry.trees.neighbors import nearest_rows
+from centroidal.density.blockwise import filled
+from centroidal.density.dbscan import check_eps, suited_to_tree
+from centroidal.geometry.metrics.registry import Distance
+from centroidal.geometry.metrics.resolver import MetricLike, resolve_metric
+from centroidal.geometry.pairwise.distances import blocks
+from centroidal.geometry.pairwise.spaces import as_space, space_and_targets
+from centroidal.geometry.trees.neighbors import NeighborIndex
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
 
 
-def nearest_in_table(
-    table: Callable[[Array], Any], n_rows: int, width: int, labels: Array, eps: float
-) -> Array:
-    """`table` gives the distances from some rows to the core rows, at `width` values a row."""
-    out = np.full(n_rows, -1, np.intp)
-    for block in blocks(np.arange(n_rows if labels.size else 0), width):
-        distances = filled(table(block))
-        distances = np.where(np.isnan(distances), np.inf, distances.astype(np.float64))
-        least = distances.min(axis=1)
-        within = (least <= eps) & (least < np.inf)
-        out[block] = np.where(within, labels[distances.argmin(axis=1)], -1)
-    return out
+class CoreIndex:
+    """Core rows, ready for many searches. For a precomputed table they are its columns."""
 
+    def __init__(self, cores: Any, distance: Distance, team: Team) -> None:
+        self.cores, self._distance, self._tree = cores, distance, None
+        self._count, self._has_blanks = np.shape(cores)[0], False
+        if self._count and distance.has_tree:
+            rows = as_space(suited_to_tree(cores, distance, team), distance, team).tree_rows
+            if rows is not None:
+                points, self._has_blanks = rows.coordinates(), rows.zero_rows.size > 0
+                if self._has_blanks:  # They get an axis of their own, at right angles to all.
+                    points = np.column_stack((points, rows.scales == 0))
+                self._tree = NeighborIndex(points, rows, team)
 
-def _nearest_in_tree(rows: Rows, cores: Rows, eps: float, team: Team) -> Array:
-    queries, points = as_points(rows), as_points(cores)
-    if not (rows.scales.all() and cores.scales.all()):
-        # The all-zero rows of each side get an axis of their own, at right angles to all.
-        queries = np.column_stack((queries, rows.scales == 0, np.zeros(len(queries))))
-        points = np.column_stack((points, np.zeros(len(points)), cores.scales == 0))
-    found = nearest_rows(points, queries, 1, rows, team, cost_limit(rows, eps))[1][:, 0]
-    if rows.scales.size:
-        found[rows.scales == 0] = 0 if eps >= 1 else -1
-    return found
+    def nearest(self, X: Any, eps: float, team: Team) -> Array:
+        """For each row, the first of the nearest core rows within `eps`, or else -1."""
+        X = suited_to_tree(X, self._distance, team)
+        if not self._count:
+            return np.full(as_space(X, self._distance, team, takes_graph=True).n_rows, -1)
+        if not self._distance.is_precomputed and np.shape(X)[1:] != np.shape(self.cores)[1:]:
+            raise ValueError(
+                f"X has shape {np.shape(X)}, but the core rows have {np.shape(self.cores)}. "
+                "They need the same features."
+            )
+        if self._tree is None or (rows := as_space(X, self._distance, team).tree_rows) is None:
+            return self._nearest_in_table(X, eps, team)
+        queries = rows.coordinates()
+        queries = np.pad(queries, ((0, 0), (0, 1))) if self._has_blanks else queries
+        found = self._tree.nearest(queries, rows, 1, team, eps)[1][:, 0]
+        found[rows.zero_rows] = 0 if eps >= 1 else -1
+        return found
+
+    def _nearest_in_table(self, X: Any, eps: float, team: Team) -> Array:
+        space, cores = space_and_targets(X, self.cores, self._distance, team, takes_graph=True)
+        found = np.empty(space.n_rows, np.intp)
+        for block in blocks(np.arange(space.n_rows), max(self._count, space.n_features)):
+            distances = filled(space.table(block, cores))
+            distances = np.where(np.isnan(distances), np.inf, distances.astype(np.float64))
+            least = distances.min(axis=1)
+            found[block] = np.where((least <= eps) & (least < np.inf), distances.argmin(axis=1), -1)
+        return found
 
 
 def nearest_core(
@@ -48,36 +65,15 @@ def nearest_core(
     core_labels: ArrayLike,
     eps: float,
     *,
-    metric: str | Pairwise = "euclidean",
+    metric: MetricLike = "euclidean",
     p: float | None = None,
     n_threads: int | None = None,
 ) -> Array:
-    """Of core rows that are equally near, the first counts. `eps` may be infinite."""
+    """The labels, from an index that is used once. `eps` may be infinite."""
     eps, team, labels = check_eps(eps), Team(n_threads), np.asarray(core_labels, np.intp)
     if labels.shape != np.shape(core_rows)[:1]:
         raise ValueError(
             f"core_labels has shape {labels.shape}, but core_rows has shape {np.shape(core_rows)}."
         )
-    if isinstance(metric, Pairwise):
-        width = max(*core_rows.shape)
-        return nearest_in_table(
-            lambda block: metric.measure(X[block], core_rows), X.shape[0], width, labels, eps
-        )
-    rows = checked_rows(X, metric, p, team)
-    if not labels.size:
-        return np.full(rows.n_rows, -1, np.intp)
-    cores = checked_rows(core_rows, metric, p, team)
-    if rows.n_features != cores.n_features:
-        raise ValueError(
-            f"X has {rows.n_features} features, but the core rows have {cores.n_features}."
-        )
-    if rows.is_sparse or cores.is_sparse:
-        return nearest_in_table(
-            lambda block: distances_between(rows, block, cores, team),
-            rows.n_rows,
-            max(cores.n_rows, cores.n_features),
-            labels,
-            eps,
-        )
-    found = _nearest_in_tree(rows, cores, eps, team)
-    return np.where(found >= 0, labels[found], -1)
+    found = CoreIndex(core_rows, resolve_metric(metric, p), team).nearest(X, eps, team)
+    return np.asarray(np.append(labels, -1)[found])

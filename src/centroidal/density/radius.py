@@ -2,7 +2,7 @@
 
 The distances to the k-th neighbour give its range, but their knee (Ester, Kriegel, Sander and Xu,
 1996) often joins clusters that touch. So DBSCAN is run across the range, and the eps kept is the
-one that best parts the rows along real gaps. The constants are empirical.
+one that best splits the rows along real gaps. The constants are empirical.
 """
 
 import math
@@ -76,11 +76,12 @@ def _survey(route: Indexed | Blockwise, k: int) -> _Survey:
 
 
 def estimate_eps(
-    route: Indexed | Blockwise, min_samples: int, weights: Array | None, line_power: int
+    route: Indexed | Blockwise, min_samples: int, weights: Array | None
 ) -> tuple[float, Array]:
     """eps, and evenly spaced ranks of the distances at which rows become core rows.
 
-    `line_power` is 0 unless the rows lie on a line. Then distances are gaps along it to that power.
+    A route's `line_power` is 0 unless the rows lie on a line. Then distances are gaps along it,
+    to that power.
     """
     masses = np.ones(route.n_rows) if weights is None else np.abs(weights)
     survey = _survey(route, max(math.ceil(min(min_samples / masses.mean(), route.n_rows)), 5))
@@ -96,8 +97,8 @@ def estimate_eps(
         return float(np.finfo(np.float64).tiny), plotted
     low = float(np.median(reaches)) or float(gaps.min()) / 2
     high = 2 * max(float(np.quantile(reaches, 0.95)), low)
-    if line_power:  # On a line every chance gap would part a cluster, so eps must span them.
-        low, high = high / 2 * 2**line_power, high / 2 * 8**line_power
+    if power := route.line_power:  # On a line any chance gap splits a cluster, unless eps spans it.
+        low, high = high / 2 * 2**power, high / 2 * 8**power
     is_quick = isinstance(route, Indexed) and route.n_rows <= _MANY_ROWS
     trials = np.geomspace(low, high, _FINE_STEPS if is_quick else _COARSE_STEPS).tolist()
     scores = np.array(

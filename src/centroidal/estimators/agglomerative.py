@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,12 +11,15 @@ from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_memory
 
 from centroidal.estimators.base import Estimator
+from centroidal.estimators.metric_tags import with_metric_tags
 from centroidal.estimators.validation import validate_rows
+from centroidal.geometry.metrics.resolver import MetricLike, MetricParams
 from centroidal.hierarchy.connectivity import count_parts
 from centroidal.hierarchy.cutting import check_stop, cut
 from centroidal.hierarchy.linkage import METHODS, linkage
 from centroidal.hierarchy.points import BY_POINTS
 from centroidal.runtime.checks import check_choice
+from centroidal.runtime.docstrings import documented
 
 
 def _takes(function: Callable[..., Any], count: int) -> bool:
@@ -31,28 +35,28 @@ def _gives_table(metric: Callable[..., Any], connectivity: object) -> bool:
     return _takes(metric, 1) and (connectivity is None or not _takes(metric, 2))
 
 
+@documented(linkage)
 class AgglomerativeClustering(ClusterMixin, Estimator):
     """Exact hierarchical clustering, in place of `sklearn.cluster.AgglomerativeClustering`.
+
+    A callable `metric` may also take all of X, and give the square table of distances.
 
     Parameters
     ----------
     n_clusters : int or None
         Exactly this many clusters. It must be None if `distance_threshold` is given.
-    metric, p, n_threads
-        As in `centroidal.linkage`. A callable takes two rows and gives their distance, or takes X
-        and gives the square table.
+    metric
     memory : str or joblib.Memory, optional
         Where to cache the tree, so that another cut of the same rows is quick.
     connectivity : array-like, sparse matrix or callable, optional
         As in `centroidal.linkage`, or a function from X to that, such as `kneighbors_graph`.
-    compute_full_tree : "auto" or bool
-        Has no effect: the tree is always whole.
-    linkage : str
+    linkage : str, default="ward"
         The `method` of `centroidal.linkage`.
     distance_threshold : float, optional
         Merging stops before the first merge at this height or more.
-    compute_distances : bool
-        Has no effect: `distances_` is always there.
+    compute_full_tree, compute_distances
+        Without effect: the tree is always whole, and `distances_` is always set.
+    p, metric_params, n_threads
 
     Attributes
     ----------
@@ -66,19 +70,25 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
     feature_names_in_ : ndarray of str
         Only when X has column names.
 
+    See Also
+    --------
+    centroidal.linkage : The tree alone, with the references.
+
     Examples
     --------
+    >>> from centroidal import AgglomerativeClustering
     >>> AgglomerativeClustering(2).fit_predict([[1, 1], [2, 1], [4, 3], [5, 4]]).tolist()
     [0, 0, 1, 1]
     """
 
     __module__ = "centroidal"
+    metric_params: MetricParams = None  # Pickles of 0.1.0 have none.
 
     def __init__(
         self,
         n_clusters: int | None = 2,
         *,
-        metric: str | Callable[..., Any] = "euclidean",
+        metric: MetricLike = "euclidean",
         memory: Any = None,
         connectivity: Any = None,
         compute_full_tree: bool | Literal["auto"] = "auto",
@@ -86,6 +96,7 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
         distance_threshold: float | None = None,
         compute_distances: bool = False,
         p: float = 2,
+        metric_params: MetricParams = None,
         n_threads: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -97,6 +108,7 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
         self.distance_threshold = distance_threshold
         self.compute_distances = compute_distances
         self.p = p
+        self.metric_params = metric_params
         self.n_threads = n_threads
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
@@ -107,12 +119,13 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
             check_stop(self.n_clusters, self.distance_threshold, rows.shape[0])
             build = check_memory(self.memory).cache(linkage, ignore=["n_threads"])
             graph = self.connectivity(rows) if callable(self.connectivity) else self.connectivity
-            metric = self.metric
-            if callable(metric) and self.linkage not in BY_POINTS and _gives_table(metric, graph):
-                rows, metric = metric(rows), "precomputed"
-            tree = build(
-                rows, self.linkage, metric, p=self.p, connectivity=graph, n_threads=self.n_threads
-            )
+            metric, params = self.metric, self.metric_params
+            if callable(metric) and self.linkage not in BY_POINTS:
+                bound = partial(metric, **(params or {}))
+                if _gives_table(bound, graph):
+                    rows, metric = bound(rows), "precomputed"
+            options = {"p": self.p, "metric_params": params, "n_threads": self.n_threads}
+            tree = build(rows, self.linkage, metric, connectivity=graph, **options)
             self.linkage_matrix_ = tree
             self.children_, self.distances_ = tree[:, :2].astype(np.intp), tree[:, 2].copy()
             self.labels_ = cut(tree, self.n_clusters, self.distance_threshold)
@@ -124,7 +137,4 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
         return self
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.metric == "precomputed"
-        tags.input_tags.sparse = self.metric in ("euclidean", "l2", "cosine")
-        return tags
+        return with_metric_tags(super().__sklearn_tags__(), self.metric)

@@ -1,40 +1,44 @@
 """The scikit-learn estimator over `kmedoids`."""
 
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from centroidal.estimators.centers import CenterModel, check_directions
+from centroidal.estimators.metric_tags import with_metric_tags
 from centroidal.estimators.validation import validate_rows
-from centroidal.geometry.checking import Metric
-from centroidal.geometry.pairwise.precomputed import check_distances
-from centroidal.partition.codebook import Codebook
-from centroidal.partition.medoids import fit, pairs
+from centroidal.geometry.checking import METRICS, as_objects
+from centroidal.geometry.metrics.registry import Distance
+from centroidal.geometry.metrics.resolver import (
+    METRIC_OPTIONS,
+    MetricLike,
+    MetricParams,
+    resolve_metric,
+)
+from centroidal.partition.medoids.fit import kmedoids, nearest_medoids, to_medoids, weights_for
+from centroidal.partition.pickling import to_plain
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed
-from centroidal.runtime.threads import Team
-
-# A metric, or else a function, or else neither: the distances are precomputed.
-_Distance: TypeAlias = tuple[Metric | None, pairs.Distance | None]
+from centroidal.runtime.docstrings import documented
 
 
+@documented(METRIC_OPTIONS)
 class KMedoids(CenterModel):
-    """k-medoids by FasterPAM: every centre is a row, so any distance will do.
+    """k-medoids by FasterPAM: every centre is a row, so it works with any distance.
+
+    A function is called as `metric(row, medoid)`, and its rows may be strings or other objects. A
+    precomputed `X[i, j]` is the distance from row i to the fitted row j. Neither need be symmetric.
 
     Parameters
     ----------
-    n_clusters : int
-    metric : {"euclidean", "cosine", "manhattan", "minkowski", "precomputed"} or callable
-        A function is called as `metric(row, medoid)`. With "precomputed", `X[i, j]` is the
-        distance from row i to the fitted row j. Neither need be symmetric.
-    p : float
-        The power of "minkowski".
-    max_iter : int
+    n_clusters : int, default=8
+        The number of medoids.
+    metric, p, metric_params
+    max_iter : int, default=300
         The most passes over the candidates.
     random_state, n_threads
-        As in `centroidal.kmeans`.
 
     Attributes
     ----------
@@ -43,6 +47,7 @@ class KMedoids(CenterModel):
     cluster_centers_ : ndarray or None
         Those rows. None for precomputed distances.
     labels_ : ndarray of shape (n_samples,)
+        Each row's nearest medoid. Under cosine, -1 marks a row of zeros.
     inertia_ : float
         The weighted sum of the rows' distances to their medoids.
     cluster_inertia_ : ndarray of shape (n_clusters,)
@@ -50,20 +55,32 @@ class KMedoids(CenterModel):
     feature_names_in_ : ndarray of str
         Only when X has column names.
 
+    See Also
+    --------
+    KMeans : Faster and in linear memory, where a centre need not be a row.
+
+    References
+    ----------
+    Schubert and Rousseeuw (2021), "Fast and eager k-medoids clustering".
+
     Examples
     --------
+    >>> from centroidal import KMedoids
     >>> KMedoids(2, random_state=0).fit([[0], [1], [2], [10], [11], [15]]).inertia_
     7.0
     """
 
     __module__ = "centroidal"
+    metric_params: MetricParams = None  # Pickles of 0.1.0 have none.
+    _fitted_metric: tuple[MetricLike, MetricParams, float]
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
-        metric: str | pairs.Distance = "euclidean",
+        metric: MetricLike = "euclidean",
         p: float = 2,
+        metric_params: MetricParams = None,
         max_iter: int = 300,
         random_state: Seed = None,
         n_threads: int | None = None,
@@ -71,26 +88,32 @@ class KMedoids(CenterModel):
         self.n_clusters = n_clusters
         self.metric = metric
         self.p = p
+        self.metric_params = metric_params
         self.max_iter = max_iter
         self.random_state = random_state
         self.n_threads = n_threads
 
-    def _asked_distance(self) -> _Distance:
-        function = self.metric if callable(self.metric) else None
-        return fit.named_metric(self.metric, self.p), function
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_function" in vars(self):  # 0.1.0 kept a metric, or a function, or neither.
+            named = to_plain({"_metric": self.__dict__.pop("_metric")})["_metric"]
+            other = self.__dict__.pop("_function") or "precomputed"
+            self._fitted_metric = (named["name"], {}, named["p"]) if named else (other, {}, 2)
 
-    def _distance(self) -> _Distance:
+    def _distance(self) -> Distance:
         """That of the fit. Medoids that were set without one follow the parameters."""
-        return (self._metric, self._function) if "_metric" in vars(self) else self._asked_distance()
+        asked = (self.metric, self.metric_params, self.p)
+        metric, params, p = getattr(self, "_fitted_metric", asked)
+        return resolve_metric(metric, p, params)
 
     def _as_centers(self, given: Any) -> Array | None:
         if given is None:
             return None
-        objects = pairs.as_objects(given) if self._distance()[1] is not None else None
+        objects = as_objects(given) if self._distance().is_callable else None
         return super()._as_centers(given) if objects is None else objects
 
-    def _validated(self, X: Any, metric: object, *, reset: bool) -> Any:
-        objects = pairs.as_objects(X) if callable(metric) else None
+    def _validated(self, X: Any, takes_objects: bool, *, reset: bool) -> Any:
+        objects = as_objects(X) if takes_objects else None
         if objects is None:
             return validate_rows(self, X, reset=reset)
         if objects.ndim == 2:
@@ -103,64 +126,49 @@ class KMedoids(CenterModel):
         return objects
 
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Choose medoids among the rows of X. `y` is ignored."""
+        """Choose medoids among the rows of X. A row of weight zero is never one."""
         with self._all_or_nothing():
-            self._metric, self._function = self._asked_distance()
-            result = fit.kmedoids(
-                self._validated(X, self.metric, reset=True),
+            result = kmedoids(
+                self._validated(X, callable(self.metric), reset=True),
                 self.n_clusters,
                 metric=self.metric,
                 p=self.p,
+                metric_params=self.metric_params,
                 sample_weight=sample_weight,
                 max_iter=self.max_iter,
                 random_state=self.random_state,
                 n_threads=self.n_threads,
                 _warning=ConvergenceWarning,
             )
-            centers = result.cluster_centers
-            self.cluster_centers_ = None if centers is None else centers.copy()
-            self.medoid_indices_ = result.medoid_indices.copy()
-            self.labels_ = result.labels.copy()
-            self.inertia_ = result.inertia
-            self.cluster_inertia_ = result.cluster_inertia.copy()
+            params = {**(self.metric_params or {}), **result.distance.params}
+            self._fitted_metric = (self.metric, params, self.p)
+            self.cluster_centers_ = result.cluster_centers
+            self.medoid_indices_, self.labels_ = result.medoid_indices, result.labels
+            self.inertia_, self.cluster_inertia_ = result.inertia, result.cluster_inertia
             self.n_iter_ = result.n_iter
         return self
 
-    def _checked(self, X: Any) -> Any:
-        metric, function = self._distance()
-        is_table = metric is None and function is None
-        check_is_fitted(self, "medoid_indices_" if is_table else "cluster_centers_")
-        if metric is not None:
-            check_directions(self.cluster_centers_, metric)
-        return self._validated(X, function, reset=False)
-
-    def _to_medoids(self, rows: Any) -> Array:
-        team, (metric, function) = Team(self.n_threads), self._distance()
-        if metric is not None:
-            return Codebook(self.cluster_centers_, self.n_threads, metric).transform(rows)
-        if function is None:
-            return check_distances(rows, team).take(self.medoid_indices_, axis=1)
-        items = pairs.check_items(rows, team)
-        return pairs.called_table(function, items, self.cluster_centers_).copy()
-
-    def _nearest(self, X: Any) -> tuple[Array, Array]:
-        rows, (metric, _) = self._checked(X), self._distance()
-        if metric is None:
-            return fit.nearest_in_table(self._to_medoids(rows))
-        return fit.nearest_by_metric(rows, self.cluster_centers_, metric, self.n_threads)
+    def _query(self, X: Any) -> tuple[Any, Array, Distance, int | None]:
+        distance = self._distance()
+        name = "medoid_indices_" if distance.is_precomputed else "cluster_centers_"
+        check_is_fitted(self, name)
+        if distance.compiled:
+            check_directions(self.cluster_centers_, distance.compiled)
+        rows = self._validated(X, distance.is_callable, reset=False)
+        return rows, getattr(self, name), distance, self.n_threads
 
     def predict(self, X: Any) -> Array:
         """The index of the nearest medoid to each row; under cosine, -1 for a row of zeros."""
-        return self._nearest(X)[0]
+        return nearest_medoids(*self._query(X))[0]
 
     def transform(self, X: Any) -> Array:
         """The distance from each row to every medoid."""
-        return self._to_medoids(self._checked(X))
+        return to_medoids(*self._query(X))
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the weighted sum of the rows' distances to their nearest medoids."""
-        distances = self._nearest(X)[1]
-        return -float((fit.weights_for(sample_weight, len(distances)) * distances).sum())
+        distances = nearest_medoids(*self._query(X))[1]
+        return -float((weights_for(sample_weight, len(distances)) * distances).sum())
 
     @property
     def _n_features_out(self) -> int:
@@ -168,11 +176,7 @@ class KMedoids(CenterModel):
         return len(self.medoid_indices_ if centers is None else centers)
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = self.metric in ("euclidean", "l2", "cosine") or (
-            self.metric == "minkowski" and self.p == 2
-        )
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        if callable(self.metric):
+        tags = with_metric_tags(super().__sklearn_tags__(), self.metric)
+        if callable(self.metric) or self.metric not in (*METRICS, "precomputed"):
             tags.transformer_tags.preserves_dtype = ["float64"]
         return tags

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from centroidal.geometry.metrics import sparse
-from centroidal.geometry.metrics.registry import EUCLIDEAN, METRICS, Metric, check_metric
+from centroidal.geometry.metrics import resolver, sparse  # noqa: F401  (It loads every metric.)
+from centroidal.geometry.metrics.registry import EUCLIDEAN, METRICS, Metric, check_metric, is_sparse
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.values import (
     MAX_FEATURES,
@@ -17,12 +17,11 @@ from centroidal.geometry.values import (
     check_matrix,
     check_weights,
 )
-from centroidal.runtime.discovery import import_all
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.memory import require_memory
 from centroidal.runtime.threads import Team
 
 __all__ = ["EUCLIDEAN", "METRICS", "Metric", "check_cost_range", "check_metric", "check_rows"]
-
-import_all("centroidal.geometry.metrics")
 
 
 def _check_sparse(X: Any, team: Team) -> tuple[sparse.Csr, float]:
@@ -49,16 +48,43 @@ def _check_sparse(X: Any, team: Team) -> tuple[sparse.Csr, float]:
 def check_rows(
     X: Any, team: Team, sample_weight: ArrayLike | None = None, metric: Metric = EUCLIDEAN
 ) -> Rows:
-    is_sparse = type(X) is not np.ndarray and type(X).__module__.startswith("scipy.sparse")
-    if is_sparse and not metric.takes_sparse:
+    kind = sparse.SparseRows if is_sparse(X) else Rows
+    if kind is not Rows and not metric.takes_sparse:
         raise ValueError('Sparse rows take the metrics "euclidean" and "cosine" only.')
-    values, magnitude = _check_sparse(X, team) if is_sparse else check_matrix(X, "X", team)
+    values, magnitude = check_matrix(X, "X", team) if kind is Rows else _check_sparse(X, team)
     weights = NONE if sample_weight is None else check_weights(sample_weight, values.shape[0])
-    kind = sparse.SparseRows if is_sparse else Rows
     rows = metric.convert(kind(values, weights, magnitude, power=metric.power), team)
     if rows.power > 2:
         _check_overflow(rows, 0.0, 1.0)
     return rows
+
+
+def as_dense(X: Any, team: Team, max_features: float = math.inf) -> Any:
+    """X, but dense if it is sparse with at most so many features."""
+    if not is_sparse(X) or X.shape[-1] > max_features:
+        return X
+    require_memory(8 * math.prod(X.shape), "X as dense rows", "Use fewer features.")
+    return check_rows(X, team).as_given().toarray()
+
+
+def as_objects(X: Any) -> Array | None:
+    """X as an array of what is not a row of numbers, such as strings or sets. Else None."""
+    if is_sparse(X):
+        return None
+    try:
+        array = np.asarray(X)
+    except ValueError:  # Sequences of different lengths.
+        return np.fromiter(X, object)
+    if array.ndim == 1 and array.dtype.kind in "OUS":
+        return np.fromiter(X, object)
+    if array.ndim == 2 and array.dtype.kind in "OUS":
+        objects = np.array(X, object)
+        return objects if any(isinstance(cell, str | bytes) for cell in objects.flat) else None
+    return None
+
+
+def threads_from_jobs(n_threads: int | None, n_jobs: int | None) -> int | None:
+    return n_jobs if n_threads is None and n_jobs is not None and n_jobs > 0 else n_threads
 
 
 def _check_overflow(rows: Rows, reach: float, mass: float) -> None:
@@ -71,7 +97,7 @@ def _check_overflow(rows: Rows, reach: float, mass: float) -> None:
 
 
 def _spread(rows: Rows, step: int) -> float:
-    if rows.is_sparse or rows.scales.size:
+    if rows.is_sparse or rows.by_direction:
         return rows.magnitude
     values = rows.values[::step]
     return float(np.subtract(values.max(axis=0), values.min(axis=0), dtype=np.float64).max())

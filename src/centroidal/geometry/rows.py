@@ -5,6 +5,7 @@ subclass in `metrics/` overrides methods for Python and `generic` functions for 
 each kind of rows compiles its own version of the shared kernels.
 """
 
+import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -71,6 +72,11 @@ class Rows(NamedTuple):
         return self.scales.size > 0
 
     @property
+    def zero_rows(self) -> Array:
+        """The indices of the rows that need a direction and have none."""
+        return np.flatnonzero(self.scales == 0)
+
+    @property
     def has_mean_center(self) -> bool:
         """The best centre follows from the sum of a cluster's rows."""
         return self.power == 2
@@ -79,6 +85,11 @@ class Rows(NamedTuple):
     def has_dot_product_form(self) -> bool:
         """A cost is |x|² - 2x·c + |c|², so products of matrices can screen it."""
         return self.power == 2
+
+    @property
+    def fits_float32(self) -> bool:
+        """Costs can be summed in float32."""
+        return self.power in (1, 2) and 1e-6 < self.magnitude < 1e15
 
     @property
     def is_plain(self) -> bool:
@@ -139,6 +150,31 @@ class Rows(NamedTuple):
     def distances(self, costs: Array) -> Array:
         """The users' distances, from the kernels' costs."""
         return costs / 2 if self.scales.size else costs ** (1 / self.power)
+
+    def with_points(self, points: Array) -> "Rows":
+        """Centres, as dense rows under the same metric."""
+        scales = read_only(np.ones(len(points))) if self.by_direction else NONE
+        return self._replace(values=read_only(points), weights=NONE, scales=scales)
+
+    def coordinates(self) -> Array:
+        """Dense rows as the points that a kd-tree holds."""
+        return self.points(slice(None)) if self.by_direction else np.asarray(self.values)
+
+    def tree_metric(self, eps: float = math.inf) -> "Rows":
+        """The arithmetic between `coordinates`, for a search within `eps`.
+
+        A cost within its `noise` of `cost_limit` is too close to call without `out_of_reach`.
+        """
+        return (Rows if self.by_direction else type(self))(NONE, NONE, 0.0, power=self.power)
+
+    def cost_limit(self, eps: float) -> float:
+        """The least cost that is beyond `eps`."""
+        cost = max(2 * eps * (1 + 2.0**-48), self.noise) if self.by_direction else eps * eps
+        return math.nextafter(cost, math.inf)
+
+    def edge_lengths(self, edges: Array, costs: Array) -> Array:
+        """The distances within pairs of rows, whose costs a kd-tree gave."""
+        return self.distances(np.where(costs > self.noise, costs, 0))
 
 
 @inline
@@ -213,6 +249,12 @@ def row_cost(rows: Rows, row: int, centers: Array, center: int) -> Any:
 def add_gaps_fused(rows: Rows, costs: Any, gaps: Any) -> Any:
     """`add_gaps` in fewer steps, for tables of distances."""
     return add_product(costs, gaps, gaps)
+
+
+@generic
+def out_of_reach(rows: Rows, order: Array, first: int, lanes: int, asking: Rows, row: int) -> Any:
+    """Of some `lanes` of the rows `order[first:]`, those beyond eps from a row of `asking`."""
+    return 0
 
 
 @inline

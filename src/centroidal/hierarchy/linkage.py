@@ -4,16 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.geometry.checking import (
-    EUCLIDEAN,
-    METRICS,
-    Metric,
-    check_metric,
+from centroidal.geometry.checking import EUCLIDEAN, as_dense, as_objects, check_cost_range
+from centroidal.geometry.metrics.registry import Distance, is_sparse
+from centroidal.geometry.metrics.resolver import (
+    METRIC_OPTIONS,
+    PRECOMPUTED,
+    MetricLike,
+    MetricParams,
+    resolve_metric,
 )
-from centroidal.geometry.pairwise.pairs import condensed_table
+from centroidal.geometry.pairwise.pairs import count_pairs, count_rows
+from centroidal.geometry.pairwise.precomputed import (
+    check_condensed,
+    check_diagonal,
+    check_symmetric,
+)
+from centroidal.geometry.pairwise.spaces import Space, as_space
 from centroidal.geometry.trees.boruvka import minimum_spanning_tree
+from centroidal.geometry.values import as_floats
 from centroidal.hierarchy.centroids import merge_points
-from centroidal.hierarchy.checking import Distance, admit, checked_rows, foreign_pairs, made_dense
 from centroidal.hierarchy.connectivity import merge_connected
 from centroidal.hierarchy.medians import merge_by_medians
 from centroidal.hierarchy.merging import Merges
@@ -22,15 +31,43 @@ from centroidal.hierarchy.tree import as_linkage
 from centroidal.hierarchy.updates import merge_by_formula
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice
+from centroidal.runtime.docstrings import documented
+from centroidal.runtime.memory import require_memory
 from centroidal.runtime.threads import Team
 
 METHODS = ("single", "complete", "average", "weighted", *BY_POINTS, "pairwise-median")
 
-_SCIPY_METRICS = (
-    *("braycurtis", "canberra", "chebyshev", "correlation", "dice", "hamming", "jaccard"),
-    *("jensenshannon", "mahalanobis", "matching", "rogerstanimoto", "russellrao", "seuclidean"),
-    *("sokalsneath", "sqeuclidean", "yule"),
-)
+
+def _admit(n_rows: int, method: str | None = None) -> None:
+    """Refuse too few rows, and too many for a `method` that holds all their pairs."""
+    if n_rows < 2:
+        raise ValueError(f"A hierarchy needs at least 2 rows; got n_samples={n_rows}.")
+    if method:
+        require_memory(
+            count_pairs(n_rows) * (20 if method == "pairwise-median" else 8),
+            f"The pair distances of {n_rows:,} rows, for {method} linkage,",
+            "These need none, given dense rows: single (with a Euclidean, cosine, Manhattan, "
+            "Minkowski, Chebyshev or haversine metric), and ward, centroid and median (Euclidean).",
+        )
+
+
+def _given_pairs(X: Any, method: str, team: Team) -> Array:
+    _admit(count_rows(np.shape(X)[0]), method)
+    given = as_floats(X, "X")
+    return check_condensed(given.astype(np.float64), "X", team, given.dtype)
+
+
+def _checked_space(X: Any, distance: Distance, team: Team) -> Space:
+    space = as_space(X, distance, team, [check_diagonal, check_symmetric])
+    _admit(space.n_rows)
+    if space.rows is not None:
+        if space.rows.zero_rows.size:
+            raise ValueError(
+                "Cosine affinity cannot be used when X contains zero vectors. "
+                f"Row {space.rows.zero_rows[0]} of X is all zeros, so it has no direction."
+            )
+        check_cost_range(space.rows)
+    return space
 
 
 def _merge_pairs(distances: Array, method: str, team: Team) -> Merges:
@@ -39,27 +76,29 @@ def _merge_pairs(distances: Array, method: str, team: Team) -> Merges:
     return merge_by_formula(distances, method, team)
 
 
-def _merge_rows(X: Any, method: str, metric: Metric, team: Team) -> Merges:
-    rows = checked_rows(X, metric, team)
-    is_linear = method == "single" or method in BY_POINTS
-    # Sparse rows become dense, unless their pairs take less room.
-    if not is_linear or (rows.is_sparse and rows.n_features > rows.n_rows // 2):
-        admit(rows.n_rows, method)
-        return _merge_pairs(condensed_table(rows, team), method, team)
-    rows = made_dense(rows, metric, team)
+def _merge_rows(X: Any, method: str, distance: Distance, team: Team) -> Merges:
+    is_linear = distance.has_tree and method in ("single", *BY_POINTS)
+    if is_linear and is_sparse(X):  # The rows become dense, unless their pairs take less room.
+        X = as_dense(X, team, X.shape[0] // 2)
+    space = _checked_space(X, distance, team)
+    if not is_linear or space.tree_rows is None:
+        _admit(space.n_rows, method)
+        return _merge_pairs(space.condensed(), method, team)
     if method != "single":
-        return merge_points(rows.values, method, team)
-    edges, lengths = minimum_spanning_tree(rows, team)  # Gower and Ross, 1969
+        return merge_points(space.values, method, team)
+    edges, lengths = minimum_spanning_tree(space.tree_rows, team)  # Gower and Ross, 1969
     order = np.argsort(lengths)
     return Merges(edges.take(order, axis=0), lengths[order])
 
 
+@documented(METRIC_OPTIONS)
 def linkage(
     X: Any,
     method: str = "single",
-    metric: Distance = "euclidean",
+    metric: MetricLike = "euclidean",
     *,
     p: float = 2,
+    metric_params: MetricParams = None,
     connectivity: Any = None,
     n_threads: int | None = None,
 ) -> Array:
@@ -69,18 +108,14 @@ def linkage(
     ----------
     X : array-like of shape (n_samples, n_features), or (n_samples * (n_samples - 1) / 2,)
         Rows, dense or sparse, or their condensed distances as from SciPy's `pdist`.
-    method : str
+    method : str, default="single"
         "single", "complete", "average", "weighted", "ward", "centroid" or "median", as in SciPy.
         The last three need Euclidean distances. Or "pairwise-median": the median of all the
         distances between two clusters' members, which is not what SciPy calls "median".
-    metric : str or callable
-        "euclidean", "cosine", "manhattan", "minkowski", another name that `pdist` knows, or a
-        function of two rows. With "precomputed", X may be the square table of distances.
-    p : float
-        The power of "minkowski".
+    metric, p, metric_params
     connectivity : array-like or sparse matrix of shape (n_samples, n_samples), optional
         Only clusters that an entry other than zero joins may merge.
-    n_threads : int, optional
+    n_threads
 
     Returns
     -------
@@ -88,28 +123,43 @@ def linkage(
         Row i merges clusters `Z[i, 0]` and `Z[i, 1]` at height `Z[i, 2]` into cluster
         `n_samples + i`, which has `Z[i, 3]` rows.
 
+    See Also
+    --------
+    AgglomerativeClustering : The estimator, which also cuts the tree into clusters.
+
+    References
+    ----------
+    Müllner (2011), "Modern hierarchical, agglomerative clustering algorithms".
+
     Examples
     --------
+    >>> from centroidal import linkage
     >>> linkage([[0], [1], [5]], "complete").tolist()
     [[0.0, 1.0, 1.0, 2.0], [2.0, 3.0, 5.0, 3.0]]
     """
     check_choice(method, "method", METHODS)
-    if not callable(metric):
-        check_choice(metric, "metric", sorted({*METRICS, "precomputed", *_SCIPY_METRICS}))
-    team, is_given = Team(n_threads), metric == "precomputed" or np.ndim(X) == 1
-    is_own = isinstance(metric, str) and metric in METRICS and not is_given
-    own = check_metric(metric, p) if is_own else None
-    if method in BY_POINTS and own != EUCLIDEAN and not is_given:
+    distance, team = resolve_metric(metric, p, metric_params), Team(n_threads)
+    is_condensed = not (distance.is_callable and as_objects(X) is not None) and np.ndim(X) == 1
+    distance = PRECOMPUTED if is_condensed else distance
+    if method in BY_POINTS and distance.compiled != EUCLIDEAN and not distance.is_precomputed:
         raise ValueError(
             f"{method.capitalize()} linkage is defined for Euclidean distances only; got "
-            f"metric={metric!r}. Average linkage takes any metric."
+            f"metric={metric!r}{' with parameters' if metric_params else ''}. "
+            "Average linkage takes any metric."
         )
     if connectivity is not None:
-        return as_linkage(merge_connected(X, connectivity, method, own or metric, team))
-    if own is None:
-        merges = _merge_pairs(foreign_pairs(X, method, metric, team), method, team)
+        if is_condensed:
+            from scipy.spatial.distance import squareform
+
+            require_memory(24 * len(X), "X as a square table", "Pass the rows themselves.")
+            X = squareform(_given_pairs(X, method, team))
+        elif method in BY_POINTS:
+            X = as_dense(X, team)
+        return as_linkage(merge_connected(_checked_space(X, distance, team), connectivity, method))
+    if is_condensed:
+        merges = _merge_pairs(_given_pairs(X, method, team), method, team)
     else:
-        merges = _merge_rows(X, method, own, team)
+        merges = _merge_rows(X, method, distance, team)
     if method not in ("centroid", "median"):  # Only rounding could make the others' heights fall.
         np.maximum.accumulate(merges.costs, out=merges.costs)
     return as_linkage(merges)

@@ -12,7 +12,7 @@ from centroidal.geometry.pairwise.pairs import count_rows, row_start
 from centroidal.geometry.pivots import draw_below
 from centroidal.hierarchy import updates
 from centroidal.hierarchy.merging import Merges
-from centroidal.hierarchy.updates import Table, Union, merge_table, rank_of
+from centroidal.hierarchy.updates import CostTable, Union, merge_table, rank_of
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import inline, overrides
 from centroidal.runtime.threads import Team
@@ -20,7 +20,7 @@ from centroidal.runtime.threads import Team
 _TINY = 5e-324  # Stands for a bound of zero, which could not be marked.
 
 
-class Members(NamedTuple):
+class MemberRings(NamedTuple):
     distances: Array  # condensed, between rows
     following: Array  # each cluster's rows are a ring through its slot
     spare: Array  # room for the distances between any two clusters
@@ -61,7 +61,7 @@ def _median(values: Array, count: int) -> Any:
 
 
 @inline
-def _gather(members: Members, table: Table, a: int, b: int) -> Any:
+def _gather(members: MemberRings, table: CostTable, a: int, b: int) -> Any:
     count = 0
     for _ in range(int(table.sizes[a])):
         for _ in range(int(table.sizes[b])):
@@ -73,18 +73,18 @@ def _gather(members: Members, table: Table, a: int, b: int) -> Any:
     return count
 
 
-@overrides(updates.updated, Members)
-def _updated(members: Members, union: Union, to_a: float, to_b: float, size: float) -> Any:
+@overrides(updates.updated, MemberRings)
+def _updated(members: MemberRings, union: Union, to_a: float, to_b: float, size: float) -> Any:
     return to_a if to_a == to_b else -max(min(abs(to_a), abs(to_b)), _TINY)
 
 
-@overrides(updates.note_union, Members)
-def _note_union(members: Members, a: int, b: int) -> None:
+@overrides(updates.note_union, MemberRings)
+def _note_union(members: MemberRings, a: int, b: int) -> None:
     members.following[a], members.following[b] = members.following[b], members.following[a]
 
 
-@overrides(updates.nearest_later, Members)
-def _nearest_later(members: Members, table: Table, slot: int) -> tuple[Any, Any, Any]:
+@overrides(updates.nearest_later, MemberRings)
+def _nearest_later(members: MemberRings, table: CostTable, slot: int) -> tuple[Any, Any, Any]:
     start, first = row_start(table.sizes.size, slot), rank_of(table, slot) + 1
     least, partner, work = np.inf, slot, 6 * table.n_live[0]
     for rank in range(first, table.n_live[0]):
@@ -104,5 +104,5 @@ def _nearest_later(members: Members, table: Table, slot: int) -> tuple[Any, Any,
 
 def merge_by_medians(distances: Array, team: Team) -> Merges:
     n_rows = count_rows(distances.size)
-    members = Members(read_only(distances), np.arange(n_rows), np.empty(n_rows**2 // 4))
-    return merge_table(Table.of(members, distances.copy()), team)
+    members = MemberRings(read_only(distances), np.arange(n_rows), np.empty(n_rows**2 // 4))
+    return merge_table(CostTable.of(members, distances.copy()), team)

@@ -30,7 +30,7 @@ class Formula(NamedTuple):
         return cls(_FORMULAS.index(method))
 
 
-class Table(NamedTuple):
+class CostTable(NamedTuple):
     rule: Any  # its class picks the generic functions below
     costs: Array  # condensed
     sizes: Array  # zero for an empty slot
@@ -38,7 +38,7 @@ class Table(NamedTuple):
     n_live: Array  # [0] counts them
 
     @classmethod
-    def of(cls, rule: Any, costs: Array) -> "Table":
+    def of(cls, rule: Any, costs: Array) -> "CostTable":
         n_rows = count_rows(costs.size)
         return cls(rule, costs, np.ones(n_rows), np.arange(n_rows), np.array([n_rows]))
 
@@ -68,7 +68,7 @@ def updated(rule: Any, union: Union, to_a: float, to_b: float, size: float) -> A
 
 
 @generic
-def nearest_later(rule: Any, table: Table, slot: int) -> tuple[Any, Any, Any]:
+def nearest_later(rule: Any, table: CostTable, slot: int) -> tuple[Any, Any, Any]:
     """The least cost to a later slot, that slot, and the cycles that it took."""
     start, least, partner = row_start(table.sizes.size, slot), np.inf, slot
     for rank in range(rank_of(table, slot) + 1, table.n_live[0]):
@@ -85,7 +85,7 @@ def note_union(rule: Any, a: int, b: int) -> None:
 
 
 @inline
-def rank_of(table: Table, slot: int) -> Any:
+def rank_of(table: CostTable, slot: int) -> Any:
     low, high = 0, table.n_live[0]
     while low < high:
         middle = (low + high) >> 1
@@ -93,22 +93,22 @@ def rank_of(table: Table, slot: int) -> Any:
     return low
 
 
-@overrides(merging.is_current, Table)
-def _is_current(table: Table, agenda: Agenda, slot: int) -> Any:
+@overrides(merging.is_current, CostTable)
+def _is_current(table: CostTable, agenda: Agenda, slot: int) -> Any:
     partner = agenda.partners[slot]
     cost = table.costs[row_start(table.sizes.size, slot) + partner]
     return table.sizes[partner] > 0 and cost == agenda.bounds[slot]
 
 
-@overrides(merging.find_partner, Table)
-def _find_partner(table: Table, agenda: Agenda, slot: int) -> Any:
+@overrides(merging.find_partner, CostTable)
+def _find_partner(table: CostTable, agenda: Agenda, slot: int) -> Any:
     least, agenda.partners[slot], work = nearest_later(table.rule, table, slot)
     set_bound(agenda, slot, least)
     return work
 
 
-@overrides(merging.join, Table)
-def _join(table: Table, agenda: Agenda, a: int, merges: Merges, step: int) -> Any:
+@overrides(merging.join, CostTable)
+def _join(table: CostTable, agenda: Agenda, a: int, merges: Merges, step: int) -> Any:
     rule, costs, sizes, live, n_live = table
     b, n_rows, last = agenda.partners[a], sizes.size, n_live[0] - 1
     merges.pairs[step, 0], merges.pairs[step, 1] = a, b
@@ -159,7 +159,7 @@ def _first_partners(queue: Array, costs: Array, agenda: Agenda) -> None:
         slot = next_item(queue, slot)
 
 
-def merge_table(table: Table, team: Team) -> Merges:
+def merge_table(table: CostTable, team: Team) -> Merges:
     n_rows = len(table.sizes)
     agenda, merges = Agenda.empty(n_rows), Merges.empty(n_rows - 1)
     team.run(lambda queue, _: _first_partners(queue, table.costs, agenda), n_rows, n_rows)
@@ -169,7 +169,7 @@ def merge_table(table: Table, team: Team) -> Merges:
 
 def merge_by_formula(distances: Array, method: str, team: Team) -> Merges:
     """The merges in order, with heights for costs. `distances` is overwritten."""
-    table = Table.of(Formula.of(method), distances)
+    table = CostTable.of(Formula.of(method), distances)
     if table.rule.code < _WARD:
         return merge_table(table, team)
     scale = 2.0 ** -max(math.frexp(distances.max())[1], -1000)  # so that squares stay in range

@@ -7,28 +7,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from centroidal.geometry.checking import check_cost_range, check_metric, check_rows
+from centroidal.geometry.checking import check_cost_range, threads_from_jobs
+from centroidal.geometry.metrics.resolver import METRIC_OPTIONS, MetricLike, resolve_metric
 from centroidal.geometry.pairwise.distances import (
     COLUMN_LANES,
     as_columns,
-    blocks,
-    distances_between,
     four_distances,
     plain_points,
 )
-from centroidal.geometry.pairwise.precomputed import (
-    check_both_halves,
-    check_diagonal,
-    check_distances,
-    check_square,
-)
-from centroidal.geometry.pairwise.sparse_pairs import SparsePairs
+from centroidal.geometry.pairwise.precomputed import check_both_triangles, check_diagonal
+from centroidal.geometry.pairwise.spaces import Space, as_space, compiled_space
 from centroidal.geometry.rows import NONE, Rows, weight_of
 from centroidal.runtime.arrays import Array
-from centroidal.runtime.checks import Seed, as_random_state, check_count, check_seed
+from centroidal.runtime.checks import Seed, as_random_state, check_count
+from centroidal.runtime.docstrings import documented
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import add_product, load, minimum, splat, store, where
 from centroidal.runtime.threads import START, Team, next_item
+from centroidal.scores.labels import LABEL_OPTIONS, check_labels
 
 
 @kernel
@@ -86,14 +82,8 @@ def _from_blocks(tables: Iterable[Array], labels: Array, weights: Array) -> Arra
 
 def silhouettes(rows: Rows, labels: Array, team: Team) -> Array:
     """Each row's silhouette. Labels count from 0, and weights must be positive."""
-    everyone = np.arange(rows.n_rows)
-    if rows.is_sparse:
-        tables = map(SparsePairs(rows, team).table, blocks(everyone, rows.n_rows))
-        return _from_blocks(tables, labels, rows.all_weights())
-    if not rows.scales.all():
-        spans = blocks(everyone, max(rows.values.shape))
-        parts = (distances_between(rows, span, rows, team) for span in spans)
-        return _from_blocks(parts, labels, rows.all_weights())
+    if rows.is_sparse or rows.zero_rows.size:
+        return _from_blocks(compiled_space(rows, team).tables(), labels, rows.all_weights())
     order, n_rows = np.argsort(labels, kind="stable"), len(labels)
     points = plain_points(rows.subset(order))
     columns, weights = as_columns(points.values), points.weights
@@ -114,81 +104,111 @@ def silhouettes(rows: Rows, labels: Array, team: Team) -> Array:
     return scores
 
 
-def _as_labels(labels: ArrayLike, n_rows: int) -> Array:
-    given = np.asarray(labels)
-    if given.shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(f"labels has shape {given.shape}, but X has {n_rows} rows.")
-    return given.ravel()
+def _space(X: Any, metric: MetricLike, params: dict[str, Any], team: Team) -> Space:
+    params.pop("working_memory", None)  # scikit-learn's size of a block
+    distance = resolve_metric(metric, None, params)
+    return as_space(X, distance, team, [check_diagonal, check_both_triangles])
 
 
-def _rows(X: Any, metric: str, p: float, team: Team) -> Rows:
-    if metric == "precomputed":
-        table = check_distances(X, team)
-        check_square(table.shape)
-        check_diagonal(table)
-        check_both_halves(table)
-        return Rows(table, NONE, 0.0)
-    rows = check_rows(X, team, None, check_metric(metric, p))._replace(weights=NONE)
+def _samples(space: Space, labels: ArrayLike) -> Array:
+    codes = check_labels(labels, space.n_rows)
+    if space.rows is None:
+        return _from_blocks(space.tables(), codes, np.ones(len(codes)))
+    rows = space.rows._replace(weights=NONE)  # Under cosine, a row of zeros counts too.
     check_cost_range(rows)
-    return rows
+    return silhouettes(rows, codes, space.team)
 
 
-def _samples(rows: Rows, labels: Array, metric: Any, team: Team) -> Array:
-    names, codes = np.unique(labels, return_inverse=True)
-    if not 1 < len(names) < len(labels):
-        raise ValueError(
-            f"Number of labels is {len(names)}. Valid values are 2 to n_samples - 1 (inclusive)."
-        )
-    if metric == "precomputed":
-        return _from_blocks([rows.values], codes, np.ones(len(codes)))
-    return silhouettes(rows, codes, team)
+def _draw(codes: Array, size: int, random: np.random.RandomState) -> Array:
+    """scikit-learn's sample. If that has one cluster, its last row is drawn from the others."""
+    order = random.permutation(len(codes))
+    first_other = int((codes[order] != codes[order[0]]).argmax())
+    return order[:size] if first_other < size else np.append(order[: size - 1], order[first_other])
 
 
+@documented(LABEL_OPTIONS, METRIC_OPTIONS)
 def silhouette_samples(
-    X: ArrayLike,
+    X: Any,
     labels: ArrayLike,
     *,
-    metric: str = "euclidean",
-    p: float = 2,
+    metric: MetricLike = "euclidean",
+    n_jobs: int | None = None,
     n_threads: int | None = None,
+    **metric_params: Any,
 ) -> Array:
-    """Each row's silhouette, from -1 to 1: how much nearer it is to its cluster than to the next.
+    """Each row's silhouette: how much nearer it is to its cluster than to the next.
 
     Parameters
     ----------
-    X : array-like of shape (n_samples, n_features)
-        With `metric="precomputed"`, the square table of distances.
-    labels : array-like of shape (n_samples,)
-        Numbers or text. Every distinct value is a cluster, -1 included.
-    metric : {"euclidean", "cosine", "manhattan", "minkowski", "precomputed"}
-    p : float
-        The power of "minkowski".
-    n_threads : int, optional
+    X, labels, metric, n_jobs, n_threads
+    **metric_params
+        Keyword arguments for the metric, such as the power `p` of "minkowski".
+
+    Returns
+    -------
+    silhouettes : ndarray of shape (n_samples,)
+        From -1 to 1. A row alone in its cluster scores 0.
+
+    See Also
+    --------
+    silhouette_score : Their mean.
+
+    References
+    ----------
+    Rousseeuw (1987), "Silhouettes: a graphical aid to the interpretation and validation of cluster
+    analysis".
+
+    Examples
+    --------
+    >>> from centroidal import silhouette_samples
+    >>> silhouette_samples([[0], [1], [5]], [0, 0, 1]).tolist()
+    [0.8, 0.75, 0.0]
     """
-    team = Team(n_threads)
-    rows = _rows(X, metric, p, team)
-    return _samples(rows, _as_labels(labels, rows.n_rows), metric, team)
+    team = Team(threads_from_jobs(n_threads, n_jobs))
+    return _samples(_space(X, metric, metric_params, team), labels)
 
 
+@documented(LABEL_OPTIONS, METRIC_OPTIONS)
 def silhouette_score(
-    X: ArrayLike,
+    X: Any,
     labels: ArrayLike,
     *,
-    metric: str = "euclidean",
-    p: float = 2,
+    metric: MetricLike = "euclidean",
     sample_size: int | None = None,
     random_state: Seed = None,
+    n_jobs: int | None = None,
     n_threads: int | None = None,
+    **metric_params: Any,
 ) -> float:
-    """The mean of `silhouette_samples`, on all rows or on `sample_size` drawn by `random_state`."""
-    team = Team(n_threads)
-    rows = _rows(X, metric, p, team)
-    names = _as_labels(labels, rows.n_rows)
+    """The mean silhouette, from -1 to 1. Higher is better.
+
+    Parameters
+    ----------
+    X, labels, metric
+    sample_size : int, optional
+        Score only this many rows, drawn at random. They always come from two clusters or more.
+    random_state, n_jobs, n_threads
+    **metric_params
+        As in `silhouette_samples`.
+
+    Returns
+    -------
+    score : float
+
+    See Also
+    --------
+    silhouette_samples : Each row's silhouette, with the reference.
+
+    Examples
+    --------
+    >>> from centroidal import silhouette_score
+    >>> round(silhouette_score([[0], [1], [5]], [0, 0, 1]), 3)
+    0.517
+    """
+    space = _space(X, metric, metric_params, Team(threads_from_jobs(n_threads, n_jobs)))
     if sample_size is not None:
-        check_seed(random_state)
-        size = check_count(sample_size, "sample_size")
-        kept = as_random_state(random_state).permutation(len(names))[:size]
-        rows, names = rows.subset(kept), names[kept]
-        if metric == "precomputed":
-            rows = rows._replace(values=rows.values[:, kept])
-    return float(_samples(rows, names, metric, team).mean())
+        size, codes = check_count(sample_size, "sample_size"), check_labels(labels, space.n_rows)
+        kept = _draw(codes, size, as_random_state(random_state))
+        distance = resolve_metric(metric, None, metric_params)  # Its estimates follow the sample.
+        space, labels = as_space(space.among(kept), distance, space.team), codes[kept]
+    return float(_samples(space, labels).mean())

@@ -48,6 +48,13 @@ class PowerRows(Rows):
     def scoring_work(self, depth: int) -> int:
         return 50 * depth + 60
 
+    def cost_limit(self, eps: float) -> float:
+        with np.errstate(over="ignore"):
+            cost = float(np.float64(eps) ** self.power)
+        if self.power > 1 and cost > 0:  # The kernels' powers are a few bits off.
+            cost *= 1 + 2.0**-50 * (2 + abs(math.log2(cost)))
+        return math.nextafter(cost, math.inf)
+
 
 def _as_powers(rows: Rows, team: Team) -> Rows:
     return PowerRows(*rows)

@@ -6,7 +6,7 @@ import numpy as np
 
 from centroidal.geometry import running
 from centroidal.geometry.centers import Task, fit_center
-from centroidal.geometry.metrics.cosine import inverse_length, inverse_lengths, normalized
+from centroidal.geometry.metrics.cosine import UnitRows, inverse_length, inverse_lengths, normalized
 from centroidal.geometry.pairwise import distances
 from centroidal.geometry.rows import CHUNK, Rows, prefetch_row, row_cost, weight_of
 from centroidal.geometry.screen.tiles import TILE
@@ -75,6 +75,9 @@ class SparseRows(Rows):
 
     def as_given(self) -> Any:
         return self.values.as_scipy()
+
+    def with_points(self, points: Array) -> Rows:
+        return (UnitRows if self.by_direction else Rows)(*super().with_points(points))
 
     def mean(self) -> Array:
         shares = self.scales if self.scales.size else np.ones(self.n_rows)

@@ -90,8 +90,8 @@ def four_distances(
 
 def plain_points(rows: Rows, dtype: Any = np.float64) -> Rows:
     """Dense rows scaled and converted once, so that `four_distances` need do neither."""
-    points = rows.points(slice(None)) if rows.scales.size else rows.values
-    return Rows(read_only(points.astype(dtype, copy=False)), rows.weights, rows.magnitude)
+    points = rows.coordinates().astype(dtype, copy=False)
+    return Rows(read_only(points), rows.weights, rows.magnitude)
 
 
 @kernel
@@ -123,21 +123,6 @@ def distance_table(rows: Rows, centers: Array, team: Team, dtype: Any = None) ->
     """The distance from every row to every float64 centre, by default in the rows' dtype."""
     table = np.empty((rows.n_rows, len(centers)), dtype or rows.values.dtype)
     fill_table(rows, rows.placed(np.ascontiguousarray(centers), team), table, team)
-    if rows.scales.size:  # What has no direction is at right angles to everything.
-        table[rows.scales == 0] = table[:, ~centers.any(axis=1)] = 1
+    if rows.by_direction:  # What has no direction is at right angles to everything.
+        table[rows.zero_rows] = table[:, ~centers.any(axis=1)] = 1
     return table
-
-
-def distances_between(rows: Rows, chosen: Array, others: Rows, team: Team) -> Array:
-    """A float64 table from the chosen rows, made dense, to all of `others`."""
-    return distance_table(others, rows.points(chosen), team, np.float64).T
-
-
-def paired_distances(rows: Rows, pairs: Array, team: Team) -> Array:
-    """The distance within each pair of row indices."""
-    costs = np.empty(len(pairs))
-    for block in blocks(np.arange(len(pairs)), rows.n_features):
-        seconds = rows.placed(rows.points(pairs[block, 1]), team)
-        own = np.arange(len(block), dtype=np.int32)
-        costs[block] = row_costs(rows.subset(pairs[block, 0]), seconds, own, team)
-    return rows.distances(costs)

@@ -1,4 +1,4 @@
-"""The distances between all pairs of one set of rows, each pair measured once.
+"""The distances between all pairs of one set of dense rows, each pair measured once.
 
 A condensed table is in SciPy's order: (0, 1), (0, 2), ..., (1, 2), ...
 """
@@ -11,12 +11,10 @@ import numpy as np
 from centroidal.geometry.pairwise.distances import (
     COLUMN_LANES,
     as_columns,
-    blocks,
     distance_table,
     four_distances,
     plain_points,
 )
-from centroidal.geometry.pairwise.sparse_pairs import SparsePairs
 from centroidal.geometry.rows import Rows
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, kernel
@@ -76,19 +74,14 @@ def _store_past_diagonal(table: Array, n_rows: int, row: int, column: int, lanes
         table[row_start(n_rows, row) + other] = total(where(1 << other - column, lanes, 0.0))
 
 
-def later_parts(table: Array, n_rows: int) -> list[Array]:
-    """For each row, a view of its distances to the later rows."""
-    return np.split(table, np.arange(n_rows - 1, 0, -1).cumsum())
+def empty_condensed(n_rows: int) -> tuple[Array, list[Array]]:
+    """A table, and for each row a view of its distances to the later rows."""
+    table = np.empty(count_pairs(n_rows))
+    return table, np.split(table, np.arange(n_rows - 1, 0, -1).cumsum())
 
 
 def condensed_table(rows: Rows, team: Team) -> Array:
     n_rows, table = rows.n_rows, np.empty(count_pairs(rows.n_rows))
-    if rows.is_sparse:
-        parts, pairs = later_parts(table, n_rows), SparsePairs(rows, team)
-        for block in blocks(np.arange(n_rows), n_rows):
-            for row, distances in zip(block, pairs.table(block), strict=True):
-                parts[row][:] = distances[row + 1 :]
-        return table
     points = plain_points(rows)
     columns = as_columns(points.values)
     team.run(
@@ -120,9 +113,7 @@ def _fill_mirrored(queue: Array, metric: Rows, rows: Rows, columns: Array, table
 
 def square_table(rows: Rows, dtype: Any, team: Team) -> Array:
     """Wide rows are measured in `dtype` too. Under cosine, a row of zeros gets any finite value."""
-    if rows.is_sparse:
-        return SparsePairs(rows, team).table(np.arange(rows.n_rows), dtype)
-    in_range = dtype == np.float64 or (rows.power in (1, 2) and 1e-6 < rows.magnitude < 1e15)
+    in_range = dtype == np.float64 or rows.fits_float32
     if rows.n_features < _LEAST_MIRRORED or not in_range:
         return distance_table(rows, rows.values.astype(np.float64), team, dtype)
     points, table = plain_points(rows, dtype), np.empty((rows.n_rows, rows.n_rows), dtype)

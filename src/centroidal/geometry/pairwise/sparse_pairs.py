@@ -1,4 +1,4 @@
-"""Distances between all pairs of sparse rows, by way of the columns that they share."""
+"""Distances between sparse rows. Euclidean and cosine go by the columns that rows share."""
 
 from typing import Any, NamedTuple
 
@@ -14,15 +14,40 @@ _CANCELLED = 1e-4  # of two rows' squared lengths: a smaller cost has lost too m
 
 
 @inline
-def _direct_cost(matrix: Csr, row: int, other: int) -> Any:
-    (data, indices, indptr, _), cost = matrix, 0.0
-    at, to = np.intp(indptr[row]), np.intp(indptr[other])
-    while at < indptr[row + 1] or to < indptr[other + 1]:
-        ours = indices[at] if at < indptr[row + 1] else matrix.shape[1]
-        theirs = indices[to] if to < indptr[other + 1] else matrix.shape[1]
-        gap = (data[at] if ours <= theirs else 0.0) - (data[to] if theirs <= ours else 0.0)
-        cost, at, to = cost + gap * gap, at + (ours <= theirs), to + (theirs <= ours)
+def _direct_cost(A: Csr, row: int, B: Csr, other: int, power: float) -> Any:
+    """The sum of the differences to a power, or the largest if that is infinite."""
+    at, to, cost = np.intp(A.indptr[row]), np.intp(B.indptr[other]), 0.0
+    while at < A.indptr[row + 1] or to < B.indptr[other + 1]:
+        ours = A.indices[at] if at < A.indptr[row + 1] else A.shape[1]
+        theirs = B.indices[to] if to < B.indptr[other + 1] else A.shape[1]
+        gap = abs((A.data[at] if ours <= theirs else 0.0) - (B.data[to] if theirs <= ours else 0.0))
+        if power == np.inf:
+            cost = max(cost, gap)
+        else:
+            cost += gap if power == 1 else gap * gap if power == 2 else gap**power
+        at, to = at + (ours <= theirs), to + (theirs <= ours)
     return cost
+
+
+@kernel
+def _fill_powers(queue: Array, A: Csr, B: Csr, power: float, out: Array) -> None:
+    row = next_item(queue, START)
+    while row >= 0:
+        for other in range(out.shape[1]):
+            cost = _direct_cost(A, row, B, other, power)
+            out[row, other] = cost ** (1 / power) if power != 1 and power < np.inf else cost
+        row = next_item(queue, row)
+
+
+def power_table(some: Any, others: Any, power: float, team: Team) -> Array:
+    """Minkowski distances between checked rows, of which either set may be dense."""
+    from scipy.sparse import csr_array
+
+    A, B = (Csr.of(csr_array(matrix, dtype=np.float64)) for matrix in (some, others))
+    out = np.empty((A.shape[0], B.shape[0]))
+    work = 10 * (len(B.data) + B.shape[0] * (1 + len(A.data) // len(out)))
+    team.run(lambda queue, _: _fill_powers(queue, A, B, power, out), len(out), work)
+    return out
 
 
 @kernel
@@ -57,7 +82,7 @@ def _fill(queue: Array, index: _Index, chosen: Array, dots: Array, out: Array) -
             both = squares[row] + squares[other]
             cost, dots[other] = both - 2 * dots[other], 0.0
             if cost < _CANCELLED * both:
-                cost = _direct_cost(by_row, row, other)
+                cost = _direct_cost(by_row, row, by_row, other, 2.0)
                 cost = cost if cost > noise else 0.0
             out[line, other] = cost / 2 if is_cosine else np.sqrt(cost)
         line = next_item(queue, line)
@@ -70,8 +95,8 @@ class SparsePairs:
         matrix = rows.values._replace(data=scaled).as_scipy()
         by_row, by_column = Csr.of(matrix), Csr.of(matrix.T.tocsr())
         products = int(np.square(np.diff(by_column.indptr), dtype=np.float64).sum())
-        self._index = _Index(by_row, by_column, squares, bool(rows.scales.size), rows.noise)
-        self._blank, self._team = np.flatnonzero(rows.scales == 0), team
+        self._index = _Index(by_row, by_column, squares, rows.by_direction, rows.noise)
+        self._blank, self._team = rows.zero_rows, team
         self._work = 10 * rows.n_rows + 4 * products // rows.n_rows
 
     def table(self, chosen: Array, dtype: Any = np.float64) -> Array:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.checking import check_cost_range
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.trees.kdsearch import (
     Notes,
     advance,
     at_leaf,
+    just_above,
     leaf_costs,
     new_notes,
     reaching,
@@ -40,11 +40,6 @@ class _Forest(NamedTuple):
     costs: Array  # to the partner, or else a lower bound
     bounds: Array  # the cost of some edge that leaves the component
     owners: Array  # the component of all the node's rows, if they share one
-
-
-@inline
-def _just_above(cost: float) -> Any:
-    return cost * (1 + 2.0**-50) + 2.0**-1000
 
 
 @inline
@@ -83,7 +78,7 @@ def _find_partners(queue: Array, tree: KdTree, forest: _Forest, notes: Notes) ->
         for lane in range(min(LEAF, tree.n_rows - home * LEAF)):
             position = np.uintp(home * LEAF + lane)
             bound = forest.bounds[np.uintp(forest.components[position])]
-            notes.values[lane] = _just_above(bound)
+            notes.values[lane] = just_above(bound)
             waiting |= ((forest.partners[position] < 0) & (forest.costs[position] <= bound)) << lane
         if waiting:
             _search(tree, forest, home, waiting, notes)
@@ -161,25 +156,17 @@ def _span(points: Array, like: Rows, team: Team) -> tuple[Array, Array]:
     return tree.order[edges], costs
 
 
-def _span_directions(rows: Rows, team: Team) -> tuple[Array, Array]:
-    points, blank = rows.points(slice(None)), np.flatnonzero(rows.scales == 0)
+def minimum_spanning_tree(rows: Rows, team: Team) -> tuple[Array, Array]:
+    """For dense rows: n - 1 pairs of row indices, and the distance within each pair, unsorted."""
+    points, blank = rows.coordinates(), rows.zero_rows
     if not blank.size:
         edges, costs = _span(points, rows, team)
-        return edges, rows.distances(np.where(costs > rows.noise, costs, 0))
+        return edges, rows.edge_lengths(edges, costs)
     # One all-zero row gets an axis of its own, at right angles to all. The others hang from it.
     kept = np.append(blank[0], np.flatnonzero(rows.scales))
     edges, costs = _span(np.column_stack((points[kept], kept == blank[0])), rows, team)
-    distances = rows.distances(np.where(costs > rows.noise, costs, 0))
+    distances = rows.edge_lengths(kept[edges], costs)
     distances[edges.min(axis=1) == 0] = 1
     hanging = np.column_stack((blank[:-1], blank[1:]))
     edges = np.concatenate((kept[edges], hanging), dtype=np.int32)
     return edges, np.append(distances, np.ones(len(hanging)))
-
-
-def minimum_spanning_tree(rows: Rows, team: Team) -> tuple[Array, Array]:
-    """For dense rows: n - 1 pairs of row indices, and the distance within each pair, unsorted."""
-    if rows.scales.size:
-        return _span_directions(rows, team)
-    check_cost_range(rows)
-    edges, costs = _span(rows.values, rows, team)
-    return edges, rows.distances(costs)

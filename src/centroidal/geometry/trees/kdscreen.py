@@ -1,7 +1,7 @@
 """The leaves of a kd-tree in a narrow type, for ruling out pairs of wide Euclidean rows.
 
-Rows a and b are out of reach if `dot(a, b) + halves[b] < offsets[a] - reach**2 / 2`, where the
-reach is the scaled distance plus `slack`. All rounding errors count in favour of the pair.
+Rows a and b are out of reach if `dot(a, b) + half_squares[b] < offsets[a] - reach**2 / 2`, where
+the reach is the scaled distance plus `slack`. All rounding errors count in favour of the pair.
 """
 
 from typing import NamedTuple
@@ -43,7 +43,7 @@ _MAX_BLUR = 0.6
 class Screen(NamedTuple):
     words: Array  # (leaves, depth, LEAF): float32, or int32 words of four unsigned bytes
     signed: Array  # the same for the asking side, whose bytes are signed
-    halves: Array  # by position, in the words' type
+    half_squares: Array  # by position, in the words' type
     offsets: Array  # by position, float64
     scale: float
     slack: float
@@ -66,7 +66,7 @@ def _pack_floats(queue: Array, points: Array, frame: Frame, screen: Screen) -> N
             squares = add_product(squares, lanes, lanes)
         squares *= (1 - frame.rounding) / 2
         store(screen.offsets, leaf * LEAF, squares)
-        store(screen.halves, leaf * LEAF, convert(squares * -1.0, np.float32))
+        store(screen.half_squares, leaf * LEAF, convert(squares * -1.0, np.float32))
         leaf = next_item(queue, leaf)
 
 
@@ -90,32 +90,35 @@ def _pack_bytes(queue: Array, points: Array, origin: Array, screen: Screen) -> f
                 codes += (convert(level, np.int32) + BYTE_BIAS) * (1 << feature % 4 * 8)
             store(screen.words, (leaf * depth + word) * LEAF, codes)
         store(screen.offsets, leaf * LEAF, add_product(squares * 0.5, levels, BYTE_BIAS))
-        store(screen.halves, leaf * LEAF, convert(squares * -0.5, np.int32))
+        store(screen.half_squares, leaf * LEAF, convert(squares * -0.5, np.int32))
         worst = max(worst, largest(errors))
         leaf = next_item(queue, leaf)
     return worst
 
 
-def common_frame(*matrices: Array) -> Frame:
-    """One frame for trees that will be searched against each other."""
-    reach = max(max(float(matrix.max()), -float(matrix.min())) for matrix in matrices)
-    return make_frame(central_point(Rows(matrices[0], NONE, reach)), reach, matrices[0].shape[1])
+def reach_of(*arrays: Array) -> float:
+    return max(max(float(array.max()), -float(array.min())) for array in arrays)
 
 
-def float_screen(points: Array, power: float, frame: Frame, team: Team) -> Screen:
+def frame_around(points: Array, reach: float) -> Frame:
+    """For values up to `reach` in size. Trees that search each other must share one."""
+    return make_frame(central_point(Rows(points, NONE, reach)), reach, points.shape[1])
+
+
+def float_screen(points: Array, metric: Rows, frame: Frame, team: Team) -> Screen:
     """It is empty where screening would not pay."""
     width = points.shape[1]
-    n_leaves = len(points) if power == 2 and width >= _MIN_FEATURES else 0
+    n_leaves = len(points) if metric.has_dot_product_form and width >= _MIN_FEATURES else 0
     scale, slack = frame.scale * (1 + frame.rounding), frame.underflow**0.5
     screen = _empty(n_leaves, width, np.float32, scale, slack)
     team.run(lambda queue, _: _pack_floats(queue, points, frame, screen), n_leaves, LEAF * width)
     return screen
 
 
-def byte_screen(points: Array, power: float, radius: float, team: Team) -> Screen | None:
+def byte_screen(points: Array, metric: Rows, radius: float, team: Team) -> Screen | None:
     """A faster screen for searches within `radius`, if 8 bits are fine enough for that."""
     n_leaves, width, _ = points.shape
-    if not HAS_VNNI or not suits_bytes(Rows(points[:, :, 0], NONE, 0.0, power=power)):
+    if not HAS_VNNI or not suits_bytes(metric._replace(values=points[:, :, 0])):
         return None
     low, high = np.quantile(points[:: n_leaves // _SAMPLED_LEAVES + 1, :, 0], (0.01, 0.99), axis=0)
     step, origin = float((high - low).max()) / 200, (low + high) / 2

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.rows import add_gaps
+from centroidal.geometry.rows import add_gaps, out_of_reach
 from centroidal.geometry.trees.kdtree import ALL_LANES, LEAF, KdTree
 from centroidal.runtime.arrays import Array, aligned
 from centroidal.runtime.jit import inline
@@ -150,6 +150,27 @@ def leaf_costs(tree: KdTree, asking: KdTree, home: int, lane: int, leaf: int) ->
 
 
 @inline
+def confirmed(
+    tree: KdTree, asking: KdTree, position: int, leaf: int, lanes: int, costs: Any, limit: float
+) -> Any:
+    """Some `lanes` of a leaf with costs below the limit, less those that only rounding let in."""
+    unsure, row = lanes & ~(costs < limit - tree.metric.noise), asking.order[np.uintp(position)]
+    return lanes ^ out_of_reach(tree.metric, tree.order, leaf * LEAF, unsure, asking.metric, row)
+
+
+@inline
+def leaf_neighbors(tree: KdTree, home: int, lane: int, leaf: int, limit: float) -> Any:
+    """The lanes of a leaf that are within reach of one row of `home`."""
+    costs = leaf_costs(tree, tree, home, lane, leaf)
+    return confirmed(tree, tree, home * LEAF + lane, leaf, costs < limit, costs, limit)
+
+
+@inline
+def just_above(cost: Any) -> Any:
+    return cost * (1 + 2.0**-50) + 2.0**-1000
+
+
+@inline
 def screen(
     tree: KdTree, asking: KdTree, home: int, lanes: int, leaf: int, limits: Any, notes: Notes
 ) -> Any:
@@ -165,13 +186,13 @@ def screen(
     reach = sqrt(limits) * tree.screen.scale + tree.screen.slack
     offsets = load(asking.screen.offsets, home * LEAF, LEAF)
     store(floors, 0, convert(offsets - reach * reach * 0.5, np.float32))
-    depth, halves = words.shape[1], load(tree.screen.halves, leaf * LEAF, LEAF)
+    depth, half_squares = words.shape[1], load(tree.screen.half_squares, leaf * LEAF, LEAF)
     while lanes:
         a, lanes = pop_lane(lanes)
         b, lanes = pop_lane(lanes or 1 << a)
         c, lanes = pop_lane(lanes or 1 << a)
         d, lanes = pop_lane(lanes or 1 << a)
-        sum_a = sum_b = sum_c = sum_d = halves
+        sum_a = sum_b = sum_c = sum_d = half_squares
         for word in range(depth):
             others = load(words, (leaf * depth + word) * LEAF, LEAF)
             own = np.uintp(home)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.geometry.pivots import draw_pivot
-from centroidal.geometry.rows import CHUNK, NONE, Rows, read_chunk
+from centroidal.geometry.rows import CHUNK, Rows, read_chunk
 from centroidal.geometry.screen.tiles import Frame
 from centroidal.geometry.trees.kdscreen import LEAF as LEAF
-from centroidal.geometry.trees.kdscreen import Screen, common_frame, float_screen
+from centroidal.geometry.trees.kdscreen import Screen, float_screen, frame_around, reach_of
 from centroidal.runtime.arrays import Array, aligned, read_only
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.memory import require_memory
@@ -36,7 +36,7 @@ _CACHED_LEVELS = 7  # A subtree this high is finished while its rows are in the 
 
 
 class KdTree(NamedTuple):
-    metric: Rows  # no rows: its class picks the kernels' arithmetic
+    metric: Rows  # its class picks the kernels' arithmetic
     n_rows: int
     depth: int
     order: Array  # the row at each position; the last leaf is filled up with repeats
@@ -210,7 +210,7 @@ def _sort_rows(values: Array, depth: int, team: Team) -> tuple[Array, Array, Arr
 
 
 def build_tree(values: Array, like: Rows, team: Team, frame: Frame | None = None) -> KdTree:
-    """A tree on finite points, under the metric of `like`. Under cosine they come scaled."""
+    """A tree on the `coordinates` of the rows `like`."""
     values, (n_rows, n_features) = read_only(values), values.shape
     n_leaves = -(-n_rows // LEAF)
     require_memory(
@@ -226,7 +226,7 @@ def build_tree(values: Array, like: Rows, team: Team, frame: Frame | None = None
     _fold(lows, np.minimum)
     _fold(highs, np.maximum)
 
-    frame = frame or common_frame(values[order[::LEAF]], lows[1], highs[1])
-    screen = float_screen(points, like.power, frame, team)
-    metric = (Rows if like.scales.size else type(like))(NONE, NONE, 0.0, power=like.power)
+    frame = frame or frame_around(values[order[::LEAF]], reach_of(lows[1], highs[1]))
+    metric = like.tree_metric()
+    screen = float_screen(points, metric, frame, team)
     return KdTree(metric, n_rows, depth, order, points, lows, highs, features, splits, screen)

@@ -1,13 +1,15 @@
-"""The k nearest rows, from a kd-tree. Of rows at the same cost, the lowest comes first."""
+"""The k nearest rows, from a kd-tree (Friedman, Bentley and Finkel, 1977)."""
 
 import numpy as np
 
 from centroidal.geometry.rows import Rows
-from centroidal.geometry.trees.kdscreen import common_frame
+from centroidal.geometry.trees.kdscreen import float_screen, frame_around, reach_of
 from centroidal.geometry.trees.kdsearch import (
     Notes,
     advance,
     at_leaf,
+    confirmed,
+    just_above,
     leaf_costs,
     new_notes,
     reaching,
@@ -22,6 +24,8 @@ from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import load, pop_lane, splat, store, where
 from centroidal.runtime.threads import START, Team, next_item
+
+_HEADROOM = 1024  # Queries up to this many times as large as the points share their screen.
 
 
 @inline
@@ -54,11 +58,11 @@ def _find_nearest(
     while home >= 0:
         walk, waiting = walk_from_root(tree), real_lanes(asking, home)
         store(notes.values, 0, splat(limit, LEAF))
-        rivals = splat(np.int64(-1), LEAF)
+        farthest = splat(np.int64(-1), LEAF)
         while walking(tree, walk):
             node, leaf = visited(tree, walk)
             limits = load(notes.values, 0, LEAF)
-            limits = where(rivals > lowest[node], limits * (1 + 2.0**-50) + 2.0**-1000, limits)
+            limits = where(farthest > lowest[node], just_above(limits), limits)
             lanes = reaching(tree, asking, home, waiting, walk, limits, notes)
             walk, arrived = advance(tree, asking, home, walk, lanes != 0), at_leaf(walk)
             if not (lanes and arrived):
@@ -68,6 +72,7 @@ def _find_nearest(
                 lane, lanes = pop_lane(lanes)
                 own, measured = home * LEAF + lane, leaf_costs(tree, asking, home, lane, leaf)
                 nearer = real_lanes(tree, leaf) & (measured <= costs[own, 0])
+                nearer = confirmed(tree, asking, own, leaf, nearer, measured, limit)
                 store(notes.spare, 0, measured)
                 while nearer:
                     other, nearer = pop_lane(nearer)
@@ -75,31 +80,43 @@ def _find_nearest(
                     if (cost, row) < (costs[own, 0], found[own, 0]):
                         _replace_farthest(costs, found, own, cost, row)
                 notes.values[lane] = costs[own, 0]
-                rivals = where(1 << lane, found[own, 0], rivals)
+                farthest = where(1 << lane, found[own, 0], farthest)
         home = next_item(queue, home)
 
 
-def nearest_rows(
-    values: Array, queries: Array, k: int, like: Rows, team: Team, limit: float = np.inf
-) -> tuple[Array, Array]:
-    """For each query, the costs and indices of the k nearest `values`, nearest first.
+class NeighborIndex:
+    """A tree on the `coordinates` of the rows `like`, for any number of queries."""
 
-    The metric is that of `like`. Only costs below `limit` count; places left over get the index -1.
-    """
-    frame = common_frame(values, queries)
-    tree, asking = (build_tree(matrix, like, team, frame) for matrix in (values, queries))
-    lowest = fold_up(tree.order.reshape(-1, LEAF).min(axis=1), tree.depth, np.minimum, len(values))
-    costs, found = np.full((len(queries), k), limit), np.full((len(queries), k), -1, np.int32)
-    team.run(
-        lambda queue, _: _find_nearest(
-            queue, tree, asking, lowest, limit, costs, found, new_notes()
-        ),
-        asking.n_leaves,
-        tree.search_work * k,
-    )
-    if k > 1:
-        ranks = np.lexsort((found, costs))
-        costs, found = np.take_along_axis(costs, ranks, 1), np.take_along_axis(found, ranks, 1)
-    positions = np.empty(len(queries), np.int32)
-    positions[asking.order[: len(queries)]] = np.arange(len(queries))
-    return costs[positions], found[positions]
+    def __init__(self, points: Array, like: Rows, team: Team) -> None:
+        self._like, self._reach = like, _HEADROOM * reach_of(points)
+        self._frame = frame_around(points, self._reach)
+        self._tree = tree = build_tree(points, like, team, self._frame)
+        by_leaf = tree.order.reshape(-1, LEAF).min(axis=1)
+        self._lowest = fold_up(by_leaf, tree.depth, np.minimum, len(points))
+
+    def nearest(
+        self, queries: Array, like: Rows, k: int, team: Team, eps: float = np.inf
+    ) -> tuple[Array, Array]:
+        """The costs and indices of each query's k nearest rows: nearest first, then lowest.
+
+        Only rows within `eps` count. Places left over get the index -1.
+        """
+        tree, frame = self._tree._replace(metric=self._like.tree_metric(eps)), self._frame
+        if (reach := reach_of(queries)) > self._reach:
+            frame = frame_around(queries, reach)._replace(origin=frame.origin)
+            tree = tree._replace(screen=float_screen(tree.points, tree.metric, frame, team))
+        asking, limit = build_tree(queries, like, team, frame), like.cost_limit(eps)
+        costs, found = np.full((len(queries), k), limit), np.full((len(queries), k), -1, np.int32)
+        team.run(
+            lambda queue, _: _find_nearest(
+                queue, tree, asking, self._lowest, limit, costs, found, new_notes()
+            ),
+            asking.n_leaves,
+            tree.search_work * k,
+        )
+        if k > 1:
+            ranks = np.lexsort((found, costs))
+            costs, found = np.take_along_axis(costs, ranks, 1), np.take_along_axis(found, ranks, 1)
+        positions = np.empty(len(queries), np.int32)
+        positions[asking.order[: len(queries)]] = np.arange(len(queries))
+        return costs[positions], found[positions]

@@ -1,4 +1,4 @@
-"""A whole k-medoids fit: check the input, tabulate distances, search, and label."""
+"""A whole k-medoids fit (Kaufman and Rousseeuw, 1990): tabulate distances, search, and label."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,37 +6,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from centroidal.geometry.checking import METRICS, Metric, check_cost_range, check_metric, check_rows
+from centroidal.geometry.checking import as_dense, check_cost_range
+from centroidal.geometry.metrics.registry import Distance
+from centroidal.geometry.metrics.resolver import MetricLike, MetricParams, resolve_metric
+from centroidal.geometry.pairwise.precomputed import check_both_triangles, check_not_similarities
+from centroidal.geometry.pairwise.spaces import Space, as_space, space_and_targets
 from centroidal.geometry.values import check_weights
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.counts import check_enough_rows, warn_of_empty_clusters
-from centroidal.partition.medoids import pairs
-from centroidal.partition.medoids.search import find_medoids
+from centroidal.partition.medoids.search import find_medoids, pool_size
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.checks import Seed, as_random_state, check_count, check_seed
+from centroidal.runtime.memory import require_memory
 from centroidal.runtime.threads import Team
 
 
 @dataclass(frozen=True, eq=False)
 class KMedoidsResult:
-    """What `kmedoids` returns. Its arrays are read-only.
-
-    Attributes
-    ----------
-    medoid_indices : ndarray of shape (n_clusters,)
-        The rows that are medoids, in rising order.
-    labels : ndarray of shape (n_samples,)
-        Each row's nearest medoid; a tie goes to the lowest index. Under cosine, -1 marks a row
-        of zeros.
-    inertia : float
-        The weighted sum of the rows' distances to their medoids.
-    cluster_inertia : ndarray of shape (n_clusters,)
-        That sum for each cluster.
-    n_iter : int
-        Passes over the candidates.
-    cluster_centers : ndarray or None
-        The medoids' rows, dense. None for precomputed distances.
-    """
+    """`KMedoids` describes these, as its attributes."""
 
     medoid_indices: Array
     labels: Array
@@ -44,38 +31,41 @@ class KMedoidsResult:
     cluster_inertia: Array
     n_iter: int
     cluster_centers: Array | None
+    distance: Distance  # with the parameters that were estimated
 
 
-def named_metric(metric: object, p: object) -> Metric | None:
-    """None for a function and for "precomputed"."""
-    if callable(metric) or (isinstance(metric, str) and metric == "precomputed"):
-        return None
-    if not isinstance(metric, str) or metric not in METRICS:
-        raise ValueError(
-            f"metric must be one of {', '.join(map(repr, METRICS))}, 'precomputed' or a function "
-            f"of two rows; got {metric!r}."
-        )
-    return check_metric(metric, p)
+def to_medoids(X: Any, medoids: Array, distance: Distance, n_threads: int | None) -> Array:
+    """The table of distances. `medoids` are rows, or the columns of a precomputed X."""
+    if metric := distance.kernels_for(X):
+        return Codebook(medoids, n_threads, metric).transform(X)
+    space, targets = space_and_targets(X, medoids, distance, Team(n_threads))
+    return space.checked_table(targets, len(medoids))
 
 
-def nearest_by_metric(
-    X: Any, centers: Array, metric: Metric, n_threads: int | None
+def nearest_medoids(
+    X: Any, medoids: Array, distance: Distance, n_threads: int | None
 ) -> tuple[Array, Array]:
     """Each row's label and its plain distance."""
-    labels, costs = Codebook(centers, n_threads, metric).measure(X)
-    return labels, costs if metric.by_direction else costs ** (1 / metric.power)
+    if metric := distance.kernels_for(X):
+        labels, costs = Codebook(medoids, n_threads, metric).measure(X)
+        return labels, costs if metric.by_direction else costs ** (1 / metric.power)
+    return _nearest_in_table(to_medoids(X, medoids, distance, n_threads))
 
 
-def nearest_in_table(to_medoids: Array) -> tuple[Array, Array]:
-    labels = to_medoids.argmin(axis=1).astype(np.int32)
-    return labels, to_medoids[np.arange(len(labels)), labels].astype(np.float64)
+def _nearest_in_table(table: Array) -> tuple[Array, Array]:
+    labels = table.argmin(axis=1).astype(np.int32)
+    return labels, table[np.arange(len(labels)), labels].astype(np.float64)
 
 
 def weights_for(sample_weight: ArrayLike | None, n_rows: int) -> Array:
     return check_weights(1.0 if sample_weight is None else sample_weight, n_rows)
 
 
-def _check_enough(weights: Array, n_clusters: int) -> Array:
+def _checked_weights(space: Space, sample_weight: ArrayLike | None, n_clusters: int) -> Array:
+    weights = weights_for(sample_weight, space.n_rows).copy()
+    if space.rows is not None:
+        weights[space.rows.zero_rows] = 0
+        check_cost_range(space.rows._replace(weights=weights))
     check_enough_rows(len(weights), n_clusters)
     if (eligible := np.count_nonzero(weights)) < n_clusters:
         raise ValueError(
@@ -85,74 +75,52 @@ def _check_enough(weights: Array, n_clusters: int) -> Array:
     return read_only(weights)
 
 
+def _require_room(space: Space, n_clusters: int) -> None:
+    """For a new table, the search, and the copies of the rows that the kernels make."""
+    n_rows, rows = space.n_rows, space.rows
+    search = 16 * n_rows * n_clusters + 8 * (n_rows + n_clusters) * pool_size(n_rows, n_clusters)
+    copies = 0 if rows is None else 4 * n_rows * rows.row_bytes + 32 * n_clusters * rows.n_features
+    require_memory(
+        n_rows * n_rows * space.pair_bytes + search + copies,
+        f"k-medoids on the distances between all pairs of {n_rows:,} rows",
+        "Fit a sample of the rows and predict the rest"
+        + ("." if rows is None else ", or use KMeans with the same metric."),
+    )
+
+
 def kmedoids(
     X: Any,
     n_clusters: int,
     *,
-    metric: str | pairs.Distance = "euclidean",
+    metric: MetricLike = "euclidean",
     p: float = 2,
+    metric_params: MetricParams = None,
     sample_weight: ArrayLike | None = None,
     max_iter: int = 300,
     random_state: Seed = None,
     n_threads: int | None = None,
     _warning: type[Warning] = RuntimeWarning,
 ) -> KMedoidsResult:
-    """Choose the rows that minimise the weighted sum of distances to the nearest of them.
-
-    Parameters
-    ----------
-    X : array-like or sparse matrix of shape (n_samples, n_features)
-        With "precomputed", `X[i, j]` is the distance from row i to row j as a medoid. With a
-        function, X may also be a sequence of strings or other objects.
-    n_clusters : int
-    metric : {"euclidean", "cosine", "manhattan", "minkowski", "precomputed"} or callable
-        A function is called as `metric(row, medoid)`. Distances need not be symmetric.
-    p : float
-        The power of "minkowski".
-    sample_weight : array-like of shape (n_samples,), optional
-        A row of weight zero is labelled, but is never a medoid.
-    max_iter : int
-        The most passes over the candidates.
-    random_state, n_threads
-        As in `centroidal.kmeans`.
-
-    Examples
-    --------
-    >>> kmedoids([[0], [1], [2], [10], [11], [15]], 2, random_state=0).medoid_indices.tolist()
-    [1, 4]
-    """
+    """Choose medoids among the rows of X. `KMedoids` describes the options."""
     n_clusters, max_iter = check_count(n_clusters, "n_clusters"), check_count(max_iter, "max_iter")
     check_seed(random_state)
-    team, named, centers = Team(n_threads), named_metric(metric, p), None
-    if named is not None:
-        rows = check_rows(X, team, sample_weight, named)
-        check_cost_range(rows)
-        weights = _check_enough(rows.all_weights(), n_clusters)
-        table = pairs.pair_table(rows, n_clusters, team)
-    elif callable(metric):
-        items = pairs.check_items(X, team)
-        weights = _check_enough(weights_for(sample_weight, len(items)), n_clusters)
-        pairs.require_room(len(items), n_clusters, 8)
-        table = pairs.called_table(metric, items, items)
-    else:
-        table = pairs.given_table(X, n_clusters, team)
-        weights = _check_enough(weights_for(sample_weight, len(table)), n_clusters)
-
-    random = as_random_state(random_state)
+    distance, team = resolve_metric(metric, p, metric_params), Team(n_threads)
+    space = as_space(X, distance, team, [check_not_similarities, check_both_triangles])
+    weights = _checked_weights(space, sample_weight, n_clusters)
+    _require_room(space, n_clusters)
+    table, random = read_only(space.square()), as_random_state(random_state)
     chosen, n_iter = find_medoids(table, weights, n_clusters, max_iter, random, team)
 
-    if named is not None:  # The table may be rounded, so labels come from the rows.
+    centers = None if distance.is_precomputed else as_dense(space.among(chosen), team)
+    if centers is None or space.rows is None:
+        labels, distances = _nearest_in_table(table.take(chosen, axis=1))
+    else:  # The kernels' table may be rounded, so labels come from the rows.
         del table
-        given = rows.as_given()
-        centers = read_only(given[chosen].toarray() if rows.is_sparse else given[chosen])
-        labels, distances = nearest_by_metric(given, centers, named, n_threads)
-    else:
-        centers = read_only(items[chosen]) if callable(metric) else None
-        labels, distances = nearest_in_table(table.take(chosen, axis=1))
+        labels, distances = nearest_medoids(space.values, centers, distance, n_threads)
     n_empty = n_clusters - int(np.count_nonzero(np.bincount(labels + 1)[1:]))
     warn_of_empty_clusters(n_empty, n_clusters, False, _warning)
     costs = weights * distances
-    by_cluster = read_only(np.bincount(labels + 1, costs, n_clusters + 1)[1:])
+    by_cluster = np.bincount(labels + 1, costs, n_clusters + 1)[1:]
     return KMedoidsResult(
-        read_only(chosen), read_only(labels), float(costs.sum()), by_cluster, n_iter, centers
+        chosen, labels, float(costs.sum()), by_cluster, n_iter, centers, space.distance
     )

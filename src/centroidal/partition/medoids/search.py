@@ -4,7 +4,7 @@ import numpy as np
 
 from centroidal.partition.medoids.swaps import (
     LANES,
-    Block,
+    Candidates,
     Medoids,
     loss_of,
     priced,
@@ -20,7 +20,7 @@ _BLOCKS, _LEAST_BLOCK = 12, 256
 _PASSES_BEFORE_SHAKING = 2
 _SWAPS_PER_SHAKE = 8  # a typical number, for the budget
 _LEAST_SHAKES = 4
-_PATIENCE = 12  # After this many vain shakes in a row, and one for each medoid, stop.
+_PATIENCE = 12  # After this many failed shakes in a row, and one for each medoid, stop.
 _SHAKING_WORK = 16  # in the units of `swap_work`, for each cell of the table
 
 
@@ -82,11 +82,13 @@ def descend(
 
 
 @kernel
-def _shake(block: Block, medoids: Medoids, draws: Array, kept: Array, limit: int, vain: int) -> int:
-    """For each draw, force a swap and settle, and undo what is no better. Counts on in `vain`."""
+def _shake(
+    block: Candidates, medoids: Medoids, draws: Array, kept: Array, limit: int, failures: int
+) -> int:
+    """For each draw, force a swap and settle, and undo what is no better. Counts `failures`."""
     forced, n_slots = np.bool_(True), len(kept)
     for trial in range(len(draws)):
-        if vain >= _PATIENCE + n_slots:
+        if failures >= _PATIENCE + n_slots:
             break
         loss = loss_of(medoids)
         for slot in range(n_slots):
@@ -107,12 +109,12 @@ def _shake(block: Block, medoids: Medoids, draws: Array, kept: Array, limit: int
             change = block.table[row, removed] - medoids.distances[row, 0]
             block.gains[removed] += medoids.weights[row] * min(change, 0.0)
         settle(block, medoids, limit)
-        vain = 0 if loss_of(medoids) < loss else vain + 1
-        if vain:
+        failures = 0 if loss_of(medoids) < loss else failures + 1
+        if failures:
             for slot in range(n_slots):
                 if medoids.columns[slot] != kept[slot]:
                     swap(block, medoids, slot, kept[slot], forced)
-    return vain
+    return failures
 
 
 @kernel
@@ -145,9 +147,9 @@ def shake(
     block = priced(read_only(narrow), 0, np.ones(size, bool), within, team)
     work = _SWAPS_PER_SHAKE * swap_work(n_rows, n_slots, size)
     draws = random.random_sample((max(_SHAKING_WORK * table.size // work, _LEAST_SHAKES), 2))
-    kept, vain = np.empty(n_slots, np.intp), 0
+    kept, failures = np.empty(n_slots, np.intp), 0
     for first, last in Team.rounds(len(draws), work):
-        vain = _shake(block, within, draws[first:last], kept, 4 * _SWAPS_PER_SHAKE, vain)
+        failures = _shake(block, within, draws[first:last], kept, 4 * _SWAPS_PER_SHAKE, failures)
     medoids.columns[:] = pool[within.columns]
 
 

@@ -49,7 +49,7 @@ class Medoids(NamedTuple):
         return medoids
 
 
-class Block(NamedTuple):
+class Candidates(NamedTuple):
     """Adjacent candidates. A swap changes the loss by `gains[lane] + losses[slot, lane]`."""
 
     table: Array
@@ -93,7 +93,9 @@ def loss_of(medoids: Medoids) -> Any:
 
 
 @inline
-def _add_row(block: Block, medoids: Medoids, row: int, weight: Any, start: int, stop: int) -> None:
+def _add_row(
+    block: Candidates, medoids: Medoids, row: int, weight: Any, start: int, stop: int
+) -> None:
     """Add a row's share to the prices of some lanes. A negative weight takes it away."""
     nearest, second = medoids.distances[row, 0], medoids.distances[row, 1]
     source = row * block.table.shape[1] + block.first
@@ -107,7 +109,7 @@ def _add_row(block: Block, medoids: Medoids, row: int, weight: Any, start: int, 
 
 
 @kernel
-def _price_strips(queue: Array, block: Block, medoids: Medoids, strip: int) -> None:
+def _price_strips(queue: Array, block: Candidates, medoids: Medoids, strip: int) -> None:
     (n_rows, stride), item = block.table.shape, next_item(queue, START)
     while item >= 0:
         start, stop = item * strip, min((item + 1) * strip, block.width)
@@ -119,13 +121,13 @@ def _price_strips(queue: Array, block: Block, medoids: Medoids, strip: int) -> N
         item = next_item(queue, item)
 
 
-def priced(table: Array, first: int, allowed: Array, medoids: Medoids, team: Team) -> Block:
+def priced(table: Array, first: int, allowed: Array, medoids: Medoids, team: Team) -> Candidates:
     """The candidates from column `first` on, one for each flag in `allowed`."""
     width, n_slots = len(allowed), len(medoids.columns)
     prices = aligned((n_slots + 2, round_up(width, LANES)), np.float64)
     prices[:], prices[0] = 0, np.inf
     prices[0, :width][allowed] = 0
-    block = Block(table, first, width, prices[0], prices[2:], prices[1])
+    block = Candidates(table, first, width, prices[0], prices[2:], prices[1])
     # A lane's sum is the same in any strip, so strips may follow the number of threads.
     strip = min(round_up(-(-width // team.threads_for(len(table) * width // 2)), LANES), 1024)
     team.run(
@@ -137,7 +139,7 @@ def priced(table: Array, first: int, allowed: Array, medoids: Medoids, team: Tea
 
 
 @inline
-def _cheapest_slot(block: Block, lane: int) -> int:
+def _cheapest_slot(block: Candidates, lane: int) -> int:
     best = 0
     for slot in range(1, len(block.losses)):
         if block.losses[slot, lane] < block.losses[best, lane]:
@@ -146,7 +148,7 @@ def _cheapest_slot(block: Block, lane: int) -> int:
 
 
 @inline
-def _best_swap(block: Block, price: float) -> int:
+def _best_swap(block: Candidates, price: float) -> int:
     """The lane with the lowest price, or -1 if none is below `price`."""
     stride = len(block.gains)
     for lane in range(0, stride, LANES):
@@ -162,7 +164,7 @@ def _best_swap(block: Block, price: float) -> int:
 
 
 @kernel
-def swap(block: Block, medoids: Medoids, slot: int, column: int, forced: np.bool_) -> bool:
+def swap(block: Candidates, medoids: Medoids, slot: int, column: int, forced: np.bool_) -> bool:
     """Put a column in a slot: if `forced`, or else if that truly lowers the loss."""
     table, slots, distances = block.table, medoids.slots, medoids.distances
     n_rows, stride = table.shape
@@ -180,10 +182,10 @@ def swap(block: Block, medoids: Medoids, slot: int, column: int, forced: np.bool
         prefetch(table, min(row + _CELLS_AHEAD, n_rows - 1) * stride + column)
         medoids.reach[slot, row] = table[row, column]
     for row in range(n_rows):
-        bereft = (slots[row, 0] == slot) | (slots[row, 1] == slot)
-        if bereft | (medoids.reach[slot, row] < distances[row, 1]):
+        lost_one = (slots[row, 0] == slot) | (slots[row, 1] == slot)
+        if lost_one | (medoids.reach[slot, row] < distances[row, 1]):
             _add_row(block, medoids, row, -medoids.weights[row], 0, block.width)
-            if bereft:
+            if lost_one:
                 _rank(medoids, row)
             else:
                 _offer(medoids, row, slot, medoids.reach[slot, row])
@@ -192,7 +194,7 @@ def swap(block: Block, medoids: Medoids, slot: int, column: int, forced: np.bool
 
 
 @kernel
-def settle(block: Block, medoids: Medoids, limit: int) -> int:
+def settle(block: Candidates, medoids: Medoids, limit: int) -> int:
     """Make the block's best swap while one helps, at most `limit` times. Gives their number."""
     made, ceiling = 0, -_LEAST_GAIN * loss_of(medoids)
     while made < limit:

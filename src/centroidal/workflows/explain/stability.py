@@ -89,12 +89,13 @@ def _dense_groups(points: Array, result: Segmentation) -> Array:
 
 def core_distances(points: Array, min_samples: int, method: Method) -> Array:
     """For a sample of the rows, the least eps that makes each a core row."""
-    from centroidal.density.checking import checked_rows
-    from centroidal.density.indexed import Indexed
+    from centroidal.density.dbscan import choose_route
+    from centroidal.geometry.metrics.resolver import resolve_metric
+    from centroidal.geometry.pairwise.spaces import as_space
 
     team, count = Team(), int(np.clip(_PROBE_BUDGET // points.size, _LEAST_PROBES, _ROWS))
     probes = np.random.default_rng(0).choice(len(points), min(count, len(points)), replace=False)
-    index = Indexed(checked_rows(points, method.metric, method.p, team), team)
+    index = choose_route(as_space(points, resolve_metric(method.metric, method.p), team))
     distances: Array = index.neighbors(np.sort(probes), min_samples)[0].max(axis=1)
     return distances
 
