@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from centroidal import rfm, segment
 from centroidal.cli import main
 from centroidal.cli.terminal import grid, status_line
-from centroidal.workflows.methods import method as methods
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 SHOPS = """id,城市,x,y
@@ -105,6 +105,26 @@ def test_a_mistake_gets_one_line(capsys, arguments, message):
     assert message in err
 
 
+@pytest.mark.parametrize(
+    ("command", "flags", "keywords", "said"),
+    [
+        ("cluster", "--eps 1", {"eps": 1}, "`eps` does not apply to method='kmeans'"),
+        ("rfm", "--eps 1", {"eps": 1}, "`eps` does not apply to method='kmeans'"),
+        ("cluster", "--trim 2", {"trim": 2}, "trim must be"),
+        ("cluster", "--metric minkowski", {"metric": "minkowski"}, "metric='minkowski' and `p`"),
+        ("cluster", "--method dbscan --eps -1", {"method": "dbscan", "eps": -1}, "eps must be"),
+    ],
+)
+def test_an_impossible_request_is_refused_before_reading_in_the_callers_words(
+    capsys, command, flags, keywords, said
+):
+    assert main([command, "absent.csv", *flags.split()]) == 1
+    error = capsys.readouterr().err
+    assert not any(text in error for text in ("absent.csv", "`", "='"))
+    with pytest.raises(ValueError, match=said):
+        (segment if command == "cluster" else rfm)("absent.csv", **keywords)
+
+
 @pytest.mark.parametrize("link", [os.symlink, os.link])
 def test_the_input_is_never_overwritten(capsys, link):
     before = Path("shops.csv").read_bytes()
@@ -123,7 +143,7 @@ def test_ctrl_c_exits_quietly_even_when_disguised(capsys, monkeypatch):
         except KeyboardInterrupt:
             raise ImportError("as a C extension reports it") from None
 
-    monkeypatch.setattr(methods, "kmeans", interrupt)
+    monkeypatch.setattr("centroidal.workflows.segment.fit_within", interrupt)
     # A test run in the background inherits an ignored SIGINT.
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:

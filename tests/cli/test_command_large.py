@@ -21,7 +21,7 @@ from centroidal.cli import main, results
 from centroidal.runtime import memory
 from centroidal.sources import matrices
 from centroidal.tables.reading import read_table
-from centroidal.workflows.methods import scheduler
+from centroidal.workflows import scheduler
 
 N_ROWS = 140_000  # More than two blocks, and than one of DuckDB's row groups.
 SMALL = "x,y\n1,2\n2,1\n50,60\n51,61\n52,59\n"
@@ -147,7 +147,7 @@ def test_the_limit_that_a_refusal_names_is_enough():
     rows = np.random.default_rng(0).normal(size=(20_000, 2))
     with pytest.raises(ValueError, match=r"of \d+MB or more") as refusal:
         segment(rows, 2, trim=0.1, memory_limit="1MB")
-    limit = str(refusal.value).split("--memory-limit of ")[1].split()[0]
+    limit = str(refusal.value).split("`memory_limit` of ")[1].split()[0]
     assert segment(rows, 2, trim=0.1, memory_limit=limit).left_out == {"trimmed": 2000}
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from centroidal.tables.reading import read_table
-from centroidal.workflows.prepare.columns import prepare
+from centroidal.workflows.prepare.columns import Preparation, prepare
 
 MEASURED = [3, 14, 15, 92, 65, 35, 89, 79, 32, 38, 46, 26]
 MONTHS = [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 12, 8]
@@ -14,7 +14,7 @@ def prepared(tmp_path):
         rows = [table.keys(), *zip(*table.values(), strict=True)]
         path = tmp_path / "table.csv"
         path.write_text("".join(";".join(map(str, row)) + "\n" for row in rows), encoding="utf-8")
-        return prepare(read_table(path), **options)
+        return prepare(read_table(path), Preparation(**options))
 
     return prepared
 
@@ -69,15 +69,15 @@ def test_roles(prepared, name, cells, expected):
 def test_gaps_get_the_median_and_columns_are_standardised(prepared):
     result = prepared({"x": [1, "?", 2, 9], "y": [4, 3, 8, 1]})
     filled = np.array([[1, 4], [2, 3], [2, 8], [9, 1]])
-    np.testing.assert_allclose(result.matrix, (filled - filled.mean(0)) / filled.std(0))
-    np.testing.assert_allclose(result.in_original_units(result.matrix), filled)
+    np.testing.assert_allclose(result.rows.matrix, (filled - filled.mean(0)) / filled.std(0))
+    np.testing.assert_allclose(result.rows.in_original_units(result.rows.matrix), filled)
     x = result.columns[0]
     assert (x.missing, x.mean, x.median) == (1, 4, 2)
 
 
 @pytest.mark.parametrize("unit", [1e-300, 1e307])
 def test_extreme_magnitudes_standardise(prepared, unit):
-    np.testing.assert_allclose(prepared({"x": [unit, 9 * unit]}).matrix, [[-1], [1]])
+    np.testing.assert_allclose(prepared({"x": [unit, 9 * unit]}).rows.matrix, [[-1], [1]])
 
 
 def test_a_stray_cell_is_reported_with_its_row(prepared):
@@ -89,14 +89,14 @@ def test_a_stray_cell_is_reported_with_its_row(prepared):
 def test_a_decimal_mark_taken_from_other_columns_is_pointed_out(prepared):
     result = prepared({"x": ["4,227", "6,493"], "y": ["0,5", "2"]})
     assert result.columns[0].mean == pytest.approx(5.36)
-    assert "'4,227' in data row 1 was read as a decimal; --decimal ." in result.notes[0]
+    assert "'4,227' in data row 1 was read as a decimal; decimal='.'" in result.notes[0]
 
 
 def test_columns_are_chosen_by_name_or_position(prepared):
     table = {"id": MEASURED, "a, b": MEASURED, "Size": MEASURED, "d": MEASURED}
 
     def used(**options):
-        return [feature.name for feature in prepared(table, **options).features]
+        return [feature.name for feature in prepared(table, **options).rows.features]
 
     assert used(columns=["1,size"]) == ["id", "Size"]
     assert used(ignore=["a, b", "4"]) == ["Size"]
@@ -111,7 +111,7 @@ def test_columns_are_chosen_by_name_or_position(prepared):
         ({"x": [1, 5, "", ""], "y": ["", "", 2, 3]}, {"missing": "drop"}, "every row"),
         ({"x": [1, 5]}, {"scale": "huge"}, "scale"),
         ({"x": [1, 1], "t": "ab"}, {}, "'x': constant, 't': text"),
-        ({"x": ["1,234", "2,500"], "y": [1, 5]}, {}, "'1,234' in data row 1.*--decimal"),
+        ({"x": ["1,234", "2,500"], "y": [1, 5]}, {}, "'1,234' in data row 1.*decimal=','"),
     ],
 )
 def test_mistakes_are_explained(prepared, table, options, message):
@@ -124,8 +124,8 @@ def test_mistakes_are_explained(prepared, table, options, message):
 )
 def test_ways_with_missing_cells(prepared, missing, expected):
     result = prepared({"x": [1, "?", 2, 9, "?"], "y": [4, 3, 8, 1, "?"]}, missing=missing)
-    kept = result.matrix[~result.rows.dropped]
-    np.testing.assert_allclose(result.in_original_units(kept)[:, 0], expected, atol=1e-12)
+    kept = result.rows.matrix[~result.rows.dropped]
+    np.testing.assert_allclose(result.rows.in_original_units(kept)[:, 0], expected, atol=1e-12)
     np.testing.assert_allclose([kept.mean(axis=0), kept.std(axis=0)], [[0, 0], [1, 1]], atol=1e-12)
 
 
@@ -139,7 +139,9 @@ def test_ways_with_missing_cells(prepared, missing, expected):
     ],
 )
 def test_scales(prepared, options, expected):
-    np.testing.assert_allclose(prepared({"x": [2, 4, 4, 10]}, **options).matrix[:, 0], expected)
+    np.testing.assert_allclose(
+        prepared({"x": [2, 4, 4, 10]}, **options).rows.matrix[:, 0], expected
+    )
 
 
 def test_only_a_long_non_negative_tail_gets_a_log(prepared):
@@ -155,20 +157,25 @@ def test_only_a_long_non_negative_tail_gets_a_log(prepared):
         "flag": (np.arange(400) % 15 == 0) * 1,
     }
     result = prepared(table)
-    assert [f.name for f in result.features if f.log_unit] == list(table)[:3]
-    np.testing.assert_allclose(result.matrix[:, 0], result.matrix[:, 1], atol=1e-9)
-    restored = result.in_original_units(result.matrix)
+    assert [f.name for f in result.rows.features if f.log_unit] == list(table)[:3]
+    np.testing.assert_allclose(result.rows.matrix[:, 0], result.rows.matrix[:, 1], atol=1e-9)
+    restored = result.rows.in_original_units(result.rows.matrix)
     np.testing.assert_allclose(restored.T, list(table.values()), atol=1e-9)
     for options in ({"scale": "standard"}, {"centered": False}):
-        assert not any(feature.log_unit for feature in prepared(table, **options).features)
+        assert not any(feature.log_unit for feature in prepared(table, **options).rows.features)
 
 
 def test_a_named_text_column_is_one_hot_with_its_rare_values_pooled(prepared):
     cells = ["b", "a", "b\t", "NA", "c", "d", *"bbbb", *"aaaa"]
     result = prepared({"t": cells, "x": [*MEASURED, 1, 2]}, columns=["t", "x"])
-    assert [feature.name for feature in result.features] == ["t = b", "t = a", "t = (other)", "x"]
-    assert result.matrix[:6, :3].argmax(axis=1).tolist() == [0, 1, 0, 0, 2, 2]
-    assert result.matrix[:, :3].sum(axis=1).tolist() == [1] * 14
+    assert [feature.name for feature in result.rows.features] == [
+        "t = b",
+        "t = a",
+        "t = (other)",
+        "x",
+    ]
+    assert result.rows.matrix[:6, :3].argmax(axis=1).tolist() == [0, 1, 0, 0, 2, 2]
+    assert result.rows.matrix[:, :3].sum(axis=1).tolist() == [1] * 14
     assert result.columns[0].missing == 1
 
 
@@ -190,7 +197,7 @@ def test_a_named_text_column_is_one_hot_with_its_rare_values_pooled(prepared):
 def test_a_code_for_no_value_is_not_averaged(prepared, cells, codes):
     table = {"x": cells, "y": np.arange(len(cells)) / 7}
     result = prepared(table)
-    assert result.features[0].codes == codes
+    assert result.rows.features[0].codes == codes
     assert result.columns[0].mean == pytest.approx(np.mean([c for c in cells if c not in codes]))
     assert ["code" in note for note in result.notes] == [True] * bool(codes)
     assert prepared(table, keep_outliers=True).columns[0].mean == pytest.approx(np.mean(cells))

@@ -145,7 +145,7 @@ def test_dates(cells):
 
 def test_the_order_of_day_and_month_is_never_guessed():
     table = read_table(np.array(["01/01/2024", "01/02/2024"]))
-    with pytest.raises(TableError, match=r"'01/02/2024' is ambiguous; pass --date-order dmy"):
+    with pytest.raises(TableError, match=r"'01/02/2024' is ambiguous; pass date_order='dmy'"):
         read_dates(table, 0)
     assert [np.ptp(read_dates(table, 0, order).days) for order in ("dmy", "mdy")] == [31, 1]
     with pytest.raises(TableError, match="different orders"):
@@ -163,13 +163,13 @@ def test_columns_are_found_by_name(sales, header):
 @pytest.mark.parametrize(
     ("header", "options", "message"),
     [
-        ("customer,date,sales,revenue", {}, "choose with --amount"),
+        ("customer,date,sales,revenue", {}, "choose with `amount`"),
         ("customer,date,amount,price", {}, "money or a count"),
-        ("who,date,amount,x", {}, "give --customer"),
+        ("who,date,amount,x", {}, "give `customer`"),
         ("customer,date,amount,x", {"amount": 3, "price": 4}, "either"),
         ("customer,date,amount,x", {"date": "x"}, "not a date"),
         ("customer,date,amount,x", {"as_of": "2020-01-01"}, "no row is a purchase"),
-        ("customer,date,amount,x", {"as_of": "1/2/2024"}, "--as-of takes"),
+        ("customer,date,amount,x", {"as_of": "1/2/2024"}, "`as_of` takes"),
     ],
 )
 def test_mistakes_say_what_to_do(sales, header, options, message):
@@ -197,7 +197,7 @@ def test_the_page_and_the_terminal_speak_of_customers(sales, tmp_path, capsys):
 def test_an_invoices_repeated_total_is_never_added_up_unasked(sales):
     lines = [f"{i},c{i % 2},2024-01-0{i},{10 * i}\n" for _ in range(3) for i in range(1, 7)]
     text = "order_id,customer,date,total\n" + "".join(lines) + "1,c1,2024-01-09,-10\n" * 2
-    with pytest.raises(ValueError, match="--amount-per invoice"):
+    with pytest.raises(ValueError, match="amount_per='invoice'"):
         rfm(sales(text), 2)
     once = rfm(sales(text), 2, amount_per="invoice")
     assert once.customers["monetary"].tolist() == [80, 120]
@@ -205,7 +205,7 @@ def test_an_invoices_repeated_total_is_never_added_up_unasked(sales):
     assert rfm(sales(text), 2, amount_per="line").customers["monetary"].tolist() == [250, 360]
     with pytest.raises(ValueError, match="data row 21 it differs"):
         rfm(sales(text + "2,c0,2024-01-02,7\n"), 2, amount_per="invoice")
-    with pytest.raises(ValueError, match="needs an --amount"):
+    with pytest.raises(ValueError, match="needs an amount"):
         rfm(sales(), 2, amount_per="invoice")
 
 
@@ -309,10 +309,10 @@ def test_what_may_not_be_revenue_is_said_to_count(sales, heading, cell):
 
 def test_one_message_asks_for_every_column(sales):
     path = sales("who,when,sales,revenue,order,receipt\na,2024-01-01,5,1,x,y\n")
-    with pytest.raises(ValueError, match=r"--amount.*--invoice.*give --customer, --date"):
+    with pytest.raises(ValueError, match=r"`amount`.*`invoice`.*give `customer`, `date`"):
         rfm(path)
     with pytest.raises(
-        ValueError, match=r"--invoice.*'x' for --customer.*'y' for --amount.*--date"
+        ValueError, match=r"`invoice`.*'x' for `customer`.*'y' for `amount`.*`date`"
     ):
         rfm(path, customer="x", amount="y")
 

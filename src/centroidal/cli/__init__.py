@@ -13,6 +13,7 @@ from typing import NoReturn
 
 from centroidal.cli import cluster, predict, quantize, rfm
 from centroidal.cli.terminal import tell
+from centroidal.runtime.wording import on_command_line
 
 _COMMANDS = {"cluster": cluster, "predict": predict, "rfm": rfm, "quantize": quantize}
 
@@ -79,6 +80,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that cannot show a name should still get the results.
         sys.stdout.reconfigure(errors="backslashreplace")
+    spelling = on_command_line.set(True)
     try:
         with _stopping_tidily():
             arguments = _parser().parse_args(argv)
@@ -105,4 +107,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ValueError as error:
         tell(f"error: {error}")
         return 1
+    finally:
+        on_command_line.reset(spelling)
     return 0

@@ -56,21 +56,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     with results.working_on(arguments.file) as progress:
         folder = results.output_folder(arguments.file, arguments.out)
-        segmentation = segment(
-            arguments.file,
-            columns=arguments.columns,
-            ignore=arguments.ignore,
-            show=arguments.show,
-            label=arguments.label,
-            scale=arguments.scale,
-            missing=arguments.missing,
-            keep_outliers=arguments.keep_outliers,
-            decimal=arguments.decimal,
-            memory_limit=arguments.memory_limit,
-            scheduler=arguments.scheduler,
-            progress=progress,
-            **options.clustering(arguments),
-            **options.reading(arguments),
-        )
+        segmentation = segment(arguments.file, progress=progress, **options.keywords(arguments))
         written = results.write_results(segmentation, folder, progress)
     results.print_results(segmentation, folder, written, arguments.json)

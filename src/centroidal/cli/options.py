@@ -1,27 +1,16 @@
 """Options that several commands share."""
 
 import argparse
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from centroidal.runtime.memory import check_memory_limit
+from centroidal.runtime.wording import flag
+from centroidal.workflows.method import all_methods
 
-_METHODS = ("kmeans", "kmedoids", "hierarchical", "dbscan")
-_READING = ("encoding", "separator", "has_header", "sheet")
-_CLUSTERING = (
-    "k",
-    "max_clusters",
-    "random_state",
-    "method",
-    "metric",
-    "p",
-    "trim",
-    "linkage",
-    "threshold",
-    "eps",
-    "min_samples",
-)
+_OF_THE_COMMAND = ("run", "file", "model", "out", "json")
 
 
 def add_output(parser: argparse.ArgumentParser, suffix: str = "clusters") -> None:
@@ -38,8 +27,16 @@ def add_label(parser: argparse.ArgumentParser) -> None:
 
 def add_clustering(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("clustering").add_argument
-    add("-k", type=_count_or_auto, metavar="N", help="number of clusters, or auto (the default)")
-    add("--max-clusters", type=whole_number(1), metavar="N", help="the most that auto may choose")
+    methods = all_methods()
+    add("--method", type=str.lower, choices=methods, default="kmeans", help="default: kmeans")
+    owners: dict[str, list[str]] = {}
+    for name, method in methods.items():
+        for key in method.settings():
+            owners.setdefault(key, []).append(name)
+    for key, names in owners.items():
+        own = methods[names[0]].settings()[key].metadata
+        purpose = own["help"] if len(names) > 1 else f"{names[0]}: {own['help']}"
+        add(flag(key), type=_or_auto(own["type"]), metavar=own["metavar"], help=purpose)
     add(
         "--seed",
         dest="random_state",
@@ -48,7 +45,6 @@ def add_clustering(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="random seed (default: 0)",
     )
-    add("--method", type=str.lower, choices=_METHODS, default="kmeans", help="default: kmeans")
     add(
         "--metric",
         type=str.lower,
@@ -56,11 +52,6 @@ def add_clustering(parser: argparse.ArgumentParser) -> None:
         help="euclidean (default), cosine, manhattan or minkowski",
     )
     add("-p", "--p", type=float, metavar="P", help="the power of minkowski, 1 or more")
-    add("--trim", type=float, metavar="SHARE", help="kmeans: leave out the farthest, such as 0.02")
-    add("--linkage", type=str.lower, metavar="NAME", help="hierarchical: default ward or average")
-    add("--threshold", type=float, metavar="D", help="hierarchical: cut at this height, not at -k")
-    add("--eps", type=_number_or_auto, metavar="D", help="dbscan: the radius, or auto (default)")
-    add("--min-samples", type=whole_number(1), metavar="N", help="dbscan: default 5")
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
@@ -88,14 +79,9 @@ def add_large_tables(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
     return group
 
 
-def clustering(arguments: argparse.Namespace) -> dict[str, Any]:
-    """What `add_clustering` collected, as keywords for `segment`."""
-    return {name: getattr(arguments, name) for name in _CLUSTERING}
-
-
-def reading(arguments: argparse.Namespace) -> dict[str, Any]:
-    """What `add_reading` collected, but for the decimal mark, as keywords for `read_table`."""
-    return {name: getattr(arguments, name) for name in _READING}
+def keywords(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options that are named as the workflow's keywords, which is all but the command's own."""
+    return {name: value for name, value in vars(arguments).items() if name not in _OF_THE_COMMAND}
 
 
 def _size(text: str) -> int:
@@ -107,12 +93,14 @@ def _size(text: str) -> int:
         ) from None
 
 
-def _count_or_auto(text: str) -> int | None:
-    return None if text.lower() == "auto" else whole_number(1)(text)
+def _or_auto(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    parse = whole_number(1) if parse is int else parse
 
+    @functools.wraps(parse, updated=())  # argparse names it in its message.
+    def parse_or_auto(text: str) -> Any:
+        return None if text.lower() == "auto" else parse(text)
 
-def _number_or_auto(text: str) -> float | None:
-    return None if text.lower() == "auto" else float(text)
+    return parse_or_auto
 
 
 def whole_number(least: int) -> Callable[[str], int]:

@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from centroidal.cli import options
-from centroidal.cli.terminal import counted, grid, printable
+from centroidal.cli.terminal import grid, printable
+from centroidal.runtime.wording import counted
 
 SUMMARY = "Label the rows of a table with a saved model."
 
@@ -33,14 +34,11 @@ def run(arguments: argparse.Namespace) -> None:
         if holds_a_fit(target.parent):
             raise ValueError(f"{target} holds the labels of a fit; choose another --out")
         progress("reading")
-        table = read_table(
-            file,
-            **options.reading(arguments),
-            memory_limit=arguments.memory_limit,
-            keep_totals=True,
-        )
+        reading = options.keywords(arguments)
+        decimal = reading.pop("decimal")
+        table = read_table(file, **reading, keep_totals=True)
         progress("labelling")
-        labelled, notes = model.label(table, arguments.decimal)
+        labelled, notes = model.label(table, decimal)
         progress("writing")
         added = labelled.write_labels(target)
 

@@ -5,7 +5,8 @@ import json
 from pathlib import Path
 
 from centroidal.cli.options import whole_number
-from centroidal.cli.terminal import counted, printable
+from centroidal.cli.terminal import printable
+from centroidal.runtime.wording import counted
 
 SUMMARY = "Reduce a picture to a palette of a few colours."
 

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from centroidal.cli import summary
-from centroidal.cli.terminal import counted, grid, printable, status_line, tell
+from centroidal.cli.terminal import grid, printable, status_line, tell
 from centroidal.report.page import write_report
 from centroidal.runtime.jit import announce_compiling
+from centroidal.runtime.wording import counted
 from centroidal.tables.replacing import all_or_nothing, refuse_overwriting
 from centroidal.tables.table import TableError
 from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, REPORT
@@ -63,7 +64,7 @@ def write_results(
         LABELS: f"every row, with {', '.join(added)}",
         CLUSTERS: "each cluster's size, description and profile",
         MODEL: "for centroidal predict",
-        **({MODEL_ROWS: rows} if model.needs_rows else {}),
+        **({MODEL_ROWS: rows} if model.method.keeps_rows else {}),
         REPORT: "the page to read and send on",
     }
 

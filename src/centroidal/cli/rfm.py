@@ -48,20 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     with results.working_on(arguments.file) as progress:
         folder = results.output_folder(arguments.file, arguments.out, "rfm")
-        result = rfm(
-            arguments.file,
-            **{option: getattr(arguments, option) for option in _COLUMNS},
-            amount_per=arguments.amount_per,
-            keep_cancelled=arguments.keep_cancelled,
-            label=arguments.label,
-            as_of=arguments.as_of,
-            date_order=arguments.date_order,
-            decimal=arguments.decimal,
-            memory_limit=arguments.memory_limit,
-            progress=progress,
-            **options.clustering(arguments),
-            **options.reading(arguments),
-        )
+        result = rfm(arguments.file, progress=progress, **options.keywords(arguments))
         written = results.write_results(result, folder, progress)
     written["labels.csv"] = "each customer's recency, frequency, monetary, scores and segment"
     written[RECONCILIATION] = "rows and revenue, read against used"

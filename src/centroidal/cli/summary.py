@@ -5,13 +5,14 @@ import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 
-from centroidal.cli.terminal import counted, display_width, grid, printable
+from centroidal.cli.terminal import display_width, grid, printable
 from centroidal.partition.choosing.choice import KChoice
-from centroidal.report.wording import MOST_NAMED, cost_name, hints, members, row_noun
+from centroidal.report.wording import hints, members
+from centroidal.runtime.wording import counted
 from centroidal.tables.table import Table
 from centroidal.workflows.prepare.columns import Column
 from centroidal.workflows.rfm.rfm import CustomerSegmentation
-from centroidal.workflows.segmentation import Segmentation
+from centroidal.workflows.segmentation import MOST_NAMED, Segmentation
 
 
 def what_was_read(table: Table, notes: Sequence[str], size: str = "") -> list[str]:
@@ -36,11 +37,11 @@ def as_text(result: Segmentation) -> list[str]:
         *result.findings,
         f"{counted(result.k, 'segment' if result.is_imposed else 'cluster')} on "
         f"{counted(len(result.feature_names), 'feature')}, "
-        f"{cost_name(result)} {result.inertia:,.2f}"
+        f"{result.cost_name} {result.inertia:,.2f}"
         + (f". The largest {len(overview)}:" if len(overview) < result.k else ":"),
         "",
         *grid(
-            [["cluster", f"{row_noun(result)}s", "share", ""], *_clusters(result, naming)], left={3}
+            [["cluster", f"{result.row_noun}s", "share", ""], *_clusters(result, naming)], left={3}
         ),
         "",
         "Means and shares, in the file's units:",
@@ -76,7 +77,7 @@ def offers(result: Segmentation, naming: int | None = None) -> Iterator[str]:
     if naming is not None and result.label_column is None:
         name = _as_argument(result.table.names[naming])
         yield printable(
-            f"The report does not name the {row_noun(result)}s. To name them, add --label {name}"
+            f"The report does not name the {result.row_noun}s. To name them, add --label {name}"
         )
 
 

@@ -60,7 +60,3 @@ def grid(rows: Sequence[Sequence[str]], left: Collection[int]) -> list[str]:
         return cell + blanks if column in left else blanks + cell
 
     return [("  " + "  ".join(pad(*cell) for cell in enumerate(row))).rstrip() for row in rows]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")

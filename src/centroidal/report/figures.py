@@ -9,9 +9,7 @@ from centroidal import plot
 from centroidal.plot.plane import sample_rows
 from centroidal.plot.scatter import MOST_POINTS
 from centroidal.report.svg import inline, new_figure, page_style
-from centroidal.report.wording import MOST_NAMED, cost_name
-from centroidal.runtime.arrays import Array
-from centroidal.workflows.explain.stability import core_distances
+from centroidal.workflows.method import Illustration
 from centroidal.workflows.segmentation import Segmentation
 
 
@@ -25,24 +23,22 @@ class Scatter(NamedTuple):
 class Figures(NamedTuple):
     scatter: Scatter
     choice: Markup | None
-    inertia: Markup | None
-    dendrogram: Markup | None
-    neighbors: Markup | None
+    illustration: Illustration | None  # the method's own
+    drawing: Markup | None
 
 
-def draw_figures(result: Segmentation, names: Array | None) -> Figures:
+def draw_figures(result: Segmentation) -> Figures:
     with page_style():
-        return Figures(
-            _scatter(result, names),
-            _choice(result),
-            _inertia(result),
-            _dendrogram(result, names),
-            _neighbors(result),
-        )
+        illustration, drawing = result.method.illustrate(result), None
+        if illustration:
+            figure = new_figure(illustration.height)
+            illustration.draw(plot, figure.add_subplot())
+            drawing = inline(figure)
+        return Figures(_scatter(result), _choice(result), illustration, drawing)
 
 
-def _scatter(result: Segmentation, names: Array | None) -> Scatter:
-    space = result.table.space
+def _scatter(result: Segmentation) -> Scatter:
+    space, names = result.table.space, result.row_names
     present = space.map(np.logical_not, result.rows.dropped)
     # One extreme row would squeeze all the others into a corner.
     usual = space.map(lambda kept, extreme: kept & ~extreme, present, result.outliers)
@@ -51,7 +47,7 @@ def _scatter(result: Segmentation, names: Array | None) -> Scatter:
     shown = rows[sample_rows(space.select(result.labels, eligible), MOST_POINTS)]
     points, centers, features = result.matrix[shown], result.prepared_centers, result.rows.features
     if len(features) <= 2:
-        points, centers = result.prepared.in_original_units(points), result.centers
+        points, centers = result.rows.in_original_units(points), result.centers
         for globe in result.rows.globes:
             for places in (points, centers):
                 places[:, globe.east] = globe.unwrapped(places[:, globe.east])
@@ -80,39 +76,5 @@ def _choice(result: Segmentation) -> Markup | None:
         return None
     figure = new_figure(2.6)
     axes = plot.choice(result.choice, k=result.k, axes=figure.subplots(1, 3))
-    axes[1].set_title(axes[1].get_title().replace("SSE", cost_name(result)), size="medium")
-    return inline(figure)
-
-
-def _inertia(result: Segmentation) -> Markup | None:
-    if result.inertia_history is None:
-        return None
-    figure = new_figure(2.1)
-    plot.inertia(result.inertia_history, ax=figure.add_subplot()).set_ylabel(cost_name(result))
-    return inline(figure)
-
-
-def _dendrogram(result: Segmentation, names: Array | None) -> Markup | None:
-    if result.linkage_matrix is None or not len(result.linkage_matrix):
-        return None
-    rows, figure = np.flatnonzero(result.fitted), new_figure(3.6)
-    plot.dendrogram(
-        result.linkage_matrix,
-        result.labels[rows],
-        row_names=rows + 1 if names is None else names[rows],
-        max_leaves=MOST_NAMED,
-        ax=figure.add_subplot(),
-    )
-    return inline(figure)
-
-
-def _neighbors(result: Segmentation) -> Markup | None:
-    if result.method.name != "dbscan":
-        return None
-    distances = result.neighbor_distances
-    if distances is None:  # eps was given, so the fit had no need of them.
-        points = result.matrix if result.fitted.all() else result.matrix[result.fitted]
-        distances = core_distances(points, int(result.settings["min_samples"]), result.method)
-    figure, eps = new_figure(2.8), result.model.reach
-    plot.neighbor_distances(distances, eps, ax=figure.add_subplot())
+    axes[1].set_title(axes[1].get_title().replace("SSE", result.cost_name), size="medium")
     return inline(figure)

@@ -12,15 +12,9 @@ from matplotlib.colors import to_hex
 from centroidal.plot.style import color
 from centroidal.plot.summaries import DISSOLVED, FULL_SHADE, LOW_TO_HIGH, STABLE
 from centroidal.report.figures import draw_figures
-from centroidal.report.wording import (
-    MOST_NAMED,
-    cost_name,
-    hints,
-    members,
-    row_names,
-    row_noun,
-    shareable_heading,
-)
+from centroidal.report.wording import hints, members, shareable_heading
+from centroidal.runtime.docstrings import documented
+from centroidal.runtime.wording import counted
 from centroidal.tables.notes import Note
 from centroidal.tables.replacing import refuse_overwriting, replacing
 from centroidal.workflows.explain.profile import Trait
@@ -29,16 +23,27 @@ from centroidal.workflows.segmentation import Segmentation
 
 # What a reader can take in; clusters.csv has the rest.
 _MOST_LISTED, _MOST_PROFILED, _MOST_TRAITS, _MOST_COLUMNS = 50, 15, 60, 200
-_METHODS = {
-    "kmeans": "k-means",
-    "kmedoids": "k-medoids",
-    "hierarchical": "hierarchical clustering",
-    "dbscan": "DBSCAN",
-}
 
 
 def write_report(segmentation: Segmentation, path: str | os.PathLike[str]) -> None:
-    """Write the page that explains the result of `segment` or `rfm`, as one HTML file."""
+    """Write the page that explains the result of `segment` or `rfm`, as one HTML file.
+
+    Parameters
+    ----------
+    segmentation : Segmentation
+        The result of `segment` or `rfm`.
+    path : str or path
+        Where to write the page. It is never the table's own file.
+
+    See Also
+    --------
+    render_report
+
+    Examples
+    --------
+    >>> from centroidal import report, segment
+    >>> report.write_report(segment([[1], [2], [40], [42]], 2), "report.html")
+    """
     refuse_overwriting(segmentation.table.source.path, target := Path(path))
     # A file's name need not be valid Unicode.
     page = render_report(segmentation).encode(errors="replace")
@@ -46,8 +51,24 @@ def write_report(segmentation: Segmentation, path: str | os.PathLike[str]) -> No
         file.write(page)
 
 
+@documented(write_report)
 def render_report(segmentation: Segmentation) -> str:
-    """The page that `write_report` writes, as text."""
+    """The page that `write_report` writes, as text.
+
+    Parameters
+    ----------
+    segmentation
+
+    See Also
+    --------
+    write_report
+
+    Examples
+    --------
+    >>> from centroidal import report, segment
+    >>> "2 segments" in report.render_report(segment([[1], [2], [40], [42]], 2))
+    True
+    """
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("centroidal.report"),
         autoescape=True,
@@ -55,17 +76,15 @@ def render_report(segmentation: Segmentation) -> str:
         lstrip_blocks=True,
     )
     templates.filters.update(color=color, shade=_shade, standing=_standing)
-    templates.filters.update(counted=_counted, share=_share, shareable=_shareable)
-    stability, names = measure_stability(segmentation), row_names(segmentation)
-    label = segmentation.label_column
+    templates.filters.update(counted=counted, share=_share, shareable=_shareable)
+    stability, label = measure_stability(segmentation), segmentation.label_column
     scores = stability.scores.round(2).tolist()  # Judged as they are shown.
     return templates.get_template("page.html").render(
         result=segmentation,
         n_rows=len(segmentation.labels),
-        row=row_noun(segmentation),
+        row=segmentation.row_noun,
         hints=hints(segmentation),
-        method=_METHODS[segmentation.method.name],
-        cost=cost_name(segmentation),
+        cost=segmentation.cost_name,
         listed=range(min(segmentation.k, _MOST_LISTED)),
         profiled=range(min(segmentation.k, _MOST_PROFILED)),
         traits=_most_telling(segmentation.profile),
@@ -77,8 +96,7 @@ def render_report(segmentation: Segmentation) -> str:
         dissolved=DISSOLVED,
         members=None if label is None else partial(members, segmentation, label),
         heading=partial(shareable_heading, segmentation),
-        most_leaves=MOST_NAMED,
-        figures=draw_figures(segmentation, names),
+        figures=draw_figures(segmentation),
     )
 
 
@@ -106,10 +124,6 @@ def _shareable(text: str) -> str:
 
 def _shade(effect: float) -> str:
     return to_hex(LOW_TO_HIGH(0.5 + effect / (2 * FULL_SHADE)))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _share(share: float) -> str:

@@ -8,6 +8,7 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
+from centroidal.runtime.wording import option
 from centroidal.tables.blanks import single_spaced
 from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.spelling import is_missing
@@ -82,7 +83,7 @@ class DateColumn:
 def read_dates(table: Table, column: int, order: str | None = None) -> DateColumn:
     """Times of day are dropped. `order` settles dates such as 01/02/2024."""
     if order not in (None, *DATE_ORDERS):
-        raise TableError(f"--date-order is one of {', '.join(DATE_ORDERS)}; not {order!r}")
+        raise TableError(f"pass {option('date_order', *DATE_ORDERS)}; not {order!r}")
     # With one time for all, there are few different cells to parse.
     cells, codes = table.distinct(rf"regexp_replace(c{column}, '(^|\D){_CLOCK}', '\100:00')")
     texts = [_split(cell)[0] for cell in cells]
@@ -90,7 +91,7 @@ def read_dates(table: Table, column: int, order: str | None = None) -> DateColum
     assumption = None
     if doubtful and order is None:
         order = _find_order(doubtful)
-        assumption = _read_as(doubtful[0][0], f"--date-order {order}")
+        assumption = _read_as(doubtful[0][0], option("date_order", order))
     for pattern, meaning in ((_EXCEL_SERIAL, "Excel's day numbers"), (_UNIX_TIME, "Unix times")):
         if example := next(filter(pattern.fullmatch, texts), None):
             assumption = assumption or _read_as(example, meaning)
@@ -183,7 +184,7 @@ def _find_order(cells: list[re.Match[str]]) -> str:
         other = int(np.argmin(days[np.argmax(days[:, one])]))
         raise TableError(
             f"the dates {excerpt(cells[one][0])} and {excerpt(cells[other][0])} are in different "
-            "orders; correct them, or pass --date-order dmy, mdy or ymd"
+            f"orders; correct them, or pass {option('date_order', *DATE_ORDERS)}"
         )
     # Days mistaken for two-digit years scatter a short history over decades.
     spans = np.ptp(days[fitting], axis=1)
@@ -192,7 +193,8 @@ def _find_order(cells: list[re.Match[str]]) -> str:
     if differs.any():
         cell = int(np.argmax(differs))
         readings = " or ".join(
-            f"--date-order {DATE_ORDERS[i]} ({date.fromordinal(days[i, cell])})" for i in fitting
+            f"{option('date_order', DATE_ORDERS[i])} ({date.fromordinal(days[i, cell])})"
+            for i in fitting
         )
         raise TableError(f"the date {excerpt(cells[cell][0])} is ambiguous; pass {readings}")
     return DATE_ORDERS[int(fitting[0])]

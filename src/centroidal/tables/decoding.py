@@ -7,6 +7,7 @@ from typing import IO
 
 import chardet
 
+from centroidal.runtime.wording import option
 from centroidal.tables.table import TableError
 
 _ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
@@ -20,7 +21,7 @@ def find_encoding(file: IO[bytes]) -> str:
     if encoding is None:
         raise TableError(
             "this is not text in UTF-8, UTF-16, GB18030 or Windows-1252; "
-            "save it as CSV, or name its --encoding"
+            f"save it as CSV, or name its {option('encoding')}"
         )
     return encoding.lower()
 
@@ -44,7 +45,7 @@ def decoded_blocks(file: IO[bytes], encoding: str) -> Iterator[str]:
         b"\0\0\0\0".decode(encoding, "ignore")  # Unlike the decoder, it refuses codecs such as hex.
         decoder = codecs.getincrementaldecoder(encoding)()
     except (LookupError, UnicodeError):
-        raise TableError(f"--encoding {encoding} is not a known text encoding") from None
+        raise TableError(f"{option('encoding', encoding)} is not a known text encoding") from None
     file.seek(0)
     held, last, n_lines, at_end = "", "", 0, False
     while not at_end:
@@ -55,7 +56,7 @@ def decoded_blocks(file: IO[bytes], encoding: str) -> Iterator[str]:
         except UnicodeError as error:
             line = n_lines + data.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise TableError(
-                f"this is not {encoding} text near line {line:,}; name its --encoding"
+                f"this is not {encoding} text near line {line:,}; name its {option('encoding')}"
             ) from None
         # The line feed that belongs to these returns may be in the next block.
         n_held = 0 if at_end else len(text[-2:]) - len(text[-2:].rstrip("\r"))

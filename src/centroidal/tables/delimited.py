@@ -14,7 +14,7 @@ from centroidal.tables.separators import (
     split_records,
 )
 from centroidal.tables.spelling import is_text
-from centroidal.tables.table import Source, Table, TableError, check_size
+from centroidal.tables.table import Origin, Table, TableError, check_size
 from centroidal.tables.workspace import Workspace
 
 _SAMPLE_LINES = 400
@@ -75,7 +75,7 @@ def read_delimited(
     # A separator at the end of every line does not make a column.
     while len(header) > loaded.used_width and not header[-1].strip():
         header.pop()
-    source = Source("text", head.names is not None, encoding, separator)
+    source = Origin("text", head.names is not None, encoding, separator)
     notes += map(Note, loaded.notes)
     return Table(loaded.database, space, tuple(header), loaded.n_rows, source, tuple(notes))
 

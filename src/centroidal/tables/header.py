@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
 
+from centroidal.runtime.wording import option
 from centroidal.tables.blanks import BLANKS
 from centroidal.tables.notes import Note
 from centroidal.tables.separators import Record, usual_width
@@ -257,5 +258,5 @@ def _fit_names(header: Record, width: int, rows: list[Record], aligned: bool) ->
     raise TableError(
         f"line {header.start + 1} has {len(names)} names but line {full[0].start + 1} has "
         f"{len(full[0].cells)} cells; name every column and quote cells that hold the "
-        "separator, or pass --no-header if the first is a title"
+        f"separator, or pass {option('has_header', False)} if the first is a title"
     )

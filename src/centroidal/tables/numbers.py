@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from centroidal.runtime.wording import option
 from centroidal.tables import spelling
 from centroidal.tables.loading import sql_text
 from centroidal.tables.notes import Note, Quote
@@ -18,7 +19,7 @@ from centroidal.tables.workspace import blocks, first_rows, total
 _DIGITS = "[0-9](?:[0-9 ,.']*[0-9])?(?:[eE][+-]?[0-9]+)?"
 
 
-class _Form(IntEnum):
+class _Kind(IntEnum):
     MISSING = 0
     TEXT = 1
     WHOLE = 2
@@ -51,10 +52,10 @@ class NumericColumn:
 
     @property
     def text_rows(self) -> NDArray[np.intp]:
-        return np.flatnonzero(self.forms == _Form.TEXT)
+        return np.flatnonzero(self.forms == _Kind.TEXT)
 
     def first_text_rows(self, most: int) -> list[int]:
-        return first_rows(lambda forms: forms == _Form.TEXT, self.forms, min(most, self.n_text))
+        return first_rows(lambda forms: forms == _Kind.TEXT, self.forms, min(most, self.n_text))
 
 
 @builtin_errors()
@@ -72,7 +73,7 @@ def read_numbers(
     parsed = list(zip(table.space.empty(shape), table.space.empty(shape, np.uint8), strict=True))
     before = [(fitted or {}).get(column, Spelling()) for column in range(len(parsed))]
     read = [_read_column(table, c, *arrays, before[c].unit) for c, arrays in enumerate(parsed)]
-    marks = [_mark_shown(n) if n[_Form.WHOLE :].sum() > n[_Form.TEXT] else None for n, _ in read]
+    marks = [_mark_shown(n) if n[_Kind.WHOLE :].sum() > n[_Kind.TEXT] else None for n, _ in read]
     file_mark = shown.pop() if len(shown := set(marks) - {None}) == 1 else None
     is_respelt = any(
         {old.decimal, new} == {".", ","} for old, new in zip(before, marks, strict=True)
@@ -81,17 +82,17 @@ def read_numbers(
     columns = []
     for column, ((values, forms), (count, unit)) in enumerate(zip(parsed, read, strict=True)):
         mark, ambiguity, assumption = marks[column], None, None
-        if count[_Form.AMBIGUOUS_POINT :].any():
+        if count[_Kind.AMBIGUOUS_POINT :].any():
             if not (mark := decimal or _mark_shown(count)):
                 earlier = None if is_respelt else before[column].decimal
                 mark, ambiguity, assumption = _guess_mark(
                     table, column, forms, count, earlier or file_mark
                 )
-            other = _Form.AMBIGUOUS_COMMA if mark == "." else _Form.AMBIGUOUS_POINT
+            other = _Kind.AMBIGUOUS_COMMA if mark == "." else _Kind.AMBIGUOUS_POINT
             for rows in blocks(table.n_rows if count[other] else 0):
                 thousands = forms[rows] == other
                 values[rows][thousands] = np.round(values[rows][thousands] * 1000)
-        n_text, n_numbers = int(count[_Form.TEXT]), int(count[_Form.WHOLE :].sum())
+        n_text, n_numbers = int(count[_Kind.TEXT]), int(count[_Kind.WHOLE :].sum())
         spelt = Spelling(mark or file_mark, unit)
         columns.append(
             NumericColumn(values, forms, n_text, n_numbers, spelt, ambiguity, assumption)
@@ -118,21 +119,21 @@ def _read_column(
         return _read_column(table, column, values, forms, max(sorted(seen), key=seen.__getitem__))
     if all_plain:
         table.plain_columns.add(column)
-    values[list(table.summary_rows)], forms[list(table.summary_rows)] = np.nan, _Form.MISSING
-    count: NDArray[np.intp] = total(lambda part: np.bincount(part, minlength=len(_Form)), forms)
+    values[list(table.summary_rows)], forms[list(table.summary_rows)] = np.nan, _Kind.MISSING
+    count: NDArray[np.intp] = total(lambda part: np.bincount(part, minlength=len(_Kind)), forms)
     unnamed = table.source.has_header and not table.header[column].strip()
-    if unnamed and 2 * count[_Form.TEXT :].sum() < table.n_rows:
+    if unnamed and 2 * count[_Kind.TEXT :].sum() < table.n_rows:
         # A total or a remark beside the table is no measurement.
-        np.minimum(forms, np.uint8(_Form.TEXT), out=forms)
+        np.minimum(forms, np.uint8(_Kind.TEXT), out=forms)
         values[:] = np.nan
-        count[_Form.TEXT], count[_Form.WHOLE :] = count[_Form.TEXT :].sum(), 0
+        count[_Kind.TEXT], count[_Kind.WHOLE :] = count[_Kind.TEXT :].sum(), 0
     return count, next(iter(seen), None)
 
 
 def _mark_shown(count: NDArray[np.intp]) -> str | None:
-    if count[_Form.POINT] == count[_Form.COMMA]:
+    if count[_Kind.POINT] == count[_Kind.COMMA]:
         return None
-    return "." if count[_Form.POINT] > count[_Form.COMMA] else ","
+    return "." if count[_Kind.POINT] > count[_Kind.COMMA] else ","
 
 
 def _guess_mark(
@@ -142,22 +143,23 @@ def _guess_mark(
 
     With it comes the reason to refuse the column, or else the assumption made, or neither.
     """
-    has_commas = count[_Form.AMBIGUOUS_COMMA] > 0
+    has_commas = count[_Kind.AMBIGUOUS_COMMA] > 0
     # Semicolons suggest a country of decimal commas; 950 beside 1,234 suggests thousands.
     semicolons = table.source.separator == ";"
-    has_whole = count[_Form.WHOLE] > 0
+    has_whole = count[_Kind.WHOLE] > 0
     if not has_commas and (mark == "." or (mark is None and not semicolons)):
         return ".", None, None
-    (row,) = first_rows(lambda part: part >= _Form.AMBIGUOUS_POINT, forms)
+    (row,) = first_rows(lambda part: part >= _Kind.AMBIGUOUS_POINT, forms)
     cell = Note(Quote(table.cell(row, column)), f" in data row {row + 1}")
     if mark is None and (has_commas != has_whole or (has_commas and semicolons)):
-        return ".", f"{cell} may be a decimal or thousands; pass --decimal . or --decimal ,", None
+        either = " or ".join(option("decimal", mark) for mark in ".,")
+        return ".", f"{cell} may be a decimal or thousands; pass {either}", None
     mark, other = (",", ".") if mark == "," else (".", ",")
     meaning = "a decimal" if has_commas == (mark == ",") else "thousands"
     return (
         mark,
         None,
-        Note(cell, f" was read as {meaning}; --decimal {other} reads it the other way"),
+        Note(cell, f" was read as {meaning}; {option('decimal', other)} reads it the other way"),
     )
 
 
@@ -172,22 +174,22 @@ def _parse(
     # Only a spreadsheet mixes numbers and text in one column.
     if stored is not None and table.source.format != "Excel":
         infinite = np.isinf(stored)
-        forms = np.where(np.isfinite(stored), np.uint8(_Form.WHOLE), infinite)
+        forms = np.where(np.isfinite(stored), np.uint8(_Kind.WHOLE), infinite)
         return np.where(infinite, np.nan, stored), forms, not infinite.any()
     cell = f"coalesce(c{column}, '')"
     found = table.fetch(_plain_query(cell, cells))
     values, forms = found["value"], found["form"]
-    plain = bool(np.all(forms != _Form.TEXT) and not np.isinf(values).any())
+    plain = bool(np.all(forms != _Kind.TEXT) and not np.isinf(values).any())
     if not plain:
-        forms[table.fetch(_spelt_query(cell, cells))["rowid"] - rows.start] = _Form.MISSING
+        forms[table.fetch(_spelt_query(cell, cells))["rowid"] - rows.start] = _Kind.MISSING
         if frames := _read_frames(table, unit, seen):
             rest = table.fetch(_formatted_query(frames))
             values[rest["rowid"] - rows.start] = rest["value"]
             forms[rest["rowid"] - rows.start] = rest["form"]
     if stored is not None:
-        forms[~np.isnan(stored)] = _Form.WHOLE
-    forms[~np.isfinite(values) & (forms > _Form.TEXT)] = _Form.TEXT
-    values[forms <= _Form.TEXT] = np.nan
+        forms[~np.isnan(stored)] = _Kind.WHOLE
+    forms[~np.isfinite(values) & (forms > _Kind.TEXT)] = _Kind.TEXT
+    values[forms <= _Kind.TEXT] = np.nan
     return values, forms, plain
 
 
@@ -204,7 +206,7 @@ def _matches(cell: str, pattern: str) -> str:
 
 
 def _plain_query(cell: str, cells: str) -> str:
-    def marked(mark: str, sure: _Form, ambiguous: _Form) -> str:
+    def marked(mark: str, sure: _Kind, ambiguous: _Kind) -> str:
         return f"""WHEN contains(cell, '{mark}') THEN CASE
             WHEN abs(value) < 1 OR abs(value) >= 1000 THEN {sure}
             WHEN strlen(cell) - instr(cell, '{mark}') <> 3 AND NOT suffix(cell, ' ') THEN {sure}
@@ -212,11 +214,11 @@ def _plain_query(cell: str, cells: str) -> str:
 
     return f"""
         SELECT value, CASE
-            WHEN cell = '' THEN {_Form.MISSING}
-            WHEN isnan(value) THEN {_Form.TEXT}
-            {marked(".", _Form.POINT, _Form.AMBIGUOUS_POINT)}
-            {marked(",", _Form.COMMA, _Form.AMBIGUOUS_COMMA)}
-            ELSE {_Form.WHOLE} END::UTINYINT AS form
+            WHEN cell = '' THEN {_Kind.MISSING}
+            WHEN isnan(value) THEN {_Kind.TEXT}
+            {marked(".", _Kind.POINT, _Kind.AMBIGUOUS_POINT)}
+            {marked(",", _Kind.COMMA, _Kind.AMBIGUOUS_COMMA)}
+            ELSE {_Kind.WHOLE} END::UTINYINT AS form
         FROM (SELECT {cell} AS cell, {_cast(cell)} AS value FROM {cells})"""
 
 
@@ -266,14 +268,14 @@ def _formatted_query(frames: str) -> str:
         ), judged AS (
             SELECT *, CASE
                 WHEN {_matches("number", spelling.AMBIGUOUS_NUMBER)} THEN
-                    if(contains(number, '.'), {_Form.AMBIGUOUS_POINT}, {_Form.AMBIGUOUS_COMMA})
+                    if(contains(number, '.'), {_Kind.AMBIGUOUS_POINT}, {_Kind.AMBIGUOUS_COMMA})
                 WHEN {_matches("number", spelling.POINT_NUMBER)} THEN
-                    if(contains(number, '.') OR contains(number, ','), {_Form.POINT}, {_Form.WHOLE})
-                ELSE {_Form.COMMA} END::UTINYINT AS form FROM joined
+                    if(contains(number, '.') OR contains(number, ','), {_Kind.POINT}, {_Kind.WHOLE})
+                ELSE {_Kind.COMMA} END::UTINYINT AS form FROM joined
         )
         SELECT row AS rowid, form, coalesce(try_cast(sign || replace(replace(CASE
-            WHEN form = {_Form.POINT} THEN replace(number, ',', '')
-            WHEN form = {_Form.COMMA} THEN replace(replace(number, '.', ''), ',', '.')
+            WHEN form = {_Kind.POINT} THEN replace(number, ',', '')
+            WHEN form = {_Kind.COMMA} THEN replace(replace(number, '.', ''), ',', '.')
             ELSE replace(number, ',', '.') END, ' ', ''), '''', '') || exponent AS DOUBLE), 'NaN')
             AS value
         FROM judged"""

@@ -12,7 +12,7 @@ from centroidal.sources.files import refuse_logged_table
 from centroidal.tables.loading import sql_text
 from centroidal.tables.notes import excerpt
 from centroidal.tables.parquet_times import with_times_as_saved
-from centroidal.tables.table import Source, Table, TableError, check_size
+from centroidal.tables.table import Origin, Table, TableError, check_size
 from centroidal.tables.typed import as_text_table
 from centroidal.tables.workspace import Workspace
 
@@ -65,7 +65,7 @@ def read_parquet(files: list[Path], folder: Path | None, space: Workspace) -> Ta
     header = [
         "" if re.match("__index_level_|__null_dask_index__", name) else name for name in names
     ]
-    table = as_text_table(database, space, header, Source("Parquet", has_header=True))
+    table = as_text_table(database, space, header, Origin("Parquet", has_header=True))
     return replace(table, notes=tuple(notes))
 
 

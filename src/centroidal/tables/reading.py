@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from centroidal.runtime.memory import MemoryLimit
+from centroidal.runtime.wording import option
 from centroidal.sources.files import parquet_files
 from centroidal.tables import parquet
 from centroidal.tables.delimited import read_delimited
@@ -27,8 +28,7 @@ _COPIES = 3  # of a stream that the later steps put on the same disk
 
 @builtin_errors()
 def read_table(
-    source: Any,
-    *,
+    data: Any,
     encoding: str | None = None,
     separator: str | None = None,
     has_header: bool | None = None,
@@ -36,15 +36,30 @@ def read_table(
     memory_limit: MemoryLimit = None,
     keep_totals: bool = False,
 ) -> Table:
-    """Read a path, "-" for standard input, a pandas or polars frame, or an array.
+    """Read a table of any kind. Options left as None are found from the file.
 
-    A file's first bytes decide its format, never its name. Options left as None are found from
-    the file. `sheet` is a name, or a position from 1. What exceeds `memory_limit` goes to disk.
-    With `keep_totals`, closing rows of totals keep their place, as blank rows.
+    Parameters
+    ----------
+    data : path, data frame, Arrow table or array
+        It is never changed. A file's first bytes decide its format; "-" is standard input.
+    encoding : str, optional
+        Of a text file: any that Python knows.
+    separator : str, optional
+        One character, "tab", "whitespace", "tabs" or "aligned".
+    has_header : bool, optional
+        Whether a row of a text file or a sheet names the columns.
+    sheet : name, or position from 1, optional
+        Of a workbook; by default the first with measurements.
+    memory_limit : str or int, optional
+        Such as "256MB"; by default half of what is free. What does not fit goes to scratch files.
+    keep_totals : bool
+        Closing rows of totals keep their place, as blank rows.
     """
+    if isinstance(data, Table):
+        return data
     space = Workspace(memory_limit)
-    if isinstance(source, str | os.PathLike):
-        path = None if os.fspath(source) == "-" else Path(source)
+    if isinstance(data, str | os.PathLike):
+        path = None if os.fspath(data) == "-" else Path(data)
         if path and path.is_dir():
             table = parquet.read_parquet(_parquet_folder(path), path, space)
         else:
@@ -55,9 +70,9 @@ def read_table(
         name = "standard input" if path is None else str(path)
         table = replace(table, source=replace(table.source, name=name, path=path))
     else:
-        table = read_in_memory(source, space)
+        table = read_in_memory(data, space)
     if sheet is not None and table.source.sheet is None:
-        raise TableError("--sheet is for Excel workbooks, and this is not one")
+        raise TableError(f"{option('sheet')} is for Excel workbooks, and this is not one")
     if table.source.format not in ("text", "Excel"):  # Only people add rows that are not data.
         return table
     return without_totals(without_repeated_headers(table), keep_rows=keep_totals)

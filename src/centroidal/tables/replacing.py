@@ -18,7 +18,7 @@ _waiting: ContextVar[dict[Path, Path | None] | None] = ContextVar("waiting", def
 def refuse_overwriting(source: Path | None, target: Path) -> None:
     """Raise if `target` is `source`, under its own name or through a link."""
     if source is not None and source.exists() and target.exists() and target.samefile(source):
-        raise TableError(f"writing {target} would overwrite the input; choose another --out")
+        raise TableError(f"writing {target} would overwrite the input; choose another output path")
 
 
 @contextmanager
@@ -114,5 +114,5 @@ def _errors_naming(path: Path) -> Iterator[None]:
     except OSError as error:
         cause = error.strerror or str(error)
         if isinstance(error, PermissionError) and path.is_file():
-            cause += "; close it if it is open in another program, or choose another --out"
+            cause += "; close it if it is open in another program, or choose another output path"
         raise OSError(error.errno, cause, str(path)) from error

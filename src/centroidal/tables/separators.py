@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 
+from centroidal.runtime.wording import option
 from centroidal.tables.spelling import is_number, is_text
 from centroidal.tables.table import TableError
 
@@ -34,15 +35,15 @@ class Record:
         return [cell for cell in self.cells if cell.strip()]
 
 
-def parse_separator(option: str) -> str:
-    """The separator that a user means by `option`."""
+def parse_separator(given: str) -> str:
+    """The separator that a user means by `given`."""
     separator = {"tab": "\t", "\\t": "\t", "space": "whitespace", " ": "whitespace"}.get(
-        option, option
+        given, given
     )
     if separator in CELL_PATTERNS or (len(separator) == 1 and separator not in '"\r\n'):
         return separator
     raise TableError(
-        f"--separator takes one character, tab, {', '.join(CELL_PATTERNS)}; not {option!r}"
+        f"{option('separator')} takes one character, tab, {', '.join(CELL_PATTERNS)}; not {given!r}"
     )
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import require_memory
+from centroidal.runtime.wording import option
 from centroidal.tables.blanks import trimmed
 from centroidal.tables.notes import Note
 from centroidal.tables.workspace import Workspace
@@ -30,7 +31,7 @@ class TableError(ValueError):
 
 
 @dataclass(frozen=True)
-class Source:
+class Origin:
     """What was read, and how. Only text has an `encoding` and a `separator`."""
 
     format: str  # "text", "Excel", "Parquet", "NumPy", "pandas", "polars", "Arrow" or "DuckDB"
@@ -66,7 +67,7 @@ class Table:
     space: Workspace
     header: tuple[str, ...]
     n_rows: int
-    source: Source
+    source: Origin
     notes: tuple[Note, ...]
     # By column, the cells that the format stores as numbers, and NaN for the others.
     stored_numbers: Mapping[int, NDArray[np.float64]] = field(default_factory=dict)
@@ -93,7 +94,7 @@ class Table:
     def cells(self, rows: Sequence[int], column: int) -> list[str]:
         query = f"""SELECT coalesce(c{column}, '') FROM cells
             WHERE rowid IN (SELECT unnest(?::BIGINT[])) ORDER BY rowid"""
-        return [cell for (cell,) in self.database.execute(query, [rows]).fetchall()]
+        return [cell for (cell,) in self.database.execute(query, [[*rows]]).fetchall()]
 
     def row(self, row: int) -> list[str]:
         cells = ", ".join(f"coalesce(c{column}, '')" for column in range(len(self.header)))
@@ -174,7 +175,8 @@ def builtin_errors() -> Iterator[None]:
     except duckdb.OutOfMemoryException as error:
         if "temp_directory" in str(error):
             raise OSError(errno.ENOSPC, _DISK_FULL) from error
-        raise MemoryError("The table's rows are too wide for it; raise --memory-limit.") from error
+        advice = f"raise {option('memory_limit')}"
+        raise MemoryError(f"The table's rows are too wide for it; {advice}.") from error
     except duckdb.IOException as error:
         if os.strerror(errno.ENOSPC) in str(error):
             raise OSError(errno.ENOSPC, _DISK_FULL) from error

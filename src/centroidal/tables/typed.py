@@ -10,7 +10,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from centroidal.tables.table import Source, Table, TableError, check_size, rows_of
+from centroidal.tables.table import Origin, Table, TableError, check_size, rows_of
 from centroidal.tables.workspace import Workspace
 
 _FLOATS = ("float", "double")
@@ -45,7 +45,7 @@ def read_in_memory(source: Any, space: Workspace) -> Table:
             for name in (frame.columns if named else [""] * frame.shape[1])
         ]
         columns = [_from_pandas(series) for _, series in frame.items()]
-        return from_columns(columns, header, Source("pandas", named, name="data frame"), space)
+        return from_columns(columns, header, Origin("pandas", named, name="data frame"), space)
     if polars and isinstance(source, polars.DataFrame | polars.Series | polars.LazyFrame):
         frame = (
             source.collect() if isinstance(source, polars.LazyFrame) else polars.DataFrame(source)
@@ -53,19 +53,19 @@ def read_in_memory(source: Any, space: Workspace) -> Table:
         check_size(len(frame), frame.shape[1], space)
         columns = [_from_polars(series) for series in frame]
         return from_columns(
-            columns, frame.columns, Source("polars", True, name="data frame"), space
+            columns, frame.columns, Origin("polars", True, name="data frame"), space
         )
     if isinstance(source, duckdb.DuckDBPyRelation):
         columns = _from_duckdb(source)
         return from_columns(
-            columns, source.columns, Source("DuckDB", True, name="data frame"), space
+            columns, source.columns, Origin("DuckDB", True, name="data frame"), space
         )
     if arrow and isinstance(source, arrow.Table | arrow.RecordBatch | arrow.RecordBatchReader):
         frame = arrow.table(source)
         check_size(len(frame), frame.num_columns, space)
         columns = [_from_arrow(column, arrow.types) for column in frame.columns]
         return from_columns(
-            columns, frame.column_names, Source("Arrow", True, name="data frame"), space
+            columns, frame.column_names, Origin("Arrow", True, name="data frame"), space
         )
     return _read_array(np.asanyarray(source), space)
 
@@ -85,7 +85,7 @@ def _read_array(array: NDArray[Any], space: Workspace) -> Table:
         return [_from_numpy(field) for field in fields]
 
     parts = (columns(array[rows]) for rows in space.spans(len(array), _CELL_BYTES * max(width, 1)))
-    source = Source("NumPy", bool(names), name="array")
+    source = Origin("NumPy", bool(names), name="array")
     return _from_parts(parts if array.size else (), names or [""] * width, source, space)
 
 
@@ -163,7 +163,7 @@ def _texts(cells: Any) -> NDArray[np.object_]:
 def from_columns(
     columns: list[NDArray[Any]],
     header: Sequence[str],
-    source: Source,
+    source: Origin,
     space: Workspace | None = None,
 ) -> Table:
     parts = [columns] if columns and len(columns[0]) else []
@@ -171,7 +171,7 @@ def from_columns(
 
 
 def _from_parts(
-    parts: Iterable[list[NDArray[Any]]], header: Sequence[str], source: Source, space: Workspace
+    parts: Iterable[list[NDArray[Any]]], header: Sequence[str], source: Origin, space: Workspace
 ) -> Table:
     database, statement = space.open_database(len(header)), None
     for columns in parts:
@@ -185,7 +185,7 @@ def _from_parts(
 
 
 def as_text_table(
-    database: duckdb.DuckDBPyConnection, space: Workspace, header: Sequence[str], source: Source
+    database: duckdb.DuckDBPyConnection, space: Workspace, header: Sequence[str], source: Origin
 ) -> Table:
     """Show the table `typed` as text through a view, so numbers are spelt only when written."""
     typed = database.table("typed")

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.wording import counted
 from centroidal.tables.notes import Note
 from centroidal.tables.replacing import all_or_nothing, discard, refuse_overwriting
 from centroidal.tables.table import claim_name
@@ -19,11 +20,12 @@ from centroidal.tables.workspace import count
 from centroidal.tables.writing import write_records
 from centroidal.workflows.explain.profile import Trait
 from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, leftovers
-from centroidal.workflows.methods.method import Method
+from centroidal.workflows.method import Method
 from centroidal.workflows.model.model import Model
 from centroidal.workflows.prepare.columns import Column, Prepared
 from centroidal.workflows.prepare.rows import Labelled
 
+MOST_NAMED = 40  # rows
 _MOST_SHOWN = 30  # clusters, in a summary
 
 
@@ -62,6 +64,8 @@ class Segmentation(Labelled):
     model : Model
     """
 
+    row_noun: ClassVar[str] = "row"
+
     prepared: Prepared
     fitted: Array
     sizes: Array
@@ -74,7 +78,6 @@ class Segmentation(Labelled):
     linkage_matrix: Array | None
     neighbor_distances: Array | None
     notes: tuple[Note, ...]
-    label_column: int | None  # whose cells name the rows in the report
     model: Model
 
     @property
@@ -108,7 +111,7 @@ class Segmentation(Labelled):
 
     @property
     def centers(self) -> Array:
-        return self.prepared.in_original_units(self.model.centers)
+        return self.rows.in_original_units(self.model.centers)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -133,12 +136,29 @@ class Segmentation(Labelled):
                 for name, value in self.settings.items()
             ]
             lines.append(f"Method: {', '.join(parts)}.")
-        lines += [f"{_rows(n)} in no cluster ({why})." for why, n in self.left_out.items()]
+        lines += [f"{counted(n, 'row')} in no cluster ({why})." for why, n in self.left_out.items()]
         if n_outliers := int(np.count_nonzero(self.outliers)):
             apart = not count(np.logical_and, self.fitted, self.outliers)
             kept = ", and kept out of the fit" if apart else ""
-            lines.append(f"{_rows(n_outliers)} with an extreme value: noted as outlier{kept}.")
+            lines.append(
+                f"{counted(n_outliers, 'row')} with an extreme value: noted as outlier{kept}."
+            )
         return [*lines, self.choice.verdict] if self.choice else lines
+
+    @property
+    def cost_name(self) -> str:
+        return "SSE" if self.method.metric == "euclidean" else "cost"
+
+    @property
+    def label_column(self) -> int | None:
+        return self.prepared.label_column
+
+    @property
+    def row_names(self) -> Array | None:
+        """Those that figures may show: of a small table's rows, if a label was asked for."""
+        if self.label_column is None or len(self.labels) > MOST_NAMED:
+            return None
+        return np.array(self.table.cells(range(len(self.labels)), self.label_column), object)
 
     @property
     def withheld(self) -> list[str]:
@@ -218,7 +238,7 @@ class Segmentation(Labelled):
 
     def _headline(self) -> str:
         cut = f" (the largest {_MOST_SHOWN} are shown)" if self.k > _MOST_SHOWN else ""
-        return f"{self.source}: {_rows(len(self.labels))}, k={self.k}{cut}"
+        return f"{self.source}: {counted(len(self.labels), 'row')}, k={self.k}{cut}"
 
     def _remarks(self) -> list[str]:
         withheld = f"Withheld, as they may name people, until you pass show={self.withheld}."
@@ -240,10 +260,6 @@ class Segmentation(Labelled):
             + _html_table([["column", "role", "reason", "treatment"], *roles])
             + "</div>"
         )
-
-
-def _rows(n: int) -> str:
-    return f"{n:,} row{'s' * (n != 1)}"
 
 
 def _cell(value: object) -> str:

@@ -26,7 +26,7 @@ from centroidal.tables.loading import load_cells
 from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.separators import Record
 from centroidal.tables.spelling import is_number, is_text
-from centroidal.tables.table import Source, Table, TableError
+from centroidal.tables.table import Origin, Table, TableError
 from centroidal.tables.workbook.grid import (
     Grid,
     as_text,
@@ -201,7 +201,7 @@ def _read_sheet(
         space,
         tuple(header),
         loaded.n_rows,
-        Source("Excel", head.names is not None, sheet=name),
+        Origin("Excel", head.names is not None, sheet=name),
         (*notes, *formula_notes, *grid.notes),
         numbers,
         merged_copies=merges.copies(rows),

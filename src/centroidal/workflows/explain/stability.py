@@ -1,23 +1,19 @@
 """How well each cluster comes back when the rows are resampled (Hennig, 2007)."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from centroidal.runtime.arrays import Array
-from centroidal.runtime.threads import Team
-from centroidal.workflows.methods.method import Method, group_rows
+from centroidal.workflows.method import MethodWithK
 from centroidal.workflows.prepare.rows import cluster_sizes
 from centroidal.workflows.segmentation import Segmentation
 
 _SHARE = 2 / 3  # about the distinct rows of a bootstrap sample
 _MOST_ROUNDS, _LEAST_ROUNDS = 20, 5
-_ROWS, _ROWS_A_CLUSTER = 2000, 30
-_PAIRWISE_ROWS, _MEDIAN_ROWS = 1000, 300  # for the methods whose time is quadratic, or worse
-_BUDGET = 2e7  # rounds x rows x features x clusters
+_BUDGET = 2e7  # rounds x rows x features x passes
 _LEAST_MEMBERS = 2
-_PROBE_BUDGET, _LEAST_PROBES = 4e9, 200  # probes x rows x features
 
 
 @dataclass(frozen=True)
@@ -34,69 +30,31 @@ def measure_stability(result: Segmentation) -> Stability:
     """Cluster random subsets of the rows afresh, and find each cluster's closest match there."""
     method, k, rows = result.method, result.k, result.table.space.where(result.fitted)
     wanted = min(max(round(_SHARE * len(rows)), k + 1), len(rows))
-    size = min(wanted, _most_rows(method, k))
-    by_density = method.name == "dbscan"
-    if k >= size or (k == 1 and not by_density):
+    most_rows, n_passes = method.resampling(k)
+    size = min(wanted, most_rows)
+    # Where the method is told k, one cluster always comes back whole.
+    if k >= size or (k == 1 and isinstance(method, MethodWithK)):
         return Stability(np.full(k, np.nan), 0, size, size < wanted)
-    work = size * result.matrix.shape[1] * (_LEAST_ROUNDS if by_density else k)
+    work = size * result.matrix.shape[1] * n_passes
     n_rounds = int(np.clip(_BUDGET // work, _LEAST_ROUNDS, _MOST_ROUNDS))
 
     # A segment of outliers alone cannot come back from the fitted rows.
     kept = result.table.space.select(result.labels, result.fitted)
     n_fitted = int(np.count_nonzero(cluster_sizes(kept, k)))
-    random = np.random.default_rng(method.seed)
+    random = np.random.default_rng(method.random_state)
     totals, counts = np.zeros(k), np.zeros(k)
     for _ in range(n_rounds):
         sample = np.sort(random.choice(rows, size, replace=False))
         points, labels = np.asarray(result.matrix[sample]), np.asarray(result.labels[sample])
-        if by_density:
-            found = _dense_groups(points, result)
-        else:
-            seed = int(random.integers(2**31))
-            found = _groups(points, replace(method, k=n_fitted, threshold=None, seed=seed))
+        with warnings.catch_warnings():
+            # A sample may have fewer distinct rows than there are clusters.
+            warnings.filterwarnings("ignore", "Number of distinct clusters")
+            found = method.refit(points, result, n_fitted, seed=int(random.integers(2**31)))
         seen = np.bincount(labels + 1, minlength=k + 1)[1:] >= _LEAST_MEMBERS
         totals += seen * best_overlaps(labels, found, k)
         counts += seen
     scores = np.where(2 * counts >= n_rounds, totals / counts.clip(1), np.nan)
     return Stability(scores, n_rounds, size, size < wanted)
-
-
-def _most_rows(method: Method, n_clusters: int) -> int:
-    if method.linkage == "pairwise-median":
-        return _MEDIAN_ROWS
-    if method.name in ("hierarchical", "kmedoids"):
-        return _PAIRWISE_ROWS
-    return int(np.clip(_ROWS_A_CLUSTER * n_clusters, _ROWS, 2 * _ROWS))
-
-
-def _groups(points: Array, method: Method) -> Array:
-    with warnings.catch_warnings():
-        # A sample may have fewer distinct rows than there are clusters.
-        warnings.filterwarnings("ignore", "Number of distinct clusters")
-        return group_rows(points, method).labels
-
-
-def _dense_groups(points: Array, result: Segmentation) -> Array:
-    """Fewer rows lie farther apart, so eps grows until the same share of them are core rows."""
-    from centroidal.density.dbscan import dbscan
-
-    method, min_samples = result.method, min(int(result.settings["min_samples"]), len(points))
-    core_share = len(result.model.anchors) / np.count_nonzero(result.fitted)
-    wider = np.quantile(core_distances(points, min_samples, method), core_share)
-    eps = max(result.model.reach, float(wider))
-    return dbscan(points, eps, min_samples=min_samples, metric=method.metric, p=method.p).labels
-
-
-def core_distances(points: Array, min_samples: int, method: Method) -> Array:
-    """For a sample of the rows, the least eps that makes each a core row."""
-    from centroidal.density.checking import checked_rows
-    from centroidal.density.indexed import Indexed
-
-    team, count = Team(), int(np.clip(_PROBE_BUDGET // points.size, _LEAST_PROBES, _ROWS))
-    probes = np.random.default_rng(0).choice(len(points), min(count, len(points)), replace=False)
-    index = Indexed(checked_rows(points, method.metric, method.p, team), team)
-    distances: Array = index.neighbors(np.sort(probes), min_samples)[0].max(axis=1)
-    return distances
 
 
 def best_overlaps(labels: Array, found: Array, n_clusters: int) -> Array:

@@ -14,11 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.geometry.checking import check_metric
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import require_memory
 from centroidal.tables.replacing import all_or_nothing, discard, replacing
-from centroidal.workflows.methods.method import METHODS
+from centroidal.workflows.method import make_method
 from centroidal.workflows.prepare.features import MISSING, Feature
 from centroidal.workflows.prepare.globe import Globe
 
@@ -31,12 +30,13 @@ def rows_file(path: Path) -> Path:
 
 
 @all_or_nothing()
-def write_model(path: Path, fields: Mapping[str, Any], rows_apart: bool) -> None:
+def write_model(path: Path, fields: Mapping[str, Any]) -> None:
     document = {"format": FORMAT, "format_version": VERSION, **fields}
     document["features"] = [asdict(feature) for feature in fields["features"]]
     document["globes"] = [asdict(globe) for globe in fields["globes"]]
     document["reach"] = fields["reach"] if math.isfinite(fields["reach"]) else None
-    if rows_apart:
+    document |= {"method": fields["method"].name, **fields["method"].distance}
+    if fields["method"].keeps_rows:
         np.save(rows := io.BytesIO(), fields["anchors"])
         with replacing(rows_file(path)) as file:
             file.write(rows.getbuffer())
@@ -175,12 +175,13 @@ def _checked(document: Mapping[str, Any]) -> dict[str, Any]:
     _require(labels.shape == (len(anchors),) and labels.dtype.kind == "i", "anchor_labels")
     _require(labels.min() >= 0 and labels.max() < len(centers), "anchor_labels")
     _require(reach is None or (_is_number(reach) and reach >= 0), "reach")
-    for key, choices in (("method", METHODS), ("missing", MISSING), ("decimal", (None, ".", ","))):
+    for key, choices in (("missing", MISSING), ("decimal", (None, ".", ","))):
         _require(document[key] in choices, key)
     _require(_is_number(document["p"]), "p")
-    check_metric(document["metric"], document["p"])
+    p = document["p"] if document["metric"] == "minkowski" else None
     return {
-        **{key: document[key] for key in ("missing", "decimal", "method", "metric", "p")},
+        **{key: document[key] for key in ("missing", "decimal")},
+        "method": make_method(document["method"], metric=document["metric"], p=p),
         "features": features,
         "globes": globes,
         "centers": centers,

@@ -11,14 +11,15 @@ import numpy as np
 
 from centroidal.geometry.checking import check_metric, check_rows
 from centroidal.geometry.pairwise.distances import row_costs
-from centroidal.partition.codebook import Codebook
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
+from centroidal.runtime.wording import plural
 from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.numbers import Spelling, read_numbers
 from centroidal.tables.reading import read_table
 from centroidal.tables.table import Table, TableError, builtin_errors
 from centroidal.tables.workspace import Workspace, count, first_rows
+from centroidal.workflows.method import Method
 from centroidal.workflows.model.file import read_model, write_model
 from centroidal.workflows.prepare.categories import OTHER, read_levels
 from centroidal.workflows.prepare.columns import doubts_about
@@ -43,9 +44,7 @@ class Model:
     globes: tuple[Globe, ...]
     missing: str
     decimal: str | None  # if it was given
-    method: str
-    metric: str
-    p: float
+    method: Method
     centers: Array
     anchors: Array
     anchor_labels: Array
@@ -55,18 +54,7 @@ class Model:
 
     def __repr__(self) -> str:
         columns = list(dict.fromkeys(feature.column for feature in self.features))
-        return f"<Model: {self.method}, {len(self.centers)} clusters on {columns}>"
-
-    @property
-    def needs_rows(self) -> bool:
-        """Whether the anchors are the fitted rows, and not the centres."""
-        return self.method not in ("kmeans", "kmedoids")
-
-    @property
-    def why_unplaced(self) -> str:
-        if self.method == "dbscan":
-            return "noise"
-        return "trimmed" if self.reach < np.inf else "no direction"
+        return f"<Model: {self.method.name}, {len(self.centers)} clusters on {columns}>"
 
     @builtin_errors()
     def predict(self, data: Any, *, decimal: str | None = None, **reading: Any) -> Array:
@@ -75,14 +63,14 @@ class Model:
         Columns are matched by name. The options are those with which `segment` reads a file,
         `memory_limit` among them.
         """
-        labelled, notes = self.label(as_table(data, keep_totals=True, **reading), decimal)
+        labelled, notes = self.label(read_table(data, keep_totals=True, **reading), decimal)
         for note in (*labelled.table.notes, *notes):
             warnings.warn(note, UserWarning, stacklevel=2)
         return labelled.labels
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `load`. Fitted rows that it needs go in NAME-rows.npy."""
-        write_model(Path(path), vars(self), self.needs_rows)
+        write_model(Path(path), vars(self))
 
     def label(self, table: Table, decimal: str | None = None) -> tuple[Labelled, list[Note]]:
         """The labelled table, and notes on cells that could not be taken as they are."""
@@ -95,25 +83,16 @@ class Model:
                 rows.dropped[block], -1, self.assign(np.asarray(rows.matrix[block]))
             )
         distances, _ = self.measure(rows.matrix, labels, space)
-        return Labelled(table, rows, labels, distances, self.why_unplaced, self.names), notes
+        unplaced = self.method.why_unplaced(self)
+        return Labelled(table, rows, labels, distances, unplaced, self.names), notes
 
     def assign(self, matrix: Array) -> Array:
         """The cluster of each prepared row."""
-        if not self.needs_rows:
-            book = Codebook(self.anchors, None, check_metric(self.metric, self.p), self.reach)
-            return np.append(self.anchor_labels, -1)[book.predict(matrix)]
-        from centroidal.density.prediction import nearest_core
-
-        found = nearest_core(
-            matrix, self.anchors, self.anchor_labels, self.reach, metric=self.metric, p=self.p
-        )
-        if (self.method, self.metric) == ("hierarchical", "cosine"):
-            return np.where(matrix.any(axis=1), found, -1)
-        return np.asarray(found, np.intp)
+        return self.method.predict(self, matrix)
 
     def measure(self, matrix: Array, labels: Array, space: Workspace) -> tuple[Array, Array]:
         """Each row's distance to its cluster's centre, and its part in the inertia."""
-        team, metric = Team(), check_metric(self.metric, self.p)
+        team, metric = Team(), check_metric(self.method.metric, self.method.p)
         distances, parts = space.empty(labels.shape), space.empty(labels.shape)
         for block in spans_to_label(matrix, space):
             rows = check_rows(np.asarray(matrix[block]), team, None, metric)
@@ -121,9 +100,9 @@ class Model:
             costs = row_costs(rows, rows.placed(self.centers, team), own, team)
             distances[block] = np.where(labels[block] < 0, np.nan, rows.distances(costs))
             parts[block] = (
-                distances[block] if self.method == "kmedoids" else costs * rows.cost_factor
+                distances[block] if self.method.sums_distances else costs * rows.cost_factor
             )
-            if globe := whole_map(self.globes, len(self.features), self.metric):
+            if globe := whole_map(self.globes, len(self.features), self.method.metric):
                 gaps = matrix[block] - globe.points(*globe.degrees(self.centers))[own]
                 kilometres = arc(np.linalg.norm(gaps, axis=1))
                 distances[block] = np.where(labels[block] < 0, np.nan, kilometres)
@@ -137,7 +116,7 @@ class Model:
         found = {name: index for name in by_column if (index := find_name(names, name)) is not None}
         if absent := [excerpt(name) for name in by_column if name not in found]:
             raise TableError(
-                f"the model needs the column{'s' * (len(absent) > 1)} {listed(absent)}, "
+                f"the model needs the {plural('column', len(absent))} {listed(absent)}, "
                 f"and the table has {listed(names)}"
             )
         fitted = {found[f.column]: Spelling(f.decimal, f.unit) for f in self.features}
@@ -174,10 +153,28 @@ def spans_to_label(matrix: Array, space: Workspace) -> Iterator[slice]:
     return space.spans(len(matrix), 2 * matrix[0].nbytes + _ROW_BYTES)
 
 
-def as_table(data: Any, **reading: Any) -> Table:
-    return data if isinstance(data, Table) else read_table(data, **reading)
-
-
 def load(path: str | os.PathLike[str]) -> Model:
-    """Open a `model.json`. Its `predict` labels the rows of a file or a data frame."""
+    """Open a saved model.
+
+    Parameters
+    ----------
+    path : str or path
+        The `model.json` of a run of `segment`, `rfm` or the command.
+
+    Returns
+    -------
+    Model
+        Its `predict` labels the rows of a file or a data frame.
+
+    See Also
+    --------
+    segment
+
+    Examples
+    --------
+    >>> from centroidal import load, segment
+    >>> segment([[1, 5], [2, 6], [1, 7], [40, 6], [42, 5]], 2).model.save("model.json")
+    >>> load("model.json").predict([[41, 5], [3, 6]]).tolist()
+    [1, 0]
+    """
     return Model(**read_model(Path(path)))

@@ -8,6 +8,7 @@ import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice
+from centroidal.runtime.wording import counted, option
 from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.numbers import NumericColumn, Spelling, read_numbers
 from centroidal.tables.table import Table, TableError
@@ -24,7 +25,7 @@ from centroidal.workflows.prepare.features import (
     MISSING,
     SCALES,
     Feature,
-    Rules,
+    Scaling,
     fit_feature,
     in_order,
     mean_of,
@@ -33,7 +34,13 @@ from centroidal.workflows.prepare.features import (
 from centroidal.workflows.prepare.globe import Globe, fit_globe
 from centroidal.workflows.prepare.missing_codes import blank_out, find_codes
 from centroidal.workflows.prepare.privacy import FEWEST_SHARING, may_name_people
-from centroidal.workflows.prepare.roles import Skip, find_columns, reason_to_skip
+from centroidal.workflows.prepare.roles import (
+    Columns,
+    Skip,
+    find_columns,
+    find_one_column,
+    reason_to_skip,
+)
 from centroidal.workflows.prepare.rows import PreparedRows, dropped_rows, prepare_rows
 
 _MOST_STRAYS_NAMED = 3
@@ -67,17 +74,7 @@ class Prepared:
     rows: PreparedRows
     notes: tuple[Note, ...]
     categories: dict[Column, Levels]  # the unused text columns that a profile may show
-
-    @property
-    def features(self) -> tuple[Feature, ...]:
-        return self.rows.features
-
-    @property
-    def matrix(self) -> Array:
-        return self.rows.matrix
-
-    def in_original_units(self, points: Array) -> Array:
-        return self.rows.in_original_units(points)
+    label_column: int | None  # whose cells name the rows in the report
 
 
 class _Candidate(NamedTuple):
@@ -90,34 +87,41 @@ class _Candidate(NamedTuple):
     spelling: Spelling = Spelling()
 
 
-def prepare(
-    table: Table,
-    *,
-    columns: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    show: Sequence[str] = (),
-    label: int | None = None,
-    decimal: str | None = None,
-    scale: str = "auto",
-    missing: str = "median",
-    keep_outliers: bool = False,
-    centered: bool = True,
-) -> Prepared:
-    """Choose the features, fill their gaps, scale them and flag the outliers.
+@dataclass(frozen=True)
+class Preparation:
+    """The options of `segment` that decide the features."""
 
-    Cosine distance needs them not `centered`, and with no log, so that rows in proportion stay so.
-    """
-    check_choice(scale, "scale", SCALES)
-    check_choice(missing, "missing", MISSING)
-    names = table.names
-    requested, ignored, shown = (find_columns(names, given) for given in (columns, ignore, show))
+    columns: Columns = None
+    ignore: Columns = None
+    show: Columns = None
+    label: str | int | None = None
+    decimal: str | None = None
+    scale: str = "auto"
+    missing: str = "median"
+    keep_outliers: bool = False
+    centered: bool = True  # Cosine needs no centring and no log, to keep rows in proportion.
+
+    def __post_init__(self) -> None:
+        check_choice(self.scale, option("scale"), SCALES)
+        check_choice(self.missing, option("missing"), MISSING)
+
+
+def prepare(table: Table, how: Preparation) -> Prepared:
+    """Choose the features, fill their gaps, scale them and flag the outliers."""
+    names, missing = table.names, how.missing
+    requested, ignored, shown = (
+        find_columns(names, c) for c in (how.columns, how.ignore, how.show)
+    )
+    label = None if how.label is None else find_one_column(names, "label", how.label)
 
     skipped: list[Column] = []
     candidates, notes, categories = [], [], {}
-    for index, (name, numbers) in enumerate(zip(names, read_numbers(table, decimal), strict=True)):
+    for index, (name, numbers) in enumerate(
+        zip(names, read_numbers(table, how.decimal), strict=True)
+    ):
         skip: Skip | None
         if index in ignored:
-            skip = Skip("ignored", "named in --ignore")
+            skip = Skip("ignored", f"named in {option('ignore')}")
         elif index == label and index not in requested:
             skip = Skip("ignored", "it names the rows")
         elif requested and index not in requested:
@@ -125,7 +129,7 @@ def prepare(
         else:
             skip = reason_to_skip(table, index, numbers, requested=index in requested)
         if skip is None:
-            codes = () if keep_outliers else find_codes(numbers.values, table.space)
+            codes = () if how.keep_outliers else find_codes(numbers.values, table.space)
             notes += doubts_about(table, index, numbers) + _blank_codes(name, numbers, codes)
             column = Column(name, index + 1, "feature", "numeric")
             candidates.append(_Candidate(column, [numbers.values], (), codes, numbers.spelling))
@@ -150,14 +154,18 @@ def prepare(
     values = [array for candidate in candidates for array in candidate.values]
     dropped = dropped_rows(values, missing, table.space)
     if dropped.all():
-        raise TableError("every row has a missing cell; use --missing median, or --ignore columns")
-    rules = Rules(scale, missing, centered, fenced=not keep_outliers)
+        raise TableError(
+            f"every row has a missing cell; use {option('missing', 'median')}, "
+            f"or leave columns out with {option('ignore')}"
+        )
+    rules = Scaling(how.scale, missing, how.centered, fenced=not how.keep_outliers)
     used, features, globes = _fit_all(candidates, values, dropped, rules, table.space)
     return Prepared(
         tuple(sorted([*skipped, *used], key=lambda column: column.position)),
         prepare_rows(features, globes, values, missing, table.space),
         tuple(notes),
         categories,
+        label,
     )
 
 
@@ -167,8 +175,8 @@ def _blank_codes(name: str, numbers: NumericColumn, codes: tuple[float, ...]) ->
     return [
         Note(
             f"column {excerpt(name)}: {' or '.join(f'{code:.15g}' for code in codes)}, in "
-            f"{_counted(n_cells, 'row')}, is taken for a code and counts as missing; "
-            "--keep-outliers keeps it"
+            f"{counted(n_cells, 'row')}, is taken for a code and counts as missing; "
+            f"{option('keep_outliers', True)} keeps it"
         )
     ]
 
@@ -178,10 +186,12 @@ def _one_hot(table: Table, column: Column, levels: Levels | None, missing: str) 
         problem = f"more than {MAX_LEVELS} different texts, too many to encode"
         if levels:
             problem = f"no value that {FEWEST_SHARING} rows share, so it tells no groups apart"
-        raise TableError(f"column {excerpt(column.name)} has {problem}; leave it out of --columns")
+        raise TableError(
+            f"column {excerpt(column.name)} has {problem}; leave it out of {option('columns')}"
+        )
     features = level_features(column.name, levels, column.is_withheld, fills=missing != "zero")
     values, _ = read_levels(table, column.position - 1, features)
-    detail = f"one-hot, {_counted(len(levels.common), 'value')}"
+    detail = f"one-hot, {counted(len(levels.common), 'value')}"
     if levels.n_rare:
         detail += f" and a pool of {levels.n_rare} that fewer than {FEWEST_SHARING} rows share"
     return _Candidate(
@@ -193,7 +203,7 @@ def _fit_all(
     candidates: Sequence[_Candidate],
     values: Sequence[Array],
     dropped: Array,
-    rules: Rules,
+    rules: Scaling,
     space: Workspace,
 ) -> tuple[list[Column], list[Feature], list[Globe]]:
     """The records of the columns, and a feature for each of their `values`."""
@@ -234,7 +244,7 @@ def _fit_all(
 
 
 def _fit_numeric(
-    candidate: _Candidate, dropped: Array, rules: Rules, space: Workspace
+    candidate: _Candidate, dropped: Array, rules: Scaling, space: Workspace
 ) -> tuple[Column, Feature]:
     column, (values,) = candidate.column, candidate.values
     ordered = in_order(values, space)
@@ -259,7 +269,7 @@ def _n_filled(values: Array, dropped: Array) -> int:
 
 
 def _with_counts(
-    column: Column, feature: Feature, values: Array, dropped: Array, rules: Rules
+    column: Column, feature: Feature, values: Array, dropped: Array, rules: Scaling
 ) -> Column:
     """The record of `column`, with its gaps and its extreme values."""
     n_missing, steps = count(np.isnan, values), [column.detail]
@@ -268,16 +278,12 @@ def _with_counts(
         if feature.level is not None:
             filler = f"the commonest, {excerpt(feature.level)}"
         filler = "zero" if rules.missing == "zero" else filler
-        steps.append(f"{_counted(n_filled, 'missing cell')} filled with {filler}")
+        steps.append(f"{counted(n_filled, 'missing cell')} filled with {filler}")
     if n_missing > n_filled:
         steps.append(f"{n_missing - n_filled:,} missing in rows left out")
     if n_extreme := count(feature.is_outlier, values):
-        steps.append(_counted(n_extreme, "extreme value"))
+        steps.append(counted(n_extreme, "extreme value"))
     return replace(column, detail="; ".join(steps), missing=n_missing)
-
-
-def _counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
 def doubts_about(table: Table, index: int, column: NumericColumn) -> list[Note]:
@@ -299,5 +305,5 @@ def _nothing_to_cluster(columns: Sequence[Column]) -> TableError:
     listed = ", ".join(reasons[:6]) + (", ..." if len(reasons) > 6 else "")
     return TableError(
         f"no column holds measurements to cluster ({listed}); "
-        "check the --separator, or choose --columns"
+        f"check the {option('separator')}, or choose {option('columns')}"
     )

@@ -22,7 +22,7 @@ _NORTHING, _EASTING = (
 )
 
 
-class Place(NamedTuple):
+class CoordinatePair(NamedTuple):
     """Two of the columns, by their index."""
 
     north: int
@@ -30,7 +30,7 @@ class Place(NamedTuple):
     in_degrees: bool
 
 
-def find_places(names: Sequence[str], columns: Sequence[Array]) -> list[Place]:
+def find_places(names: Sequence[str], columns: Sequence[Array]) -> list[CoordinatePair]:
     words = [name_words(name) for name in names]
 
     def pairs(north: re.Pattern[str], east: re.Pattern[str]) -> list[tuple[int, int]]:
@@ -47,11 +47,11 @@ def find_places(names: Sequence[str], columns: Sequence[Array]) -> list[Place]:
         return both > 0 and is_within(north, 90) and is_within(east, 360)
 
     places = [
-        Place(north, east, True)
+        CoordinatePair(north, east, True)
         for north, east in pairs(_LATITUDE, _LONGITUDE)
         if is_place(north, east)
     ]
-    return places + [Place(*pair, False) for pair in pairs(_NORTHING, _EASTING)]
+    return places + [CoordinatePair(*pair, False) for pair in pairs(_NORTHING, _EASTING)]
 
 
 def on_one_scale(north: Feature, east: Feature, alone: bool) -> list[Feature]:

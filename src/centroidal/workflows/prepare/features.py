@@ -78,7 +78,7 @@ class Feature:
         return (self._floored(values) < self.low) | (values > self.high)
 
 
-class Rules(NamedTuple):
+class Scaling(NamedTuple):
     scale: str
     missing: str
     centered: bool
@@ -86,7 +86,7 @@ class Rules(NamedTuple):
 
 
 def fit_feature(
-    name: str, ordered: Array, n_filled: int, rules: Rules, space: Workspace
+    name: str, ordered: Array, n_filled: int, rules: Scaling, space: Workspace
 ) -> Feature:
     """The recipe for a column whose cells present are `ordered`, ascending."""
     scale, missing, centered, fenced = rules

@@ -1,18 +1,22 @@
 """Decide which columns of a table are measurements to cluster on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 from unicodedata import normalize
 
 import numpy as np
 
+from centroidal.runtime.wording import option
 from centroidal.tables.dates import is_date
 from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.numbers import NumericColumn
 from centroidal.tables.spelling import is_missing, name_words
 from centroidal.tables.table import Table, TableError
 from centroidal.workflows.prepare.non_measurements import Evidence, is_named_as_identifier
+
+Columns: TypeAlias = str | int | Iterable[str | int] | None
 
 # A numeric column may hold one stray text cell, or up to this share of them.
 _STRAY_SHARE = 0.05
@@ -26,10 +30,11 @@ class Skip:
     detail: str = ""
 
 
-def find_columns(names: Sequence[str], requests: Sequence[str]) -> set[int]:
+def find_columns(names: Sequence[str], requests: Columns) -> set[int]:
     """The columns that `requests` give by name or by position from 1, perhaps with commas."""
     found = set()
-    for request in requests:
+    given = [requests] if isinstance(requests, str | int) else requests
+    for request in map(str, () if given is None else given):
         whole = _find_column(names, request)
         for part in [request] if whole is not None else re.split("[,，]", request):
             column = _find_column(names, part)
@@ -42,10 +47,10 @@ def find_columns(names: Sequence[str], requests: Sequence[str]) -> set[int]:
     return found
 
 
-def find_one_column(names: Sequence[str], option: str, request: str | int) -> int:
-    column, *others = find_columns(names, [str(request)])
+def find_one_column(names: Sequence[str], name: str, request: str | int) -> int:
+    column, *others = find_columns(names, request)
     if others:
-        raise TableError(f"--{option} takes one column")
+        raise TableError(f"{option(name)} takes one column")
     return column
 
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from unicodedata import normalize
 
+from centroidal.runtime.wording import option
 from centroidal.tables.notes import excerpt
 from centroidal.tables.table import Table, TableError
-from centroidal.workflows.prepare.roles import find_columns, listed
+from centroidal.workflows.prepare.roles import find_one_column, listed
 
 _WHO = "(?:customer|cust|client|user|member|buyer|shopper|account|cliente|kunden?)"
 _WHO_ZH = "(?:客户|顾客|用户|会员|买家)"
@@ -43,29 +44,27 @@ _NAMES = {
 def find_transaction_columns(
     table: Table, requests: Mapping[str, str | int | None]
 ) -> dict[str, int]:
-    """By option: customer, date, either amount or quantity and price, and perhaps invoice.
+    """By role: customer, date, either amount or quantity and price, and perhaps invoice.
 
     One error asks for every column that is missing or in doubt.
     """
     names, found, unknown = table.names, {}, []
-    given = [option for option, request in requests.items() if request is not None]
-    for option in given:
+    given = [role for role, request in requests.items() if request is not None]
+    for role in given:
         try:
-            found[option], *others = find_columns(names, [str(requests[option])])
+            found[role] = find_one_column(names, role, str(requests[role]))
         except TableError:
-            unknown.append(f"there is no column {excerpt(str(requests[option]))} for --{option}")
-            continue
-        if others:
-            raise TableError(f"--{option} takes one column")
+            unknown.append(f"there is no column {excerpt(str(requests[role]))} for {option(role)}")
     if len(set(found.values())) < len(found):
-        raise TableError(f"{', '.join(f'--{option}' for option in found)} need different columns")
+        raise TableError(f"{', '.join(map(option, found))} need different columns")
+    both_parts = f"{option('quantity')} and {option('price')}"
     itemised = "quantity" in given or "price" in given
     if itemised and "amount" in given:
-        raise TableError("give either --amount, or --quantity and --price")
+        raise TableError(f"give either {option('amount')}, or {both_parts}")
 
-    def matches(option: str) -> list[int]:
+    def matches(role: str) -> list[int]:
         free = [column for column in range(len(names)) if column not in found.values()]
-        for pattern in _NAMES[option]:
+        for pattern in _NAMES[role]:
             if fits := [c for c in free if re.fullmatch(pattern, squeezed(table.header[c]))]:
                 return fits
         return []
@@ -77,26 +76,26 @@ def find_transaction_columns(
         if prices and not quantities and [squeezed(names[c]) for c in amounts] == ["amount"]:
             doubts.append(
                 f"beside a price, {excerpt(names[amounts[0]])} may be money or a count "
-                "(name it with --amount or with --quantity)"
+                f"(name it with {option('amount')} or with {option('quantity')})"
             )
     if itemised:
         money = ["quantity", "price"]
-    for option in ("customer", "date", *money, "invoice"):
-        if option in given:
+    for role in ("customer", "date", *money, "invoice"):
+        if role in given:
             continue
-        fits = matches(option)
+        fits = matches(role)
         if len(fits) > 1:
             both = " or ".join(excerpt(names[column]) for column in fits)
-            doubts.append(f"the {option} may be {both} (choose with --{option})")
+            doubts.append(f"the {role} may be {both} (choose with {option(role)})")
         elif fits:
-            found[option] = fits[0]
-        elif option != "invoice":
-            missing.append(option)
+            found[role] = fits[0]
+        elif role != "invoice":
+            missing.append(role)
     if missing:
-        other = " (or --quantity and --price)" * ("amount" in missing)
+        other = f" (or {both_parts})" * ("amount" in missing)
         unknown.append(
             f"no column is named like the {' or '.join(missing)}, so give "
-            f"{', '.join(f'--{option}' for option in missing)}{other}"
+            f"{', '.join(map(option, missing))}{other}"
         )
     if unknown:
         unknown.append(f"a column is a position from 1 or one of: {listed(names)}")

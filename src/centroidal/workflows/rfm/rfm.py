@@ -1,7 +1,4 @@
-"""`rfm`: from transactions to named segments of customers.
-
-Recency, frequency and monetary value as in Hughes, "Strategic Database Marketing" (1994).
-"""
+"""`rfm`: from transactions to named segments of customers."""
 
 import datetime
 import math
@@ -16,16 +13,19 @@ import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice
+from centroidal.runtime.docstrings import documented
 from centroidal.runtime.memory import MemoryLimit
+from centroidal.runtime.wording import counted, option
 from centroidal.tables.dates import parse_day
 from centroidal.tables.notes import Note
+from centroidal.tables.reading import read_table
 from centroidal.tables.replacing import all_or_nothing, refuse_overwriting
 from centroidal.tables.table import GROUPING_BYTES, Table, TableError, builtin_errors, claim_name
 from centroidal.tables.typed import from_columns
 from centroidal.tables.workspace import WORK_SHARE
 from centroidal.tables.writing import write_records
 from centroidal.workflows.folder import RECONCILIATION
-from centroidal.workflows.model.model import as_table
+from centroidal.workflows.method import make_method, method_options
 from centroidal.workflows.prepare.columns import Column
 from centroidal.workflows.rfm.columns import find_transaction_columns
 from centroidal.workflows.rfm.scores import (
@@ -34,7 +34,7 @@ from centroidal.workflows.rfm.scores import (
     segments_that_fit,
     standing,
 )
-from centroidal.workflows.rfm.transactions import Customers, Tally, summarize_customers
+from centroidal.workflows.rfm.transactions import Customers, ReconciliationLine, summarize_customers
 from centroidal.workflows.segment import segment
 from centroidal.workflows.segmentation import Segmentation
 
@@ -56,9 +56,11 @@ class CustomerSegmentation(Segmentation):
         What was read, what was left out for each reason, and what was used.
     """
 
+    row_noun = "customer"
+
     customers: dict[str, Array]
     as_of: datetime.date
-    reconciliation: tuple[Tally, ...]
+    reconciliation: tuple[ReconciliationLine, ...]
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -81,10 +83,11 @@ class CustomerSegmentation(Segmentation):
         refuse_overwriting(self.table.source.path, target := Path(folder, RECONCILIATION))
         with all_or_nothing():
             added = super().save(folder)
-            write_records(target, Tally._fields, self.reconciliation)
+            write_records(target, ReconciliationLine._fields, self.reconciliation)
         return added
 
 
+@documented(segment)
 @builtin_errors()
 def rfm(
     data: Any,
@@ -129,25 +132,33 @@ def rfm(
         after the last transaction.
     date_order : {"dmy", "mdy", "ymd"}
         For dates such as 01/02/2024, where the column does not show it.
-    encoding, separator, decimal, has_header, sheet, memory_limit, progress, **options
-        As in `segment`.
+    encoding, separator, decimal, has_header, sheet, memory_limit, progress
+    **options
+        For the clustering, as in `segment`.
 
     Returns
     -------
     CustomerSegmentation
+        A `Segmentation` whose rows are customers.
+
+    References
+    ----------
+    Hughes, A. M. (1994). Strategic Database Marketing.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from centroidal import rfm
+    >>> sales = [("a", "2024-01-05", 9), ("b", "2024-03-01", 80), ("b", "2024-03-09", 70)]
+    >>> rfm(np.rec.fromrecords(sales, names="customer,date,amount"), 2).customers["monetary"]
+    array([  9., 150.])
     """
-    today = _as_date(as_of)
+    today, own = _as_date(as_of), {key: options[key] for key in options.keys() & method_options()}
+    make_method(options.get("method", "kmeans"), k=k, **own)  # Refused now, if at all.
     if amount_per is not None:
         check_choice(amount_per, "amount_per", ("line", "invoice"))
     progress("reading")
-    table = as_table(
-        data,
-        encoding=encoding,
-        separator=separator,
-        has_header=has_header,
-        sheet=sheet,
-        memory_limit=memory_limit,
-    )
+    table = read_table(data, encoding, separator, has_header, sheet, memory_limit)
     _check_room(table)
     requests = {"customer": customer, "date": date, "invoice": invoice}
     requests |= {"amount": amount, "quantity": quantity, "price": price}
@@ -200,8 +211,8 @@ def _check_room(table: Table) -> None:
     needed = GROUPING_BYTES * table.n_rows
     if table.space.is_limit_given and needed > table.space.work_bytes:
         raise TableError(
-            f"summing up {table.n_rows:,} transactions by customer needs a --memory-limit of "
-            f"{math.ceil(needed / WORK_SHARE / 1e6) + 1}MB or more"
+            f"summing up {table.n_rows:,} transactions by customer needs a "
+            f"{option('memory_limit')} of {math.ceil(needed / WORK_SHARE / 1e6) + 1}MB or more"
         )
 
 
@@ -210,7 +221,7 @@ def _as_date(given: str | datetime.date | None) -> datetime.date | None:
         return None
     day = given.toordinal() if isinstance(given, datetime.date) else parse_day(str(given))
     if not day:
-        raise ValueError(f"--as-of takes a date such as 2024-12-31, not {given!r}")
+        raise ValueError(f"{option('as_of')} takes a date such as 2024-12-31, not {given!r}")
     return datetime.date.fromordinal(day)
 
 
@@ -219,9 +230,9 @@ def _typical(recency: Array, frequency: Array, monetary: Array) -> str:
         np.quantile(values, 0.5, method="lower") for values in (recency, frequency, monetary)
     )
     return (
-        f"{purchases:,} purchase{'s' * int(purchases != 1)}, "
+        f"{counted(int(purchases), 'purchase')}, "
         f"{money:z,.{0 if abs(money) >= 100 else 2}f} spent, "
-        f"last seen {days:,} day{'s' * int(days != 1)} ago"
+        f"last seen {counted(int(days), 'day')} ago"
     )
 
 

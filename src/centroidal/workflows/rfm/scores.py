@@ -55,12 +55,14 @@ def segments_that_fit(
     first = _with_segments_for_misfits(cluster(k), standings)
     if k is not None and first.k > k:
         for fewer in range(k - 1, (k - 1) // 2, -1):
-            if (result := _with_segments_for_misfits(cluster(fewer), standings)).k == k:
+            if (result := _with_segments_for_misfits(cluster(fewer), standings, k)).k == k:
                 return result
     return first
 
 
-def _with_segments_for_misfits(result: Segmentation, standings: Array) -> Segmentation:
+def _with_segments_for_misfits(
+    result: Segmentation, standings: Array, fewest: int = 1
+) -> Segmentation:
     """Start a segment for each outlier whose scores the name of its segment contradicts.
 
     An outlier's extreme value alone picks its nearest centre, so a big spender who came yesterday
@@ -74,7 +76,10 @@ def _with_segments_for_misfits(result: Segmentation, standings: Array) -> Segmen
         named = _segment_fifths(standings, labels, len(model.centers))[:, joined] - _MIDDLE
         # Those opposite to its founder would draw a segment's name away from the founder.
         opposite = (own * named < 0) | (own * founders[:, joined] < 0)
-        if not len(misfits := waiting[opposite.any(axis=0)]):
+        misfits = waiting[opposite.any(axis=0)]
+        if not len(misfits) and len(model.centers) < fewest:
+            misfits = waiting
+        if not len(misfits):
             return result if model is result.model else _relabelled(result, model, labels)
         row = misfits[np.argmax(np.abs(sides[:, misfits]).sum(axis=0))]
         center = _within_fences(matrix[row], model)

@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.wording import option
 from centroidal.tables.blanks import trimmed
 from centroidal.tables.dates import is_date
 from centroidal.tables.notes import Note, Quote, excerpt
@@ -56,7 +57,8 @@ def find_cancelled(
         if left_out := list(compress(texts, marks)):
             notes.append(
                 Note(
-                    f"cancelled orders are left out, unless --keep-cancelled is given: {name} is ",
+                    f"cancelled orders are left out, unless {option('keep_cancelled', True)} ",
+                    f"is given: {name} is ",
                     _named(left_out),
                 )
             )

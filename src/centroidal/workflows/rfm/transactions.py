@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.wording import option
 from centroidal.tables.blanks import single_spaced, trimmed
 from centroidal.tables.dates import read_dates
 from centroidal.tables.notes import Note, Quote, excerpt
@@ -32,7 +33,7 @@ _YEAR = 366
 _PADDING = re.compile(r" (?<=[\u4e00-\u9fff] )(?=[\u4e00-\u9fff])")
 
 
-class Tally(NamedTuple):
+class ReconciliationLine(NamedTuple):
     """A line of the reconciliation. "read" is "used" plus the lines between them."""
 
     item: str
@@ -49,7 +50,7 @@ class Customers:
     frequency: Array
     monetary: Array
     as_of: date
-    reconciliation: tuple[Tally, ...]
+    reconciliation: tuple[ReconciliationLine, ...]
     notes: tuple[Note, ...]
 
 
@@ -83,8 +84,10 @@ def summarize_customers(
 
     used = np.ones(table.n_rows, bool)
 
-    def tally(item: str, rows: Array) -> Tally:
-        return Tally(item, int(rows.sum()), round(float(np.nansum(amounts[rows])), _DECIMALS))
+    def tally(item: str, rows: Array) -> ReconciliationLine:
+        return ReconciliationLine(
+            item, int(rows.sum()), round(float(np.nansum(amounts[rows])), _DECIMALS)
+        )
 
     lines = [tally("read", used)]
 
@@ -185,7 +188,8 @@ def _calendar(
         notes.append(
             Note(
                 _cells(table, column, np.flatnonzero(days == known[-1])),
-                f" sets the as-of date, {gap:,} days after any other; if it is wrong, pass --as-of",
+                f" sets the as-of date, {gap:,} days after any other; ",
+                f"if it is wrong, pass {option('as_of')}",
             )
         )
     return today, mistyped, notes
@@ -196,8 +200,8 @@ def _read_money(
 ) -> tuple[Array, Array, list[Note]]:
     """Each row's amount, whether it is a purchase, and notes."""
     numbers, notes, values = read_numbers(table, decimal), [], []
-    for option in ("amount",) if "amount" in columns else ("quantity", "price"):
-        column = columns[option]
+    for role in ("amount",) if "amount" in columns else ("quantity", "price"):
+        column = columns[role]
         if len(numbers[column].text_rows):
             _strays(table, column, numbers[column].text_rows, "number")
         notes += doubts_about(table, column, numbers[column])
@@ -237,7 +241,7 @@ def _count_totals_once(
     """Zero the `amounts` that repeat their invoice's total, and give a note. Raises if in doubt."""
     applies = "amount" in columns and "invoice" in columns
     if amount_per == "invoice" and not applies:
-        raise TableError("--amount-per invoice needs an --amount and an --invoice column")
+        raise TableError(f"{option('amount_per', 'invoice')} needs an amount and an invoice column")
     if amount_per == "line" or not applies:
         return []
     rows = np.flatnonzero(has_invoice & ~np.isnan(amounts))
@@ -250,8 +254,9 @@ def _count_totals_once(
     if amount_per is None:
         if len(later) >= _TELLING_REPEATS and not len(differing):
             raise TableError(
-                f"the lines of each invoice have the same {name}; pass --amount-per invoice if "
-                "that is its total, or --amount-per line to add them up"
+                f"the lines of each invoice have the same {name}; pass "
+                f"{option('amount_per', 'invoice')} if that is its total, or "
+                f"{option('amount_per', 'line')} to add them up"
             )
         return []
     if len(differing):

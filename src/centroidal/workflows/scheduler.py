@@ -8,6 +8,7 @@ from importlib.metadata import version
 from typing import Any
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.wording import option
 from centroidal.tables.workspace import blocks
 
 _TIMEOUT = 10  # seconds
@@ -21,14 +22,16 @@ def connected(address: str) -> Iterator[Any]:
         import dask.array  # noqa: F401
         from distributed import Client, KilledWorker
     except ImportError:
-        raise ValueError("--scheduler needs Dask: pip install 'centroidal[dask]'") from None
+        raise ValueError(
+            f"{option('scheduler')} needs Dask: pip install 'centroidal[dask]'"
+        ) from None
     try:
         client = Client(address, timeout=_TIMEOUT)
     except OSError:
         raise ConnectionError(f"no Dask scheduler answered at {address} in {_TIMEOUT} s") from None
     except (ValueError, KeyError, TypeError):
         raise ValueError(
-            f"--scheduler takes an address such as tcp://HOST:8786, not {address!r}"
+            f"{option('scheduler')} takes an address such as tcp://HOST:8786, not {address!r}"
         ) from None
     with client:
         _check_workers(client, address)

@@ -1,0 +1,116 @@
+"""Agglomerative clustering: the tree, cut into k clusters or at a height."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+from centroidal.runtime.wording import option
+from centroidal.workflows.method import Grouping, Illustration, MethodWithK, setting
+
+if TYPE_CHECKING:
+    from centroidal.runtime.arrays import Array
+    from centroidal.workflows.segmentation import Segmentation
+
+_WITHOUT_PAIRS = ("single", "ward", "centroid", "median")
+_MOST_LEAVES = 40
+
+
+@dataclass(frozen=True)
+class HierarchicalMethod(MethodWithK):
+    name, title = "hierarchical", "hierarchical clustering"
+    keeps_rows = True
+
+    linkage: str | None = setting(str.lower, "NAME", "default: ward, or average for other metrics")
+    threshold: float | None = setting(float, "D", "cut at this height, not at -k")
+
+    def __post_init__(self) -> None:
+        from centroidal.runtime.checks import check_tolerance
+
+        super().__post_init__()
+        check_tolerance(self.threshold or 0, option("threshold"))
+        if self.k is not None and self.threshold is not None:
+            raise ValueError(f"give {option('k')} or {option('threshold')}, not both")
+
+    @property
+    def _linkage(self) -> str:
+        return self.linkage or ("ward" if self.metric == "euclidean" else "average")
+
+    def bytes_needed(self, n_rows: int, n_features: int) -> tuple[int, int]:
+        return 64 * n_rows * n_features, 0 if self._linkage in _WITHOUT_PAIRS else 4 * n_rows**2
+
+    def on_globe(self, chord: Callable[[float], float]) -> Self:
+        is_distance = self._linkage != "ward"  # Ward's heights grow with the clusters' sizes.
+        return (
+            replace(self, threshold=chord(self.threshold))
+            if self.threshold and is_distance
+            else self
+        )
+
+    def takes(self, matrix: Array) -> Array | bool:
+        from centroidal.geometry.checking import check_metric
+
+        # A row of zeros has no direction.
+        return (
+            (matrix != 0).sum(axis=1) > 0
+            if check_metric(self.metric, self.p).by_direction
+            else True
+        )
+
+    def fit(self, matrix: Array) -> Grouping:
+        import numpy as np
+
+        from centroidal.hierarchy.cutting import cut
+        from centroidal.hierarchy.gaps import clusters_at_gap
+        from centroidal.hierarchy.linkage import linkage
+
+        tree, k, choice = linkage(matrix, self._linkage, **self.distance), None, None
+        if self._linkage == "single" and self.k is None and self.threshold is None:
+            k, is_clear = clusters_at_gap(tree, self.max_clusters)
+            found = "at the clearest gap between groups of rows"
+            if not is_clear:
+                found = "at its longest stem, as no clear gap separates the rows; "
+                found += f"try {option('linkage', 'ward')}"
+            warnings.warn(f"k={k} comes from cutting the tree {found}", UserWarning, stacklevel=2)
+        elif self.threshold is None:
+            k, choice = self.count_clusters(matrix)
+        return Grouping(
+            cut(tree, k, self.threshold),
+            anchor_rows=np.arange(len(matrix)),
+            choice=choice,
+            settings={"linkage": self._linkage},
+            linkage_matrix=tree,
+        )
+
+    def resampling(self, k: int) -> tuple[int, int]:
+        return 300 if self._linkage == "pairwise-median" else 1000, k
+
+    def refit(self, sample: Array, result: Segmentation, k: int, seed: int) -> Array:
+        return replace(self, k=k, threshold=None).fit(sample).labels
+
+    def illustrate(self, result: Segmentation) -> Illustration | None:
+        tree, (rows,), names = result.linkage_matrix, result.fitted.nonzero(), result.row_names
+        if tree is None or not len(tree):
+            return None
+        caption = (
+            "From the bottom up, the two most alike groups merge until one is left "
+            f"({self._linkage.capitalize()} linkage). A long stem is a group that stays apart, and "
+            "the colours are the segments'."
+        )
+        if len(tree) >= _MOST_LEAVES:
+            caption += " Only the last merges are drawn: "
+            caption += f"a number in brackets counts a leaf's {result.row_noun}s."
+        leaves = {
+            "row_names": rows + 1 if names is None else names[rows],
+            "max_leaves": _MOST_LEAVES,
+        }
+        return Illustration(
+            "dendrogram",
+            f"How the {result.row_noun}s merge",
+            caption,
+            lambda plot, ax: plot.dendrogram(tree, result.labels[rows], ax=ax, **leaves),
+            height=3.6,
+            leads=True,
+        )

@@ -1,0 +1,79 @@
+"""k-means, the default, and the one method that streams."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from centroidal.runtime.wording import option
+from centroidal.workflows.method import Grouping, Illustration, MethodWithK, setting
+
+if TYPE_CHECKING:
+    from centroidal.runtime.arrays import Array
+    from centroidal.workflows.segmentation import Segmentation
+
+
+@dataclass(frozen=True)
+class KMeansMethod(MethodWithK):
+    name, title = "kmeans", "k-means"
+
+    trim: float | None = setting(float, "SHARE", "leave out the farthest rows, such as 0.02")
+
+    def __post_init__(self) -> None:
+        from centroidal.runtime.checks import check_trim
+
+        super().__post_init__()
+        check_trim(self.trim or 0)
+
+    @property
+    def obstacle(self) -> str | None:
+        from centroidal.geometry.checking import check_metric
+        from centroidal.sources.placing import obstacle_to_blocks
+
+        name = obstacle_to_blocks(check_metric(self.metric, self.p), self.trim or 0)
+        return name and option(name, getattr(self, name))
+
+    @property
+    def handles_outliers(self) -> bool:
+        return bool(self.trim)
+
+    def bytes_needed(self, n_rows: int, n_features: int) -> tuple[int, int]:
+        return 12 * n_rows * n_features, 0
+
+    def fit(self, matrix: Array) -> Grouping:
+        return self.fit_in_blocks(matrix, None, None)
+
+    def fit_in_blocks(self, matrix: Array, memory_limit: int | None, remote: Any) -> Grouping:
+        from centroidal.geometry.checking import check_metric
+        from centroidal.partition.kmeans import kmeans
+
+        rows = matrix if remote is None else remote
+        options: dict[str, Any] = {"trim": self.trim or 0, "memory_limit": memory_limit}
+        k, choice = self.count_clusters(rows, **options)
+        fit = kmeans(rows, k, random_state=self.random_state, **self.distance, **options)
+        # One pass here costs less than fetching the labels, and gives the same.
+        labels = fit.labels if remote is None else fit.predict(matrix)
+        return Grouping(
+            labels,
+            fit.cluster_centers,
+            reach=fit.cutoff,
+            choice=choice,
+            centers_are_directions=check_metric(self.metric, self.p).by_direction,
+            inertia_history=fit.inertia_history,
+        )
+
+    def resampling(self, k: int) -> tuple[int, int]:
+        return min(max(30 * k, 2000), 4000), k
+
+    def illustrate(self, result: Segmentation) -> Illustration:
+        history, cost = result.inertia_history, result.cost_name
+        last_step = "Where a search then found better centres, its gain is the last step."
+        if history is not None and history[0] <= 1.0001 * history[-1]:
+            last_step = "Here they hardly moved after the first."
+        return Illustration(
+            "iterations",
+            f"{cost[0].upper()}{cost[1:]} by iteration",
+            f"Each iteration moves the centres to the middle of their rows. {last_step}",
+            lambda plot, ax: plot.inertia(history, ax=ax).set_ylabel(cost),
+            height=2.1,
+        )

@@ -1,0 +1,85 @@
+"""From what a method found to a model, and to a label for every row of the table."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from centroidal.runtime.arrays import Array
+from centroidal.tables.workspace import Workspace, blocks, total
+from centroidal.workflows.method import Grouping, Method
+from centroidal.workflows.model.model import Model, spans_to_label
+from centroidal.workflows.prepare.rows import PreparedRows, cluster_sizes
+
+
+def rows_to_fit(rows: PreparedRows, method: Method, space: Workspace) -> Array:
+    usable = space.map(lambda out, part: ~out & method.takes(part), rows.dropped, rows.matrix)
+    if method.handles_outliers:
+        return usable
+    fitted = space.map(lambda used, extreme: used & ~extreme, usable, rows.outliers)
+    # In a wide table of heavy tails most rows are extreme somewhere, and so none is an exception.
+    return fitted if fitted.sum() >= max(rows.outliers.sum(), method.fewest_rows) else usable
+
+
+def sums_by_cluster(labels: Array, values: Array, count: int) -> Array:
+    sums: Array = total(lambda own, part: np.bincount(own + 1, part, count + 1)[1:], labels, values)
+    return sums
+
+
+def _means(matrix: Array, labels: Array, count: int) -> Array:
+    def sums(own: Array, block: Array) -> Array:
+        return np.array([sums_by_cluster(own, column, count) for column in block.T]).T
+
+    means: Array = (
+        total(sums, labels, matrix) / np.maximum(cluster_sizes(labels, count), 1)[:, None]
+    )
+    return means
+
+
+def numbered_by_size(
+    rows: PreparedRows,
+    fitted: Array,
+    matrix: Array,
+    grouping: Grouping,
+    method: Method,
+    space: Workspace,
+) -> tuple[Array, Model]:
+    """Every row's label, and the model that gives those labels."""
+    centers = grouping.centers
+    if centers is None:
+        centers = _means(matrix, grouping.labels, int(grouping.labels.max()) + 1)
+    if grouping.anchor_rows is None:
+        anchors, anchor_labels = centers, np.arange(len(centers))
+    else:
+        anchors, anchor_labels = matrix[grouping.anchor_rows], grouping.labels[grouping.anchor_rows]
+    if grouping.centers_are_directions:
+        # A direction has no place in the table's units, so it gets the length of its rows' mean.
+        lengths = np.linalg.norm(_means(matrix, grouping.labels, len(centers)), axis=1)
+        centers = centers * np.where(lengths, lengths, 1)[:, None]
+    model = Model(
+        features=rows.features,
+        globes=rows.globes,
+        missing=rows.missing,
+        decimal=None,
+        method=method,
+        centers=centers,
+        anchors=anchors,
+        anchor_labels=anchor_labels,
+        reach=float(grouping.reach),
+        descriptions=(),
+    )
+    labels, n_taken = space.empty(fitted.shape, np.intp), 0
+    for block in spans_to_label(rows.matrix, space):
+        own, used = labels[block], fitted[block]
+        own[:], n_used = -1, np.count_nonzero(used)
+        own[used], n_taken = grouping.labels[n_taken : n_taken + n_used], n_taken + int(n_used)
+        if (aside := ~used & ~rows.dropped[block]).any():
+            own[aside] = model.assign(np.asarray(rows.matrix[block][aside]))
+    sizes = cluster_sizes(labels, len(centers))
+    # Equal sizes go by their centres, so the numbers do not depend on the order of discovery.
+    order = np.lexsort((*centers.T[::-1], -sizes))
+    number = np.append(np.argsort(order), -1)
+    for block in blocks(len(labels)):
+        labels[block] = number[labels[block]]
+    return labels, replace(
+        model, centers=np.ascontiguousarray(centers[order]), anchor_labels=number[anchor_labels]
+    )

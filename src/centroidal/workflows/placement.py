@@ -1,0 +1,74 @@
+"""Where the method runs: on rows in memory, on blocks of them, or on a Dask cluster."""
+
+import math
+import warnings
+from contextlib import nullcontext
+
+from centroidal.runtime.arrays import Array
+from centroidal.runtime.memory import available_memory
+from centroidal.runtime.wording import option
+from centroidal.sources.matrices import ROW_OVERHEAD, needs_summary
+from centroidal.tables.notes import Note
+from centroidal.tables.table import TableError
+from centroidal.tables.workspace import WORK_SHARE, Workspace
+from centroidal.workflows.method import Grouping, Method
+from centroidal.workflows.scheduler import connected, scattered
+
+
+def check_scheduler(method: Method, address: str) -> None:
+    if method.obstacle:
+        raise ValueError(
+            f"{method.obstacle} needs all rows in one place, so it cannot use {option('scheduler')}"
+        )
+    with connected(address):
+        pass  # A wrong address should not wait for a long read.
+
+
+def check_fits(method: Method, n_rows: int, n_features: int, space: Workspace) -> None:
+    """Refuse a method that cannot stream, if the limit is too low for its rows and their pairs."""
+    if not method.obstacle:
+        return
+    of_rows, of_pairs = method.bytes_needed(n_rows, n_features)
+    needed, need = of_rows + n_rows * ROW_OVERHEAD, None
+    if not space.is_limit_given:
+        # The default limit is a cautious share, and the methods check their own tables of pairs.
+        if needed > available_memory():
+            need = f"{needed / 1e9:,.1f} GB of free memory"
+    elif needed + of_pairs > space.work_bytes:
+        least = math.ceil((needed + of_pairs) / WORK_SHARE / 1e6) + 1
+        need = f"a {option('memory_limit')} of {least}MB or more"
+    if need:
+        raise TableError(
+            f"{method.obstacle} cannot work through a table in blocks, and these {n_rows:,} rows "
+            f"need {need}; use plain k-means, or cluster a sample and predict the rest"
+        )
+
+
+def fit_within(
+    matrix: Array, method: Method, space: Workspace, scheduler: str | None
+) -> tuple[Grouping, list[Note]]:
+    """The method's result, its warnings, and a note if some of it came from a sample."""
+    if (least := method.fewest_rows) > len(matrix):
+        raise TableError(
+            f"{least} clusters need at least {least} rows, and there are {len(matrix)}"
+        )
+    cluster = nullcontext() if scheduler is None else connected(scheduler)
+    with cluster as client, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        if method.obstacle:
+            grouping = method.fit(matrix)
+        else:
+            limit = space.work_bytes if space.is_limit_given else None
+            grouping = method.fit_in_blocks(matrix, limit, client and scattered(matrix, client))
+    notes = [Note(str(warning.message)) for warning in caught]
+    if method.obstacle or not (scheduler or needs_summary(matrix)):
+        return grouping, notes
+    where = "so large a table is clustered in blocks"
+    if scheduler:
+        where = f"the {method.title} ran on a Dask cluster"
+    sampled = f"{'the choice of k, its scores and ' * bool(grouping.choice)}the starting centres"
+    sampling = (
+        f"{where}: {sampled} come from a weighted sample; the final centres, the labels, the "
+        "counts and the profile use every row"
+    )
+    return grouping, [Note(sampling), *notes]
