@@ -26,6 +26,11 @@ PERSONAL = {
     "Region manager": ["Rose West", "Mark Long"],
     "联系人": ["欧阳明", "司马青"],
     "type": ["eve@example.org", "none of them"],
+    "Head of Department": ["Ivo Brandt", "Yara Nasser"],
+    "Agent (Region)": ["Tove", "Kwame"],
+    "负责人/部门": ["孙悦", "钱程"],
+    "Surname": ["Green", "Brown"],
+    "model": ["Zoe's phone", "Uma's phone"],
     "Mobile": ["13800138000", "13900139000"],
     "c10": ["13700137123", "13600136456"],
 }
@@ -95,8 +100,10 @@ ROWS = "".join(f"Someone Else{i},{20 * (i % 2) + i / 50},{i % 7}\n" for i in ran
         "who,a,b\n" + ROWS + "Total for Greta Holm,524.5,147\n",
         "who,a,b\n" + "x,1,Greta Holm\n" * 4 + ROWS,
         "Greta Holm,absent,sick\n" + ROWS,
+        "Greta van Holm,absent,sick\n" + ROWS,
+        "Prepared by,Greta Holm,sales\nwho,a,b\n" + ROWS,
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_only_the_terminal_quotes_a_single_line(run, text):
     printed, sent = run(text)

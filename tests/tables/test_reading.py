@@ -71,6 +71,8 @@ SAME_TABLE = {
     "accounting": 'name,x,y\nann, $1.50 ," $  1,200.25 "\nbob, $ (2.25), $  30.00 \ncy,$3,$4.50\n',
     "a unit in each cell": CLEAN.replace("1.5", "1.5 kg").replace("25,3", "25kg,3"),
     "marks of direction": CLEAN.replace("30", "\u200e30\u200b"),
+    "title as wide as the table": "Prepared by,Jo Lind,jo@example.org\n" + CLEAN,
+    "wide title with a year": "Sales,March,2024\n" + CLEAN,
     "numeric title": "40,2,\n" + CLEAN,
     "numbers above the names": "1,2,3\n" + CLEAN,
     "numbers below the names": CLEAN.replace("y\nann", "y\n1,2,3\nann"),
@@ -292,6 +294,11 @@ def test_a_fault_that_outruns_the_buffer_is_named(read, line, message):
         ("$.5", 0.5),
         ("1 234,50 kr", 1234.5),
         ("35岁", 35),
+        ("€ 45,-", 45),
+        ("CHF 1'045.–", 1045),
+        ("15.700,- €", 15700),
+        ("10万+", 100_000),
+        ("US $15,700.00", 15700),
         *[(cell, None) for cell in ("1.8m", "Shop 1", "SKU 12", "10–20", "(5", "--5", "3班", "4G")],
     ],
 )
@@ -299,6 +306,11 @@ def test_a_sample_and_the_whole_file_agree_on_what_is_a_number(read, cell, numbe
     table = read(f'a,b\n1,"{cell}"\n2,"{cell}"\n')
     np.testing.assert_array_equal(values(table)[1], [np.nan if number is None else number] * 2)
     assert is_number(cell) == (number is not None)
+
+
+def test_a_letter_after_whole_numbers_alone_is_a_label(read):
+    columns = values(read("class,flat,cap,n\n5B,12,5B,3M\n6B,12B,1.5B,900k\n"))
+    np.testing.assert_array_equal(columns, [[np.nan] * 2, [12, np.nan], [5e9, 1.5e9], [3e6, 9e5]])
 
 
 def test_a_column_has_one_unit(read):

@@ -32,6 +32,7 @@ def path(tmp_path):
         "count,4,4,4\nmean,52.15,17,3.8\n25%,11.9,2.75,2.98\nmax,95.4,33,5.2\n",
         "Total,208.6,68,15.2\nSource: the census,,,\n",
         "Rows,4,,\n",
+        "Total général,208.6,68,\n制表人：张三,,审核：李四,\nPage,1,,\n",
         "Итого,208.6,68,15.2\n",
         "GRAND TOTAL,208.6,68,\nAverage,52.15,17,3.8\n",
         "平均,52.2,17,3.8\n",
@@ -56,6 +57,9 @@ def test_a_file_with_totals_gives_the_result_of_one_without(path, last):
         HEAD + ROWS + ",208.6,68,15.2\n",
         HEAD + ROWS + "ALL,31.5,68,4.4\n",
         HEAD + ROWS + "Total Wine,31.5,68,4.4\n",
+        HEAD + ROWS + "AVG,77,17,2\n",
+        HEAD + ROWS + "The Lord of Rings,,,\n",
+        "who,a,b\nAnn,5,4\nBo,5,3\nEd,3,5\nCy,2,5\nMax,5,5\n",
         "grade,x\nPoor,1\nGood,3\nAverage,2\n",
         "grade,town,x,y\nPoor,Hull,1,10\nGood,York,3,30\nAverage,Bath,2,20\n",
         "who,a,b,c\nAnn,5,5,4\nBo,1,2,3\nCy,2,2,2\nMax,5,5,4\n",
@@ -95,6 +99,16 @@ def test_subtotals_need_no_grand_total(path):
 
 def test_a_row_named_like_a_statistic_stays_above_a_true_total(path):
     assert read_table(path(HEAD + ROWS + "Max,1.4,2,3\nTotal,210,70,3\n")).n_rows == 5
+
+
+def test_real_rows_below_a_total_stay(path):
+    table = read_table(path(HEAD + ROWS + "Total,208.6,68,\nMax,40,5,3.3\n甘肃,20,4,5\n"))
+    assert (table.n_rows, table.summary_rows) == (7, (4,))
+
+
+def test_joined_files_each_lose_their_total(path):
+    table = read_table(path(2 * (HEAD + ROWS + "Total,208.6,68,\n")))
+    assert (table.n_rows, table.summary_rows) == (9, (4,))
 
 
 def test_only_text_and_sheets_have_totals(path, tmp_path):

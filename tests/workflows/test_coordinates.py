@@ -15,7 +15,16 @@ DEGREES[:, 1] += np.repeat([0, 0.15, 0.6], [200, 70, 30])
 KM = 6371 * haversine_distances(np.radians(DEGREES))[np.triu_indices(300, 1)]
 
 
-@pytest.mark.parametrize("names", [["lat", "lng"], ["PickupLatitude", "PickupLongitude"], "纬经"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["lat", "lng"],
+        ["PickupLatitude", "PickupLongitude"],
+        ["gpslat", "gpslon"],
+        ["lat_deg", "long_deg"],
+        "纬经",
+    ],
+)
 def test_eps_on_a_map_is_in_kilometres(names):
     frame = pd.DataFrame(DEGREES, columns=[name + "度" * (len(name) == 1) for name in names])
     result = segment(frame, method="dbscan", eps=1.5)

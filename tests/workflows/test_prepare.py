@@ -60,6 +60,21 @@ def role(column):
         *[(name, MONTHS, "date") for name in ("Month", "order_month", "月份", "day of month")],
         *[(name, MONTHS, "used") for name in ("months", "visits per month", "days")],
         ("month", MEASURED, "used"),
+        *[(name, MONTHS, "date") for name in ("pickup_month", "Month (1-12)")],
+        *[
+            (name, [45300 + value for value in MEASURED], "used")
+            for name in ("Amount Due", "Close", "steps per day", "candidates", "sales to date")
+        ],
+        *[
+            (name, [3_100_000 + 9013 * value for value in MEASURED], "used")
+            for name in ("mobile revenue", "Votes No", "手机销量")
+        ],
+        *[
+            (name, [20_000 + 97 * value for value in MEASURED], "identifier")
+            for name in ("Account", "Loan No", "Customer #", "Kundennummer", "会员号")
+        ],
+        ("c8", [610_000_000 + 901_373 * value for value in MEASURED], "identifier"),
+        ("score", [f"{value:02}" for value in MEASURED], "used"),
     ],
 )
 def test_roles(prepared, name, cells, expected):
@@ -191,7 +206,10 @@ def test_a_named_text_column_is_one_hot_with_its_rare_values_pooled(prepared):
         ([*MEASURED, *[500] * 30], ()),
         ([199, 299, 399, *[999] * 30], ()),
         ([0, 1, 1, *[-1] * 30], ()),
-        ([0, 0, *[999] * 30], ()),
+        ([0, 0, *[999] * 30], (999,)),
+        ([19, 25, 700, *[999] * 30], (999,)),
+        ([10, 20, 30, 99] * 9, ()),
+        ([128, 268, 388, 999] * 9, ()),
     ],
 )
 def test_a_code_for_no_value_is_not_averaged(prepared, cells, codes):

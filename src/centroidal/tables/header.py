@@ -15,6 +15,9 @@ from centroidal.tables.table import Table, TableError
 _UNIT = re.compile(r"[(\[（].*[)\]）]|[kcm]?[gml]|:?[-=]{3,}:?")
 _COLUMN_NUMBER = re.compile(r"[(\[（]?([0-9]{1,3})[)\]）]?")
 _ADDRESS_OR_NUMBER = re.compile(r"\w@\w|[0-9](?:[ ()./-]{0,2}[0-9]){5}")
+_CAPTION = re.compile(
+    r"[:：@]|(?i:ed by|^author)$|制表|审核|填[报表]|编制|^(?:19|20)[0-9]{2}(?:$|[-/.年])"
+)
 _MOST_NUMBERED_TITLES = 3
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
 _WHOLE = re.compile(r"[0-9]{1,9}")
@@ -188,7 +191,7 @@ def _best_header(
     records: list[Record], numeric: list[int], body: list[Record], width: int, aligned: bool
 ) -> int | None:
     """The row with the most distinct names: titles, group names and units have fewer."""
-    best, most = None, 0
+    best, most, is_worded_best = None, 0, False
     for position, record in enumerate(records):
         cells = _pick(record, numeric)
         worded = sum(map(is_text, cells)) > sum(map(is_number, cells))
@@ -200,10 +203,16 @@ def _best_header(
             continue
         count = min(len(set(record.filled)), width)
         after_gap = position > 0 and record.start > records[position - 1].stop
-        after_prose = best is not None and records[best].is_prose and not record.is_prose
-        if count > most or (count == most and (after_gap or after_prose)):
-            best, most = position, count
+        # Years alone are names; beside words in the same columns they are a date.
+        after_caption = is_worded_best and _is_caption(records[best or 0]) > _is_caption(record)
+        if count > most or (count == most and (after_gap or after_caption)):
+            best, most, is_worded_best = position, count, any(map(is_text, cells))
     return best
+
+
+def _is_caption(record: Record) -> bool:
+    """A title may be as wide as the header, but has a sentence, a byline, an address or a date."""
+    return record.is_prose or any(_CAPTION.search(cell.strip()) for cell in record.cells)
 
 
 def _numbers_are_names(record: Record, numeric: list[int], body: list[Record]) -> bool:

@@ -14,6 +14,7 @@ from centroidal.tables import spelling
 from centroidal.tables.loading import sql_text
 from centroidal.tables.notes import Note, Quote
 from centroidal.tables.table import Table, TableError, builtin_errors
+from centroidal.tables.units import ALSO_LABELS, MAGNITUDES
 from centroidal.tables.workspace import blocks, first_rows, total
 
 _DIGITS = "[0-9](?:[0-9 ,.']*[0-9])?(?:[eE][+-]?[0-9]+)?"
@@ -58,6 +59,30 @@ class NumericColumn:
         return first_rows(lambda forms: forms == _Kind.TEXT, self.forms, min(most, self.n_text))
 
 
+class _Frames:
+    """Reads what stands around a column's digits, and records the units and magnitudes."""
+
+    def __init__(self, unit: str | None, labels: frozenset[str]) -> None:
+        self._unit, self._labels = unit, labels
+        self.units, self.magnitudes = Counter[str](), set[str]()
+
+    def read(self, table: Table) -> str:
+        """What the frames in `spelt` mean, as SQL values."""
+        query, rows = "SELECT frame, count(*) FROM spelt WHERE NOT is_missing GROUP BY frame", []
+        for frame, n_cells in table.database.execute(query).fetchall():
+            if not (number := spelling.as_quantity(frame)):
+                continue
+            digits, sign, magnitude, unit = number
+            if magnitude in self._labels or (self._unit and unit not in ("", self._unit)):
+                continue
+            self.units.update({unit: n_cells} if unit else {})
+            self.magnitudes.update(filter(None, [magnitude]))
+            # As an exponent it is exact: 1.57 * 10000 is not 15700.
+            exponent = f"e{MAGNITUDES[magnitude]}" if magnitude else ""
+            rows.append(f"({', '.join(map(sql_text, (frame, digits, sign, exponent)))})")
+        return ", ".join(rows)
+
+
 @builtin_errors()
 def read_numbers(
     table: Table, decimal: str | None = None, fitted: Mapping[int, Spelling] | None = None
@@ -71,12 +96,12 @@ def read_numbers(
     # One array for all columns: each mapped file would use up a file descriptor.
     shape = (len(table.header), table.n_rows)
     parsed = list(zip(table.space.empty(shape), table.space.empty(shape, np.uint8), strict=True))
-    before = [(fitted or {}).get(column, Spelling()) for column in range(len(parsed))]
-    read = [_read_column(table, c, *arrays, before[c].unit) for c, arrays in enumerate(parsed)]
+    before = [(fitted or {}).get(column) for column in range(len(parsed))]
+    read = [_read_column(table, c, *arrays, before[c]) for c, arrays in enumerate(parsed)]
     marks = [_mark_shown(n) if n[_Kind.WHOLE :].sum() > n[_Kind.TEXT] else None for n, _ in read]
     file_mark = shown.pop() if len(shown := set(marks) - {None}) == 1 else None
     is_respelt = any(
-        {old.decimal, new} == {".", ","} for old, new in zip(before, marks, strict=True)
+        {old and old.decimal, new} == {".", ","} for old, new in zip(before, marks, strict=True)
     )
 
     columns = []
@@ -84,9 +109,9 @@ def read_numbers(
         mark, ambiguity, assumption = marks[column], None, None
         if count[_Kind.AMBIGUOUS_POINT :].any():
             if not (mark := decimal or _mark_shown(count)):
-                earlier = None if is_respelt else before[column].decimal
+                earlier = None if is_respelt else (before[column] or Spelling()).decimal
                 mark, ambiguity, assumption = _guess_mark(
-                    table, column, forms, count, earlier or file_mark
+                    table, column, forms, count, unit, earlier or file_mark
                 )
             other = _Kind.AMBIGUOUS_COMMA if mark == "." else _Kind.AMBIGUOUS_POINT
             for rows in blocks(table.n_rows if count[other] else 0):
@@ -105,20 +130,29 @@ def _read_column(
     column: int,
     values: NDArray[np.float64],
     forms: NDArray[np.uint8],
-    unit: str | None,
+    fitted: Spelling | None,
 ) -> tuple[NDArray[np.intp], str | None]:
     """Fill `values` and `forms`. Give the count of each form, and the column's one unit.
 
-    Cells in another unit than `unit`, or else than the commonest, are text.
+    Cells in another unit than the `fitted` one, or else than the commonest, are text.
     """
-    all_plain, seen = True, Counter[str]()
-    for rows, cells in table.parts():
-        values[rows], forms[rows], plain = _parse(table, column, rows, cells, unit, seen)
-        all_plain &= plain
-    if len(seen) > 1:
-        return _read_column(table, column, values, forms, max(sorted(seen), key=seen.__getitem__))
-    if all_plain:
-        table.plain_columns.add(column)
+
+    def read(unit: str | None, labels: frozenset[str] = frozenset()) -> _Frames:
+        frames, all_plain = _Frames(unit, labels), True
+        for rows, cells in table.parts():
+            values[rows], forms[rows], plain = _parse(table, column, rows, cells, frames)
+            all_plain &= plain
+        if all_plain:
+            table.plain_columns.add(column)
+        return frames
+
+    seen = read(fitted.unit if fitted else None)
+    unit = max(sorted(seen.units), key=seen.units.__getitem__, default=None)
+    may_be_labels = len(seen.magnitudes) == 1 and seen.magnitudes <= ALSO_LABELS
+    if len(seen.units) > 1:
+        read(unit)
+    elif may_be_labels and not (unit or fitted or forms.max() > _Kind.WHOLE):
+        read(unit, ALSO_LABELS)
     values[list(table.summary_rows)], forms[list(table.summary_rows)] = np.nan, _Kind.MISSING
     count: NDArray[np.intp] = total(lambda part: np.bincount(part, minlength=len(_Kind)), forms)
     unnamed = table.source.has_header and not table.header[column].strip()
@@ -127,7 +161,7 @@ def _read_column(
         np.minimum(forms, np.uint8(_Kind.TEXT), out=forms)
         values[:] = np.nan
         count[_Kind.TEXT], count[_Kind.WHOLE :] = count[_Kind.TEXT :].sum(), 0
-    return count, next(iter(seen), None)
+    return count, unit
 
 
 def _mark_shown(count: NDArray[np.intp]) -> str | None:
@@ -137,21 +171,26 @@ def _mark_shown(count: NDArray[np.intp]) -> str | None:
 
 
 def _guess_mark(
-    table: Table, column: int, forms: NDArray[np.uint8], count: NDArray[np.intp], mark: str | None
+    table: Table,
+    column: int,
+    forms: NDArray[np.uint8],
+    count: NDArray[np.intp],
+    unit: str | None,
+    mark: str | None,
 ) -> tuple[str, str | None, Note | None]:
     """A decimal mark for a column that shows none, where the others, or a model, say `mark`.
 
     With it comes the reason to refuse the column, or else the assumption made, or neither.
     """
     has_commas = count[_Kind.AMBIGUOUS_COMMA] > 0
-    # Semicolons suggest a country of decimal commas; 950 beside 1,234 suggests thousands.
-    semicolons = table.source.separator == ";"
+    # Semicolons or euros suggest a country of decimal commas; 950 beside 1,234 suggests thousands.
+    is_european = table.source.separator == ";" or (unit == "€" and not has_commas)
     has_whole = count[_Kind.WHOLE] > 0
-    if not has_commas and (mark == "." or (mark is None and not semicolons)):
+    if not has_commas and (mark == "." or (mark is None and not is_european)):
         return ".", None, None
     (row,) = first_rows(lambda part: part >= _Kind.AMBIGUOUS_POINT, forms)
     cell = Note(Quote(table.cell(row, column)), f" in data row {row + 1}")
-    if mark is None and (has_commas != has_whole or (has_commas and semicolons)):
+    if mark is None and (has_commas != has_whole or (has_commas and is_european)):
         either = " or ".join(option("decimal", mark) for mark in ".,")
         return ".", f"{cell} may be a decimal or thousands; pass {either}", None
     mark, other = (",", ".") if mark == "," else (".", ",")
@@ -164,12 +203,9 @@ def _guess_mark(
 
 
 def _parse(
-    table: Table, column: int, rows: slice, cells: str, unit: str | None, seen: Counter[str]
+    table: Table, column: int, rows: slice, cells: str, frames: _Frames
 ) -> tuple[NDArray[np.float64], NDArray[np.uint8], bool]:
-    """Cast the plain cells, then try patterns, which cost far more, on the rest, if any.
-
-    The units of the cells that were read as numbers are added to `seen`.
-    """
+    """Cast the plain cells, then try patterns, which cost far more, on the rest, if any."""
     stored = table.stored_numbers[column][rows] if column in table.stored_numbers else None
     # Only a spreadsheet mixes numbers and text in one column.
     if stored is not None and table.source.format != "Excel":
@@ -182,8 +218,8 @@ def _parse(
     plain = bool(np.all(forms != _Kind.TEXT) and not np.isinf(values).any())
     if not plain:
         forms[table.fetch(_spelt_query(cell, cells))["rowid"] - rows.start] = _Kind.MISSING
-        if frames := _read_frames(table, unit, seen):
-            rest = table.fetch(_formatted_query(frames))
+        if meanings := frames.read(table):
+            rest = table.fetch(_formatted_query(meanings))
             values[rest["rowid"] - rows.start] = rest["value"]
             forms[rest["rowid"] - rows.start] = rest["form"]
     if stored is not None:
@@ -244,19 +280,6 @@ def _spelt_query(cell: str, cells: str) -> str:
             regexp_replace(cell, {sql_text(_DIGITS)}, '1') AS frame
         FROM judged WHERE is_missing IS NOT NULL;
         SELECT row AS rowid FROM spelt WHERE is_missing"""
-
-
-def _read_frames(table: Table, unit: str | None, seen: Counter[str]) -> str:
-    """What the frames in `spelt` mean, as SQL values. Their units are added to `seen`."""
-    query, rows = "SELECT frame, count(*) FROM spelt WHERE NOT is_missing GROUP BY frame", []
-    for frame, n_cells in table.database.execute(query).fetchall():
-        number = spelling.as_quantity(frame)
-        if number and (unit is None or number.unit in ("", unit)):
-            seen.update({number.unit: n_cells} if number.unit else {})
-            # As an exponent it is exact: 1.57 * 10000 is not 15700.
-            parts = frame, number.digits, number.sign, f"e{number.power}" if number.power else ""
-            rows.append(f"({', '.join(map(sql_text, parts))})")
-    return ", ".join(rows)
 
 
 def _formatted_query(frames: str) -> str:

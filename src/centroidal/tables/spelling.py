@@ -44,7 +44,8 @@ _CURRENCY = _one_of(CURRENCIES)
 QUANTITY = (
     f"'?(?:(?:{_CURRENCY}) *-|- *(?:{_CURRENCY})"
     f"|(?P<opening>[ (+-]*)(?P<currency>{_CURRENCY})?(?P<inner>[ (+-]*)"
-    f"(?P<digits>{POINT_NUMBER}|{COMMA_NUMBER}) *(?P<magnitude>{_one_of(MAGNITUDES)})??"
+    f"(?P<digits>{POINT_NUMBER}|{COMMA_NUMBER})(?P<dash>--?)?"
+    f" *(?:(?P<magnitude>{_one_of(MAGNITUDES)})[+]?)??"
     f"(?P<closing>[ )]*)(?P<unit>{_CURRENCY}|{_one_of(MEASURES)})?(?P<last>[ )-]*))"
 )
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}  # Accountants write -5 as (5) or 5-.
@@ -61,7 +62,7 @@ def is_missing(cell: str) -> bool:
 class Quantity(NamedTuple):
     digits: str
     sign: str = ""
-    power: int = 0  # of ten
+    magnitude: str = ""
     unit: str = ""
 
 
@@ -76,11 +77,13 @@ def as_quantity(cell: str) -> Quantity | None:
     if not match["digits"]:
         return Quantity("0")
     sign = "".join(match.group("opening", "inner", "closing", "last")).replace(" ", "")
+    if match["digits"][-1].isdigit():  # 45,- is a price with no cents.
+        sign += match["dash"] or ""
     word, magnitude = match["currency"] or match["unit"], match["magnitude"]
     if sign not in _SIGNS or (magnitude in ONLY_FOR_MONEY and word not in CURRENCIES):
         return None
     unit = CURRENCIES.get(word) or MEASURES.get(word, "")
-    return Quantity(match["digits"], _SIGNS[sign], MAGNITUDES.get(magnitude, 0), unit)
+    return Quantity(match["digits"], _SIGNS[sign], magnitude or "", unit)
 
 
 def is_number(cell: str) -> bool:

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +17,11 @@ from centroidal.tables.notes import Note, Quote
 from centroidal.tables.numbers import read_numbers
 from centroidal.tables.spelling import as_quantity, is_text
 from centroidal.tables.table import Table
+from centroidal.tables.units import MAGNITUDES
 from centroidal.tables.workspace import count, total
 
 # As Excel's Subtotal command and pivot tables write them.
 _SUBTOTAL = r"(?i)(?:\btotal|subtotal|[小合] *[计計]|[汇匯][总總])[ :：]*$"
-_CAPTION, _SENTENCE = re.compile(r"[:：]\s*$"), re.compile(r"[:：。]|(?:\S+\s+){3}")
 _MOST_FOOTER_ROWS, _MOST_SUBTOTALS = 12, 10_000
 _MOST = 0.6  # The rest of a row of sums or means may be ratios.
 _SLACK = 0.001  # relative, for summaries that were made before the cells were rounded
@@ -62,37 +63,46 @@ class _Statistic(NamedTuple):
     share: float = 1.0  # of its numbers that must agree, under an ordinary name
 
 
+_UNCHECKED = _Statistic(
+    "", "range|se|std error|standard error|cv|q1|q3|iqr|25|50|75|mode|极差|众数", lambda others: []
+)
 _STATISTICS = (
     _Statistic(
-        r"(?:grand|sub|overall)? ?totals?(?: general| geral)?|summe|gesamt\w*|totale|totaal"
-        r"|итого|всего|합계|.*(?:[小合总總共][计計]|[总總]和|[汇匯][总總]).*|全[国國省市]",
-        r".*\btotals?\b.*|sum|all|overall|全部",
+        r"(?:grand|sub|overall)? ?totals?(?: g[eé]n[eé]ral| geral)?|(?:ins)?gesamt\w*|totale"
+        r"|totaal|sum|summe|somme|suma|soma|итого|всего|합계|总分|全[国國省市]"
+        r"|.*(?:[小合总總共][计計]|[总總]和|[汇匯][总總]).*",
+        r".*\btotals?\b.*|all|overall|全部",
         _Others.sums,
         _MOST,
     ),
     _Statistic(
-        "avg|mittelwert|durchschnitt|moyenne|promedio|среднее|平均[值数數]|均值|全[国國省市]",
-        "mean|average|all|overall|平均|全部",
+        "mittelwert|durchschnitt|moyenne|promedio|среднее|平均[值数數分]|均值|全[国國省市]",
+        "mean|average|avg|all|overall|平均|全部",
         _Others.means,
         _MOST,
     ),
     _Statistic(
-        "std|st(?:an)?d(?:ard)? ?dev(?:iation)?(?: [ps])?|st ?dev(?: [ps])?|[标標][准準]偏?差",
-        "sd|s d",
+        "(?:st|std|standard) ?dev(?:iation)?(?: [ps])?|standardabweichung|[标標][准準]偏?差",
+        "sd|s d|std",
         lambda others: list(map(math.sqrt, others.variances())),
     ),
     _Statistic("variance|方差", "var", _Others.variances),
     _Statistic("中位[数數]|中值", "median", _Others.medians),
-    _Statistic("最[小低][值分]", "min|minimum|最[小低]", lambda o: [np.fmin.reduce(o.values)]),
-    _Statistic("最[大高][值分]", "max|maximum|最[大高]", lambda o: [np.fmax.reduce(o.values)]),
+    _Statistic(
+        "最[小低][值分]", "min|minimum|lowest|最[小低]", lambda o: [np.fmin.reduce(o.values)]
+    ),
+    _Statistic(
+        "最[大高][值分]", "max|maximum|highest|最[大高]", lambda o: [np.fmax.reduce(o.values)]
+    ),
     _Statistic(
         r"(?:(?:row|record|total|number of|no of) )?(?:count|rows|records|observations)"
         r"|sample size|[总總]?(?:[记記][录錄][数數]?|[行条條计計][数數]|[样樣]本[数數量])",
         "n",
         lambda others: [others.n(), others.n_rows],
     ),
-    _Statistic("", "range|se|q1|q3|iqr|25|50|75|mode|极差|众数", lambda others: []),
+    _UNCHECKED,
 )
+_MAY_NAME = re.compile(r"[^\W\d_]|^(?:25|50|75)%")
 
 
 class _Label(NamedTuple):
@@ -106,11 +116,13 @@ def without_totals(table: Table, keep_rows: bool) -> Table:
 
     The last ones leave the table, unless `keep_rows`. The others become its `summary_rows`.
     """
-    footer: dict[int, _Label] = {}
-    for row in range(table.n_rows - 1, max(table.n_rows - 1 - _MOST_FOOTER_ROWS, 1), -1):
-        if not (label := _remark(table, row) or _label(table, row)):
+    last = range(max(table.n_rows - _MOST_FOOTER_ROWS, 2), table.n_rows)
+    footer = {row: label for row in last if (label := _label(table, row))}
+    for row in reversed(last):
+        if not (label := _remark(table, row) or footer.get(row)):
             break
-        footer = {row: label, **footer}
+        footer[row] = label
+    footer = dict(sorted(footer.items()))
     first = {0: label} if table.n_rows > 2 and (label := _label(table, 0)) else {}
     if not (labels := first | footer):
         return table
@@ -118,15 +130,16 @@ def without_totals(table: Table, keep_rows: bool) -> Table:
     numbers = enumerate(read_numbers(table))
     columns = {c: column.values for c, column in numbers if column.n_numbers > column.n_text}
     sure = {row for row, label in labels.items() if not label.is_ordinary}
-    named = [row for row in _named_as_subtotals(table, columns) if row not in sure]
-    for subtotals in (named, []) if named else ([],):
-        rest = {row: label for row, label in footer.items() if row not in subtotals}
-        found = _summaries(table, columns, first, rest, subtotals)
-        if any(labels[row].statistics for row in found):
-            break
-    else:
-        if len(named) > 1 and _each_sums_its_group(table, columns, named):
-            subtotals = named
+    named = _named_as_subtotals(table, columns)
+    # The last row of sums is the grand total, if there is one.
+    inner = [row for row in named if row not in first and (row not in sure or row < named[-1])]
+    subtotals = inner
+    found = _summaries(table, columns, first, footer, inner)
+    if inner and not any(labels[row].statistics for row in found if row in labels):
+        subtotals = named if _each_sums_its_group(table, columns, named) else []
+        found = _summaries(table, columns, first, footer, subtotals)
+    labels = {row: label for row, label in labels.items() if row not in subtotals}
+    labels |= {row: _Label(table.row(row)[0], [], False) for row in found if row not in labels}
 
     notes = [
         Note(
@@ -150,30 +163,37 @@ def without_totals(table: Table, keep_rows: bool) -> Table:
 
 
 def _remark(table: Table, row: int) -> _Label | None:
-    """Such as "Rows:" and a number, or a lone sentence, unlike a name with no measurements."""
-    cells, usual = table.row(row), table.row(0)
-    text, *rest = [cell.strip() for cell in cells if cell.strip()] or [""]
-    if len(rest) > 1 or len(rest) + 1 >= sum(bool(cell.strip()) for cell in usual):
+    """Such as "Rows:" and a number, or a lone sentence, unlike any name in the rows above."""
+    cells = table.row(row)
+    (column, text), *rest = [(c, cell.strip()) for c, cell in enumerate(cells) if cell.strip()] or [
+        (0, "")
+    ]
+    if len(rest) > 1 or len(rest) + 1 >= sum(bool(cell.strip()) for cell in table.row(0)):
         return None
-    shape = _CAPTION if rest else _SENTENCE
-    is_remark = is_text(text) and shape.search(text) and not any(map(_CAPTION.search, usual))
-    return _Label(text, [], is_ordinary=False) if is_remark else None
+    names = table.first_cells(column, min(max(table.n_rows - _MOST_FOOTER_ROWS, 2), 100))
+    if rest:
+        is_remark = text.endswith((":", "："))
+    else:
+        most_words = max((len(name.split()) for name in names), default=1)
+        is_remark = bool(re.search("[:：。]", text)) or len(text.split()) > 2 * most_words + 2
+    is_unlike = is_text(text) and not re.search("[:：。]", "".join(names))
+    return _Label(text, [], is_ordinary=False) if is_remark and is_unlike else None
 
 
 def _label(table: Table, row: int) -> _Label | None:
-    """The name of a statistic in `row`, unless its column uses that as a category."""
+    """The name of a statistic in `row`, unless it is an ordinary value of its column."""
     cells = table.row(row)
     for column, cell in enumerate(cells):
-        if not is_text(cell) and not (column == 0 and cell.endswith("%")):
+        if not _MAY_NAME.search(cell.lower()) or (column > 0 and not is_text(cell)):
             continue
         words = " ".join(re.findall(r"[^\W_]+", re.sub(r"[(（].*[)）]", "", cell).lower()))
-        words = words if words.isascii() else words.replace(" ", "")
+        words = re.sub(r" (?=[\u4e00-\u9fff])", "", words)  # as in 合 计
         sure = [s for s in _STATISTICS if words and re.fullmatch(s.names, words)]
         ordinary = [s for s in _STATISTICS if re.fullmatch(s.ordinary_names, words)]
         if not sure and ordinary and {*filter(is_text, cells)} - {cell}:
             continue  # A summary has no company or town.
         query = f"SELECT count(*) FROM cells WHERE c{column} = ?"
-        if (sure or ordinary) and table.database.execute(query, [cell]).fetchall() == [(1,)]:
+        if sure or (ordinary and table.database.execute(query, [cell]).fetchall() == [(1,)]):
             return _Label(cell.strip(), sure or ordinary, not sure)
     return None
 
@@ -186,48 +206,65 @@ def _summaries(
     subtotals: list[int],
 ) -> list[int]:
     """The footer begins at the first of its rows that is borne out."""
-    labels, rows = first | footer, list(footer)
-    n_remarks = sum(not label.statistics for label in footer.values())
+    footer = {row: label for row, label in footer.items() if row not in subtotals}
+    labels = first | footer
+    alone = sum(bool(label.statistics) for label in labels.values()) < 2
     for top in ([0], []) if first else ([],):
-        for start in range(len(rows) + 1):
-            claimed = [*top, *rows[start:]]
-            apart, alone = [*claimed, *subtotals], len(claimed) - n_remarks < 2
-            if claimed and all(
-                _is_borne_out(table, row, labels[row], columns, apart, alone)
-                for row in (*top, *rows[start : start + 1])
-            ):
-                return claimed
+        for start in (*footer, table.n_rows):
+            below = range(start, table.n_rows)
+            apart = [*top, *subtotals, *below]
+            is_borne_out = partial(_is_borne_out, table, columns, apart)
+            heads = [*top, *below[:1]]
+            if not heads or not all(is_borne_out(row, labels[row], alone) for row in heads):
+                continue
+            for row in below[1:]:
+                if (label := labels.get(row)) is None:
+                    heads += [row] * _is_mostly_blank(columns, row)
+                elif _UNCHECKED in label.statistics or not label.is_ordinary:
+                    heads.append(row)
+                else:
+                    heads += [row] * is_borne_out(row, label, False)
+            return heads
     return []
 
 
+def _is_mostly_blank(columns: dict[int, Array], row: int) -> bool:
+    return 2 * sum(math.isnan(values[row]) for values in columns.values()) > len(columns)
+
+
 def _is_borne_out(
-    table: Table, row: int, label: _Label, columns: dict[int, Array], apart: list[int], alone: bool
+    table: Table, columns: dict[int, Array], apart: list[int], row: int, label: _Label, alone: bool
 ) -> bool:
-    """One number is proof, since a total row may hold ratios too. An ordinary value needs more."""
+    """A total row may hold ratios too, so one number will do. An ordinary value needs more."""
     if not label.statistics:
         return True
-    cells, agreeing = table.row(row), []
     present = {c: values for c, values in columns.items() if not np.isnan(values[row])}
-    scratch = table.space.empty((table.n_rows,))
+    cells, scratch = table.row(row), table.space.empty((table.n_rows,))
+    agreeing, is_telling = [], False
     for column, values in present.items():
         scratch[:], value = values, float(values[row])
         scratch[[*apart, *table.merged_copies.get(column, ())]] = np.nan
-        others = _Others(scratch, table.n_rows - len(apart))
+        others, slack = (
+            _Others(scratch, table.n_rows - len(set(apart))),
+            _slack(cells[column], value),
+        )
         with np.errstate(over="ignore", invalid="ignore"):
             expected = [x for statistic in label.statistics for x in statistic.values(others)]
-        if any(abs(value - x) <= _slack(cells[column], value) for x in expected):
+        if any(abs(value - x) <= slack for x in expected):
             agreeing.append(values)
+            # On a scale of 1 to 5, many a row has the mean or the maximum.
+            is_telling |= value != 0 and others.n(partial(np.equal, value)) <= 1
+    is_most = len(agreeing) >= max(label.statistics[0].share * len(present), 1)
     if not label.is_ordinary:
-        return any(values[row] for values in agreeing)
-    if len(agreeing) < max(label.statistics[0].share * len(present), 1 + alone):
-        return False
-    if not alone:
-        return True
+        return is_telling or is_most
+    if not (is_most and alone):
+        return is_most
 
     def is_alike(*parts: Array) -> Array:
         return np.asarray((np.column_stack(parts) == [v[row] for v in agreeing]).all(axis=1))
 
-    return count(is_alike, *agreeing) == 1  # Else an ordinary row would pass too.
+    # Where an ordinary row has the same numbers, they prove nothing.
+    return is_telling and len(agreeing) > 1 and count(is_alike, *agreeing) == 1
 
 
 def _named_as_subtotals(table: Table, numeric: dict[int, Array]) -> list[int]:
@@ -255,5 +292,7 @@ def _slack(cell: str, value: float) -> float:
     """How far off a summary may be, at the digits that it shows."""
     number = as_quantity(cell)
     decimals = re.search(r"[.,]([0-9]+)$", number.digits) if number else None
-    power = (number.power if number else 0) - len(decimals[1] if decimals else "")
+    power = MAGNITUDES.get(number.magnitude if number else "", 0) - len(
+        decimals[1] if decimals else ""
+    )
     return max(0.5 * 10.0**power, _SLACK * abs(value))

@@ -7,12 +7,14 @@ def _by_first(groups: str) -> dict[str, str]:
 
 
 CURRENCIES = _by_first(
-    """$ US$ USD usd 美元 美金, ¥ CN¥ CNY RMB rmb 元 圆 圓 块 人民币 JP¥ JPY 円 日元,
-    € EUR eur Euro euro 欧元, £ GBP gbp 英镑, ₹ INR Rs Rs., ₩ KRW 원, ₽ RUB руб руб.,
+    """$ US$ USD usd dollar dollars 美元 美金,
+    ¥ CN¥ RMB¥ CNY RMB rmb 元 圆 圓 块 人民币 JP¥ JPY 円 日元,
+    € EUR eur Euro euro euros 欧元, £ GBP gbp 英镑, ₹ INR Rs Rs., ₩ KRW 원, ₽ RUB руб руб.,
     HK$ HKD 港元 港币, NT$ TWD, S$ SGD, A$ AU$ AUD, C$ CA$ CAD, NZ$ NZD, R$ BRL, MX$ MXN,
-    kr kr. SEK NOK DKK, CHF, zł PLN, Kč CZK, HUF, RON, ₺ TRY TL, ₴ UAH, ₪ ILS, ₫ VND, ฿ THB,
-    ₱ PHP, ₦ NGN, Rp IDR, MYR, ZAR, AED, SAR, EGP, KES, PKR, BDT, ARS, CLP, COP, ¢"""
-)
+    kr kr. SEK NOK DKK, CHF, zł PLN, Kč CZK, HUF Ft, RON, ₺ TRY TL, ₴ UAH, ₪ ILS, ₫ VND, ฿ THB,
+    ₱ PHP, ₦ NGN, Rp IDR, RM MYR,
+    ZAR, AED, SAR, EGP, KES, PKR, BDT, ARS, CLP, COP, ¢"""
+) | {"US $": "$"}
 MEASURES = _by_first(
     """%, ‰, °, °C ℃, °F, kg Kg KG 公斤 千克, g 克, mg, t 吨, lb lbs, oz, 斤, km KM 公里 千米, 米,
     cm CM 厘米, mm 毫米, m² m2 ㎡ sqm 平米 平方米, L 升, ml mL 毫升, kWh, ms, sec 秒,
@@ -34,3 +36,5 @@ MAGNITUDES = {
     for word in words.split()
 }
 ONLY_FOR_MONEY = ("m", "b", "MM")
+# After whole numbers alone, these are a class, a size or a power: 5B, 6M, 60w.
+ALSO_LABELS = frozenset({"B", "M", "w"})

@@ -20,7 +20,12 @@ from centroidal.workflows.prepare.categories import (
     level_features,
     read_levels,
 )
-from centroidal.workflows.prepare.coordinates import find_places, in_degrees_only, on_one_scale
+from centroidal.workflows.prepare.coordinates import (
+    find_places,
+    in_degrees_only,
+    is_named_as_degrees,
+    on_one_scale,
+)
 from centroidal.workflows.prepare.features import (
     MISSING,
     SCALES,
@@ -129,7 +134,8 @@ def prepare(table: Table, how: Preparation) -> Prepared:
         else:
             skip = reason_to_skip(table, index, numbers, requested=index in requested)
         if skip is None:
-            codes = () if how.keep_outliers else find_codes(numbers.values, table.space)
+            has_none = how.keep_outliers or is_named_as_degrees(name)
+            codes = () if has_none else find_codes(numbers.values, table.space)
             notes += doubts_about(table, index, numbers) + _blank_codes(name, numbers, codes)
             column = Column(name, index + 1, "feature", "numeric")
             candidates.append(_Candidate(column, [numbers.values], (), codes, numbers.spelling))

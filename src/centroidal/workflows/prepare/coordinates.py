@@ -13,9 +13,8 @@ from centroidal.tables.spelling import name_words
 from centroidal.tables.workspace import count
 from centroidal.workflows.prepare.features import Feature
 
-_SUFFIX = r"(?: ?\d)?(?: deg| degrees| dd| wgs ?84| [ne])?"
-_LATITUDE = re.compile(rf"(?:.* )?(?:lat|latitude?){_SUFFIX}|.*[纬緯]度")
-_LONGITUDE = re.compile(rf"(?:.* )?(?:lon|lng|long|longitude?){_SUFFIX}|.*[经經]度")
+_LATITUDE = re.compile(r".*(?:\b(?:gps|geo)?lat\d?\b|latitud|breitengrad|[纬緯]度).*")
+_LONGITUDE = re.compile(r".*(?:\b(?:gps|geo)?(?:lon|lng|long)\d?\b|longitud|längengrad|[经經]度).*")
 _NORTHING, _EASTING = (
     re.compile(rf"(?:.* )?(?:{word}|{axis} ?coord(?:inate)?|(?:coord|utm) {axis})|{axis} ?坐标")
     for word, axis in (("northing", "y"), ("easting", "x"))
@@ -30,11 +29,20 @@ class CoordinatePair(NamedTuple):
     in_degrees: bool
 
 
+def is_named_as_degrees(name: str) -> bool:
+    return any(axis.fullmatch(name_words(name)) for axis in (_LATITUDE, _LONGITUDE))
+
+
 def find_places(names: Sequence[str], columns: Sequence[Array]) -> list[CoordinatePair]:
     words = [name_words(name) for name in names]
 
     def pairs(north: re.Pattern[str], east: re.Pattern[str]) -> list[tuple[int, int]]:
         found = [[i for i, w in enumerate(words) if axis.fullmatch(w)] for axis in (north, east)]
+        # "long calls" is no longitude: a pair's headings have as many words.
+        found = [
+            [i for i in own if any(len(words[i].split()) == len(words[j].split()) for j in other)]
+            for own, other in (found, found[::-1])
+        ]
         return list(zip(*found, strict=True)) if len(found[0]) == len(found[1]) else []
 
     def is_within(column: int, bound: float) -> bool:

@@ -8,45 +8,42 @@ from centroidal.runtime.arrays import Array
 from centroidal.tables.workspace import Workspace, blocks
 from centroidal.workflows.prepare.features import in_order
 
-# 99, 999, 9999.9, -999 and their neighbours 998, 997 and 888, as surveys use them.
-_CODE = re.compile(r"-?(?:9+[789](?:\.9+)?|88+)|-[19]")
-_FEWEST_CELLS = 5
+# 99, 999, 9999.9 and their neighbours 998 and 997, as surveys use them; also -1, -9 and -999.
+_CODE = re.compile(r"-?9+[789](?:\.9+)?|-[19]")
+_FEWEST_CELLS, _FAR = 5, 5
 
 
 def find_codes(values: Array, space: Workspace) -> tuple[float, ...]:
-    """Repeated runs of nines that are twice any other value, or the only negative ones.
-
-    -1 and -9 are ordinary enough to count only where they fill most of the column.
-    """
+    """Runs of nines at an end of the column that fill most of it, or lie far from the rest."""
     if not any(_looks_like_code(end.reduce(values)) for end in (np.fmin, np.fmax)):
         return ()
     ordered = in_order(values, space)
     start, stop = 0, len(ordered)
-    lows: list[float] = []
-    highs: list[float] = []
-    while start < stop and _looks_like_code(value := float(ordered[stop - 1])) and value > 0:
-        if highs and value < highs[0] / 2:
-            break
-        highs.append(value)
-        stop = int(np.searchsorted(ordered, value))
-    while start < stop and _looks_like_code(value := float(ordered[start])) and value < 0:
-        lows.append(value)
-        start = int(np.searchsorted(ordered, value, "right"))
-    if start == stop or ordered[start] == ordered[stop - 1]:
-        return ()
-    least, most = float(ordered[start]), float(ordered[stop - 1])
-    largest, majority = max(-least, most), len(ordered) // 2 + 1
-    enough = min(_FEWEST_CELLS, majority)
-    # 999 beside 199 and 399 is a price.
-    are_prices = all(f"{end:g}".endswith("9") for end in (least, most)) and least > 9
-    if highs and (highs[-1] < 2 * largest or len(ordered) - stop < enough or are_prices):
-        highs = []
-    if lows and not (
-        start >= (enough if lows[-1] < -9 else majority)
-        and (-lows[-1] > 2 * largest or (least >= 0 and most > 2))
+    while start < stop and ordered[start] < 0 and _looks_like_code(ordered[start]):
+        start = int(np.searchsorted(ordered, ordered[start], "right"))
+    while (
+        start < stop and ordered[stop - 1] > ordered[-1] / 2 and _looks_like_code(ordered[stop - 1])
     ):
-        lows = []
-    return (*lows, *highs[::-1])
+        stop = int(np.searchsorted(ordered, ordered[stop - 1]))
+    if start == stop:
+        return ()
+    rest, codes = ordered[start:stop], []
+    largest = max(-rest[0], rest[-1])
+    sample = rest[:: len(rest) // 1000 + 1]
+    are_prices = rest[0] < rest[-1] and bool(np.all(sample[sample > 0] % 10 == 9))  # 199, 399, 999
+    for cells in (ordered[:start], ordered[stop:] if not are_prices else rest[:0]):
+        if not len(cells):
+            continue
+        size = np.abs(cells[[0, -1]]).min()
+        # 99 may be a score, and -1 a step of a scale, unless the other values are far from it.
+        stands_out = size > 100 or size > 2 * largest or (cells[0] < 0 <= rest[0] and largest > 2)
+        is_most = 2 * len(cells) > len(ordered) and stands_out
+        is_far = size > _FAR * largest or (cells[-1] < -9 and rest[0] >= 0)
+        if is_most or (len(cells) >= _FEWEST_CELLS and size > 9 and is_far):
+            codes += sorted(
+                {x for rows in blocks(len(cells)) for x in np.unique(cells[rows]).tolist()}
+            )
+    return tuple(codes)
 
 
 def _looks_like_code(value: float) -> bool:

@@ -17,7 +17,7 @@ from centroidal.workflows.prepare.features import in_order
 
 # In fewer rows, 1, 2, 3 may well be measurements.
 _SHORTEST_RUNNING_NUMBER = 10
-_CODE_DIGITS, _LONG_DIGITS = 6, 10
+_PHONE_DIGITS, _LONG_DIGITS = 7, 10
 _NEARLY_ALL = 0.9
 
 _OWNER = (
@@ -29,34 +29,52 @@ _IDENTIFIER = re.compile(
     rf"(?:.* )?(?:id|uid|uuid|sku)|(?:{_OWNER}) ?(?:id|no|nr|num|number|code|key)|unnamed \d+"
     r"|.*(?:[编序学工账帐卡单证]号|[代编号]码|[編學帳]號|序號|[代編號]碼)"
 )
-# These are also nitric oxide, oxygen demand, a vote, a fish, a price index or a musical key.
-_PERHAPS_IDENTIFIER = re.compile(
-    r"(?:.* )?(?:key|code|cod|codigo|código|no|nr|number|ref|account|acct|card)|.*(?:nummer|号)"
-    r"|(?:id|cod|codigo|código) .*|index|idx|row|konto|[账帐]户"
-)
+# Headings that have other meanings too, each with the digits that make its numbers codes.
+_PERHAPS_IDENTIFIER = {
+    re.compile(r".+ (?:no|nr|num|number|code|key|ref)|.+(?:nummer|号)|ssn"): 4,
+    re.compile(r"(?:bank )?(?:account|acct|konto|ref)|[账帐]户"): 5,
+    # Nitric oxide, oxygen demand, a fish, a price index, a musical key.
+    re.compile(r"no|nr|number|key|code|card|index|idx|row|(?:id|cod|c[oó]digo)(?: .*)?"): 6,
+}
 _POSTAL = re.compile(
-    r"(?:.* )?(?:zip ?5?|postal|(?:zip|post|postal|pin) ?code|plz|cep|code postal)|.*[邮郵][编編]"
+    r"(?:.* )?(?:zip ?5?|postal|(?:zip|post|postal|pin) ?code|plz|postleitzahl|cep|code postal)"
+    r"|.*[邮郵][编編]"
 )
 _TELEPHONE = re.compile(
-    r"(?:.* )?(?:\w*phone|tel|tel[eé]f\w+|mobile?|cell|celular|handy|fax|contact|whatsapp|qq"
-    r"|телефон)(?: .*|\d)?|.*(?:电话|電話|手[机機]|联系|身份证|전화).*"
+    r"(?:.* )?(?:\w*phone|t[eé]l|t[eé]l[eé]f\w+|m[oó]vil|mobile?|cell|celular|handy|fax|contact"
+    r"|whatsapp|qq|телефон)(?: .*|\d)?|.*(?:电话|電話|手[机機]|联系|身份证|전화).*"
 )
+# A heading with one of these is believed, whatever the numbers look like.
 _AMOUNT = re.compile(
     r"amount|revenue|sales|price|cost|value|total|income|salary|spend|budget|balance|profit|asset"
-    r"|debt|\bcap\b|gdp|population|volume|bytes|size|count|views|usd|eur|[额額价價值量数數入元产產]"
+    r"|debt|gdp|pib|population|volume|bytes|size|views|usd|turnover|umsatz|ebit|deposit|export"
+    r"|import|equity|capital|shares|votes|units|earned|owed|billed|charged|invoiced|raised|saved"
+    r"|\b(?:count|cap|eur|per)\b|[额額价價值量数數入元产產润款]"
 )
+_ENDS_OTHERWISE = re.compile(r"(?:\b(?:id|code|number|phone|year|(?<!to )date)|[号码期])$")
 
-_DATE = re.compile(r"(?:.* )?(?:\w*date|\w*datum|fecha|dob|birthday)(?: .*)?|.*(?:日期|生日).*")
-_EVENT = r"\w{3,}ed|order|purchase|sale|sign ?up|join|start|end|open|close|birth|born|arrival|due"
+_EVENT = (
+    r"\w{3,}ed|order|purchase|sale|sign ?up|join|start|end|birth|born|arrival|due|deadline|expiry"
+    r"|renewal|visit|seen|login|invoice|transaction|ship|hire"
+)
+_DATE = re.compile(
+    rf"(?:.* )?(?:(?:{_EVENT})?date|\w*datum|fecha|dt|dob|birthday)(?: .*)?|.*(?:日期|生日).*"
+)
 _PERHAPS_DATE = re.compile(
-    rf"(?:.* )?(?:{_EVENT}|day|time|timestamp|since|at|on|expiry|seen|login)"
-    r"|(?:first|last) \w+|.*(?:时间|時間|日)"
+    rf"(?:(?:first|last) )?(?:{_EVENT})|(?:.+ )?(?:at|on|since|timestamp)"
+    rf"|(?:(?:{_EVENT}) )?(?:day|time)|data|.*(?:时间|時間|日)"
 )
 # As Excel counts days: 1930 to 2060, and 1995 to 2035.
 _ANY_DAY, _RECENT_DAY = (10_959, 58_806), (34_700, 49_674)
-_OF_EVENT = rf"(?:(?:{_EVENT}|date|invoice|transaction) )*"
+# "Order month" is a part of a date, and "visits month" a rate.
+_OF_EVENT = r"(?:(?!last |this |next )\w*[^s\W] (?:date )?)?"
 _DATE_PARTS = [
-    (re.compile(rf"{_OF_EVENT}(?:{names})(?: of \w+| num| number| no)?|{chinese}"), sign, low, high)
+    (
+        re.compile(rf"{_OF_EVENT}(?:{names})(?: of \w+| num| number| no|[ \d]+)?|{chinese}"),
+        sign,
+        low,
+        high,
+    )
     for names, chinese, sign, low, high in (
         ("month|mnth|monat|mes|mois", r"\w*月份|月", "a month", 1, 12),
         ("day|tag|día|dia|jour", "日|日期", "a day", 1, 31),
@@ -66,11 +84,13 @@ _DATE_PARTS = [
         ("month|year ?month|period", r"\w*月份|年月", "written as YYYYMM", 1900_01, 2100_12),
     )
 ]
-_YEAR = re.compile(rf"(?!birth|born){_OF_EVENT}(?:year|yr|jahr|ano|año|année)|年|年份|年度")
+_YEAR = re.compile(
+    rf"(?!birth|born)(?:(?:{_EVENT}|fiscal) )?(?:year|yr|jahr|ano|año|année)|年|年份|年度"
+)
 
 
 def is_named_as_identifier(words: str) -> bool:
-    return any(p.fullmatch(words) for p in (_IDENTIFIER, _PERHAPS_IDENTIFIER, _POSTAL))
+    return any(p.fullmatch(words) for p in (_IDENTIFIER, _POSTAL, *_PERHAPS_IDENTIFIER))
 
 
 @dataclass(frozen=True)
@@ -88,6 +108,8 @@ class Evidence:
         """The column's role, "date" or "identifier", and what shows it."""
         if self.numbers.spelling.unit or self.least < 0:
             return None
+        if _AMOUNT.search(self.words) and not _ENDS_OTHERWISE.search(self.words):
+            return None
         if self._is_day_number():
             return "date", "Excel's day numbers"
         if self._any(lambda part: part > np.floor(part)):
@@ -99,7 +121,7 @@ class Evidence:
         return None
 
     def _is_day_number(self) -> bool:
-        if _DATE.fullmatch(self.words) and not self.words.endswith(("to date", "update")):
+        if _DATE.fullmatch(self.words):
             return self._is_within(*_ANY_DAY)
         return bool(_PERHAPS_DATE.fullmatch(self.words)) and self._is_within(*_RECENT_DAY)
 
@@ -122,20 +144,23 @@ class Evidence:
             return "by its name and its values"
         if _POSTAL.fullmatch(words) and self.most >= 100:
             return "a postal code"
-        if _TELEPHONE.fullmatch(words) and self._have_digits(_CODE_DIGITS + 1, 20):
+        if _TELEPHONE.fullmatch(words) and self._have_digits(_PHONE_DIGITS, 20):
             return "a telephone number"
+        fewest = next((n for p, n in _PERHAPS_IDENTIFIER.items() if p.fullmatch(words)), 0)
         # A data frame's index has no name, and has gaps once rows were filtered out.
-        may_be = _PERHAPS_IDENTIFIER.fullmatch(words) or (
-            self.table.source.has_header and not words
-        )
-        if (may_be and _rises(self.numbers.values)) or self._is_running_number():
+        may_be_index = fewest or (self.table.source.has_header and not words)
+        if (may_be_index and _rises(self.numbers.values)) or self._is_running_number():
             return "a running number"
         if self._has_leading_zeros():
             return "written with leading zeros"
         digits = self._usual_digits()
-        if digits >= _CODE_DIGITS and may_be and words:
+        if 0 < fewest <= digits:
             return "by its name and its values"
-        if digits >= _LONG_DIGITS and not _AMOUNT.search(words) and self._any(_is_not_round):
+        # Shorter telephone numbers give themselves away by their first digit.
+        is_long = digits >= _LONG_DIGITS or (
+            digits > _PHONE_DIGITS and self.most < 1.35 * self.least
+        )
+        if is_long and self._any(_is_not_round):
             return "long numbers of one length, as for accounts or telephones"
         return None
 
@@ -153,21 +178,24 @@ class Evidence:
         return fitting >= _NEARLY_ALL * count(lambda part: part > 0, values)
 
     def _usual_digits(self) -> int:
-        """The length that nearly all have, if it is a code's. Otherwise 0."""
+        """The length that nearly all have, if it is four digits or more. Otherwise 0."""
         longest = min(len(str(int(self.most))), 30)
-        lengths = range(longest, max(_CODE_DIGITS, longest - 3) - 1, -1)
+        lengths = range(longest, max(longest - 4, 3), -1)
         return next((digits for digits in lengths if self._have_digits(digits, digits)), 0)
 
     def _has_leading_zeros(self) -> bool:
-        """As padding to one length, or in most cells. One stray "05" is a slip."""
+        """As padding to one length, or in most cells. "05" may be a score, or a slip."""
         if self.column in self.table.stored_numbers and self.table.source.format != "Excel":
             return False
         cell = f"c{self.column}"
         padded = f"({cell} >= '00' AND {cell} < '0:')"
         if not self.table.database.execute(f"FROM cells WHERE {padded} LIMIT 1").fetchall():
             return False
-        query = f"""SELECT avg({padded}::INT) > 0.5 OR min(strlen({cell})) = max(strlen({cell}))
-            FROM cells WHERE regexp_full_match({cell}, '[0-9]+')"""
+        if self.table.source.format == "Excel":  # Only text can have them there.
+            return True
+        query = f"""SELECT min(n) > 2 AND (avg({padded}::INT) > 0.5 OR min(n) = max(n))
+            FROM (SELECT {cell}, strlen({cell}) AS n FROM cells)
+            WHERE regexp_full_match({cell}, '[0-9]+')"""
         return bool(self.table.database.execute(query).fetchall()[0][0])
 
     def _is_running_number(self) -> bool:

@@ -13,19 +13,24 @@ from centroidal.workflows.prepare import vocabulary
 
 FEWEST_SHARING = 5  # rows, for a value to appear
 
-_DATE_OR_RANGE = re.compile(r"\d{4}-\d\d-\d\d|(?:19|20)\d\d-20\d\d|\d*0[01] ?- ?\d*(?:00|99)")
+_DATE_OR_RANGE = re.compile(r"\d{4}-\d\d-\d\d|(?:19|20)\d\d-20\d\d|\d*0[01] ?[-~] ?\d*(?:00|99)")
 _CONTACT = re.compile(
-    r"\w@\w|://|www\.|\d(?:[ ()-]{0,2}\d){6}|\d{3}\.\d{3}\.\d{4}|(?:\d{1,3}\.){3}\d"
-    r"|(?:\d\d\.){4}\d|\d\*{3,}\d"
-    r"|(?i:\d .*\b(?:street|st|road|rd|avenue|ave|lane|drive)\b)|[路街巷]\d+[号號]"
+    r"\w@\w|://|www\.|\d(?:[ ()/-]{0,2}\d){6}|\d{3}\.\d{3}\.\d{4}|(?:\d{1,3}\.){3}\d"
+    r"|(?:\d\d\.){4}\d|\d\*{3,}\d|\w['’]s\b(?! (?i:degree|wear))"
+    r"|(?i:\d .*\b(?:street|st|road|rd|avenue|ave|lane|rue|calle)\b)|[路街巷]\d+[号號]"
 )
 _CHINESE_WORDS = re.compile("|".join(sorted(vocabulary.CHINESE_VALUES, key=lambda w: (-len(w), w))))
 _LOGIN = re.compile(r"[^\W\d][_.-]?\d{3}|^\d{5,}$")  # u1234
+_NAMES = re.compile(r"(?:first|last|full|given|family|sur|nick|user|[fl]) ?names?$|姓名|名字|昵称")
 
 
 def may_name_people(heading: str, texts: Sequence[str]) -> bool:
     """Unless the heading names a kind of category, or all `texts` are everyday words."""
-    if any(_CONTACT.search(text) and not _DATE_OR_RANGE.fullmatch(text) for text in texts):
+    if any(
+        _CONTACT.search(text) and not _DATE_OR_RANGE.fullmatch(text.rstrip("元")) for text in texts
+    ):
+        return True
+    if _NAMES.search(name_words(heading)):
         return True
     return not _is_category(heading) and not all(map(_is_everyday, texts))
 
@@ -40,16 +45,22 @@ def may_be_a_name(heading: str, cells: Sequence[str]) -> bool:
     return _shape(heading) == Counter(map(_shape, cells)).most_common(1)[0][0]
 
 
-def _shape(text: str) -> tuple[tuple[bool, bool], ...]:
-    return tuple((word[0].isupper(), word[0].islower()) for word in text.split())
+def _shape(text: str) -> tuple[bool, ...]:
+    return " " in text, text[0].isupper(), text[0].islower()
 
 
 def _is_category(heading: str) -> bool:
-    *before, last = re.sub(r" ?\d+$| name$|名称$", "", name_words(heading)).split() or [""]
-    if "by" in before or {"name", "names"} & {*before}:
-        return False
-    nouns = {last, last.removesuffix("s"), *before[:1] * (before[1:2] == ["of"])}
-    return bool(nouns & vocabulary.CATEGORIES) or last.endswith((*vocabulary.CHINESE_CATEGORIES,))
+    """By the noun that it is about: "type of agent" and "agent type", but not "agent (region)"."""
+    parts = re.split(r"[/&,、]| - | and ", re.sub(r"[(（].*[)）]", "", heading))
+    for part in map(name_words, parts):
+        subject = re.split(r" (?:of|in|for) ", re.sub(r" ?\d+$| name$|名称$", "", part))[0]
+        noun = subject.rpartition(" ")[2]
+        is_chinese = noun.endswith((*vocabulary.CHINESE_CATEGORIES,))
+        if " by " in part or not (
+            is_chinese or {noun, noun.removesuffix("s")} & vocabulary.CATEGORIES
+        ):
+            return False
+    return True
 
 
 def _is_everyday(text: str) -> bool:

@@ -79,7 +79,7 @@ def reason_to_skip(
     table: Table, column: int, numbers: NumericColumn, requested: bool
 ) -> Skip | None:
     """None for a measurement. A `requested` column is skipped only if it cannot be used."""
-    words = name_words(table.header[column])
+    words = name_words(table.header[column].replace("#", " no"))
     if not requested and _is_earlier_result(table.names, column):
         return Skip("ignored", "the result of an earlier run")
     n_text = numbers.n_text

@@ -8,24 +8,26 @@ def _words(text: str) -> frozenset[str]:
 # The last word of a heading.
 CATEGORIES = _words("""
     type class category categories kind group segment tier plan level grade status stage phase mode
-    method channel source region area zone territory city cities town state country countries
-    nation nationality province county district continent island market location site store shop
+    method channel region area zone territory city cities town state country countries
+    nation nationality province county district continent island market site store shop
     branch department dept division unit industry sector product item sku brand make model species
     breed variety genus diagnosis treatment condition colour color size shape material style genre
     flavour flavor gender sex race ethnicity religion education degree major subject course
     occupation job profession role position employment language currency contract subscription
     membership package service purpose reason season month quarter day weekday period shift term
-    frequency rating result outcome answer response priority severity risk platform device browser
+    frequency rating result outcome answer response priority severity risk platform browser
     os system version campaign medium payment fuel transmission weather band bracket range cohort
     typ art kategorie klasse gruppe land stadt ort geschlecht farbe tipo categoría categoria clase
     país pais ciudad cidade estado región região sexo catégorie région ville pays sexe statut тип
     вид категория группа статус регион город страна пол 지역 성별 유형 등급 性別 地域 種類 区分
+    geography year cut bundesland familienstand
 """)
 CHINESE_CATEGORIES = _words("""
-    类 類 型 别 別 级 級 态 態 方式 模式 区 區 省 省份 市 县 縣 国 国家 國家 地域 区域 區域 产地
-    籍贯 渠道 来源 來源 业 業 学历 學歷 职位 岗位 职称 色 牌 品 品种 部门 部門 门店 店铺 科室 况 況
+    类 類 型 别 別 级 級 态 態 方式 模式 区 區 省 省份 市 县 縣 国家 國家 地域 区域 區域 产地
+    籍贯 渠道 来源 來源 業 学历 學歷 职位 岗位 职称 牌 品种 部门 部門 门店 店铺 科室 况 況
     程度 阶段 段 层 層次 层次 性质 民族 套餐 平台 设备 用途 原因 结果 季节 季度 月份 星期 频率 规格
     纹饰
+    行业 职业 专业 产品 商品 颜色 水平
 """)
 # The ends of headings that say that a column holds people, and so are nobody's name.
 PEOPLE = _words("""
@@ -73,6 +75,7 @@ VALUES = CATEGORIES | _words("""
     books sports beauty health grocery technology petrol diesel gas electric hybrid sales marketing
     finance support engineering operations xs xl xxl alpha beta gamma ja nein sí si oui não sim да
     нет 예 아니오 はい いいえ
+    april may june august ab i it love hate google facebook instagram ads newsletter
 """)
 CHINESE_VALUES = _words("""
     是 否 有 无 未 已 不 非 男 女 男性 女性 其他 其它 未知 不详 高 中 低 大 小 上 下 新 老 旧 好 差

@@ -18,8 +18,8 @@ _MOST_NAMED = 6
 # A whole cell, so that "not cancelled" and "partly refunded" do not match. DuckDB reads it too.
 _CANCELLED = (
     r"(?i)(?:(?:order|payment|transaction|trade|customer|buyer|seller|auto|fully|wc)[ _-]?)?"
-    r"(?:cancel(?:l?ed|lation|ad[oa])?|void(?:ed)?|refund(?:ed)?|return(?:ed)?|failed|declined"
-    r"|rejected|storniert|annul[eé]e?)(?:[ _]by[ _].*| order| ?\(.*\)| - .*)?"
+    r"(?:cancel(?:l?ed|lation|ad[oa])?|void(?:ed)?|refund(?:ed)?|returned|failed|declined"
+    r"|rejected|storniert|annul[eé]e?|annullat[oa])(?:[ _]by[ _].*| order| ?\(.*\)| - .*)?"
     r"|(?:订单|訂單|交易|用户|客户|买家|卖家|商家|系统|超时|自动|全额|已经?)*"
     r"(?:取消|作[废廢]|撤销|关闭|退[款货单])+(?:成功|完成|订单)?(?:[(（].*)?"
     r"|(?:支付|付款|交易)?失败|.*交易自动关闭"
@@ -27,14 +27,15 @@ _CANCELLED = (
 # The sale's own status: that of a subscription or of a refund says nothing about the revenue.
 _STATUS_NAME = re.compile(
     "(?:order|invoice|transaction|txn|sales?|purchase|booking|payment|financial|fulfill?ment"
-    "|delivery|shipping|line|item)*(?:status|state|type)|estado|statut|(?:bestell)?status"
+    "|delivery|shipping|line|item)*(?:status|state|type)(?:desc|description|name|text)?|estado|stato|statut|bestellstatus"
+    ""
     "|(?:订单|訂單|交易|支付|付款|单据|发票|销售|当前)*(?:状态|狀態|类型)"
 )
 _FLAG_NAME = re.compile(
-    "(?:is|order)*(?:cancel(?:l?ed|lation)?|void(?:ed)?|refunded|returned)(?:flag|at|on|date)?"
+    "(?:is|order)*(?:cancel(?:l?ed|lation)?|void(?:ed)?|refunded|returned|storn(?:o|iert))(?:flag|at|on|date)?"
     "|(?:订单|是否|已)*(?:取消|作废|退款|退货)(?:标[记志]|时间|日期)?"
 )
-_YES = frozenset({"1", "1.0", "y", "yes", "t", "true", "x", "是"})
+_YES = frozenset({"1", "1.0", "y", "yes", "t", "true", "ja", "oui", "si", "sí", "x", "是"})
 
 
 def find_cancelled(
@@ -92,5 +93,5 @@ def _mentions(table: Table, column: int) -> list[Note]:
             Quote(text),
             " count as revenue; name that column 'status' to leave them out",
         )
-        for text in table.fetch(query, [_CANCELLED])["text"]
+        for text in table.fetch(query, [rf"\s*(?:{_CANCELLED}|return|取消.*)\s*"])["text"]
     ]
