@@ -9,16 +9,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from centroidal.runtime.wording import option
 from centroidal.tables import spelling
 from centroidal.tables.loading import sql_text
 from centroidal.tables.notes import Note, Quote
 from centroidal.tables.table import Table, TableError, builtin_errors
+from centroidal.tables.units import ALSO_LABELS, MAGNITUDES
 from centroidal.tables.workspace import blocks, first_rows, total
 
 _DIGITS = "[0-9](?:[0-9 ,.']*[0-9])?(?:[eE][+-]?[0-9]+)?"
 
 
-class _Form(IntEnum):
+class _Kind(IntEnum):
     MISSING = 0
     TEXT = 1
     WHOLE = 2
@@ -51,10 +53,34 @@ class NumericColumn:
 
     @property
     def text_rows(self) -> NDArray[np.intp]:
-        return np.flatnonzero(self.forms == _Form.TEXT)
+        return np.flatnonzero(self.forms == _Kind.TEXT)
 
     def first_text_rows(self, most: int) -> list[int]:
-        return first_rows(lambda forms: forms == _Form.TEXT, self.forms, min(most, self.n_text))
+        return first_rows(lambda forms: forms == _Kind.TEXT, self.forms, min(most, self.n_text))
+
+
+class _Frames:
+    """Reads what stands around a column's digits, and records the units and magnitudes."""
+
+    def __init__(self, unit: str | None, labels: frozenset[str]) -> None:
+        self._unit, self._labels = unit, labels
+        self.units, self.magnitudes = Counter[str](), set[str]()
+
+    def read(self, table: Table) -> str:
+        """What the frames in `spelt` mean, as SQL values."""
+        query, rows = "SELECT frame, count(*) FROM spelt WHERE NOT is_missing GROUP BY frame", []
+        for frame, n_cells in table.database.execute(query).fetchall():
+            if not (number := spelling.as_quantity(frame)):
+                continue
+            digits, sign, magnitude, unit = number
+            if magnitude in self._labels or (self._unit and unit not in ("", self._unit)):
+                continue
+            self.units.update({unit: n_cells} if unit else {})
+            self.magnitudes.update(filter(None, [magnitude]))
+            # As an exponent it is exact: 1.57 * 10000 is not 15700.
+            exponent = f"e{MAGNITUDES[magnitude]}" if magnitude else ""
+            rows.append(f"({', '.join(map(sql_text, (frame, digits, sign, exponent)))})")
+        return ", ".join(rows)
 
 
 @builtin_errors()
@@ -70,28 +96,28 @@ def read_numbers(
     # One array for all columns: each mapped file would use up a file descriptor.
     shape = (len(table.header), table.n_rows)
     parsed = list(zip(table.space.empty(shape), table.space.empty(shape, np.uint8), strict=True))
-    before = [(fitted or {}).get(column, Spelling()) for column in range(len(parsed))]
-    read = [_read_column(table, c, *arrays, before[c].unit) for c, arrays in enumerate(parsed)]
-    marks = [_mark_shown(n) if n[_Form.WHOLE :].sum() > n[_Form.TEXT] else None for n, _ in read]
+    before = [(fitted or {}).get(column) for column in range(len(parsed))]
+    read = [_read_column(table, c, *arrays, before[c]) for c, arrays in enumerate(parsed)]
+    marks = [_mark_shown(n) if n[_Kind.WHOLE :].sum() > n[_Kind.TEXT] else None for n, _ in read]
     file_mark = shown.pop() if len(shown := set(marks) - {None}) == 1 else None
     is_respelt = any(
-        {old.decimal, new} == {".", ","} for old, new in zip(before, marks, strict=True)
+        {old and old.decimal, new} == {".", ","} for old, new in zip(before, marks, strict=True)
     )
 
     columns = []
     for column, ((values, forms), (count, unit)) in enumerate(zip(parsed, read, strict=True)):
         mark, ambiguity, assumption = marks[column], None, None
-        if count[_Form.AMBIGUOUS_POINT :].any():
+        if count[_Kind.AMBIGUOUS_POINT :].any():
             if not (mark := decimal or _mark_shown(count)):
-                earlier = None if is_respelt else before[column].decimal
+                earlier = None if is_respelt else (before[column] or Spelling()).decimal
                 mark, ambiguity, assumption = _guess_mark(
-                    table, column, forms, count, earlier or file_mark
+                    table, column, forms, count, unit, earlier or file_mark
                 )
-            other = _Form.AMBIGUOUS_COMMA if mark == "." else _Form.AMBIGUOUS_POINT
+            other = _Kind.AMBIGUOUS_COMMA if mark == "." else _Kind.AMBIGUOUS_POINT
             for rows in blocks(table.n_rows if count[other] else 0):
                 thousands = forms[rows] == other
                 values[rows][thousands] = np.round(values[rows][thousands] * 1000)
-        n_text, n_numbers = int(count[_Form.TEXT]), int(count[_Form.WHOLE :].sum())
+        n_text, n_numbers = int(count[_Kind.TEXT]), int(count[_Kind.WHOLE :].sum())
         spelt = Spelling(mark or file_mark, unit)
         columns.append(
             NumericColumn(values, forms, n_text, n_numbers, spelt, ambiguity, assumption)
@@ -104,90 +130,102 @@ def _read_column(
     column: int,
     values: NDArray[np.float64],
     forms: NDArray[np.uint8],
-    unit: str | None,
+    fitted: Spelling | None,
 ) -> tuple[NDArray[np.intp], str | None]:
     """Fill `values` and `forms`. Give the count of each form, and the column's one unit.
 
-    Cells in another unit than `unit`, or else than the commonest, are text.
+    Cells in another unit than the `fitted` one, or else than the commonest, are text.
     """
-    all_plain, seen = True, Counter[str]()
-    for rows, cells in table.parts():
-        values[rows], forms[rows], plain = _parse(table, column, rows, cells, unit, seen)
-        all_plain &= plain
-    if len(seen) > 1:
-        return _read_column(table, column, values, forms, max(sorted(seen), key=seen.__getitem__))
-    if all_plain:
-        table.plain_columns.add(column)
-    values[list(table.summary_rows)], forms[list(table.summary_rows)] = np.nan, _Form.MISSING
-    count: NDArray[np.intp] = total(lambda part: np.bincount(part, minlength=len(_Form)), forms)
+
+    def read(unit: str | None, labels: frozenset[str] = frozenset()) -> _Frames:
+        frames, all_plain = _Frames(unit, labels), True
+        for rows, cells in table.parts():
+            values[rows], forms[rows], plain = _parse(table, column, rows, cells, frames)
+            all_plain &= plain
+        if all_plain:
+            table.plain_columns.add(column)
+        return frames
+
+    seen = read(fitted.unit if fitted else None)
+    unit = max(sorted(seen.units), key=seen.units.__getitem__, default=None)
+    may_be_labels = len(seen.magnitudes) == 1 and seen.magnitudes <= ALSO_LABELS
+    if len(seen.units) > 1:
+        read(unit)
+    elif may_be_labels and not (unit or fitted or forms.max() > _Kind.WHOLE):
+        read(unit, ALSO_LABELS)
+    values[list(table.summary_rows)], forms[list(table.summary_rows)] = np.nan, _Kind.MISSING
+    count: NDArray[np.intp] = total(lambda part: np.bincount(part, minlength=len(_Kind)), forms)
     unnamed = table.source.has_header and not table.header[column].strip()
-    if unnamed and 2 * count[_Form.TEXT :].sum() < table.n_rows:
+    if unnamed and 2 * count[_Kind.TEXT :].sum() < table.n_rows:
         # A total or a remark beside the table is no measurement.
-        np.minimum(forms, np.uint8(_Form.TEXT), out=forms)
+        np.minimum(forms, np.uint8(_Kind.TEXT), out=forms)
         values[:] = np.nan
-        count[_Form.TEXT], count[_Form.WHOLE :] = count[_Form.TEXT :].sum(), 0
-    return count, next(iter(seen), None)
+        count[_Kind.TEXT], count[_Kind.WHOLE :] = count[_Kind.TEXT :].sum(), 0
+    return count, unit
 
 
 def _mark_shown(count: NDArray[np.intp]) -> str | None:
-    if count[_Form.POINT] == count[_Form.COMMA]:
+    if count[_Kind.POINT] == count[_Kind.COMMA]:
         return None
-    return "." if count[_Form.POINT] > count[_Form.COMMA] else ","
+    return "." if count[_Kind.POINT] > count[_Kind.COMMA] else ","
 
 
 def _guess_mark(
-    table: Table, column: int, forms: NDArray[np.uint8], count: NDArray[np.intp], mark: str | None
+    table: Table,
+    column: int,
+    forms: NDArray[np.uint8],
+    count: NDArray[np.intp],
+    unit: str | None,
+    mark: str | None,
 ) -> tuple[str, str | None, Note | None]:
     """A decimal mark for a column that shows none, where the others, or a model, say `mark`.
 
     With it comes the reason to refuse the column, or else the assumption made, or neither.
     """
-    has_commas = count[_Form.AMBIGUOUS_COMMA] > 0
-    # Semicolons suggest a country of decimal commas; 950 beside 1,234 suggests thousands.
-    semicolons = table.source.separator == ";"
-    has_whole = count[_Form.WHOLE] > 0
-    if not has_commas and (mark == "." or (mark is None and not semicolons)):
+    has_commas = count[_Kind.AMBIGUOUS_COMMA] > 0
+    # Semicolons or euros suggest a country of decimal commas; 950 beside 1,234 suggests thousands.
+    is_european = table.source.separator == ";" or (unit == "€" and not has_commas)
+    has_whole = count[_Kind.WHOLE] > 0
+    if not has_commas and (mark == "." or (mark is None and not is_european)):
         return ".", None, None
-    (row,) = first_rows(lambda part: part >= _Form.AMBIGUOUS_POINT, forms)
+    (row,) = first_rows(lambda part: part >= _Kind.AMBIGUOUS_POINT, forms)
     cell = Note(Quote(table.cell(row, column)), f" in data row {row + 1}")
-    if mark is None and (has_commas != has_whole or (has_commas and semicolons)):
-        return ".", f"{cell} may be a decimal or thousands; pass --decimal . or --decimal ,", None
+    if mark is None and (has_commas != has_whole or (has_commas and is_european)):
+        either = " or ".join(option("decimal", mark) for mark in ".,")
+        return ".", f"{cell} may be a decimal or thousands; pass {either}", None
     mark, other = (",", ".") if mark == "," else (".", ",")
     meaning = "a decimal" if has_commas == (mark == ",") else "thousands"
     return (
         mark,
         None,
-        Note(cell, f" was read as {meaning}; --decimal {other} reads it the other way"),
+        Note(cell, f" was read as {meaning}; {option('decimal', other)} reads it the other way"),
     )
 
 
 def _parse(
-    table: Table, column: int, rows: slice, cells: str, unit: str | None, seen: Counter[str]
+    table: Table, column: int, rows: slice, cells: str, frames: _Frames
 ) -> tuple[NDArray[np.float64], NDArray[np.uint8], bool]:
-    """Cast the plain cells, then try patterns, which cost far more, on the rest, if any.
-
-    The units of the cells that were read as numbers are added to `seen`.
-    """
+    """Cast the plain cells, then try patterns, which cost far more, on the rest, if any."""
     stored = table.stored_numbers[column][rows] if column in table.stored_numbers else None
     # Only a spreadsheet mixes numbers and text in one column.
     if stored is not None and table.source.format != "Excel":
         infinite = np.isinf(stored)
-        forms = np.where(np.isfinite(stored), np.uint8(_Form.WHOLE), infinite)
+        forms = np.where(np.isfinite(stored), np.uint8(_Kind.WHOLE), infinite)
         return np.where(infinite, np.nan, stored), forms, not infinite.any()
     cell = f"coalesce(c{column}, '')"
     found = table.fetch(_plain_query(cell, cells))
     values, forms = found["value"], found["form"]
-    plain = bool(np.all(forms != _Form.TEXT) and not np.isinf(values).any())
+    plain = bool(np.all(forms != _Kind.TEXT) and not np.isinf(values).any())
     if not plain:
-        forms[table.fetch(_spelt_query(cell, cells))["rowid"] - rows.start] = _Form.MISSING
-        if frames := _read_frames(table, unit, seen):
-            rest = table.fetch(_formatted_query(frames))
+        forms[table.fetch(_spelt_query(cell, cells))["rowid"] - rows.start] = _Kind.MISSING
+        if meanings := frames.read(table):
+            rest = table.fetch(_formatted_query(meanings))
             values[rest["rowid"] - rows.start] = rest["value"]
             forms[rest["rowid"] - rows.start] = rest["form"]
     if stored is not None:
-        forms[~np.isnan(stored)] = _Form.WHOLE
-    forms[~np.isfinite(values) & (forms > _Form.TEXT)] = _Form.TEXT
-    values[forms <= _Form.TEXT] = np.nan
+        forms[~np.isnan(stored)] = _Kind.WHOLE
+    forms[~np.isfinite(values) & (forms > _Kind.TEXT)] = _Kind.TEXT
+    values[forms <= _Kind.TEXT] = np.nan
     return values, forms, plain
 
 
@@ -204,7 +242,7 @@ def _matches(cell: str, pattern: str) -> str:
 
 
 def _plain_query(cell: str, cells: str) -> str:
-    def marked(mark: str, sure: _Form, ambiguous: _Form) -> str:
+    def marked(mark: str, sure: _Kind, ambiguous: _Kind) -> str:
         return f"""WHEN contains(cell, '{mark}') THEN CASE
             WHEN abs(value) < 1 OR abs(value) >= 1000 THEN {sure}
             WHEN strlen(cell) - instr(cell, '{mark}') <> 3 AND NOT suffix(cell, ' ') THEN {sure}
@@ -212,11 +250,11 @@ def _plain_query(cell: str, cells: str) -> str:
 
     return f"""
         SELECT value, CASE
-            WHEN cell = '' THEN {_Form.MISSING}
-            WHEN isnan(value) THEN {_Form.TEXT}
-            {marked(".", _Form.POINT, _Form.AMBIGUOUS_POINT)}
-            {marked(",", _Form.COMMA, _Form.AMBIGUOUS_COMMA)}
-            ELSE {_Form.WHOLE} END::UTINYINT AS form
+            WHEN cell = '' THEN {_Kind.MISSING}
+            WHEN isnan(value) THEN {_Kind.TEXT}
+            {marked(".", _Kind.POINT, _Kind.AMBIGUOUS_POINT)}
+            {marked(",", _Kind.COMMA, _Kind.AMBIGUOUS_COMMA)}
+            ELSE {_Kind.WHOLE} END::UTINYINT AS form
         FROM (SELECT {cell} AS cell, {_cast(cell)} AS value FROM {cells})"""
 
 
@@ -244,19 +282,6 @@ def _spelt_query(cell: str, cells: str) -> str:
         SELECT row AS rowid FROM spelt WHERE is_missing"""
 
 
-def _read_frames(table: Table, unit: str | None, seen: Counter[str]) -> str:
-    """What the frames in `spelt` mean, as SQL values. Their units are added to `seen`."""
-    query, rows = "SELECT frame, count(*) FROM spelt WHERE NOT is_missing GROUP BY frame", []
-    for frame, n_cells in table.database.execute(query).fetchall():
-        number = spelling.as_quantity(frame)
-        if number and (unit is None or number.unit in ("", unit)):
-            seen.update({number.unit: n_cells} if number.unit else {})
-            # As an exponent it is exact: 1.57 * 10000 is not 15700.
-            parts = frame, number.digits, number.sign, f"e{number.power}" if number.power else ""
-            rows.append(f"({', '.join(map(sql_text, parts))})")
-    return ", ".join(rows)
-
-
 def _formatted_query(frames: str) -> str:
     """Numbers with thousands separators, units or unusual characters."""
     return f"""
@@ -266,14 +291,14 @@ def _formatted_query(frames: str) -> str:
         ), judged AS (
             SELECT *, CASE
                 WHEN {_matches("number", spelling.AMBIGUOUS_NUMBER)} THEN
-                    if(contains(number, '.'), {_Form.AMBIGUOUS_POINT}, {_Form.AMBIGUOUS_COMMA})
+                    if(contains(number, '.'), {_Kind.AMBIGUOUS_POINT}, {_Kind.AMBIGUOUS_COMMA})
                 WHEN {_matches("number", spelling.POINT_NUMBER)} THEN
-                    if(contains(number, '.') OR contains(number, ','), {_Form.POINT}, {_Form.WHOLE})
-                ELSE {_Form.COMMA} END::UTINYINT AS form FROM joined
+                    if(contains(number, '.') OR contains(number, ','), {_Kind.POINT}, {_Kind.WHOLE})
+                ELSE {_Kind.COMMA} END::UTINYINT AS form FROM joined
         )
         SELECT row AS rowid, form, coalesce(try_cast(sign || replace(replace(CASE
-            WHEN form = {_Form.POINT} THEN replace(number, ',', '')
-            WHEN form = {_Form.COMMA} THEN replace(replace(number, '.', ''), ',', '.')
+            WHEN form = {_Kind.POINT} THEN replace(number, ',', '')
+            WHEN form = {_Kind.COMMA} THEN replace(replace(number, '.', ''), ',', '.')
             ELSE replace(number, ',', '.') END, ' ', ''), '''', '') || exponent AS DOUBLE), 'NaN')
             AS value
         FROM judged"""

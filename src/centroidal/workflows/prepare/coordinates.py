@@ -13,16 +13,15 @@ from centroidal.tables.spelling import name_words
 from centroidal.tables.workspace import count
 from centroidal.workflows.prepare.features import Feature
 
-_SUFFIX = r"(?: ?\d)?(?: deg| degrees| dd| wgs ?84| [ne])?"
-_LATITUDE = re.compile(rf"(?:.* )?(?:lat|latitude?){_SUFFIX}|.*[纬緯]度")
-_LONGITUDE = re.compile(rf"(?:.* )?(?:lon|lng|long|longitude?){_SUFFIX}|.*[经經]度")
+_LATITUDE = re.compile(r".*(?:\b(?:gps|geo)?lat\d?\b|latitud|breitengrad|[纬緯]度).*")
+_LONGITUDE = re.compile(r".*(?:\b(?:gps|geo)?(?:lon|lng|long)\d?\b|longitud|längengrad|[经經]度).*")
 _NORTHING, _EASTING = (
     re.compile(rf"(?:.* )?(?:{word}|{axis} ?coord(?:inate)?|(?:coord|utm) {axis})|{axis} ?坐标")
     for word, axis in (("northing", "y"), ("easting", "x"))
 )
 
 
-class Place(NamedTuple):
+class CoordinatePair(NamedTuple):
     """Two of the columns, by their index."""
 
     north: int
@@ -30,11 +29,20 @@ class Place(NamedTuple):
     in_degrees: bool
 
 
-def find_places(names: Sequence[str], columns: Sequence[Array]) -> list[Place]:
+def is_named_as_degrees(name: str) -> bool:
+    return any(axis.fullmatch(name_words(name)) for axis in (_LATITUDE, _LONGITUDE))
+
+
+def find_places(names: Sequence[str], columns: Sequence[Array]) -> list[CoordinatePair]:
     words = [name_words(name) for name in names]
 
     def pairs(north: re.Pattern[str], east: re.Pattern[str]) -> list[tuple[int, int]]:
         found = [[i for i, w in enumerate(words) if axis.fullmatch(w)] for axis in (north, east)]
+        # "long calls" is no longitude: a pair's headings have as many words.
+        found = [
+            [i for i in own if any(len(words[i].split()) == len(words[j].split()) for j in other)]
+            for own, other in (found, found[::-1])
+        ]
         return list(zip(*found, strict=True)) if len(found[0]) == len(found[1]) else []
 
     def is_within(column: int, bound: float) -> bool:
@@ -47,11 +55,11 @@ def find_places(names: Sequence[str], columns: Sequence[Array]) -> list[Place]:
         return both > 0 and is_within(north, 90) and is_within(east, 360)
 
     places = [
-        Place(north, east, True)
+        CoordinatePair(north, east, True)
         for north, east in pairs(_LATITUDE, _LONGITUDE)
         if is_place(north, east)
     ]
-    return places + [Place(*pair, False) for pair in pairs(_NORTHING, _EASTING)]
+    return places + [CoordinatePair(*pair, False) for pair in pairs(_NORTHING, _EASTING)]
 
 
 def on_one_scale(north: Feature, east: Feature, alone: bool) -> list[Feature]:
