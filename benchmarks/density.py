@@ -1,6 +1,6 @@
 """DBSCAN and single linkage beside their peers, and how well eps="auto" does.
 
-python benchmarks/density.py [speed] [single] [auto]
+python benchmarks/density.py [speed] [gps] [single] [auto]
 """
 
 import sys
@@ -50,6 +50,21 @@ def speed() -> None:
         print(line, flush=True)
 
 
+def gps() -> None:
+    print("DBSCAN on 20,000 GPS points, min_samples=5: seconds, and how many times ours")
+    spread = np.random.default_rng(0).uniform([40, 0], [50, 15], (20_000, 2))
+    towns = make_blobs(20_000, 2, centers=200, cluster_std=0.03, random_state=0)[0] / 2 + [45, 7]
+    for name, degrees, km in (("evenly spread", spread, 8), ("200 towns", towns, 1)):
+        X, options = np.radians(degrees), {"eps": km / 6371, "metric": "haversine"}
+        model, peer = (
+            DBSCAN(n_threads=THREADS, **options),
+            cluster.DBSCAN(n_jobs=THREADS, **options),
+        )
+        ours, seconds = (best_time(partial(each.fit, X), 1) for each in (model, peer))
+        assert np.array_equal(model.labels_, peer.labels_)
+        print(f"{name:26} ours {ours:.4f}  scikit-learn {seconds:.3f} ({seconds / ours:.0f}x)")
+
+
 def single() -> None:
     from quitefastmst import mst_euclid
 
@@ -97,6 +112,6 @@ def auto() -> None:
 
 
 if __name__ == "__main__":
-    for part in (speed, single, auto):
+    for part in (speed, gps, single, auto):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

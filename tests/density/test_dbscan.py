@@ -163,3 +163,9 @@ def test_new_rows_may_be_far_larger_than_the_core_rows(scale):
     distances = cdist(new, cores)
     found = nearest_core(new, cores, np.arange(200), np.inf)
     np.testing.assert_allclose(distances[np.arange(200), found], distances.min(axis=1), 1e-14)
+
+
+def test_a_stored_zero_in_a_graph_is_a_neighbour():
+    graph = csr_matrix(([0.0, 0.0], ([0, 1], [1, 0])), (3, 3))
+    model = DBSCAN(min_samples=2, metric="precomputed").fit(graph)
+    assert model.labels_.tolist() == model.predict(graph).tolist() == [0, 0, -1]

@@ -172,9 +172,21 @@ def test_new_rows_may_be_stored_in_another_way(metric):
         np.testing.assert_array_equal(model.fit(sparse.csr_array(WIDE)).predict(WIDE), wanted)
 
 
+def test_silhouettes_of_clusters_of_one_row_and_of_several_bands():
+    rows, labels = (
+        RANDOM.random((400, 3)),
+        RANDOM.permutation(np.repeat(range(4), [200, 1, 198, 1])),
+    )
+    wanted = metrics.silhouette_samples(rows, labels, metric="canberra")
+    np.testing.assert_allclose(silhouette_samples(rows, labels, metric="canberra"), wanted)
+
+
 def test_a_function_takes_words_or_sparse_rows():
     words, apart = ["cat", "cart", "mouse", "moose"], lambda a, b: len(set(a) ^ set(b))
     assert linkage(words, "complete", apart)[:, 2].tolist() == [1, 1, 9]
     assert silhouette_samples(words, [0, 0, 1, 1], metric=apart).min() > 0.8
     tree = linkage(sparse.csr_matrix(X[:9]), "average", lambda a, b: abs(a - b).sum())
     np.testing.assert_allclose(tree, hierarchy.linkage(X[:9], "average", "cityblock"))
+    rows = sparse.csr_matrix(X[:9])
+    model = KMedoids(2, metric=lambda a, b: (a - b).power(2).sum(), random_state=0).fit(rows)
+    np.testing.assert_array_equal(model.predict(rows), model.labels_)

@@ -6,14 +6,12 @@ import numpy as np
 
 from centroidal.geometry.trees.kdsearch import (
     Notes,
-    advance,
-    at_leaf,
     corner_costs,
     leaf_neighbors,
     new_notes,
     reaching,
     real_lanes,
-    screen,
+    step,
     visited,
     walk_from,
     walking,
@@ -58,10 +56,7 @@ def _weigh_neighbors(tree: KdTree, count: _Count, home: int, notes: Notes) -> An
             store(masses, 0, where(whole, before + count.masses[node], before))
             waiting &= load(masses, 0, LEAF) < count.enough
             accompanied, lanes = accompanied | whole, lanes & ~whole
-        walk, arrived = advance(tree, tree, home, walk, lanes != 0), at_leaf(walk)
-        if not (lanes and arrived):
-            continue
-        lanes = screen(tree, tree, home, lanes, leaf, splat(count.limit, LEAF), notes)
+        walk, lanes = step(tree, tree, home, lanes, walk, splat(count.limit, LEAF), notes)
         while lanes:
             lane, lanes = pop_lane(lanes)
             within = leaf_neighbors(tree, home, lane, leaf, count.limit)

@@ -12,11 +12,10 @@ from centroidal.density.cores import Roles
 from centroidal.geometry.trees.kdsearch import (
     Notes,
     advance,
-    at_leaf,
     leaf_neighbors,
     new_notes,
     reaching,
-    screen,
+    step,
     visited,
     walk_from,
     walking,
@@ -105,10 +104,7 @@ def _link_across_leaves(queue: Array, tree: KdTree, links: _Links, notes: Notes)
             leader = _leader(links, node) if leaf < home else _NO_CORES
             lanes = waiting & (own != leader) if leader != _NO_CORES else 0
             lanes = reaching(tree, tree, home, lanes, walk, links.limit, notes)
-            walk, arrived = advance(tree, tree, home, walk, lanes != 0), at_leaf(walk)
-            if not (lanes and arrived):
-                continue
-            lanes = screen(tree, tree, home, lanes, leaf, splat(links.limit, LEAF), notes)
+            walk, lanes = step(tree, tree, home, lanes, walk, splat(links.limit, LEAF), notes)
             if not lanes:
                 continue
             own, others = _refresh(tree, links, home), _refresh(tree, links, leaf)
@@ -161,10 +157,7 @@ def _attach_borders(
             node, leaf = visited(tree, walk)
             lanes = waiting & (load(labels, home * LEAF, LEAF) > lowest[node])
             lanes = reaching(tree, tree, home, lanes, walk, limit, notes)
-            walk, arrived = advance(tree, tree, home, walk, lanes != 0), at_leaf(walk)
-            if not (lanes and arrived):
-                continue
-            lanes = screen(tree, tree, home, lanes, leaf, splat(limit, LEAF), notes)
+            walk, lanes = step(tree, tree, home, lanes, walk, splat(limit, LEAF), notes)
             while lanes:
                 lane, lanes = pop_lane(lanes)
                 found = roles.cores[leaf] & leaf_neighbors(tree, home, lane, leaf, limit)

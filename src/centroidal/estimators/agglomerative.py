@@ -54,7 +54,7 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
         The `method` of `centroidal.linkage`.
     distance_threshold : float, optional
         Merging stops before the first merge at this height or more.
-    compute_full_tree, compute_distances
+    compute_full_tree, compute_distances : optional
         Without effect: the tree is always whole, and `distances_` is always set.
     p, metric_params, n_threads
 

@@ -42,7 +42,7 @@ class DBSCAN(ClusterMixin, Estimator):
     min_samples : int, default=5
         A core row has at least this many neighbours, or this much weight, itself included.
     metric, metric_params
-    algorithm, leaf_size
+    algorithm, leaf_size : optional
         Accepted as in scikit-learn, and without effect.
     p, n_jobs, n_threads
 

@@ -99,7 +99,7 @@ class Rows(NamedTuple):
     @property
     def cost_factor(self) -> float:
         """From the kernels' costs to the users'. Half a squared chord is 1 - cosine."""
-        return 0.5 if self.scales.size else 1.0
+        return 0.5 if self.by_direction else 1.0
 
     def scoring_work(self, depth: int) -> int:
         """Cycles to score one centre on a tile of `depth` words."""
@@ -114,7 +114,7 @@ class Rows(NamedTuple):
         """Some of the rows, with their own weights or with new ones."""
         if weights is None:
             weights = self.weights[chosen] if self.weights.size else NONE
-        scales = read_only(self.scales[chosen]) if self.scales.size else NONE
+        scales = read_only(self.scales[chosen]) if self.by_direction else NONE
         return self._replace(values=self._select(chosen), weights=read_only(weights), scales=scales)
 
     def _select(self, chosen: Any) -> Any:
@@ -123,7 +123,7 @@ class Rows(NamedTuple):
     def points(self, chosen: Any) -> Array:
         """Some of the rows as dense float64, scaled: what they would be as centres."""
         points: Array = self.values[chosen].astype(np.float64)
-        return points * self.scales[chosen, None] if self.scales.size else points
+        return points * self.scales[chosen, None] if self.by_direction else points
 
     def as_given(self) -> Any:
         """The rows in the form that users know."""
@@ -149,7 +149,7 @@ class Rows(NamedTuple):
 
     def distances(self, costs: Array) -> Array:
         """The users' distances, from the kernels' costs."""
-        return costs / 2 if self.scales.size else costs ** (1 / self.power)
+        return costs / 2 if self.by_direction else costs ** (1 / self.power)
 
     def with_points(self, points: Array) -> "Rows":
         """Centres, as dense rows under the same metric."""
@@ -261,7 +261,7 @@ def out_of_reach(rows: Rows, order: Array, first: int, lanes: int, asking: Rows,
 def prefetch_factors(rows: Rows, row: int) -> None:
     if rows.weights.size:
         prefetch(rows.weights, row)
-    if rows.scales.size:
+    if by_direction(rows):
         prefetch(rows.scales, row)
 
 

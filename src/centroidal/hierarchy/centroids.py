@@ -1,4 +1,4 @@
-"""Ward's, centroid and median linkage on rows, in linear memory: a cluster is a point and a size.
+"""Ward's (1963), centroid and median linkage in linear memory: a cluster is a point and a size.
 
 Slots are in order of age, and each watches the older ones, so a merge disturbs no other bound.
 A search screens the points in float32, and measures in float64 those that could be nearest.
@@ -59,22 +59,20 @@ def _search_strip(slots: Slots, agenda: Agenda, slot: int, strip: int) -> None:
     squares -= slots.blurs[slot]
     spans = load(slots.spans, first, STRIP) + slots.spans[slot]
     allowance = 1 + 2 * _GIVE + width * 2.0**-22
-    hopeful = squares < spans * (agenda.bounds[slot] * allowance)
+    possible = squares < spans * (agenda.bounds[slot] * allowance)
     if slot - first < STRIP:
-        hopeful &= (1 << slot - first) - 1
-    if not hopeful:
+        possible &= (1 << slot - first) - 1
+    if not possible:
         return
     floors = squares / spans
-    lanes = (
-        hopeful & (floors <= smallest(floors)) or hopeful
-    )  # The best usually rules out the rest.
+    lanes = possible & (floors <= smallest(floors)) or possible  # The best may exclude the rest.
     while lanes and agenda.bounds[slot] > 0:
         lane, _ = pop_lane(lanes)
         cost = cost_between(slots.points, slots.rows[slot], slots.rows[first + lane])
         if cost < agenda.bounds[slot]:
             agenda.bounds[slot], agenda.partners[slot] = cost, first + lane
-            hopeful &= squares < spans * (cost * allowance)
-        lanes = hopeful = hopeful & ~(1 << lane)
+            possible &= squares < spans * (cost * allowance)
+        lanes = possible = possible & ~(1 << lane)
 
 
 @overrides(merging.is_current, Slots)

@@ -139,7 +139,7 @@ def linkage(
     """
     check_choice(method, "method", METHODS)
     distance, team = resolve_metric(metric, p, metric_params), Team(n_threads)
-    is_condensed = not (distance.is_callable and as_objects(X) is not None) and np.ndim(X) == 1
+    is_condensed = as_objects(X) is None and np.ndim(X) == 1
     distance = PRECOMPUTED if is_condensed else distance
     if method in BY_POINTS and distance.compiled != EUCLIDEAN and not distance.is_precomputed:
         raise ValueError(

@@ -12,11 +12,16 @@ from centroidal.geometry.metrics.resolver import METRIC_OPTIONS, MetricLike, res
 from centroidal.geometry.pairwise.distances import (
     COLUMN_LANES,
     as_columns,
+    blocks,
     four_distances,
     plain_points,
 )
-from centroidal.geometry.pairwise.precomputed import check_both_triangles, check_diagonal
-from centroidal.geometry.pairwise.spaces import Space, as_space, compiled_space
+from centroidal.geometry.pairwise.precomputed import (
+    check_both_triangles,
+    check_diagonal,
+    check_measured,
+)
+from centroidal.geometry.pairwise.spaces import BAND, Space, as_space, compiled_space
 from centroidal.geometry.rows import NONE, Rows, weight_of
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed, as_random_state, check_count
@@ -80,6 +85,26 @@ def _from_blocks(tables: Iterable[Array], labels: Array, weights: Array) -> Arra
     return _combine(within, masses[labels] - weights, between)
 
 
+def _from_pairs(space: Space, labels: Array) -> Array:
+    """For a formula or a function: each pair is measured once, and counts for both its rows."""
+    order, sizes = np.argsort(labels, kind="stable"), np.bincount(labels)
+    values, ends = space.targets(order), sizes.cumsum()
+    within, between = np.zeros(len(order)), np.full(len(order), np.inf)
+    for label, last in enumerate(ends):
+        sums = np.zeros(len(order))  # from each row to this cluster
+        for band in blocks(np.arange(last - sizes[label], last), space.width, BAND):
+            table, first = space.table(order[band], values[band[0] :]), band[0]
+            np.fill_diagonal(table, 0)
+            table = check_measured(table, order[band])
+            totals = np.add.reduceat(table, np.append(0, ends[label:-1] - first), axis=1)
+            within[band] = sums[band] + totals[:, 0]
+            nearest = (totals[:, 1:] / sizes[label + 1 :]).min(axis=1, initial=np.inf)
+            between[band] = np.minimum(between[band], nearest)
+            sums[first:] += table.sum(axis=0)
+        between[last:] = np.minimum(between[last:], sums[last:] / sizes[label])
+    return np.asarray(_combine(within, sizes[labels[order]] - 1, between)[order.argsort()])
+
+
 def silhouettes(rows: Rows, labels: Array, team: Team) -> Array:
     """Each row's silhouette. Labels count from 0, and weights must be positive."""
     if rows.is_sparse or rows.zero_rows.size:
@@ -112,8 +137,10 @@ def _space(X: Any, metric: MetricLike, params: dict[str, Any], team: Team) -> Sp
 
 def _samples(space: Space, labels: ArrayLike) -> Array:
     codes = check_labels(labels, space.n_rows)
-    if space.rows is None:
+    if space.distance.is_precomputed:
         return _from_blocks(space.tables(), codes, np.ones(len(codes)))
+    if space.rows is None:
+        return _from_pairs(space, codes)
     rows = space.rows._replace(weights=NONE)  # Under cosine, a row of zeros counts too.
     check_cost_range(rows)
     return silhouettes(rows, codes, space.team)

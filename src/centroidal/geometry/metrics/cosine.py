@@ -1,9 +1,9 @@
 """Cosine distance, as squared Euclidean distance between rows and centres of length 1.
 
-That is twice 1 - cosine. Rows are scaled as they are read, so there is no normalised copy.
+That is twice 1 - cosine, as in spherical k-means (Dhillon and Modha, 2001). Rows are scaled as they
+are read, so there is no normalised copy.
 """
 
-from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -19,15 +19,8 @@ from centroidal.geometry.rows import (
     scaled,
 )
 from centroidal.runtime.arrays import Array, read_only
-from centroidal.runtime.jit import inline, kernel, overrides
-from centroidal.runtime.simd import (
-    add_product,
-    convert,
-    load_some,
-    splat,
-    store_some,
-    total,
-)
+from centroidal.runtime.jit import generic, inline, kernel, overrides
+from centroidal.runtime.simd import add_product, convert, load_some, splat, store_some, total
 from centroidal.runtime.threads import START, Team, next_item
 
 _BATCH, _LANES = 16, 16
@@ -48,12 +41,18 @@ def inverse_length(values: Array, first: int, last: int) -> Any:
     return 0.0
 
 
+@generic
+def row_scale(rows: Rows, row: int) -> Any:
+    width = rows.values.shape[1]
+    return inverse_length(rows.values, row * width, (row + 1) * width)
+
+
 @kernel
-def _inverse_lengths(queue: Array, matrix: Array, out: Array) -> None:
-    width, batch = matrix.shape[1], next_item(queue, START)
+def _row_scales(queue: Array, rows: Rows, out: Array) -> None:
+    batch = next_item(queue, START)
     while batch >= 0:
         for row in range(batch * _BATCH, min((batch + 1) * _BATCH, out.size)):
-            out[row] = inverse_length(matrix, row * width, (row + 1) * width)
+            out[row] = row_scale(rows, row)
         batch = next_item(queue, batch)
 
 
@@ -107,17 +106,6 @@ class UnitRows(Rows):
         return normalized(centers)
 
 
-@singledispatch
-def inverse_lengths(rows: Rows, team: Team) -> Array:
-    matrix, out = rows.values, np.empty(rows.n_rows)
-    team.run(
-        lambda queue, _: _inverse_lengths(queue, matrix, out),
-        -(-len(out) // _BATCH),
-        _BATCH * (matrix.shape[1] + 30),
-    )
-    return out
-
-
 def by_direction(rows: Rows, kind: type[Rows], scales: Array) -> Rows:
     """The rows under cosine. Those without a direction lose their weight."""
     weights = rows.weights if scales.all() else read_only(rows.all_weights() * (scales > 0))
@@ -127,7 +115,9 @@ def by_direction(rows: Rows, kind: type[Rows], scales: Array) -> Rows:
 
 def as_directions(rows: Rows, team: Team) -> Rows:
     kind = type(rows) if rows.is_sparse else UnitRows
-    return by_direction(rows, kind, inverse_lengths(rows, team))
+    scales, work = np.empty(rows.n_rows), _BATCH * (rows.cost_work + 10)
+    team.run(lambda queue, _: _row_scales(queue, rows, scales), -(-len(scales) // _BATCH), work)
+    return by_direction(rows, kind, scales)
 
 
 @metric("cosine")

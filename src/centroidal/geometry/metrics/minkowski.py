@@ -22,14 +22,7 @@ from centroidal.geometry.screen.tiles import SIZE, Frame, Tiles
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, overrides
 from centroidal.runtime.powers import power
-from centroidal.runtime.simd import (
-    absolute,
-    maximum,
-    minimum,
-    splat,
-    store_some,
-    where,
-)
+from centroidal.runtime.simd import absolute, maximum, minimum, splat, store_some, where
 from centroidal.runtime.threads import Team
 
 _POWER_ERROR = 5e-5  # of a float32 distance, through both powers

@@ -6,9 +6,9 @@ import numpy as np
 
 from centroidal.geometry import running
 from centroidal.geometry.centers import Task, fit_center
-from centroidal.geometry.metrics.cosine import UnitRows, inverse_length, inverse_lengths, normalized
+from centroidal.geometry.metrics.cosine import UnitRows, inverse_length, normalized, row_scale
 from centroidal.geometry.pairwise import distances
-from centroidal.geometry.rows import CHUNK, Rows, prefetch_row, row_cost, weight_of
+from centroidal.geometry.rows import CHUNK, Rows, by_direction, prefetch_row, row_cost, weight_of
 from centroidal.geometry.screen.tiles import TILE
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import inline, kernel, overrides
@@ -71,7 +71,7 @@ class SparseRows(Rows):
         for point, row in zip(points, chosen, strict=True):
             stored = slice(indptr[row], indptr[row + 1])
             point[indices[stored]] = data[stored]
-        return points * self.scales[chosen, None] if self.scales.size else points
+        return points * self.scales[chosen, None] if self.by_direction else points
 
     def as_given(self) -> Any:
         return self.values.as_scipy()
@@ -80,7 +80,7 @@ class SparseRows(Rows):
         return (UnitRows if self.by_direction else Rows)(*super().with_points(points))
 
     def mean(self) -> Array:
-        shares = self.scales if self.scales.size else np.ones(self.n_rows)
+        shares = self.scales if self.by_direction else np.ones(self.n_rows)
         return np.asarray(shares @ self.values.as_scipy() / self.n_rows)
 
     def middle(self) -> Array:
@@ -93,7 +93,7 @@ class SparseRows(Rows):
     def placed(self, centers: Array, team: Team) -> Array:
         """Each centre is followed by its squared length, in two parts."""
         centers = np.ascontiguousarray(centers)
-        centers = read_only(normalized(centers) if self.scales.size else centers)
+        centers = read_only(normalized(centers) if self.by_direction else centers)
         out = np.empty((len(centers), self.n_features + 2))
         team.run(lambda queue, _: _append_lengths(queue, centers, out), len(out), 4 * out.shape[1])
         return out
@@ -101,7 +101,7 @@ class SparseRows(Rows):
 
 @inline
 def scale_of(rows: Rows, row: int) -> Any:
-    return rows.scales[row] if rows.scales.size else 1.0
+    return rows.scales[row] if by_direction(rows) else 1.0
 
 
 @inline
@@ -188,19 +188,9 @@ def _fit_center(rows: Rows, members: Array, task: Task, centers: Array, spare: A
             centers[cluster, indices[at]] = value
 
 
-@kernel
-def _inverse_lengths(queue: Array, matrix: Csr, out: Array) -> None:
-    row = next_item(queue, START)
-    while row >= 0:
-        out[row] = inverse_length(matrix.data, matrix.indptr[row], matrix.indptr[row + 1])
-        row = next_item(queue, row)
-
-
-@inverse_lengths.register
-def _sparse_inverse_lengths(rows: SparseRows, team: Team) -> Array:
-    out = np.empty(rows.n_rows)
-    team.run(lambda queue, _: _inverse_lengths(queue, rows.values, out), len(out), rows.cost_work)
-    return out
+@overrides(row_scale, SparseRows)
+def _row_scale(rows: Rows, row: int) -> Any:
+    return inverse_length(rows.values.data, rows.values.indptr[row], rows.values.indptr[row + 1])
 
 
 @kernel
@@ -210,7 +200,7 @@ def _distance_table(queue: Array, rows: Rows, centers: Array, table: Array) -> N
         for center in range(len(centers)):
             for row in range(tile * TILE, min((tile + 1) * TILE, len(table))):
                 cost = row_cost(rows, row, centers, center)
-                table[row, center] = cost / 2 if rows.scales.size else np.sqrt(cost)
+                table[row, center] = cost / 2 if by_direction(rows) else np.sqrt(cost)
         tile = next_item(queue, tile)
 
 

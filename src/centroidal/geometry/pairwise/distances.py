@@ -18,9 +18,9 @@ _BLOCK_VALUES = 2**22
 COLUMN_LANES = 16
 
 
-def blocks(chosen: Array, width: int) -> Iterator[Array]:
+def blocks(chosen: Array, width: int, most: int = _BLOCK_VALUES) -> Iterator[Array]:
     """Parts of `chosen` that are small enough to hold at `width` values each."""
-    step = max(_BLOCK_VALUES // width, 1)
+    step = min(max(_BLOCK_VALUES // width, 1), most)
     return (chosen[first : first + step] for first in range(0, len(chosen), step))
 
 

@@ -119,7 +119,7 @@ def check_condensed(table: Array, name: str, team: Team, dtype: DTypeLike = np.f
 
 def check_measured(table: Array, rows: Array) -> Array:
     """The distances that a metric gave from these rows. What rounding made negative is zero."""
-    if table.min() >= 0 and table.max() <= MAX_MAGNITUDE:
+    if table.min() >= 0 and float(table.max()) <= MAX_MAGNITUDE:
         return table
     if (bad := ~((table >= -rounding()) & (table <= MAX_MAGNITUDE))).any():
         raise ValueError(

@@ -22,7 +22,7 @@ from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.threads import Team
 
 _OF_THE_ROWS = Distance(None)  # Compiled rows carry their own metric.
-_BAND = 64  # rows that are measured against the later rows at once
+BAND = 64  # rows that are measured against the later rows at once
 
 
 class Space:
@@ -60,10 +60,7 @@ class Space:
 
     def tables(self) -> Iterable[Array]:
         """The square table, a block of rows at a time."""
-        for block in blocks(np.arange(self.n_rows), self.width):
-            table = self.table(block)
-            table[np.arange(len(block)), block] = 0
-            yield precomputed.check_measured(table, block)
+        return map(self.table, blocks(np.arange(self.n_rows), self.width))
 
     def square(self) -> Array:
         return self.checked_table(None, self.n_rows)
@@ -73,7 +70,7 @@ class Space:
         table, parts = empty_condensed(self.n_rows)
         values = self.values.astype(np.float64) if self.values.dtype == np.float32 else self.values
         wide = Space(values, self.distance, self.team)
-        step = 1 if self.distance.is_callable else _BAND
+        step = 1 if self.distance.is_callable else BAND
         for first in range(0, self.n_rows - 1, step):
             block = np.arange(first, min(first + step, self.n_rows))
             for row, distances in zip(block, wide.table(block, values[first + 1 :]), strict=True):
@@ -152,6 +149,8 @@ class TableSpace(Space):
         return chosen
 
     def table(self, chosen: Array, targets: Any = None) -> Any:
+        if is_sparse(self.values) and targets is not None:  # One step would drop stored zeros.
+            return self.values[chosen][:, targets]
         table = self.values[chosen if targets is None else np.ix_(chosen, targets)]
         return table.clip(0, out=table) if self._has_negatives else table
 
@@ -159,8 +158,7 @@ class TableSpace(Space):
         return np.asarray(self.table(np.arange(self.n_rows), targets))
 
     def tables(self) -> Iterable[Array]:
-        spans = blocks(np.arange(self.n_rows), self.width)
-        return map(self.table, spans) if self._has_negatives else [self.values]
+        return super().tables() if self._has_negatives else [self.values]
 
     def square(self) -> Array:
         return precomputed.clipped(self.values) if self._has_negatives else np.asarray(self.values)
@@ -229,5 +227,7 @@ def space_and_targets(
     """New rows, and some `fitted` rows to measure to. In a precomputed table those are columns."""
     if distance.is_precomputed:
         return as_space(X, distance, team, takes_graph=takes_graph), fitted
+    if distance.is_callable and is_sparse(X):  # A function gets two rows of one kind.
+        fitted = type(X)(fitted)
     others = as_space(fitted, distance.suited_to(X), team)
     return as_space(X, others.distance, team), others.targets(slice(None))

@@ -14,18 +14,25 @@ _CANCELLED = 1e-4  # of two rows' squared lengths: a smaller cost has lost too m
 
 
 @inline
+def _add_gap(cost: float, gap: float, power: float) -> Any:
+    if power == np.inf:
+        return max(cost, abs(gap))
+    return cost + (abs(gap) if power == 1 else gap * gap if power == 2 else abs(gap) ** power)
+
+
+@inline
 def _direct_cost(A: Csr, row: int, B: Csr, other: int, power: float) -> Any:
     """The sum of the differences to a power, or the largest if that is infinite."""
-    at, to, cost = np.intp(A.indptr[row]), np.intp(B.indptr[other]), 0.0
-    while at < A.indptr[row + 1] or to < B.indptr[other + 1]:
-        ours = A.indices[at] if at < A.indptr[row + 1] else A.shape[1]
-        theirs = B.indices[to] if to < B.indptr[other + 1] else A.shape[1]
-        gap = abs((A.data[at] if ours <= theirs else 0.0) - (B.data[to] if theirs <= ours else 0.0))
-        if power == np.inf:
-            cost = max(cost, gap)
-        else:
-            cost += gap if power == 1 else gap * gap if power == 2 else gap**power
-        at, to = at + (ours <= theirs), to + (theirs <= ours)
+    at, to, cost = np.uintp(A.indptr[row]), np.uintp(B.indptr[other]), 0.0
+    our_end, their_end = np.uintp(A.indptr[row + 1]), np.uintp(B.indptr[other + 1])
+    while at < our_end and to < their_end:
+        ours, theirs = A.indices[at] <= B.indices[to], B.indices[to] <= A.indices[at]
+        cost = _add_gap(cost, A.data[at] * ours - B.data[to] * theirs, power)
+        at, to = at + np.uintp(ours), to + np.uintp(theirs)
+    for rest in range(at, our_end):
+        cost = _add_gap(cost, A.data[rest], power)
+    for rest in range(to, their_end):
+        cost = _add_gap(cost, B.data[rest], power)
     return cost
 
 

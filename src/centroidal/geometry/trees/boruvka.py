@@ -11,13 +11,11 @@ import numpy as np
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.trees.kdsearch import (
     Notes,
-    advance,
-    at_leaf,
     just_above,
     leaf_costs,
     new_notes,
     reaching,
-    screen,
+    step,
     visited,
     walk_from,
     walking,
@@ -51,10 +49,7 @@ def _search(tree: KdTree, forest: _Forest, home: int, waiting: int, notes: Notes
         node, leaf = visited(tree, walk)
         lanes = waiting & (own != forest.owners[node])
         lanes = reaching(tree, tree, home, lanes, walk, load(limits, 0, LEAF), notes)
-        walk, arrived = advance(tree, tree, home, walk, lanes != 0), at_leaf(walk)
-        if not (lanes and arrived):
-            continue
-        lanes = screen(tree, tree, home, lanes, leaf, load(limits, 0, LEAF), notes)
+        walk, lanes = step(tree, tree, home, lanes, walk, load(limits, 0, LEAF), notes)
         while lanes:
             lane, lanes = pop_lane(lanes)
             position = np.uintp(home * LEAF + lane)

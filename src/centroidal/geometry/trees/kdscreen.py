@@ -40,7 +40,7 @@ _SAMPLED_LEAVES = 1024
 _MAX_BLUR = 0.6
 
 
-class Screen(NamedTuple):
+class LeafScreen(NamedTuple):
     words: Array  # (leaves, depth, LEAF): float32, or int32 words of four unsigned bytes
     signed: Array  # the same for the asking side, whose bytes are signed
     half_squares: Array  # by position, in the words' type
@@ -49,13 +49,13 @@ class Screen(NamedTuple):
     slack: float
 
 
-def _empty(n_leaves: int, depth: int, dtype: type, scale: float, slack: float) -> Screen:
+def _empty(n_leaves: int, depth: int, dtype: type, scale: float, slack: float) -> LeafScreen:
     words, size = aligned((n_leaves, depth, LEAF), dtype), (n_leaves * LEAF,)
-    return Screen(words, words, aligned(size, dtype), aligned(size, np.float64), scale, slack)
+    return LeafScreen(words, words, aligned(size, dtype), aligned(size, np.float64), scale, slack)
 
 
 @kernel
-def _pack_floats(queue: Array, points: Array, frame: Frame, screen: Screen) -> None:
+def _pack_floats(queue: Array, points: Array, frame: Frame, screen: LeafScreen) -> None:
     width, leaf = points.shape[1], next_item(queue, START)
     while leaf >= 0:
         squares = splat(0.0, LEAF)
@@ -71,7 +71,7 @@ def _pack_floats(queue: Array, points: Array, frame: Frame, screen: Screen) -> N
 
 
 @kernel
-def _pack_bytes(queue: Array, points: Array, origin: Array, screen: Screen) -> float:
+def _pack_bytes(queue: Array, points: Array, origin: Array, screen: LeafScreen) -> float:
     """Gives the largest squared rounding error. Clipping only shortens distances, so is free."""
     width, depth, worst = points.shape[1], screen.words.shape[1], 0.0
     leaf = next_item(queue, START)
@@ -105,7 +105,7 @@ def frame_around(points: Array, reach: float) -> Frame:
     return make_frame(central_point(Rows(points, NONE, reach)), reach, points.shape[1])
 
 
-def float_screen(points: Array, metric: Rows, frame: Frame, team: Team) -> Screen:
+def float_screen(points: Array, metric: Rows, frame: Frame, team: Team) -> LeafScreen:
     """It is empty where screening would not pay."""
     width = points.shape[1]
     n_leaves = len(points) if metric.has_dot_product_form and width >= _MIN_FEATURES else 0
@@ -115,7 +115,7 @@ def float_screen(points: Array, metric: Rows, frame: Frame, team: Team) -> Scree
     return screen
 
 
-def byte_screen(points: Array, metric: Rows, radius: float, team: Team) -> Screen | None:
+def byte_screen(points: Array, metric: Rows, radius: float, team: Team) -> LeafScreen | None:
     """A faster screen for searches within `radius`, if 8 bits are fine enough for that."""
     n_leaves, width, _ = points.shape
     if not HAS_VNNI or not suits_bytes(metric._replace(values=points[:, :, 0])):

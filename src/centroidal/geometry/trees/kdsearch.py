@@ -3,8 +3,8 @@
     walk = walk_from(home)
     while walking(tree, walk):
         lanes = reaching(tree, asking, home, waiting, walk, limits, notes)
-        ...  # At a leaf, `screen` these lanes and take their `leaf_costs`.
-        walk = advance(tree, asking, home, walk, lanes != 0)
+        walk, lanes = step(tree, asking, home, lanes, walk, limits, notes)
+        ...  # Take the `leaf_costs` of these lanes.
 
 A cost is the float64 sum over the features in order. A box's cost takes the same steps, and
 rounding is monotone, so it is a true bound. A limit is the least cost that is out of reach.
@@ -76,11 +76,6 @@ def visited(tree: KdTree, walk: Walk) -> tuple[Any, Any]:
     """The node that the walk is at, and its first leaf, which may lie past the last one."""
     path, passed, level = walk
     return ((1 << tree.depth) + (path ^ passed)) >> level, (path ^ passed) >> level << level
-
-
-@inline
-def at_leaf(walk: Walk) -> Any:
-    return walk[2] == 0
 
 
 @inline
@@ -171,7 +166,7 @@ def just_above(cost: Any) -> Any:
 
 
 @inline
-def screen(
+def _screen(
     tree: KdTree, asking: KdTree, home: int, lanes: int, leaf: int, limits: Any, notes: Notes
 ) -> Any:
     """The `lanes` that may have a row of `leaf` within their limit, by narrow dot products.
@@ -206,3 +201,13 @@ def screen(
         near[d] = (convert(sum_d, np.float32) < floors[np.uintp(d)]) ^ ALL_LANES
         kept |= (near[a] > 0) << a | (near[b] > 0) << b | (near[c] > 0) << c | (near[d] > 0) << d
     return kept
+
+
+@inline
+def step(
+    tree: KdTree, asking: KdTree, home: int, lanes: int, walk: Walk, limits: Any, notes: Notes
+) -> tuple[Walk, Any]:
+    """Advance. If the visited node is a leaf, also give the `lanes` that pass its screen."""
+    leaf, is_leaf = visited(tree, walk)[1], walk[2] == 0
+    kept = _screen(tree, asking, home, lanes, leaf, limits, notes) if lanes and is_leaf else 0
+    return advance(tree, asking, home, walk, lanes != 0), kept

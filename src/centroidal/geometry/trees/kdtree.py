@@ -13,7 +13,7 @@ from centroidal.geometry.pivots import draw_pivot
 from centroidal.geometry.rows import CHUNK, Rows, read_chunk
 from centroidal.geometry.screen.tiles import Frame
 from centroidal.geometry.trees.kdscreen import LEAF as LEAF
-from centroidal.geometry.trees.kdscreen import Screen, float_screen, frame_around, reach_of
+from centroidal.geometry.trees.kdscreen import LeafScreen, float_screen, frame_around, reach_of
 from centroidal.runtime.arrays import Array, aligned, read_only
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.memory import require_memory
@@ -45,7 +45,7 @@ class KdTree(NamedTuple):
     highs: Array
     features: Array  # where each inner node is split
     splits: Array
-    screen: Screen
+    screen: LeafScreen
 
     @property
     def n_leaves(self) -> int:

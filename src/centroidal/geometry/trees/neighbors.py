@@ -6,15 +6,13 @@ from centroidal.geometry.rows import Rows
 from centroidal.geometry.trees.kdscreen import float_screen, frame_around, reach_of
 from centroidal.geometry.trees.kdsearch import (
     Notes,
-    advance,
-    at_leaf,
     confirmed,
     just_above,
     leaf_costs,
     new_notes,
     reaching,
     real_lanes,
-    screen,
+    step,
     visited,
     walk_from_root,
     walking,
@@ -64,10 +62,7 @@ def _find_nearest(
             limits = load(notes.values, 0, LEAF)
             limits = where(farthest > lowest[node], just_above(limits), limits)
             lanes = reaching(tree, asking, home, waiting, walk, limits, notes)
-            walk, arrived = advance(tree, asking, home, walk, lanes != 0), at_leaf(walk)
-            if not (lanes and arrived):
-                continue
-            lanes = screen(tree, asking, home, lanes, leaf, limits, notes)
+            walk, lanes = step(tree, asking, home, lanes, walk, limits, notes)
             while lanes:
                 lane, lanes = pop_lane(lanes)
                 own, measured = home * LEAF + lane, leaf_costs(tree, asking, home, lane, leaf)
