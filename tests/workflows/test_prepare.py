@@ -53,12 +53,19 @@ def role(column):
         ("revenue", [13_800_000_000 + 90_137 * value for value in MEASURED], "used"),
         ("branch", [f"{value:04}" for value in MEASURED], "identifier"),
         ("slip", ["03", *MEASURED[1:-1], 7], "used"),
-        *[(name, [45300 + v for v in MEASURED], "date") for name in ("opened", "注册日期", "DOB")],
+        *[
+            (name, [45300 + v for v in MEASURED], "date")
+            for name in ("opened", "注册日期", "入职时间", "DOB")
+        ],
         *[(name, [45300 + v for v in MEASURED], "used") for name in ("salary", "x")],
         ("response time", [20000 + value for value in MEASURED], "used"),
         ("created_at", [1_700_000_000 + 977 * value for value in MEASURED], "date"),
         *[(name, MONTHS, "date") for name in ("Month", "order_month", "月份", "day of month")],
-        *[(name, MONTHS, "used") for name in ("months", "visits per month", "days")],
+        *[
+            (name, MONTHS, "used")
+            for name in ("months", "visits per month", "days", "tenure month")
+        ],
+        ("order_num", [value % 9 for value in MEASURED], "used"),
         ("month", MEASURED, "used"),
         *[(name, MONTHS, "date") for name in ("pickup_month", "Month (1-12)")],
         *[

@@ -31,8 +31,8 @@ _IDENTIFIER = re.compile(
 )
 # Headings that have other meanings too, each with the digits that make its numbers codes.
 _PERHAPS_IDENTIFIER = {
-    re.compile(r".+ (?:no|nr|num|number|code|key|ref)|.+(?:nummer|号)|ssn"): 4,
-    re.compile(r"(?:bank )?(?:account|acct|konto|ref)|[账帐]户"): 5,
+    re.compile(r".+ (?:no|nr|num|number|code|key|ref)|.+(?:nummer|nr|号)|ssn"): 4,
+    re.compile(r"(?:bank )?(?:account|acct|konto|ref)|customer|[账帐]户"): 5,
     # Nitric oxide, oxygen demand, a fish, a price index, a musical key.
     re.compile(r"no|nr|number|key|code|card|index|idx|row|(?:id|cod|c[oó]digo)(?: .*)?"): 6,
 }
@@ -49,16 +49,16 @@ _AMOUNT = re.compile(
     r"amount|revenue|sales|price|cost|value|total|income|salary|spend|budget|balance|profit|asset"
     r"|debt|gdp|pib|population|volume|bytes|size|views|usd|turnover|umsatz|ebit|deposit|export"
     r"|import|equity|capital|shares|votes|units|earned|owed|billed|charged|invoiced|raised|saved"
-    r"|\b(?:count|cap|eur|per)\b|[额額价價值量数數入元产產润款]"
+    r"|\b(?:count|cap|eur|per|users|number of|tenure|duration)\b|收入|[额額价價值量数數元产產润款]"
 )
-_ENDS_OTHERWISE = re.compile(r"(?:\b(?:id|code|number|phone|year|(?<!to )date)|[号码期])$")
+_ENDS_OTHERWISE = re.compile(r"(?:\b(?:id|code|phone|year|(?<!to )date)|[号码期间])$")
 
 _EVENT = (
     r"\w{3,}ed|order|purchase|sale|sign ?up|join|start|end|birth|born|arrival|due|deadline|expiry"
-    r"|renewal|visit|seen|login|invoice|transaction|ship|hire"
+    r"|renewal|visit|seen|login|invoice|transaction|ship|hire|update"
 )
 _DATE = re.compile(
-    rf"(?:.* )?(?:(?:{_EVENT})?date|\w*datum|fecha|dt|dob|birthday)(?: .*)?|.*(?:日期|生日).*"
+    rf"(?:.* )?(?:(?:{_EVENT})?date|\w*datum|fecha|dt|dob|doj|birthday|geburtstag)(?: .*)?|.*(?:日期|生日|年月).*"
 )
 _PERHAPS_DATE = re.compile(
     rf"(?:(?:first|last) )?(?:{_EVENT})|(?:.+ )?(?:at|on|since|timestamp)"
@@ -76,7 +76,7 @@ _DATE_PARTS = [
         high,
     )
     for names, chinese, sign, low, high in (
-        ("month|mnth|monat|mes|mois", r"\w*月份|月", "a month", 1, 12),
+        ("month|mnth|monat|m[eê]s|mese|mois", r"\w*月份|月", "a month", 1, 12),
         ("day|tag|día|dia|jour", "日|日期", "a day", 1, 31),
         ("weekday|dow|day of (?:the )?week|dayofweek", "星期|周几", "a day of the week", 0, 7),
         ("week|weekofyear", "周次", "a week", 1, 53),
@@ -140,7 +140,9 @@ class Evidence:
 
     def _as_identifier(self) -> str | None:
         words = self.words
-        if _IDENTIFIER.fullmatch(words):
+        # "order_num" may count orders, unless it has numbers enough to tell the rows apart.
+        is_count = words.endswith(("num", "number")) and self.most < self.numbers.n_numbers
+        if _IDENTIFIER.fullmatch(words) and not is_count:
             return "by its name and its values"
         if _POSTAL.fullmatch(words) and self.most >= 100:
             return "a postal code"
