@@ -29,6 +29,8 @@ PERSONAL = {
     "Head of Department": ["Ivo Brandt", "Yara Nasser"],
     "Agent (Region)": ["Tove", "Kwame"],
     "负责人/部门": ["孙悦", "钱程"],
+    "Group": ["Jane Okafor", "Piet de Wit"],
+    "班级": ["王建国", "李秀英"],
     "Surname": ["Green", "Brown"],
     "model": ["Zoe's phone", "Uma's phone"],
     "Mobile": ["13800138000", "13900139000"],

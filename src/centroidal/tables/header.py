@@ -150,8 +150,11 @@ def _is_subheader(records: list[Record], numeric: list[int]) -> bool:
         cell for row in rows if row.cells != record.cells for cell in _pick(row, numeric)
     }:
         return False
-    # "Ann,absent,absent" is a row of data.
-    return len({*words} if is_labelled else words) > 1 or any(
+    # "Ann,absent,absent" and "Ann,<10,#N/A" are rows of data.
+    names = {word for word in words if word[0].isalpha()}
+    if len(words) > 1 and len(names) >= (len(cells) if is_labelled else 1):
+        return True
+    return any(
         (_UNIT.fullmatch(cell) or is_number(f"1{cell}"))
         and (not is_missing(cell) or (len(numeric) > 1 and cell.startswith("---")))
         for cell in cells

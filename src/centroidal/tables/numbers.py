@@ -14,7 +14,7 @@ from centroidal.tables import spelling
 from centroidal.tables.loading import sql_text
 from centroidal.tables.notes import Note, Quote
 from centroidal.tables.table import Table, TableError, builtin_errors
-from centroidal.tables.units import ALSO_LABELS, MAGNITUDES
+from centroidal.tables.units import ALSO_LABELS, MAGNITUDES, POINT_CURRENCIES
 from centroidal.tables.workspace import blocks, first_rows, total
 
 _DIGITS = "[0-9](?:[0-9 ,.']*[0-9])?(?:[eE][+-]?[0-9]+)?"
@@ -183,14 +183,17 @@ def _guess_mark(
     With it comes the reason to refuse the column, or else the assumption made, or neither.
     """
     has_commas = count[_Kind.AMBIGUOUS_COMMA] > 0
-    # Semicolons or euros suggest a country of decimal commas; 950 beside 1,234 suggests thousands.
-    is_european = table.source.separator == ";" or (unit == "€" and not has_commas)
+    is_in_doubt = unit == "€" and not has_commas  # 1.799 € for fuel, or 15.700 € for a car
+    # Semicolons suggest a country of decimal commas; 950 beside 1,234 suggests thousands.
+    is_european = table.source.separator == ";" or is_in_doubt
+    if mark is None and unit in POINT_CURRENCIES and not is_european:
+        return ".", None, None
     has_whole = count[_Kind.WHOLE] > 0
     if not has_commas and (mark == "." or (mark is None and not is_european)):
         return ".", None, None
     (row,) = first_rows(lambda part: part >= _Kind.AMBIGUOUS_POINT, forms)
     cell = Note(Quote(table.cell(row, column)), f" in data row {row + 1}")
-    if mark is None and (has_commas != has_whole or (has_commas and is_european)):
+    if mark is None and (has_commas != has_whole or (has_commas and is_european) or is_in_doubt):
         either = " or ".join(option("decimal", mark) for mark in ".,")
         return ".", f"{cell} may be a decimal or thousands; pass {either}", None
     mark, other = (",", ".") if mark == "," else (".", ",")

@@ -15,6 +15,7 @@ CURRENCIES = _by_first(
     ₱ PHP, ₦ NGN, Rp IDR, RM MYR,
     ZAR, AED, SAR, EGP, KES, PKR, BDT, ARS, CLP, COP, ¢"""
 ) | {"US $": "$"}
+POINT_CURRENCIES = ("$", "£", "¥", "₹", "₩", "HK$")  # $1,234 is never a decimal.
 MEASURES = _by_first(
     """%, ‰, °, °C ℃, °F, kg Kg KG 公斤 千克, g 克, mg, t 吨, lb lbs, oz, 斤, km KM 公里 千米, 米,
     cm CM 厘米, mm 毫米, m² m2 ㎡ sqm 平米 平方米, L 升, ml mL 毫升, kWh, ms, sec 秒,

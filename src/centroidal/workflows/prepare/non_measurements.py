@@ -49,7 +49,8 @@ _AMOUNT = re.compile(
     r"amount|revenue|sales|price|cost|value|total|income|salary|spend|budget|balance|profit|asset"
     r"|debt|gdp|pib|population|volume|bytes|size|views|usd|turnover|umsatz|ebit|deposit|export"
     r"|import|equity|capital|shares|votes|units|earned|owed|billed|charged|invoiced|raised|saved"
-    r"|\b(?:count|cap|eur|per|users|number of|tenure|duration)\b|收入|[额額价價值量数數元产產润款]"
+    r"|\b(?:count|cap|eur|per|users|number of|tenure|duration)\b"
+    r"|收入|[额額价價值量数數元产產润款]"
 )
 _ENDS_OTHERWISE = re.compile(r"(?:\b(?:id|code|phone|year|(?<!to )date)|[号码期间])$")
 

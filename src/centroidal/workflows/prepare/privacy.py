@@ -21,6 +21,13 @@ _CONTACT = re.compile(
 )
 _CHINESE_WORDS = re.compile("|".join(sorted(vocabulary.CHINESE_VALUES, key=lambda w: (-len(w), w))))
 _LOGIN = re.compile(r"[^\W\d][_.-]?\d{3}|^\d{5,}$")  # u1234
+_FULL_NAME = re.compile(
+    r"[^\W\d_a-z][^\W\d_]+(?: [^\W\d_]+)? [^\W\d_a-z][^\W\d_]+|[a-z]+\.[a-z]+"
+    r"|[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡沈][\u4e00-\u9fff]{1,2}"
+)
+_PLACE_OR_THING = re.compile(
+    r"city|town|state|country|land|region|province|product|item|[省市县品]"
+)
 _NAMES = re.compile(r"(?:first|last|full|given|family|sur|nick|user|[fl]) ?names?$|姓名|名字|昵称")
 
 
@@ -32,7 +39,12 @@ def may_name_people(heading: str, texts: Sequence[str]) -> bool:
         return True
     if _NAMES.search(name_words(heading)):
         return True
-    return not _is_category(heading) and not all(map(_is_everyday, texts))
+    others = [text for text in texts if not _is_everyday(text)]
+    if not _is_category(heading):
+        return bool(others)
+    # A group, a class or a source may be named after a person.
+    is_of_people = 2 * sum(bool(_FULL_NAME.fullmatch(text)) for text in others) > len(texts)
+    return is_of_people and not _PLACE_OR_THING.search(name_words(heading))
 
 
 def may_be_a_name(heading: str, cells: Sequence[str]) -> bool:
