@@ -3,10 +3,12 @@
 import re
 from pathlib import Path
 
+import pytest
+
 GUIDE = (Path(__file__).parent.parent / "CONTRIBUTING.md").read_text("utf-8")
 EXAMPLES = re.findall(r"`src/([\w/]+)/(\w+\.py)`:\n\n```python\n(.*?)```", GUIDE, re.DOTALL)
 
-# The folders gain a second place, since a file inside them would recompile every kernel.
+# The folders gain a second place, so that the source stays as it is.
 SCRIPT = """
     import importlib, os, pickle
     from pathlib import Path
@@ -47,10 +49,41 @@ SCRIPT = """
 """
 
 
-def test_one_file_adds_a_metric_or_a_seeding(tmp_path, run_python):
-    assert len(EXAMPLES) == 2
+METHOD = """
+    import importlib, os
+    from pathlib import Path
+    import numpy as np
+    from centroidal import load
+    from centroidal.cli import main
+
+    os.chdir(os.environ["EXAMPLES"])
+    name = "centroidal.workflows.methods"
+    importlib.import_module(name).__path__.append(str(Path(name).absolute()))
+    truth = np.repeat([0, 1, 2], [40, 30, 20])
+    centers = np.array([[0, 0], [20, 0], [99, 99]])
+    np.save("rows.npy", np.random.default_rng(0).normal(centers[truth]))
+    assert main("cluster rows.npy -k 3 --method bisecting --tries 2 --out out".split()) == 0
+    assert main("cluster rows.npy --tries 2".split()) == 1
+    assert load("out/model.json").predict("rows.npy").tolist() == truth.tolist()
+    print(Path("out/report.html").read_text("utf-8"))
+"""
+
+
+@pytest.fixture
+def examples(tmp_path):
+    assert len(EXAMPLES) == 3
     for folder, name, code in EXAMPLES:
         place = tmp_path / folder.replace("/", ".")
         place.mkdir()
         (place / name).write_text(code, "utf-8")
-    assert run_python(SCRIPT, EXAMPLES=str(tmp_path)) == "3"
+    return str(tmp_path)
+
+
+def test_one_file_adds_a_metric_or_a_seeding(examples, run_python):
+    assert run_python(SCRIPT, EXAMPLES=examples) == "3"
+
+
+def test_one_file_takes_a_method_to_the_command_and_the_report(examples, run_python):
+    page = run_python(METHOD, EXAMPLES=examples)
+    for text in ("grouped by bisecting k-means", "How even the splits are", "Every segment is"):
+        assert text in page

@@ -102,10 +102,11 @@ ROWS = "".join(f"Someone Else{i},{20 * (i % 2) + i / 50},{i % 7}\n" for i in ran
         "who,a,b\n" + ROWS + "Total for Greta Holm,524.5,147\n",
         "who,a,b\n" + "x,1,Greta Holm\n" * 4 + ROWS,
         "Greta Holm,absent,sick\n" + ROWS,
+        "Prepared by,Greta Holm,greta@example.org\n,a,b\n" + ROWS,
         "Greta van Holm,absent,sick\n" + ROWS,
         "Prepared by,Greta Holm,sales\nwho,a,b\n" + ROWS,
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_only_the_terminal_quotes_a_single_line(run, text):
     printed, sent = run(text)

@@ -131,7 +131,7 @@ def test_columns_are_chosen_by_name_or_position(prepared):
         ({"x": [1, 5], "t": ["2024-01-01"] * 2}, {"columns": ["t"]}, "'t' is not numeric"),
         ({"x": range(200), "t": [f"a{i}" for i in range(200)]}, {"columns": ["t"]}, "too many"),
         ({"x": [1, 5, "", ""], "y": ["", "", 2, 3]}, {"missing": "drop"}, "every row"),
-        ({"x": ["15.700 €", "1.799 €"]}, {}, "decimal or thousands"),
+        ({"x": ["15.700 €", "1.799 €"], "y": [1, 5]}, {}, "decimal or thousands"),
         ({"x": [1, 5]}, {"scale": "huge"}, "scale"),
         ({"x": [1, 1], "t": "ab"}, {}, "'x': constant, 't': text"),
         ({"x": ["1,234", "2,500"], "y": [1, 5]}, {}, "'1,234' in data row 1.*decimal=','"),

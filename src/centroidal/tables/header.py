@@ -15,8 +15,9 @@ from centroidal.tables.table import Table, TableError
 _UNIT = re.compile(r"[(\[（].*[)\]）]|[kcm]?[gml]|:?[-=]{3,}:?")
 _COLUMN_NUMBER = re.compile(r"[(\[（]?([0-9]{1,3})[)\]）]?")
 _ADDRESS_OR_NUMBER = re.compile(r"\w@\w|[0-9](?:[ ()./-]{0,2}[0-9]){5}")
+_E_MAIL = re.compile(r"\w@[^\W\d][\w-]*\.[^\W\d]")
 _CAPTION = re.compile(
-    r"[:：@]|(?i:ed by|^author)$|制表|审核|填[报表]|编制|^(?:19|20)[0-9]{2}(?:$|[-/.年])"
+    r"[:：]|(?i:ed by|^author)$|制表|审核|填[报表]|编制|^(?:19|20)[0-9]{2}(?:$|[-/.年])"
 )
 _MOST_NUMBERED_TITLES = 3
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
@@ -199,6 +200,8 @@ def _best_header(
         cells = _pick(record, numeric)
         worded = sum(map(is_text, cells)) > sum(map(is_number, cells))
         if not (worded or _numbers_are_names(record, numeric, body)) or _is_like(record, body):
+            continue
+        if any(map(_E_MAIL.search, record.cells)):  # A byline, and never a heading.
             continue
         if aligned and len(_without_hash(record.cells)) not in (width, width - 1):
             continue

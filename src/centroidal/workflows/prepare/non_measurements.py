@@ -59,7 +59,8 @@ _EVENT = (
     r"|renewal|visit|seen|login|invoice|transaction|ship|hire|update"
 )
 _DATE = re.compile(
-    rf"(?:.* )?(?:(?:{_EVENT})?date|\w*datum|fecha|dt|dob|doj|birthday|geburtstag)(?: .*)?|.*(?:日期|生日|年月).*"
+    rf"(?:.* )?(?:(?:{_EVENT})?date|\w*datum|fecha|dt|dob|doj|birthday|geburtstag)(?: .*)?"
+    r"|.*(?:日期|生日|年月).*"
 )
 _PERHAPS_DATE = re.compile(
     rf"(?:(?:first|last) )?(?:{_EVENT})|(?:.+ )?(?:at|on|since|timestamp)"
