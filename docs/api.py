@@ -1,4 +1,4 @@
-"""Bring the signatures in api.md up to date: `python docs/api.py`."""
+"""Bring the names and signatures in api.md up to date: `python docs/api.py`."""
 
 import inspect
 import re
@@ -28,9 +28,20 @@ def signature(name):
     return name + re.sub(r"<function .*? at 0x\w+>", "...", text)
 
 
+def with_new_names(text):
+    """A public name that the page lacks gets a row in its table, with its help's first line."""
+    for name in centroidal.__all__:
+        if name not in ENTRY.findall(text):
+            thing = getattr(centroidal, name)
+            next_heading = "\n## Methods" if inspect.isclass(thing) else "\n## Estimators"
+            row = f"| `{name}()` | {inspect.getdoc(thing).splitlines()[0]} |\n"
+            text = text.replace(next_heading, row + next_heading, 1)
+    return text
+
+
 def refreshed(text):
     return ENTRY.sub(lambda entry: f"| `{signature(entry[1])}` |", text)
 
 
 if __name__ == "__main__":
-    PAGE.write_text(refreshed(PAGE.read_text("utf-8")), "utf-8")
+    PAGE.write_text(refreshed(with_new_names(PAGE.read_text("utf-8"))), "utf-8")

@@ -6,55 +6,46 @@ from typing import TYPE_CHECKING
 # threadpoolctl limits only the pools that it knows of when the limit is set.
 import centroidal.runtime.thread_count  # noqa: F401
 
-if TYPE_CHECKING:
-    from centroidal.estimators.agglomerative import AgglomerativeClustering
-    from centroidal.estimators.dbscan import DBSCAN
-    from centroidal.estimators.kmeans import KMeans
-    from centroidal.estimators.kmedoids import KMedoids
-    from centroidal.estimators.minibatch import MiniBatchKMeans
-    from centroidal.hierarchy.linkage import linkage
-    from centroidal.partition.choosing.choice import choose_k
-    from centroidal.partition.kmeans import kmeans
-    from centroidal.scores.silhouette import silhouette_samples, silhouette_score
-    from centroidal.workflows.model.model import load
-    from centroidal.workflows.quantize.quantize import quantize
-    from centroidal.workflows.rfm.rfm import rfm
-    from centroidal.workflows.segment import segment
-
-__all__ = [
-    "DBSCAN",
-    "AgglomerativeClustering",
-    "KMeans",
-    "KMedoids",
-    "MiniBatchKMeans",
-    "choose_k",
-    "kmeans",
-    "linkage",
-    "load",
-    "quantize",
-    "rfm",
-    "segment",
-    "silhouette_samples",
-    "silhouette_score",
-]
+if TYPE_CHECKING:  # `as` tells a type checker that the name is public.
+    from centroidal.estimators.agglomerative import (
+        AgglomerativeClustering as AgglomerativeClustering,
+    )
+    from centroidal.estimators.dbscan import DBSCAN as DBSCAN
+    from centroidal.estimators.functions import k_means as k_means
+    from centroidal.estimators.functions import kmeans_plusplus as kmeans_plusplus
+    from centroidal.estimators.kmeans import KMeans as KMeans
+    from centroidal.estimators.kmedoids import KMedoids as KMedoids
+    from centroidal.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
+    from centroidal.hierarchy.linkage import linkage as linkage
+    from centroidal.partition.choosing.choice import choose_k as choose_k
+    from centroidal.partition.kmeans import kmeans as kmeans
+    from centroidal.scores.silhouette import silhouette_samples as silhouette_samples
+    from centroidal.scores.silhouette import silhouette_score as silhouette_score
+    from centroidal.workflows.model.model import load as load
+    from centroidal.workflows.quantize.quantize import quantize as quantize
+    from centroidal.workflows.rfm.rfm import rfm as rfm
+    from centroidal.workflows.segment import segment as segment
 
 # Imported on first use: scikit-learn takes over a second, and only the estimators need it.
 _HOMES = {
-    "AgglomerativeClustering": "centroidal.estimators.agglomerative",
-    "DBSCAN": "centroidal.estimators.dbscan",
-    "KMeans": "centroidal.estimators.kmeans",
-    "KMedoids": "centroidal.estimators.kmedoids",
-    "MiniBatchKMeans": "centroidal.estimators.minibatch",
-    "linkage": "centroidal.hierarchy.linkage",
-    "choose_k": "centroidal.partition.choosing.choice",
-    "kmeans": "centroidal.partition.kmeans",
-    "load": "centroidal.workflows.model.model",
-    "quantize": "centroidal.workflows.quantize.quantize",
-    "rfm": "centroidal.workflows.rfm.rfm",
-    "segment": "centroidal.workflows.segment",
-    "silhouette_samples": "centroidal.scores.silhouette",
-    "silhouette_score": "centroidal.scores.silhouette",
+    "AgglomerativeClustering": "estimators.agglomerative",
+    "DBSCAN": "estimators.dbscan",
+    "k_means": "estimators.functions",
+    "kmeans_plusplus": "estimators.functions",
+    "KMeans": "estimators.kmeans",
+    "KMedoids": "estimators.kmedoids",
+    "MiniBatchKMeans": "estimators.minibatch",
+    "linkage": "hierarchy.linkage",
+    "choose_k": "partition.choosing.choice",
+    "kmeans": "partition.kmeans",
+    "silhouette_samples": "scores.silhouette",
+    "silhouette_score": "scores.silhouette",
+    "load": "workflows.model.model",
+    "quantize": "workflows.quantize.quantize",
+    "rfm": "workflows.rfm.rfm",
+    "segment": "workflows.segment",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> object:
@@ -64,7 +55,7 @@ def __getattr__(name: str) -> object:
         return importlib.import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+    globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
     return globals()[name]
 
 
