@@ -1,6 +1,6 @@
 """The cells of a sheet, without the empty space between a table and a far-off cell."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
@@ -10,7 +10,7 @@ from python_calamine import CalamineSheet, CellError
 
 from centroidal.tables.notes import Note, Quote
 from centroidal.tables.table import TableError, check_size
-from centroidal.tables.workbook.survey import Place, Survey
+from centroidal.tables.workbook.survey import CellAddress, SheetFacts
 from centroidal.tables.workspace import Workspace
 
 _BYTES_A_CELL = 200  # as a value and as text, in Python
@@ -43,11 +43,15 @@ def is_filled(cell: Any) -> bool:
     return type(cell) is not str or bool(cell.strip(" \t\x1a"))
 
 
+def _holds_any(cells: Sequence[Any]) -> bool:
+    return cells.count("") < len(cells) and any(map(is_filled, cells))
+
+
 def is_stored_number(cell: Any) -> bool:
     return type(cell) in (int, float)
 
 
-def too_far(survey: Survey, space: Workspace) -> Place | None:
+def too_far(survey: SheetFacts, space: Workspace) -> CellAddress | None:
     """The cell to blame, if loading the sheet would fill memory with empty rows and columns."""
     rows, columns = survey.of_rows, survey.of_columns
     if not rows:
@@ -73,24 +77,17 @@ def check_fit(name: str, height: int, width: int, space: Workspace) -> None:
 def read_grid(sheet: CalamineSheet, space: Workspace) -> Grid:
     if sheet.start is None:
         return Grid({}, [], set(), [])
-    rows: dict[int, list[Any]] = {}
     # These start at the sheet's top, but at its first column in use.
     every_row: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
-    for number, row in enumerate(every_row):
-        if row.count("") < len(row) and any(map(is_filled, row)):
-            rows[number] = row
-    used = [
-        at
-        for at, column in enumerate(zip(*rows.values(), strict=True))
-        if column.count("") < len(column) and any(map(is_filled, column))
-    ]
+    rows = {number: row for number, row in enumerate(every_row) if _holds_any(row)}
+    used = [at for at, column in enumerate(zip(*rows.values(), strict=True)) if _holds_any(column)]
     left, notes = sheet.start[1], []
     for number, at in _strays(rows, used):
-        where = Place(number, left + at)
+        where = CellAddress(number, left + at)
         text = Quote(as_text(rows[number][at]))
         notes.append(Note(f"cell {where} is far from the table and was left out: ", text))
         rows[number][at] = ""
-        if not any(map(is_filled, rows[number])):
+        if not _holds_any(rows[number]):
             del rows[number]
         if not any(is_filled(row[at]) for row in rows.values()):
             used.remove(at)

@@ -15,32 +15,32 @@ from centroidal.tables.separators import Record
 from centroidal.tables.workbook.grid import Grid, as_text, is_filled
 
 
-class Merge(NamedTuple):
+class MergedCell(NamedTuple):
     value: Any
     rows: list[int]  # by their number on the sheet
     places: list[int]  # in a row of the grid
 
 
-class Merges:
+class MergedCells:
     """Those of a grid, which is filled downwards at once."""
 
     def __init__(
         self, grid: Grid, ranges: Iterable[tuple[tuple[int, int], tuple[int, int]]]
     ) -> None:
         self._grid = grid
-        self._of_row: dict[int, list[Merge]] = defaultdict(list)
+        self._of_row: dict[int, list[MergedCell]] = defaultdict(list)
         numbers, used = list(grid.rows), sorted(grid.used)
         columns = [grid.columns[place] for place in used]
         for (top, left), (bottom, right) in ranges:
             rows = numbers[bisect_left(numbers, top) : bisect_right(numbers, bottom)]
             places = used[bisect_left(columns, left) : bisect_right(columns, right)]
             if rows and places and is_filled(value := grid.rows[rows[0]][places[0]]):
-                merge = Merge(value, rows, places)
+                merge = MergedCell(value, rows, places)
                 for number in rows:
                     grid.rows[number][places[0]] = value
                     self._of_row[number].append(merge)
 
-    def _across(self, number: int) -> list[Merge]:
+    def _across(self, number: int) -> list[MergedCell]:
         return [merge for merge in self._of_row.get(number, ()) if len(merge.places) > 1]
 
     def fill_across(self, record: Record) -> None:

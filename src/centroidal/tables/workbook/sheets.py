@@ -35,8 +35,8 @@ from centroidal.tables.workbook.grid import (
     read_grid,
     too_far,
 )
-from centroidal.tables.workbook.merges import Merges
-from centroidal.tables.workbook.survey import Place, Survey, survey_sheet
+from centroidal.tables.workbook.merges import MergedCells
+from centroidal.tables.workbook.survey import CellAddress, SheetFacts, survey_sheet
 from centroidal.tables.workspace import Workspace
 
 _SAMPLE_ROWS = 400
@@ -78,7 +78,7 @@ def _damaged(error: Exception) -> TableError:
     )
 
 
-def _survey(file: IO[bytes], name: str) -> Survey:
+def _survey(file: IO[bytes], name: str) -> SheetFacts:
     try:
         return survey_sheet(file, name)
     except _DAMAGE as error:
@@ -86,11 +86,9 @@ def _survey(file: IO[bytes], name: str) -> Survey:
 
 
 def _find_sheet(names: list[str], request: str) -> str:
-    for position, name in enumerate(names * 2):
-        by_name = position < len(names)
-        known = name.strip().casefold() if by_name else str(position - len(names) + 1)
-        if known == request.strip().casefold():
-            return name
+    known = [name.strip().casefold() for name in names] + [str(n + 1) for n in range(len(names))]
+    if (wanted := request.strip().casefold()) in known:
+        return names[known.index(wanted) % len(names)]
     raise TableError(
         f"there is no sheet {excerpt(request)}; "
         f"give a position from 1 to {len(names)} or one of: {', '.join(names)}"
@@ -98,7 +96,7 @@ def _find_sheet(names: list[str], request: str) -> str:
 
 
 def _choose_sheet(
-    book: CalamineWorkbook, names: list[str], survey: Callable[[str], Survey], space: Workspace
+    book: CalamineWorkbook, names: list[str], survey: Callable[[str], SheetFacts], space: Workspace
 ) -> str:
     hidden = {s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible}
     visible = [name for name in names if name not in hidden] or names
@@ -133,8 +131,8 @@ def _count_measurements(sheet: CalamineSheet) -> int:
 
 
 def _load(
-    book: CalamineWorkbook, name: str, survey: Survey, space: Workspace
-) -> tuple[Grid, Merges]:
+    book: CalamineWorkbook, name: str, survey: SheetFacts, space: Workspace
+) -> tuple[Grid, MergedCells]:
     if cell := too_far(survey, space):
         raise TableError(
             f"cell {cell} of sheet {name!r} is far from the table; delete it and save again"
@@ -148,21 +146,25 @@ def _load(
     grid = read_grid(sheet, space)
     if grid.rows and not survey.n_cells:
         grid.notes.extend(_empty_results(sheet))
-    return grid, Merges(grid, ranges)
+    return grid, MergedCells(grid, ranges)
 
 
 def _empty_results(sheet: CalamineSheet) -> list[Note]:
     """In .xls, a formula that was never calculated looks like one that gives empty text."""
     for number, row in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True)):
         if "" in row and sheet.start:
-            cell = Place(number, sheet.start[1] + row.index(""))
+            cell = CellAddress(number, sheet.start[1] + row.index(""))
             advice = "if it should have one, open the workbook in Excel and save it again"
             return [Note(f"cell {cell} seems to be a formula with no saved value; {advice}")]
     return []
 
 
 def _read_sheet(
-    book: CalamineWorkbook, name: str, survey: Survey, space: Workspace, has_header: bool | None
+    book: CalamineWorkbook,
+    name: str,
+    survey: SheetFacts,
+    space: Workspace,
+    has_header: bool | None,
 ) -> Table:
     grid, merges = _load(book, name, survey, space)
     summaries, formula_notes = _uncalculated_rows(name, survey, grid)
@@ -189,7 +191,7 @@ def _read_sheet(
     while len(header) > loaded.used_width and not header[-1].strip():
         header.pop()
     numbers = {
-        column: np.array([cell if type(cell) in (int, float) else np.nan for cell in cells], float)
+        column: np.array([cell if is_stored_number(cell) else np.nan for cell in cells], float)
         for column, cells in enumerate(zip(*(grid.rows[row.start] for row in rows), strict=True))
     }
     notes = [
@@ -208,7 +210,7 @@ def _read_sheet(
     )
 
 
-def _uncalculated_rows(name: str, survey: Survey, grid: Grid) -> tuple[set[int], list[Note]]:
+def _uncalculated_rows(name: str, survey: SheetFacts, grid: Grid) -> tuple[set[int], list[Note]]:
     """Refuse a formula with no saved value, unless it sums up rows from below their last number."""
     unsaved = {cell.row for cell in survey.unsaved}
 

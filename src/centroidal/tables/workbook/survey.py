@@ -24,7 +24,7 @@ _ANY_FORMULA = re.compile(rb"f[ >]")
 _TEXT_RESULT = re.compile(rb"""\bt=["'](?:str|inlineStr)["']""")
 
 
-class Place(NamedTuple):
+class CellAddress(NamedTuple):
     """A cell's row and column on the sheet, from 0."""
 
     row: int
@@ -39,25 +39,25 @@ class Place(NamedTuple):
 
 
 @dataclass
-class Survey:
+class SheetFacts:
     """Empty for the other kinds of workbook."""
 
     n_cells: int = 0
     # A cell of each row in use and of each column in use, in order.
-    of_rows: list[Place] = field(default_factory=list)
-    of_columns: list[Place] = field(default_factory=list)
+    of_rows: list[CellAddress] = field(default_factory=list)
+    of_columns: list[CellAddress] = field(default_factory=list)
     # The first formula of each row that has one with no saved value.
-    unsaved: dict[Place, str] = field(default_factory=dict)
+    unsaved: dict[CellAddress, str] = field(default_factory=dict)
 
 
-def survey_sheet(file: IO[bytes], name: str) -> Survey:
+def survey_sheet(file: IO[bytes], name: str) -> SheetFacts:
     file.seek(0)
     if file.read(2) != b"PK" or not is_zipfile(file):
-        return Survey()
+        return SheetFacts()
     with ZipFile(file) as archive:
         parts = {part.lower(): part for part in archive.namelist()}
         if "xl/workbook.xml" not in parts:
-            return Survey()
+            return SheetFacts()
         book, links = (
             ElementTree.fromstring(archive.read(parts[part]))
             for part in ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
@@ -71,7 +71,7 @@ def survey_sheet(file: IO[bytes], name: str) -> Survey:
             return _survey(xml, stale)
 
 
-def _survey(xml: IO[bytes], asks_for_calculation: bool) -> Survey:
+def _survey(xml: IO[bytes], asks_for_calculation: bool) -> SheetFacts:
     n_cells, has_results = 0, False
     of_rows: dict[bytes, bytes] = {}
     of_columns: dict[bytes, bytes] = {}
@@ -92,7 +92,7 @@ def _survey(xml: IO[bytes], asks_for_calculation: bool) -> Survey:
                 blanks.setdefault(row, (column, formula))
     # XlsxWriter saves 0 for every formula, and leaves the calculation to Excel.
     unsaved = zeros | blanks if asks_for_calculation and not has_results else blanks
-    return Survey(
+    return SheetFacts(
         n_cells,
         sorted(_place(row, column) for row, column in of_rows.items()),
         sorted((_place(row, column) for column, row in of_columns.items()), key=lambda p: p.column),
@@ -108,8 +108,8 @@ def _whole_rows(xml: IO[bytes]) -> Iterator[bytes]:
     yield rest
 
 
-def _place(row: bytes, letters: bytes) -> Place:
+def _place(row: bytes, letters: bytes) -> CellAddress:
     column = 0
     for letter in letters:
         column = 26 * column + letter - ord("A") + 1
-    return Place(int(row) - 1, column - 1)
+    return CellAddress(int(row) - 1, column - 1)
