@@ -8,9 +8,11 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from centroidal.geometry.values import refuse_masked
+from centroidal.geometry.vector_columns import refuse_vectors_among_columns, stack_vectors
 from centroidal.sources.matrices import is_dask, is_matrix, opened
 
 _DTYPES = (np.float64, np.float32)
+_AS_ROWS = {"dtype": _DTYPES, "order": "C", "accept_sparse": "csr", "ensure_all_finite": False}
 
 
 def validate_rows(estimator: Any, X: Any, *, reset: bool) -> Any:
@@ -28,15 +30,12 @@ def validate_rows(estimator: Any, X: Any, *, reset: bool) -> Any:
             "collection. Load the rows or a sample of them, or use KMeans, which streams."
         )
     refuse_masked(X, "X")
-    return validate_data(
-        estimator,
-        X,
-        reset=reset,
-        dtype=list(_DTYPES),
-        order="C",
-        accept_sparse="csr",
-        ensure_all_finite=False,
-    )
+    X = stack_vectors(X)
+    try:
+        return validate_data(estimator, X, reset=reset, **_AS_ROWS)
+    except (TypeError, ValueError):
+        refuse_vectors_among_columns(X, "X")
+        raise
 
 
 def check_columns(estimator: Any, columns: Any, n_features: int, reset: bool) -> None:

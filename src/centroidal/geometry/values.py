@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from centroidal.geometry.vector_columns import refuse_vectors_among_columns, stack_vectors
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import absolute, add_product, largest, load_some, maximum, total
@@ -43,6 +44,8 @@ def as_floats(data: ArrayLike, name: str) -> Array:
                 f"{name} is sparse, which is not supported here. Pass {name}.toarray()."
             )
         refuse_masked(data, name)
+    if type(data) is not np.ndarray or data.dtype.kind == "O":
+        data = stack_vectors(data, name)
     try:
         array = np.asarray(data)
         if array.dtype.kind in "cmM":
@@ -50,6 +53,7 @@ def as_floats(data: ArrayLike, name: str) -> Array:
         single = array.dtype.kind == "f" and array.dtype.itemsize == 4
         array = np.asarray(array, np.float32 if single else np.float64, order="C")
     except (TypeError, ValueError) as error:
+        refuse_vectors_among_columns(data, name)
         raise ValueError(f"{name} must hold real numbers only: {error}.") from error
     return array if array.flags.aligned else array.copy()
 
