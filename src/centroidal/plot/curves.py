@@ -9,8 +9,9 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from centroidal.partition.choosing.choice import KChoice
-from centroidal.plot.style import ACCENT, color, panel, panels
+from centroidal.plot.style import ACCENT, PARAMETERS, color, panel, panels
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.docstrings import documented
 
 _SCORES = {
     "score": "Overall score (higher is better)",
@@ -36,6 +37,20 @@ def choice(
     axes : sequence of Axes, optional
         They get the overall score, SSE, silhouette, Calinski-Harabasz and Davies-Bouldin, in
         that order and as far as they go.
+
+    Returns
+    -------
+    list of Axes
+
+    See Also
+    --------
+    centroidal.choose_k : Explains the scores.
+
+    Examples
+    --------
+    >>> from centroidal import choose_k, plot
+    >>> len(plot.choice(choose_k([[x % 7 + 20 * (x % 2)] for x in range(40)], 4)))
+    5
     """
     if not isinstance(choice, KChoice):
         raise TypeError('choice must come from choose_k, or from a fit with n_clusters="auto".')
@@ -51,6 +66,7 @@ def choice(
     return drawn
 
 
+@documented(PARAMETERS)
 def inertia(history: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the SSE by iteration.
 
@@ -58,7 +74,20 @@ def inertia(history: Any, *, ax: Axes | None = None) -> Axes:
     ----------
     history : array-like, a `kmeans` result or a fitted `KMeans`
         Given a fit, the search's gain after the last iteration is set apart.
-    ax : Axes, optional
+    ax
+
+    Returns
+    -------
+    Axes
+
+    See Also
+    --------
+    iterations : The rows and the centres at each iteration.
+
+    Examples
+    --------
+    >>> from centroidal import kmeans, plot
+    >>> ax = plot.inertia(kmeans([[1, 1], [2, 1], [4, 3], [5, 4]], 2))
     """
     costs = getattr(history, "inertia_history", getattr(history, "inertia_history_", history))
     costs = _series(costs, "history")
@@ -73,10 +102,11 @@ def inertia(history: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@documented(PARAMETERS)
 def neighbor_distances(
     distances: ArrayLike, eps: float | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw the sorted distances from which DBSCAN's eps is read (Ester et al., 1996).
+    """Draw the sorted distances from which DBSCAN's eps is read.
 
     Parameters
     ----------
@@ -84,7 +114,21 @@ def neighbor_distances(
         From each row, or each of a sample, to its `min_samples`-th nearest row, counting itself.
     eps : float, optional
         Drawn as a line: the rows under it are core rows.
-    ax : Axes, optional
+    ax
+
+    Returns
+    -------
+    Axes
+
+    References
+    ----------
+    Ester, Kriegel, Sander and Xu, "A Density-Based Algorithm for Discovering Clusters in Large
+    Spatial Databases with Noise", KDD 1996.
+
+    Examples
+    --------
+    >>> from centroidal import plot
+    >>> ax = plot.neighbor_distances([0.2, 0.1, 0.3, 0.2, 1.5], eps=0.4)
     """
     ordered = np.sort(_series(distances, "distances"))
     ranks = np.linspace(0, len(ordered) - 1, min(len(ordered), _CURVE_POINTS)).astype(np.intp)

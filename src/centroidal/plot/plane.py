@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from centroidal.plot.style import literal
+from centroidal.geometry.vector_columns import stack_vectors
+from centroidal.plot.style import feature_labels, literal
 from centroidal.runtime.arrays import Array
 
 _LEAST_SHOWN = 10  # rows of a cluster, however rare
@@ -15,12 +16,13 @@ _NAMES_ON_AXIS = 2
 _BLOCK = 2**18
 
 
-def as_rows(X: Any) -> Any:
-    """X as an array or a CSR matrix, without a copy where it is one already."""
+def named_rows(X: Any, names: Sequence[object] | None) -> tuple[Any, list[str]]:
+    """X as an array or a CSR matrix, copied only if it is neither, and its features' labels."""
+    X = stack_vectors(X)
     rows = X.tocsr() if hasattr(X, "tocsr") else np.asarray(X)
     if rows.ndim != 2 or 0 in rows.shape:
         raise ValueError(f"X must have rows and columns, but its shape is {rows.shape}.")
-    return rows
+    return rows, feature_labels(names, X, rows.shape[1])
 
 
 def take(rows: Any, indices: Array) -> Array:

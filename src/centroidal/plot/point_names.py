@@ -19,7 +19,7 @@ def name_points(ax: Axes, points: Array, names: Sequence[str], centers: Array) -
     to_points = 72 / ax.figure.dpi
     middles = ax.transData.transform(np.vstack([points, centers])) * to_points
     radii = np.repeat([_POINT_RADIUS, _CENTER_RADIUS], [len(points), len(centers)])
-    halves = np.column_stack([radii, radii])
+    extents = np.column_stack([radii, radii])
     low, high = ax.bbox.get_points() * to_points
     for point, at, name in zip(points, middles, names, strict=False):
         # Estimated, since the reader's browser may pick the font.
@@ -27,9 +27,9 @@ def name_points(ax: Axes, points: Array, names: Sequence[str], centers: Array) -
         half = np.array([width, 1.2]) * _SIZE / 2
         offsets = _SIDES * (half + _POINT_RADIUS)
         options = at + offsets
-        covered = (half + halves - np.abs(options[:, None] - middles)).clip(0).prod(axis=2)
+        covered = (half + extents - np.abs(options[:, None] - middles)).clip(0).prod(axis=2)
         outside = ((options - half < low) | (options + half > high)).any(axis=1)
         best = np.lexsort((covered.sum(axis=1).round(), outside))[0]
-        middles, halves = np.vstack([middles, options[best]]), np.vstack([halves, half])
+        middles, extents = np.vstack([middles, options[best]]), np.vstack([extents, half])
         look = {"ha": "center", "va": "center", "size": _SIZE, "color": INK, **literal()}
         ax.annotate(name, point, offsets[best], textcoords="offset points", **look)

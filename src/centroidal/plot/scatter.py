@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
 
-from centroidal.plot.plane import as_rows, plane_of, sample_rows, take
+from centroidal.plot.plane import named_rows, plane_of, sample_rows, take
 from centroidal.plot.point_names import name_points
-from centroidal.plot.style import MUTED, color, feature_labels, panel, shortened
+from centroidal.plot.style import MUTED, PARAMETERS, color, panel, shortened
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_count
+from centroidal.runtime.docstrings import documented
 
 MOST_POINTS = 5000
 _MOST_VECTOR_POINTS = 500
@@ -20,6 +21,7 @@ _MOST_NUMBERED = 40
 _MOST_NAMED = 200
 
 
+@documented(PARAMETERS)
 def clusters(
     X: ArrayLike,
     labels: Any,
@@ -40,19 +42,32 @@ def clusters(
     labels : array-like of shape (n_samples,), a `kmeans` result or a fitted estimator
         -1 is drawn grey. A result or an estimator also supplies its centres.
     centers : array-like of shape (n_clusters, n_features), optional
-    feature_names : sequence, optional
-        By default a data frame's columns.
+        In the units of X.
+    feature_names
     row_names : sequence, optional
         Written beside the points, of which there may be up to 200.
     max_points : int
         Of more rows a sample of about this size is drawn, and the figure says so.
-    ax : Axes, optional
+    ax
+
+    Returns
+    -------
+    Axes
+
+    See Also
+    --------
+    profiles : The centres on every feature.
+
+    Examples
+    --------
+    >>> from centroidal import kmeans, plot
+    >>> X = [[1, 1], [2, 1], [4, 3], [5, 4]]
+    >>> ax = plot.clusters(X, kmeans(X, 2), feature_names=["width", "height"])
     """
-    rows = as_rows(X)
+    rows, names = named_rows(X, feature_names)
     if centers is None:
         centers = getattr(labels, "cluster_centers", getattr(labels, "cluster_centers_", None))
     labels = checked_labels(labels, rows.shape[0])
-    names = feature_labels(feature_names, X, rows.shape[1])
     if centers is not None and np.shape(centers)[1:] != (len(names),):
         raise ValueError(f"centers has the shape {np.shape(centers)}; X has {len(names)} features.")
     shown = sample_rows(labels, check_count(max_points, "max_points"))

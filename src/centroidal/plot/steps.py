@@ -8,23 +8,25 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from centroidal.geometry.checking import check_metric, check_rows
+from centroidal.geometry.checking import check_rows
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.counts import check_enough_rows
 from centroidal.partition.fit import check_centers
 from centroidal.partition.kmeans import kmeans
 from centroidal.partition.seeding import SEEDINGS
-from centroidal.plot.plane import as_rows, plane_of, sample_rows, take
-from centroidal.plot.scatter import MOST_POINTS, draw_centers, draw_points
-from centroidal.plot.style import INK, feature_labels, panels
+from centroidal.plot.plane import named_rows, plane_of, sample_rows, take
+from centroidal.plot.scatter import MOST_POINTS, clusters, draw_centers, draw_points
+from centroidal.plot.style import INK, panels
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed, as_random_state, check_choice, check_count
+from centroidal.runtime.docstrings import documented
 from centroidal.runtime.threads import Team
 
 _PANELS = 6
 
 
+@documented(clusters, kmeans)
 def iterations(
     X: ArrayLike,
     n_clusters: int,
@@ -39,16 +41,32 @@ def iterations(
 
     Parameters
     ----------
-    X, feature_names
-        As in `clusters`.
-    n_clusters, init, max_iter, random_state
-        As in `kmeans`. The default start is random rows, which leaves the centres a way to go.
+    X
+    n_clusters : int
+        How many centres there are.
+    init : str or array-like of shape (n_clusters, n_features)
+        As in `kmeans`. The default is random rows, so that the centres have far to move.
+    max_iter, random_state, feature_names
     axes : sequence of Axes, optional
-        By default up to six. With fewer panels than steps, the late steps are thinned out; the
+        By default up to six. With fewer panels than steps, some late steps are left out; the
         last panel always shows the end.
+
+    Returns
+    -------
+    list of Axes
+
+    References
+    ----------
+    Lloyd, "Least Squares Quantization in PCM", IEEE Transactions on Information Theory, 1982.
+
+    Examples
+    --------
+    >>> from centroidal import plot
+    >>> axes = plot.iterations([[1, 1], [2, 1], [4, 3], [5, 4]], 2, init=[[1, 1], [2, 1]])
+    >>> axes[-1].get_title()
+    'iteration 2: SSE 1.5, converged'
     """
-    rows = as_rows(X)
-    names = feature_labels(feature_names, X, rows.shape[1])
+    rows, names = named_rows(X, feature_names)
     start = _start(rows, check_count(n_clusters, "n_clusters"), init, random_state)
     path, costs, converged = _run(rows, start, check_count(max_iter, "max_iter"))
     points = take(rows, sample_rows(np.zeros(rows.shape[0], np.intp), MOST_POINTS))
@@ -72,7 +90,7 @@ def iterations(
 
 def _start(X: Any, n_clusters: int, init: str | ArrayLike, seed: Seed) -> Array:
     team = Team()
-    rows = check_rows(X, team, None, check_metric("euclidean", 2))
+    rows = check_rows(X, team)
     check_enough_rows(rows.n_rows, n_clusters)
     if not isinstance(init, str):
         return check_centers(init, rows, n_clusters, team)[0]

@@ -25,6 +25,13 @@ _CHINESE_FONTS = (
 )
 _LONGEST_NAME = 32
 
+PARAMETERS = """
+feature_names : sequence, optional
+    By default a data frame's columns, or else numbers.
+ax : Axes, optional
+    Where to draw. By default on a new pyplot figure.
+"""
+
 
 def color(cluster: int) -> str:
     """A cluster has the same colour in every figure; -1 is grey."""

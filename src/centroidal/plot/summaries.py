@@ -8,13 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import ArrayLike
 
-from centroidal.plot.style import MUTED, color, feature_labels, literal, panel
+from centroidal.plot.style import MUTED, PARAMETERS, color, feature_labels, literal, panel
+from centroidal.runtime.docstrings import documented
 
 LOW_TO_HIGH = LinearSegmentedColormap.from_list("profile", ["#6ea6dd", "#ffffff", "#ee9560"])
 STABLE, DISSOLVED = 0.75, 0.6  # the customary readings of a mean Jaccard similarity
 FULL_SHADE = 2.0  # standard deviations from the mean
 
 
+@documented(PARAMETERS)
 def profiles(
     centers: ArrayLike,
     *,
@@ -22,16 +24,29 @@ def profiles(
     values: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a heat map of where each cluster stands on each feature.
+    """Draw a heat map of how high or low each cluster is on each feature.
 
     Parameters
     ----------
     centers : array-like or data frame of shape (n_clusters, n_features)
         In standard deviations from the mean, as a fit on standardised rows gives them.
-    feature_names : sequence, optional
+    feature_names
     values : array-like of the same shape, optional
         The numbers to write in the cells instead, such as the centres in the original units.
-    ax : Axes, optional
+    ax
+
+    Returns
+    -------
+    Axes
+
+    See Also
+    --------
+    clusters : The rows themselves.
+
+    Examples
+    --------
+    >>> from centroidal import plot
+    >>> ax = plot.profiles([[1.2, -0.4], [-0.8, 0.3]], feature_names=["age", "income"])
     """
     scores = np.asarray(centers, dtype=np.float64)
     written = scores if values is None else np.asarray(values, dtype=np.float64)
@@ -52,14 +67,29 @@ def profiles(
     return ax
 
 
+@documented(PARAMETERS)
 def stability(result: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw how well each cluster comes back when the rows are resampled.
+    """Draw how well each cluster is found again when the rows are resampled.
 
     Parameters
     ----------
     result : Segmentation, or array-like of shape (n_clusters,)
         What `segment` returns, which is then resampled, or mean Jaccard similarities.
-    ax : Axes, optional
+    ax
+
+    Returns
+    -------
+    Axes
+
+    References
+    ----------
+    Hennig, "Cluster-wise Assessment of Cluster Stability", Computational Statistics & Data
+    Analysis, 2007.
+
+    Examples
+    --------
+    >>> from centroidal import plot
+    >>> ax = plot.stability([0.97, 0.81, 0.55])
     """
     # Only here: the other figures should not wait for the table readers to load.
     from centroidal.workflows.explain.stability import measure_stability

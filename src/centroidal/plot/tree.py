@@ -9,11 +9,13 @@ from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
 from centroidal.plot.scatter import checked_labels
-from centroidal.plot.style import MUTED, color, literal, panel, shortened
+from centroidal.plot.style import MUTED, PARAMETERS, color, literal, panel, shortened
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_count
+from centroidal.runtime.docstrings import documented
 
 
+@documented(PARAMETERS)
 def dendrogram(
     Z: ArrayLike,
     labels: Any = None,
@@ -33,7 +35,21 @@ def dendrogram(
     row_names : sequence, optional
         For the leaves of one row, instead of its index.
     max_leaves : int
-    ax : Axes, optional
+        The tree is drawn from the top down to this many leaves.
+    ax
+
+    Returns
+    -------
+    Axes
+
+    See Also
+    --------
+    centroidal.linkage : Makes Z.
+
+    Examples
+    --------
+    >>> from centroidal import linkage, plot
+    >>> ax = plot.dendrogram(linkage([[0], [1], [5]]), [0, 0, 1], row_names=["a", "b", "c"])
     """
     tree = np.asarray(Z, dtype=np.float64)
     if tree.ndim != 2 or tree.shape[1] != 4 or not len(tree):

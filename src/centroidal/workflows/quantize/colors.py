@@ -1,7 +1,7 @@
 """A palette by k-means on a picture's distinct colours, weighted by their counts.
 
-That has the same optimum as k-means on every pixel (Celebi, "Improving the performance of k-means
-for color quantization", 2011), and a photograph has far fewer colours than pixels.
+That has the same optimum as k-means on every pixel (Celebi, 2011), and a photograph has far fewer
+colours than pixels.
 """
 
 from collections.abc import Callable

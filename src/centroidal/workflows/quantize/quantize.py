@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from centroidal.geometry.vector_columns import stack_vectors
 from centroidal.partition.kmeans import kmeans
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed, as_random_state, check_count, check_seed
+from centroidal.runtime.docstrings import documented
 from centroidal.tables.images import ColorSpace, Picture, read_picture, write_palette_png
 from centroidal.tables.replacing import refuse_overwriting
 from centroidal.workflows.quantize.colors import reduce_colors
@@ -35,6 +37,10 @@ class Quantization:
         The mean squared error of one feature, or of one colour channel from 0 to 255.
     psnr : float or None
         For a picture, the peak signal-to-noise ratio in decibels.
+
+    See Also
+    --------
+    centroidal.quantize : Makes one, and has an example.
     """
 
     codebook: Array = field(repr=False)
@@ -49,7 +55,7 @@ class Quantization:
         return self.codebook.take(self.codes, axis=0)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the picture as a palette PNG."""
+        """Write the picture to `path` as a palette PNG. The input is never overwritten."""
         if self._space is None:
             raise ValueError("Only a picture can be saved; use numpy.savez for codebook and codes.")
         check_target(self._source, Path(path))
@@ -59,10 +65,10 @@ class Quantization:
 def check_target(source: Path | None, target: Path) -> None:
     if target.suffix.lower() != ".png":
         raise ValueError(f"the result is a PNG, so its name should end in .png, unlike {target}")
-    if source is not None and source.exists():
-        refuse_overwriting(source, target)
+    refuse_overwriting(source, target)
 
 
+@documented()
 def quantize(
     data: Any, colors: int = 16, *, random_state: Seed = 0, n_threads: int | None = None
 ) -> Quantization:
@@ -76,14 +82,20 @@ def quantize(
     colors : int
         The most entries in the codebook; for a picture, up to 256.
     random_state, n_threads
-        As in `kmeans`.
 
     Returns
     -------
     Quantization
+        With `codebook`, `codes`, `mse` and `psnr`, and the methods `decode` and `save`.
+
+    References
+    ----------
+    Celebi, "Improving the Performance of k-means for Color Quantization", Image and Vision
+    Computing, 2011.
 
     Examples
     --------
+    >>> from centroidal import quantize
     >>> quantize([[0, 0], [0, 2], [9, 9]], 2).decode().tolist()
     [[0.0, 1.0], [0.0, 1.0], [9.0, 9.0]]
     """
@@ -91,7 +103,7 @@ def quantize(
     check_seed(random_state)
     path = Path(data).absolute() if isinstance(data, str | os.PathLike) else None
     if path is None and not isinstance(data, Image.Image):
-        data = np.asarray(data)
+        data = np.asarray(stack_vectors(data, "data"))
         if data.size == 0 or data.ndim == 0:
             raise ValueError(f"There are no vectors in an array of shape {data.shape}.")
         if data.dtype != np.uint8 or data.ndim != 3 or data.shape[2] not in (3, 4):
