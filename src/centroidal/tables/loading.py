@@ -1,12 +1,13 @@
 """Load the data lines of a text table into DuckDB, and account for every row that does not fit."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import duckdb
 
+from centroidal.sources.database import Database, sql_text
 from centroidal.tables.separators import CELL_PATTERNS
 from centroidal.tables.spelling import MISSING_MARKERS
 from centroidal.tables.table import TableError, check_size
@@ -15,6 +16,7 @@ from centroidal.tables.workspace import Workspace
 MAX_LINE_BYTES = 2 * 2**20
 # DuckDB would take 16 times the longest line, for each thread.
 _BUFFER_BYTES = 2 * MAX_LINE_BYTES
+_PART_BYTES = 2**15  # for each column, in the search for a faulty line
 
 # Text that no file holds. As the null marker, it leaves NULL to mean "the row ended early".
 _NEVER = "\x1e\x01\x1f"
@@ -26,7 +28,7 @@ _FIX = "quote cells that hold the separator, or name the --separator"
 
 @dataclass(frozen=True)
 class Loaded:
-    database: duckdb.DuckDBPyConnection
+    database: Database
     n_rows: int
     # Columns from this one on are blank in every row.
     used_width: int
@@ -59,15 +61,14 @@ def load_cells(
 
     database, n_columns = space.open_database(width), max(width, widest) + 1
     quoted, aligned = last_quoted_line > 0, separator in CELL_PATTERNS
-    if aligned:
-        rows = _aligned_rows(copy, separator, n_columns, quoted)
-    else:
-        rows = _csv_rows(copy, separator, n_columns, quoted)
+    scan = partial(_aligned_rows if aligned else _csv_rows, separator, n_columns, quoted)
     filled = " OR ".join(_is_filled(column) for column in range(n_columns))
     try:
-        database.execute(f"CREATE TABLE cells AS SELECT * FROM ({rows}) WHERE {filled}")
+        database.execute(f"CREATE TABLE cells AS SELECT * FROM ({scan(copy)}) WHERE {filled}")
     except duckdb.InvalidInputException as error:
-        raise _explain(str(error), width, n_skipped, quoted) from error
+        line, fault = _first_fault(database, copy, scan, n_columns)
+        where = f"line {line + n_skipped}" if line else "a line"
+        raise _explain(where, fault, width, quoted) from error
     copy.unlink()
 
     if database.execute(f"DELETE FROM cells WHERE c0 = '{_END}'").fetchall() != [(1,)]:
@@ -88,17 +89,14 @@ def too_long(line: int) -> TableError:
     return TableError(f"line {line} is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
 
 
-def sql_text(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
 def _is_filled(column: int) -> str:
     # Trimming is slow, and only cells that start with a blank need it.
     cell = f"c{column}"
     return f"(CASE WHEN {cell} >= '!' THEN true ELSE trim({cell}, ' \t\x1a') <> '' END)"
 
 
-def _csv_rows(path: Path, separator: str, n_columns: int, quoted: bool) -> str:
+def _csv_rows(separator: str, n_columns: int, quoted: bool, path: Path, lax: bool = False) -> str:
+    """If `lax`, faulty lines go to the table `reject_errors`, and raise no error."""
     columns = ", ".join(f"c{column}: 'VARCHAR'" for column in range(n_columns))
     quote = sql_text('"' if quoted else "")
     # DuckDB cannot pad short rows in parallel where a quoted cell may hold a line break.
@@ -107,42 +105,61 @@ def _csv_rows(path: Path, separator: str, n_columns: int, quoted: bool) -> str:
             header = false, delim = {sql_text(separator)}, quote = {quote}, escape = {quote},
             new_line = '\\n', nullstr = '{_NEVER}', null_padding = true, parallel = {not quoted},
             max_line_size = {MAX_LINE_BYTES}, buffer_size = {_BUFFER_BYTES},
-            hive_partitioning = false)"""
+            hive_partitioning = false, store_rejects = {lax})"""
 
 
-def _aligned_rows(path: Path, separator: str, n_columns: int, quoted: bool) -> str:
+def _aligned_rows(
+    separator: str, n_columns: int, quoted: bool, path: Path, lax: bool = False
+) -> str:
     if separator == "whitespace" and not quoted:
         cells = "list_filter(string_split(replace(c0, '\t', ' '), ' '), lambda c: c <> '')"
     else:
         cells = f"""list_transform(regexp_extract_all(c0, {sql_text(CELL_PATTERNS[separator])}),
             lambda c: CASE WHEN c LIKE '"%"' THEN replace(c[2:-2], '""', '"') ELSE c END)"""
     columns = ", ".join(f"parts[{column + 1}] AS c{column}" for column in range(n_columns))
-    lines = _csv_rows(path, _NEVER[::-1], n_columns=1, quoted=False)
+    lines = _csv_rows(_NEVER[::-1], 1, False, path, lax)
     return f"SELECT {columns} FROM (SELECT {cells} AS parts {lines})"
 
 
-def _explain(message: str, width: int, n_skipped: int, quoted: bool) -> TableError:
-    line = re.search(r"Line: (\d+)", message)
-    where = f"line {int(line[1]) + n_skipped}" if line else "a line"
-    if "Expected Number of Columns" in message:
+def _first_fault(
+    database: Database, copy: Path, scan: Callable[[Path, bool], str], n_columns: int
+) -> tuple[int, str]:
+    """Its line and its kind. The file is read in parts, as DuckDB holds every fault in memory."""
+    part, n_before, lines = copy.with_name("part.txt"), 0, []
+    with copy.open("rb") as file:
+        while more := file.readlines(min(_PART_BYTES * n_columns, _BUFFER_BYTES)):
+            lines += more
+            part.write_bytes(b"".join(lines) + f"{_END}\n".encode())
+            query = f"SELECT bool_or(c0 = '{_END}') FROM ({scan(part, True)})"
+            [(ends_outside_quotes,)] = database.execute(query).fetchall()
+            query = "SELECT line, error_type FROM reject_errors ORDER BY line"
+            if fault := database.execute(query).fetchone():
+                return n_before + fault[0], fault[1]
+            if ends_outside_quotes:
+                n_before, lines = n_before + len(lines), []
+    return 0, ""
+
+
+def _explain(where: str, fault: str, width: int, quoted: bool) -> TableError:
+    if fault == "TOO MANY COLUMNS":
         # DuckDB says the same of a quote that is still open where its buffer ends.
         either = ", or an unclosed quote" if quoted else ""
         return TableError(f"{where} has more than the table's {width} cells{either}; {_FIX}")
-    if "Maximum line size" in message:
+    if fault == "LINE SIZE OVER MAXIMUM":
         return TableError(
             f"{where} has an unclosed quote or is longer than {MAX_LINE_BYTES >> 20} MiB"
         )
     return TableError(f"{where} {_UNCLOSED}")
 
 
-def _rows_where(database: duckdb.DuckDBPyConnection, condition: str) -> tuple[int, int]:
+def _rows_where(database: Database, condition: str) -> tuple[int, int]:
     """How many rows meet `condition`, and the first of them, counted from 1."""
     query = f"SELECT count(*), min(rowid) + 1 FROM cells WHERE {condition}"
     count, first = database.execute(query).fetchall()[0]
     return count, first
 
 
-def _width_with_notes(database: duckdb.DuckDBPyConnection, width: int, n_columns: int) -> int:
+def _width_with_notes(database: Database, width: int, n_columns: int) -> int:
     """Words beyond a last column of numbers are side notes: a slipped row ends in a number."""
 
     def is_words(column: int) -> str:
@@ -159,9 +176,7 @@ def _width_with_notes(database: duckdb.DuckDBPyConnection, width: int, n_columns
     return width if _rows_where(database, " OR ".join(doubtful))[0] else used[-1] + 1
 
 
-def _check_widths(
-    database: duckdb.DuckDBPyConnection, width: int, beyond: range, aligned: bool
-) -> list[str]:
+def _check_widths(database: Database, width: int, beyond: range, aligned: bool) -> list[str]:
     surplus = " OR ".join(map(_is_filled, beyond)) or "false"
     count, first = _rows_where(database, surplus)
     if count:
@@ -178,7 +193,7 @@ def _check_widths(
     return [f"data row {first}{others} has fewer than {width} cells; the last count as missing"]
 
 
-def _check_quotes(database: duckdb.DuckDBPyConnection, width: int, separator: str) -> list[str]:
+def _check_quotes(database: Database, width: int, separator: str) -> list[str]:
     """Two stray quotes make valid CSV in which one cell has swallowed the rows between them."""
     row = "concat(" + ", ".join(f"c{column}" for column in range(width)) + ")"
     n_separators = f"len(string_split({row}, {sql_text(separator)})) - 1"

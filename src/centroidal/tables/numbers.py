@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from centroidal.runtime.wording import option
+from centroidal.sources.database import sql_text
 from centroidal.tables import spelling
-from centroidal.tables.loading import sql_text
 from centroidal.tables.notes import Note, Quote
 from centroidal.tables.table import Table, TableError, builtin_errors
 from centroidal.tables.units import ALSO_LABELS, MAGNITUDES, POINT_CURRENCIES

@@ -1,7 +1,6 @@
 """Parquet stores times in UTC, and periods as counts. Its writers note what they were."""
 
 import base64
-import json
 import re
 import struct
 from collections import defaultdict
@@ -9,7 +8,8 @@ from typing import Any
 
 import duckdb
 
-from centroidal.tables.loading import sql_text
+from centroidal.sources.database import Database, sql_text
+from centroidal.sources.parquet import ParquetFile, metadata, pandas_notes
 from centroidal.tables.notes import Note, excerpt
 
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?")
@@ -25,19 +25,19 @@ _SCHEMA, _FIELDS, _NAME, _KIND, _TYPE, _ZONE, _TIMESTAMP = 2, 1, 0, 2, 3, 1, 10
 
 
 def with_times_as_saved(
-    database: duckdb.DuckDBPyConnection, links: list[str], rows: duckdb.DuckDBPyRelation
+    database: Database, files: list[ParquetFile], rows: duckdb.DuckDBPyRelation
 ) -> tuple[list[str], list[Note]]:
-    """An expression for each column of `rows`, which are those of the files at `links`."""
+    """An expression for each column of `rows`, which are those of the `files`."""
     try:
-        return _expressions(database, links, rows)
+        return _expressions(database, files, rows)
     except (ValueError, KeyError, struct.error) as error:
         raise duckdb.InvalidInputException("damaged metadata") from error
 
 
 def _expressions(
-    database: duckdb.DuckDBPyConnection, links: list[str], rows: duckdb.DuckDBPyRelation
+    database: Database, files: list[ParquetFile], rows: duckdb.DuckDBPyRelation
 ) -> tuple[list[str], list[Note]]:
-    by_pandas, cells = _pandas_columns(_metadata(database, links[0])), []
+    by_pandas, cells = _pandas_columns(metadata(database, files[0])), []
     for i, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True)):
         period = re.match(r"period\[([A-Za-z]+)", str(by_pandas.get(name, {}).get("numpy_type")))
         if period and kind.id == "bigint":
@@ -49,18 +49,18 @@ def _expressions(
         return cells, []
     database.execute("SET GLOBAL TimeZone = 'UTC'")  # DuckDB would use this machine's.
     known = {name for (name,) in database.sql("SELECT name FROM pg_timezone_names()").fetchall()}
-    saved, notes = [_saved_zones(_metadata(database, link)) for link in links], []
+    saved, notes = [_saved_zones(metadata(database, file)) for file in files], []
     for column in zoned:
-        name, files = rows.columns[column], defaultdict(list)
+        name, by_zone = rows.columns[column], defaultdict(list)
         for file, zones in enumerate(saved):
-            files[zones.get(name, "UTC")].append(file)
+            by_zone[zones.get(name, "UTC")].append(file)
         cases = []
-        for zone, indices in files.items():
+        for zone, indices in by_zone.items():
             if not (zone in known or _OFFSET.fullmatch(zone)):
                 unknown = f"column {excerpt(name)} has the unknown time zone {excerpt(zone)}"
                 notes.append(Note(f"{unknown}, and was read in UTC"))
                 zone = "UTC"
-            chosen = f"file_index IN {indices}" if len(files) > 1 else "true"
+            chosen = f"file_index IN {indices}" if len(by_zone) > 1 else "true"
             cases.append(f"WHEN {chosen} THEN {_spelt(cells[column], zone)}")
         cells[column] = f"CASE {' '.join(cases)} END"
     return cells, notes
@@ -78,22 +78,18 @@ def _spelt(cell: str, zone: str) -> str:
         || replace(printf('%02d:%02d', abs({ahead}) // 60, abs({ahead}) % 60), ':00', '')"""
 
 
-def _metadata(database: duckdb.DuckDBPyConnection, link: str) -> dict[bytes, bytes]:
-    return dict(database.sql(f"SELECT key, value FROM parquet_kv_metadata({link})").fetchall())
-
-
-def _pandas_columns(metadata: dict[bytes, bytes]) -> dict[str, Any]:
-    columns = json.loads(metadata.get(b"pandas", "{}")).get("columns", ())
+def _pandas_columns(saved: dict[bytes, bytes]) -> dict[str, Any]:
+    columns = pandas_notes(saved).get("columns", ())
     return {column.get("field_name") or column["name"]: column for column in columns}
 
 
-def _saved_zones(metadata: dict[bytes, bytes]) -> dict[str, str]:
+def _saved_zones(saved: dict[bytes, bytes]) -> dict[str, str]:
     """pyarrow and polars save Arrow's schema; fastparquet saves only pandas's own notes."""
-    if schema := metadata.get(b"ARROW:schema"):
+    if schema := saved.get(b"ARROW:schema"):
         return _arrow_zones(base64.b64decode(schema))
     return {
         name: str(zone)
-        for name, column in _pandas_columns(metadata).items()
+        for name, column in _pandas_columns(saved).items()
         if (zone := (column.get("metadata") or {}).get("timezone"))
     }
 

@@ -10,10 +10,10 @@ from typing import IO, Any
 
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.runtime.wording import option
-from centroidal.sources.files import parquet_files
-from centroidal.tables import parquet
+from centroidal.sources import parquet
 from centroidal.tables.delimited import read_delimited
 from centroidal.tables.header import without_repeated_headers
+from centroidal.tables.parquet import read_parquet
 from centroidal.tables.table import Table, TableError, builtin_errors
 from centroidal.tables.totals import without_totals
 from centroidal.tables.typed import read_in_memory, read_npy
@@ -61,7 +61,7 @@ def read_table(
     if isinstance(data, str | os.PathLike):
         path = None if os.fspath(data) == "-" else Path(data)
         if path and path.is_dir():
-            table = parquet.read_parquet(_parquet_folder(path), path, space)
+            table = read_parquet(path, space)
         else:
             file = _regular_file(path, space)
             table = _read_file(file, space, encoding, separator, has_header, sheet)
@@ -90,7 +90,7 @@ def _read_file(
         head = file.read(100)
         file.seek(max(path.stat().st_size - len(parquet.MAGIC), 0))
         if head.startswith(parquet.MAGIC) and (b"\0" in head or file.read() == parquet.MAGIC):
-            return parquet.read_parquet([path], None, space)
+            return read_parquet(path, space)
         if head.startswith(b"\x93NUMPY"):
             return read_npy(path, space)
         file.seek(0)
@@ -133,10 +133,3 @@ def _spool(stream: IO[bytes] | gzip.GzipFile, target: Path, space: Workspace) ->
             space.require_disk(_COPIES * (file.tell() + len(block)))
             file.write(block)
     return target
-
-
-def _parquet_folder(folder: Path) -> list[Path]:
-    try:
-        return parquet_files(folder)
-    except ValueError:
-        raise TableError("this folder holds no Parquet file; name a regular file") from None

@@ -10,6 +10,8 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
+from centroidal.geometry.vector_columns import is_vector, unmasked
+from centroidal.sources.database import VECTORS, Database
 from centroidal.tables.table import Origin, Table, TableError, check_size, rows_of
 from centroidal.tables.workspace import Workspace
 
@@ -36,6 +38,7 @@ def read_in_memory(source: Any, space: Workspace) -> Table:
     )
     if dask and isinstance(source, dask.DataFrame | dask.Series):
         source = source.compute()
+    named = True
     if pandas and isinstance(source, pandas.DataFrame | pandas.Series):
         frame = pandas.DataFrame(source)
         check_size(len(frame), frame.shape[1], space)
@@ -44,30 +47,22 @@ def read_in_memory(source: Any, space: Workspace) -> Table:
             " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
             for name in (frame.columns if named else [""] * frame.shape[1])
         ]
-        columns = [_from_pandas(series) for _, series in frame.items()]
-        return from_columns(columns, header, Origin("pandas", named, name="data frame"), space)
-    if polars and isinstance(source, polars.DataFrame | polars.Series | polars.LazyFrame):
-        frame = (
-            source.collect() if isinstance(source, polars.LazyFrame) else polars.DataFrame(source)
-        )
+        library, columns = "pandas", [_from_pandas(series) for _, series in frame.items()]
+    elif polars and isinstance(source, polars.DataFrame | polars.Series | polars.LazyFrame):
+        is_lazy = isinstance(source, polars.LazyFrame)
+        frame = source.collect() if is_lazy else polars.DataFrame(source)
         check_size(len(frame), frame.shape[1], space)
-        columns = [_from_polars(series) for series in frame]
-        return from_columns(
-            columns, frame.columns, Origin("polars", True, name="data frame"), space
-        )
-    if isinstance(source, duckdb.DuckDBPyRelation):
-        columns = _from_duckdb(source)
-        return from_columns(
-            columns, source.columns, Origin("DuckDB", True, name="data frame"), space
-        )
-    if arrow and isinstance(source, arrow.Table | arrow.RecordBatch | arrow.RecordBatchReader):
+        library, header, columns = "polars", frame.columns, list(map(_from_polars, frame))
+    elif isinstance(source, duckdb.DuckDBPyRelation):
+        library, header, columns = "DuckDB", source.columns, _from_duckdb(source)
+    elif arrow and isinstance(source, arrow.Table | arrow.RecordBatch | arrow.RecordBatchReader):
         frame = arrow.table(source)
         check_size(len(frame), frame.num_columns, space)
+        library, header = "Arrow", frame.column_names
         columns = [_from_arrow(column, arrow.types) for column in frame.columns]
-        return from_columns(
-            columns, frame.column_names, Origin("Arrow", True, name="data frame"), space
-        )
-    return _read_array(np.asanyarray(source), space)
+    else:
+        return _read_array(np.asanyarray(source), space)
+    return from_columns(columns, header, Origin(library, named, name="data frame"), space)
 
 
 def _read_array(array: NDArray[Any], space: Workspace) -> Table:
@@ -93,7 +88,7 @@ def _from_numpy(column: NDArray[Any]) -> NDArray[Any]:
     if np.ma.isMaskedArray(column):
         if column.dtype.kind == "f":
             return _from_numpy(np.ma.filled(column, np.nan))
-        return _texts(column.tolist())
+        return (_from_objects if column.dtype == object else _texts)(column.tolist())
     column = np.asarray(column)
     kind = column.dtype.kind
     if column.ndim == 2 and column.shape[0] == 1:  # A row of an np.matrix.
@@ -126,6 +121,8 @@ def _from_polars(series: Any) -> NDArray[Any]:
     fits = series.dtype.is_integer() and "128" not in str(series.dtype)
     if series.dtype.is_float() or (fits and not series.null_count()):
         return _from_numpy(series.to_numpy())
+    if (inner := getattr(series.dtype, "inner", None)) and inner.is_float():
+        return _from_objects(series.cast(sys.modules["polars"].List(inner)).to_numpy())
     return _from_objects(series.to_list())
 
 
@@ -134,26 +131,43 @@ def _from_arrow(column: Any, types: Any) -> NDArray[Any]:
         return _from_pandas(column.to_pandas())
     if types.is_floating(column.type) or (types.is_integer(column.type) and not column.null_count):
         return _from_numpy(column.to_numpy())
+    if hasattr(column.type, "value_field") and types.is_floating(column.type.value_type):
+        return _from_objects(column.to_numpy())  # Python's lists would widen float32.
     return _from_objects(column.to_pylist())
 
 
 def _from_duckdb(relation: duckdb.DuckDBPyRelation) -> list[NDArray[Any]]:
     """Its own connection spells the text, so times are in the zone that it shows."""
-    cells = (
-        f"#{i + 1}{'' if kind.id in (*_FLOATS, 'decimal') else '::VARCHAR'} AS c{i}"
-        for i, kind in enumerate(relation.types)
-    )
+    as_is = [t.id in (*_FLOATS, "decimal") or VECTORS.fullmatch(str(t)) for t in relation.types]
+    cells = (f"#{i + 1}{'' if kept else '::VARCHAR'} AS c{i}" for i, kept in enumerate(as_is))
     columns: list[Any] = list(relation.project(", ".join(cells)).fetchnumpy().values())
     return [_from_numpy(column) for column in columns]
 
 
 def _from_objects(cells: Any) -> NDArray[Any]:
     """Numbers with a point stay numbers, since as text 1.234 might be taken for thousands."""
+    if (vectors := _from_vectors(cells)) is not None:
+        return vectors
     texts = _texts(cells)
     are_numbers = all(cell is None or type(cell) in _NUMBER_TYPES for cell in cells)
     if are_numbers and any("." in text for text in texts):
         return np.where(texts == "", "nan", texts).astype(np.float64)
     return texts
+
+
+def _from_vectors(cells: Any) -> NDArray[np.object_] | None:
+    """If all are lists of numbers: arrays of one type, since DuckDB takes it from a sample."""
+    if not all(cell is None or is_vector(cell) for cell in cells):
+        return None
+    try:
+        vectors = [cell if cell is None else unmasked(cell) for cell in cells]
+    except ValueError:  # Lists of lists.
+        return None
+    forms = {(v.dtype, v.ndim) for v in vectors if v is not None and v.size}
+    if not forms or any(dtype.kind not in "iuf" or ndim > 1 for dtype, ndim in forms):
+        return None
+    common = np.result_type(*(dtype for dtype, _ in forms))
+    return np.fromiter((v if v is None else np.asarray(v, common) for v in vectors), object)
 
 
 def _texts(cells: Any) -> NDArray[np.object_]:
@@ -185,7 +199,7 @@ def _from_parts(
 
 
 def as_text_table(
-    database: duckdb.DuckDBPyConnection, space: Workspace, header: Sequence[str], source: Origin
+    database: Database, space: Workspace, header: Sequence[str], source: Origin
 ) -> Table:
     """Show the table `typed` as text through a view, so numbers are spelt only when written."""
     typed = database.table("typed")
@@ -204,5 +218,8 @@ def as_text_table(
         for rows in space.spans(n_rows, _CELL_BYTES):
             query = f"SELECT coalesce(c{column}::DOUBLE, 'NaN') AS x FROM {rows_of('typed', rows)}"
             values[rows] = database.execute(query).fetchnumpy()["x"]
+    # A vector is no number. This spares spelling it as text to find that out.
+    lists = [column for column, kind in enumerate(typed.types) if VECTORS.fullmatch(str(kind))]
+    numbers |= dict.fromkeys(lists, np.broadcast_to(np.nan, n_rows))
     database.execute(f"CREATE VIEW cells AS SELECT rowid, {', '.join(texts)} FROM typed")
     return Table(database, space, tuple(header), n_rows, source, (), numbers)

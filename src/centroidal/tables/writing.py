@@ -12,8 +12,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from centroidal.sources.database import sql_text
 from centroidal.tables import spelling
-from centroidal.tables.loading import sql_text
 from centroidal.tables.replacing import replacing
 from centroidal.tables.table import Table, builtin_errors, claim_name, rows_of
 from centroidal.tables.workspace import n_threads
