@@ -41,7 +41,10 @@ def stack_vectors(X: Any, name: str = "X") -> Any:
     is_untyped = getattr(getattr(X, "dtype", None), "kind", "O") == "O" and hasattr(X, "__array__")
     if not is_untyped or getattr(X, "shape", ())[1:] not in ((), (1,)):
         return X
-    cells = np.asarray(X).ravel()
+    array = np.asarray(X)
+    if array.ndim == 2 and not hasattr(X, "columns") and array.dtype != object:
+        return array  # polars stacks a Series of arrays itself.
+    cells = array.ravel()
     if cells.dtype != object or not any(map(is_vector, cells)):
         return X
     lengths = np.array([len(cell) if is_vector(cell) else 0 for cell in cells])

@@ -125,18 +125,19 @@ def _first_fault(
     database: Database, copy: Path, scan: Callable[[Path, bool], str], n_columns: int
 ) -> tuple[int, str]:
     """Its line and its kind. The file is read in parts, as DuckDB holds every fault in memory."""
-    part, n_before, lines = copy.with_name("part.txt"), 0, []
+    part, n_before, text = copy.with_name("part.txt"), 0, b""
     with copy.open("rb") as file:
-        while more := file.readlines(min(_PART_BYTES * n_columns, _BUFFER_BYTES)):
-            lines += more
-            part.write_bytes(b"".join(lines) + f"{_END}\n".encode())
+        while more := file.read(min(_PART_BYTES * n_columns, _BUFFER_BYTES)):
+            text += more + file.readline()
+            part.write_bytes(text + f"{_END}\n".encode())
             query = f"SELECT bool_or(c0 = '{_END}') FROM ({scan(part, True)})"
             [(ends_outside_quotes,)] = database.execute(query).fetchall()
-            query = "SELECT line, error_type FROM reject_errors ORDER BY line"
+            query = "SELECT line_byte_position, error_type FROM reject_errors ORDER BY 1"
             if fault := database.execute(query).fetchone():
-                return n_before + fault[0], fault[1]
+                start = len(text) - len(text[fault[0] :].lstrip(b"\n"))  # after any blank lines
+                return n_before + text.count(b"\n", 0, start) + 1, fault[1]
             if ends_outside_quotes:
-                n_before, lines = n_before + len(lines), []
+                n_before, text = n_before + text.count(b"\n"), b""
     return 0, ""
 
 
