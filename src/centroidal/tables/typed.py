@@ -218,8 +218,8 @@ def as_text_table(
         for rows in space.spans(n_rows, _CELL_BYTES):
             query = f"SELECT coalesce(c{column}::DOUBLE, 'NaN') AS x FROM {rows_of('typed', rows)}"
             values[rows] = database.execute(query).fetchnumpy()["x"]
-    # A vector is no number. This spares spelling it as text to find that out.
+    # Like a vector, infinity counts as no number. This spares spelling the vectors to find out.
     lists = [column for column, kind in enumerate(typed.types) if VECTORS.fullmatch(str(kind))]
-    numbers |= dict.fromkeys(lists, np.broadcast_to(np.nan, n_rows))
+    numbers |= dict.fromkeys(lists, np.broadcast_to(np.inf, n_rows))
     database.execute(f"CREATE VIEW cells AS SELECT rowid, {', '.join(texts)} FROM typed")
     return Table(database, space, tuple(header), n_rows, source, (), numbers)
