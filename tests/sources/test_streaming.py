@@ -402,7 +402,7 @@ def test_files_that_hold_no_matrix_are_refused_with_the_cause(tmp_path, frame, l
     frame.assign(n=pd.array([1] * 8000 + [None] * 1000)).to_parquet(tmp_path / "text.parquet")
     refused("text.parquet", "Column 'n' .* missing value at row 8000")
     frame.to_parquet(tmp_path / "whole.parquet")
-    refused(".", "only one has 'n'")
+    refused(".", "only one of .* has the column 'n'")
     (tmp_path / "cut.parquet").write_bytes((tmp_path / "whole.parquet").read_bytes()[:-50])
     refused("cut.parquet", "cannot be read as Parquet")
     frame.to_csv(tmp_path / "rows.csv")
