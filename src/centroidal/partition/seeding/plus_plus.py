@@ -19,11 +19,17 @@ def _draw_by_weight(packing: Packing, random: np.random.RandomState) -> int:
 
 @seeding("k-means++")
 def kmeans_plus_plus(packing: Packing, n_clusters: int, random: np.random.RandomState) -> Array:
-    """Greedy k-means++ (Arthur and Vassilvitskii, 2007), with scikit-learn's number of trials."""
-    n_trials = 2 + int(math.log(n_clusters))
+    return packing.rows.points(plus_plus_rows(packing, n_clusters, random))
+
+
+def plus_plus_rows(
+    packing: Packing, n_clusters: int, random: np.random.RandomState, n_trials: int | None = None
+) -> list[int]:
+    """Greedy k-means++ (Arthur and Vassilvitskii, 2007), by default with scikit-learn's trials."""
+    n_trials = n_trials or 2 + int(math.log(n_clusters))
     chosen = [_draw_by_weight(packing, random)]
     coverage = Coverage(packing, chosen[0], n_trials)
     while len(chosen) < n_clusters:
         candidates = coverage.draw(random.random_sample(n_trials))
         chosen.append(chosen[0] if candidates is None else coverage.add_best(candidates))
-    return packing.rows.points(chosen)
+    return chosen
