@@ -12,6 +12,7 @@ from centroidal.geometry.checking import (
 )
 from centroidal.geometry.pairwise.pairs import condensed_table
 from centroidal.geometry.trees.boruvka import minimum_spanning_tree
+from centroidal.geometry.vector_columns import stack_vectors
 from centroidal.hierarchy.centroids import merge_points
 from centroidal.hierarchy.checking import Distance, admit, checked_rows, foreign_pairs, made_dense
 from centroidal.hierarchy.connectivity import merge_connected
@@ -96,6 +97,7 @@ def linkage(
     check_choice(method, "method", METHODS)
     if not callable(metric):
         check_choice(metric, "metric", sorted({*METRICS, "precomputed", *_SCIPY_METRICS}))
+    X = stack_vectors(X)
     team, is_given = Team(n_threads), metric == "precomputed" or np.ndim(X) == 1
     is_own = isinstance(metric, str) and metric in METRICS and not is_given
     own = check_metric(metric, p) if is_own else None
