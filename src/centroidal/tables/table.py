@@ -1,7 +1,6 @@
 """A table as it was typed, whatever format it came from."""
 
 import errno
-import os
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import require_memory
 from centroidal.runtime.wording import option
+from centroidal.sources.database import system_errors
 from centroidal.tables.blanks import trimmed
 from centroidal.tables.notes import Note
 from centroidal.tables.workspace import Workspace
@@ -171,21 +171,16 @@ def claim_name(name: str, taken: set[str]) -> str:
 def builtin_errors() -> Iterator[None]:
     """Raise Python's own exceptions where DuckDB meets Ctrl-C, full memory or a full disk."""
     try:
-        yield
+        with system_errors():
+            yield
     except duckdb.OutOfMemoryException as error:
-        if "temp_directory" in str(error):
+        if "temp_directory" in str(error):  # Only the name of this setting tells disk from memory.
             raise OSError(errno.ENOSPC, _DISK_FULL) from error
         advice = f"raise {option('memory_limit')}"
         raise MemoryError(f"The table's rows are too wide for it; {advice}.") from error
     except duckdb.IOException as error:
-        if os.strerror(errno.ENOSPC) in str(error):
-            raise OSError(errno.ENOSPC, _DISK_FULL) from error
         raise OSError(str(error)) from error
     except OSError as error:
         if error.errno == errno.ENOSPC and error.filename is None:
             raise OSError(errno.ENOSPC, _DISK_FULL) from error
-        raise
-    except (duckdb.InterruptException, RuntimeError) as error:
-        if "interrupted" in str(error).lower():
-            raise KeyboardInterrupt from error
         raise

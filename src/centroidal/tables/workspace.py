@@ -20,6 +20,7 @@ from numpy.typing import DTypeLike
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import MemoryLimit, check_memory_limit
+from centroidal.sources.database import connect
 from centroidal.sources.store import Store, folder_on_disk
 
 # Shares of the limit: for the cells, for arrays that last, and for the step that is running.
@@ -43,16 +44,8 @@ class Workspace:
         self._store = Store(int(_ARRAY_SHARE * self.limit))
 
     def open_database(self, n_columns: int) -> duckdb.DuckDBPyConnection:
-        """A database that spills into the folder, and loads no extension to reach a network."""
-        database = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "enable_external_file_cache": False,
-                "temp_directory": str(self.folder / "cells"),
-            }
-        )
-        database.execute("SET enable_progress_bar = false")
+        """A database that spills into the folder."""
+        database = connect(temp_directory=str(self.folder / "cells"))
         self.allow_for(database, n_columns)
         return database
 
