@@ -119,6 +119,8 @@ class _Profiler:
         for index, (feature, values) in enumerate(zip(rows.features, rows.values, strict=True)):
             if index in places:
                 yield Trait(feature.name, feature.column, False, True, *places[index])
+            elif feature.entry is not None:  # As its own column, so that several may be named.
+                yield Trait(feature.name, feature.name, False, True, *self._measure(values))
             elif feature.level is None:
                 yield from self._of_numbers(feature, values, gaps_are_zero=rows.missing == "zero")
             else:

@@ -86,7 +86,7 @@ def read_model(path: Path) -> dict[str, Any]:
 def _from_version_2(document: Mapping[str, Any]) -> dict[str, Any]:
     """Its maps are flat, so its features say all there is to say of them."""
     added = {"codes": (), "decimal": None, "unit": None, "digest": None, "is_pool": False}
-    features = [{**feature, **added} for feature in document["features"]]
+    features = [{**feature, **added, "entry": None} for feature in document["features"]]
     return {**document, "features": features, "globes": []}
 
 
@@ -122,6 +122,7 @@ def _feature(entry: Mapping[str, Any]) -> Feature:
         isinstance(feature.column, str)
         and all(isinstance(x, str | None) for x in (feature.level, feature.unit, feature.digest))
         and feature.decimal in (None, ".", ",")
+        and isinstance(feature.entry, int | None)
         and isinstance(feature.is_pool, bool)
         and all(map(_is_number, (feature.fill, feature.center, feature.scale, *optional)))
         and all(map(_is_number, feature.codes))

@@ -28,6 +28,7 @@ from centroidal.workflows.prepare.globe import Globe, arc, whole_map
 from centroidal.workflows.prepare.missing_codes import blank_out
 from centroidal.workflows.prepare.roles import find_name, listed
 from centroidal.workflows.prepare.rows import Labelled, prepare_rows
+from centroidal.workflows.prepare.vectors import vectors_like
 
 _ROW_BYTES = 128  # that labelling a row takes, beyond copies of the row
 
@@ -124,6 +125,10 @@ class Model:
         values: dict[Feature, Array] = {}
         for name, index in found.items():
             (first, *_), column = by_column[name], numbers[index]
+            if first.entry is not None:
+                entries = vectors_like(by_column[name], table, index)
+                values |= zip(by_column[name], entries, strict=True)
+                continue
             if first.level is None:
                 if column.n_text > max(column.n_numbers, 1):
                     needed = f"numbers in {first.unit}" if first.unit else "numbers"

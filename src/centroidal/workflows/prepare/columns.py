@@ -47,6 +47,7 @@ from centroidal.workflows.prepare.roles import (
     reason_to_skip,
 )
 from centroidal.workflows.prepare.rows import PreparedRows, dropped_rows, prepare_rows
+from centroidal.workflows.prepare.vectors import find_vectors, fit_vectors
 
 _MOST_STRAYS_NAMED = 3
 _SCALING = {"none": "not scaled", "minmax": "scaled to its range"}
@@ -83,7 +84,7 @@ class Prepared:
 
 
 class _Candidate(NamedTuple):
-    """A column that is used: one array of values, or one for each of a text column's `levels`."""
+    """A column that is used: one array of values, or one for each of its `levels` or entries."""
 
     column: Column
     values: list[Array]
@@ -140,6 +141,13 @@ def prepare(table: Table, how: Preparation) -> Prepared:
             column = Column(name, index + 1, "feature", "numeric")
             candidates.append(_Candidate(column, [numbers.values], (), codes, numbers.spelling))
             continue
+        if skip.reason != "ignored" and not numbers.n_numbers:
+            vectors = find_vectors(table, index, index in requested)
+            if isinstance(vectors, np.ndarray):
+                column = Column(name, index + 1, "feature", "vectors")
+                candidates.append(_Candidate(column, list(vectors)))
+                continue
+            skip = vectors or skip
         column = Column(name, index + 1, "skipped", skip.reason, skip.detail)
         is_wanted = index in requested and skip.reason not in ("constant", "ignored")
         if is_wanted and skip.reason not in ("text", "identifier"):
@@ -216,7 +224,9 @@ def _fit_all(
     owners = [candidate for candidate in candidates for _ in candidate.values]
     places = []
     if rules.scale == "auto" and rules.centered:
-        places = find_places(["" if c.levels else c.column.name for c in owners], values)
+        places = find_places(
+            [c.column.name if c.column.reason == "numeric" else "" for c in owners], values
+        )
     mapped, plain = {i for place in places for i in place[:2]}, rules._replace(scale="standard")
     columns: dict[int, Column] = {}  # by the index of the first feature
     features: list[Feature] = []
@@ -225,6 +235,11 @@ def _fit_all(
             # Left at 0 and 1, two levels are as far apart as two standardised values typically are.
             columns[len(features)] = candidate.column
             features += candidate.levels
+        elif (column := candidate.column).reason == "vectors":
+            alone = len(candidates) == 1
+            entries, detail = fit_vectors(column.name, candidate.values, rules, alone, space)
+            columns[len(features)] = replace(column, detail=detail)
+            features += entries
         else:
             own = plain if len(features) in mapped else rules
             columns[len(features)], feature = _fit_numeric(candidate, dropped, own, space)
@@ -280,7 +295,7 @@ def _with_counts(
     """The record of `column`, with its gaps and its extreme values."""
     n_missing, steps = count(np.isnan, values), [column.detail]
     if n_filled := n_missing and _n_filled(values, dropped):
-        filler = f"the median, {feature.fill:.10g}"
+        filler = f"the median, {feature.fill:.10g}" if feature.entry is None else "the median"
         if feature.level is not None:
             filler = f"the commonest, {excerpt(feature.level)}"
         filler = "zero" if rules.missing == "zero" else filler
@@ -307,6 +322,8 @@ def doubts_about(table: Table, index: int, column: NumericColumn) -> list[Note]:
 
 
 def _nothing_to_cluster(columns: Sequence[Column]) -> TableError:
+    if unequal := [column.detail for column in columns if column.reason == "lists"]:
+        return TableError(unequal[0])
     reasons = [f"{excerpt(column.name)}: {column.reason}" for column in columns]
     listed = ", ".join(reasons[:6]) + (", ..." if len(reasons) > 6 else "")
     return TableError(

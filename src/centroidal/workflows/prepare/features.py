@@ -44,9 +44,12 @@ class Feature:
     unit: str | None = None
     digest: str | None = None
     is_pool: bool = False
+    entry: int | None = None  # of a column of vectors, from 0
 
     @property
     def name(self) -> str:
+        if self.entry is not None:
+            return f"{self.column}[{self.entry}]"
         return self.column if self.level is None else f"{self.column} = {self.level}"
 
     def logged(self, values: Array) -> Array:
