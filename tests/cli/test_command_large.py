@@ -81,7 +81,8 @@ def test_a_limit_changes_nothing_but_where_the_rows_are(large, frame):
     fitted = frame[streamed.fitted].assign(label=streamed.labels[streamed.fitted])
     for trait in (trait for trait in streamed.profile if not trait.is_share):
         means, column = fitted.groupby("label")[trait.name].mean(), fitted[trait.name]
-        np.testing.assert_allclose(trait.values, means, rtol=1e-9)
+        every = frame.groupby(streamed.labels)[trait.name].mean().drop(-1)
+        np.testing.assert_allclose(trait.values, every, rtol=1e-9)
         if trait.name != "spend":
             np.testing.assert_allclose(trait.effects, (means - column.mean()) / column.std(ddof=0))
     y = streamed.model.features[1]
@@ -138,7 +139,7 @@ def test_an_array_is_read_in_parts():
 def test_what_cannot_stream_says_so(option, capsys):
     np.save("rows.npy", np.random.default_rng(0).normal(size=(20_000, 2)))
     assert main(["cluster", "rows.npy", *option.split(), "--memory-limit", "1MB"]) == 1
-    assert f"{option.removesuffix(' 0.1')} cannot work through" in capsys.readouterr().err
+    assert f"{option} cannot work through" in capsys.readouterr().err
     assert main(["cluster", "absent.csv", *option.split(), "--scheduler", "127.0.0.1:1"]) == 1
     assert "cannot use --scheduler" in capsys.readouterr().err
 

@@ -138,7 +138,7 @@ def test_the_first_sheet_with_measurements_is_read(read):
     book = xlsx(empty=[], people=people, data=[NAMES, *ROWS], more=[NAMES, *ROWS, *ROWS])
     table = read(book)
     assert "sheet 'data'" in table.source.description
-    assert "--sheet" in table.notes[0]
+    assert "`sheet` picks" in table.notes[0]
     assert read(book, sheet="MORE").n_rows == read(book, sheet="4").n_rows == 6
     assert read(book, sheet=2).cell(0, 2) == "2000-01-01"
     with pytest.raises(TableError, match=r"no sheet 'x'.*people"):

@@ -111,6 +111,14 @@ def test_a_model_knows_how_its_numbers_were_spelt(tmp_path, first, cells, respel
     assert predict(respelt) == high_and_low
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_every_row_of_a_new_file_gets_a_label(tmp_path):
+    result = segment(pd.DataFrame({"a": [1, 2, 1, 50, 52], "b": [1, 1, 2, 70, 72]}), 2)
+    rows = "Ann,absent,sick\nBo,1,2\n,,\n\nCy,51,70\nDi,2,1\nEd,1,1\nFay\nSource: us\n,,\n"
+    (tmp_path / "new.csv").write_text(f"who,a,b\n{rows}")
+    assert result.predict(tmp_path / "new.csv").tolist() == [-1, 0, -1, 1, 0, 0, -1]
+
+
 def test_a_model_keeps_its_codes_and_units(tmp_path):
     frame = pd.DataFrame({"w": [f"{n % 2 * 9 + n / 40}kg" for n in range(40)], "d": 999})
     frame.loc[:9, "d"] = np.arange(10) % 4

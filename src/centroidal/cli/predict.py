@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
         progress("reading")
         reading = options.keywords(arguments)
         decimal = reading.pop("decimal")
-        table = read_table(file, **reading, keep_totals=True)
+        table = read_table(file, **reading, every_row=True)
         progress("labelling")
         labelled, notes = model.label(table, decimal)
         progress("writing")

@@ -1,5 +1,6 @@
 """Read a delimited text file: find its layout from a sample, then let DuckDB load all of it."""
 
+import re
 from collections.abc import Iterator
 from typing import IO
 
@@ -22,6 +23,7 @@ _SAMPLE_CHARACTERS = 100_000
 _FEWEST_SAMPLE_LINES = 12
 _MOST_FOOTER_LINES = 10
 _FOOTER_CHARACTERS = 2**16
+_NAME = re.compile(r"\w[\w-]*(?: \w+)?\s*")  # It may be a row whose other cells are missing.
 _LEFT_OUT = "is not data and was left out: "
 
 
@@ -32,6 +34,7 @@ def read_delimited(
     encoding: str | None = None,
     separator: str | None = None,
     has_header: bool | None = None,
+    every_row: bool = False,
 ) -> Table:
     """Read every cell of `file` as text. What is left as None is found from the file."""
     encoding = encoding or find_encoding(file)
@@ -44,6 +47,7 @@ def read_delimited(
     check_size(1, max(len(record.cells) for record in records), space)
 
     head = find_head(records, has_header, aligned=separator in CELL_PATTERNS)
+    head = head.keeping_doubtful_row() if every_row else head
     if head.n_above == len(records) and not rest:
         raise TableError("the file has a header but no rows of data")
     n_skipped = records[head.n_above - 1].stop if head.n_above else 0
@@ -54,12 +58,12 @@ def read_delimited(
         for block in blocks:
             yield text[:-_FOOTER_CHARACTERS]
             text = text[-_FOOTER_CHARACTERS:] + block
-        stop = _footer_start(text, separator, head.width)
+        stop = _footer_start(text, separator, head.width, every_row)
         footer.extend(text[stop:].split("\n"))
         yield text[:stop]
 
     widest = max(len(record.cells) for record in records[max(head.n_above - 1, 0) :])
-    loaded = load_cells(body(), space, separator, head.width, widest, n_skipped)
+    loaded = load_cells(body(), space, separator, head.width, widest, n_skipped, every_row)
     notes = [
         Note(f"line {record.start + 1} {_LEFT_OUT}", Quote(lines[record.start].strip()))
         for record in head.left_out
@@ -101,7 +105,7 @@ def _first_lines(blocks: Iterator[str]) -> tuple[list[str], str]:
     return lines, text[start:] or next(blocks, "")
 
 
-def _footer_start(text: str, separator: str, width: int) -> int:
+def _footer_start(text: str, separator: str, width: int, every_row: bool) -> int:
     """Where closing remarks begin: last lines of text that hold no separator."""
     stop = len(text)
     for _ in range(_MOST_FOOTER_LINES if width > 1 else 0):
@@ -112,6 +116,8 @@ def _footer_start(text: str, separator: str, width: int) -> int:
         if records := split_records([line], separator):
             cells = records[0].cells
             remark = len(cells) != width if separator in CELL_PATTERNS else len(cells) == 1
+            if every_row and separator not in CELL_PATTERNS and _NAME.fullmatch(line):
+                break
             if not remark or not all(map(is_text, cells)):
                 break
         stop = line_start

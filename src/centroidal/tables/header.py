@@ -32,6 +32,12 @@ class Head:
     width: int
     n_above: int
     left_out: list[Record]
+    may_end_in_data: bool = False  # "Ann,absent,sick" looks like a second row of names.
+
+    def keeping_doubtful_row(self) -> "Head":
+        if not self.may_end_in_data:
+            return self
+        return Head(self.names, self.width, self.n_above - 1, self.left_out[:-1])
 
 
 def find_head(records: list[Record], has_header: bool | None, aligned: bool) -> Head:
@@ -89,7 +95,9 @@ def find_head(records: list[Record], has_header: bool | None, aligned: bool) -> 
         n_above += 1
     names = _fit_names(records[position], width, records[n_above:], aligned)
     left_out = records[:position] + records[position + 1 : n_above]
-    return Head(names, max(width, len(names)), n_above, left_out)
+    last = records[n_above - 1]
+    is_doubtful = n_above > position + 1 and all(map(is_text, last.cells))
+    return Head(names, max(width, len(names)), n_above, left_out, is_doubtful)
 
 
 def without_repeated_headers(table: Table) -> Table:

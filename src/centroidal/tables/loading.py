@@ -7,6 +7,7 @@ from pathlib import Path
 
 import duckdb
 
+from centroidal.runtime.wording import option
 from centroidal.sources.database import Database, sql_text
 from centroidal.tables.separators import CELL_PATTERNS
 from centroidal.tables.spelling import MISSING_MARKERS
@@ -23,7 +24,6 @@ _NEVER = "\x1e\x01\x1f"
 # An added last row. After an unclosed quote DuckDB drops the rest of a file without a word.
 _END = "end\x1e\x02"
 _UNCLOSED = "has a quote that is not closed at the end of its cell"
-_FIX = "quote cells that hold the separator, or name the --separator"
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,18 @@ class Loaded:
 
 
 def load_cells(
-    texts: Iterable[str], space: Workspace, separator: str, width: int, widest: int, n_skipped: int
+    texts: Iterable[str],
+    space: Workspace,
+    separator: str,
+    width: int,
+    widest: int,
+    n_skipped: int,
+    keep_blank: bool = False,
 ) -> Loaded:
     """Fill `cells` from `texts`, which together start `n_skipped` lines into their file.
 
-    Rows should have `width` cells. Up to `widest` are read, in case the surplus is blank.
+    Rows should have `width` cells. Up to `widest` are read, in case the surplus is blank. With
+    `keep_blank`, a row of empty cells counts unless only such rows follow it.
     """
     # DuckDB only sees this copy: it would take the user's path for a pattern or an address.
     copy, n_lines, last_quoted_line = space.folder / "cells.txt", n_skipped, 0
@@ -63,8 +70,9 @@ def load_cells(
     quoted, aligned = last_quoted_line > 0, separator in CELL_PATTERNS
     scan = partial(_aligned_rows if aligned else _csv_rows, separator, n_columns, quoted)
     filled = " OR ".join(_is_filled(column) for column in range(n_columns))
+    kept = f"{filled} OR c{width - 1} IS NOT NULL" if keep_blank and width > 1 else filled
     try:
-        database.execute(f"CREATE TABLE cells AS SELECT * FROM ({scan(copy)}) WHERE {filled}")
+        database.execute(f"CREATE TABLE cells AS SELECT * FROM ({scan(copy)}) WHERE {kept}")
     except duckdb.InvalidInputException as error:
         line, fault = _first_fault(database, copy, scan, n_columns)
         where = f"line {line + n_skipped}" if line else "a line"
@@ -73,6 +81,9 @@ def load_cells(
 
     if database.execute(f"DELETE FROM cells WHERE c0 = '{_END}'").fetchall() != [(1,)]:
         raise TableError(f"line {last_quoted_line} {_UNCLOSED}")
+    if keep_blank:
+        last = f"SELECT coalesce(max(rowid), -1) FROM cells WHERE {filled}"
+        database.execute(f"DELETE FROM cells WHERE rowid > ({last})")
     n_rows = database.execute("SELECT count(*) FROM cells").fetchall()[0][0]
     if n_rows == 0:
         raise TableError("the file has no rows of data")
@@ -87,6 +98,10 @@ def load_cells(
 
 def too_long(line: int) -> TableError:
     return TableError(f"line {line} is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
+
+
+def _advice() -> str:
+    return f"quote cells that hold the separator, or name the {option('separator')}"
 
 
 def _is_filled(column: int) -> str:
@@ -145,7 +160,7 @@ def _explain(where: str, fault: str, width: int, quoted: bool) -> TableError:
     if fault == "TOO MANY COLUMNS":
         # DuckDB says the same of a quote that is still open where its buffer ends.
         either = ", or an unclosed quote" if quoted else ""
-        return TableError(f"{where} has more than the table's {width} cells{either}; {_FIX}")
+        return TableError(f"{where} has more than the table's {width} cells{either}; {_advice()}")
     if fault == "LINE SIZE OVER MAXIMUM":
         return TableError(
             f"{where} has an unclosed quote or is longer than {MAX_LINE_BYTES >> 20} MiB"
@@ -181,7 +196,7 @@ def _check_widths(database: Database, width: int, beyond: range, aligned: bool) 
     surplus = " OR ".join(map(_is_filled, beyond)) or "false"
     count, first = _rows_where(database, surplus)
     if count:
-        raise TableError(f"data row {first} has more than the table's {width} cells; {_FIX}")
+        raise TableError(f"data row {first} has more than the table's {width} cells; {_advice()}")
     count, first = _rows_where(database, f"c{width - 1} IS NULL")
     if not count:
         return []

@@ -34,7 +34,7 @@ def read_table(
     has_header: bool | None = None,
     sheet: str | int | None = None,
     memory_limit: MemoryLimit = None,
-    keep_totals: bool = False,
+    every_row: bool = False,
 ) -> Table:
     """Read a table of any kind. Options left as None are found from the file.
 
@@ -52,8 +52,8 @@ def read_table(
         Of a workbook; by default the first with measurements.
     memory_limit : str or int, optional
         Such as "256MB"; by default half of what is free. What does not fit goes to scratch files.
-    keep_totals : bool
-        Closing rows of totals keep their place, as blank rows.
+    every_row : bool
+        Whatever may be a row keeps its place: closing totals, and rows with no values.
     """
     if isinstance(data, Table):
         return data
@@ -64,7 +64,7 @@ def read_table(
             table = read_parquet(path, space)
         else:
             file = _regular_file(path, space)
-            table = _read_file(file, space, encoding, separator, has_header, sheet)
+            table = _read_file(file, space, encoding, separator, has_header, sheet, every_row)
             if file != path:
                 file.unlink()
         name = "standard input" if path is None else str(path)
@@ -75,7 +75,7 @@ def read_table(
         raise TableError(f"{option('sheet')} is for Excel workbooks, and this is not one")
     if table.source.format not in ("text", "Excel"):  # Only people add rows that are not data.
         return table
-    return without_totals(without_repeated_headers(table), keep_rows=keep_totals)
+    return without_totals(without_repeated_headers(table), keep_rows=every_row)
 
 
 def _read_file(
@@ -85,6 +85,7 @@ def _read_file(
     separator: str | None,
     has_header: bool | None,
     sheet: str | int | None,
+    every_row: bool,
 ) -> Table:
     with path.open("rb") as file:
         head = file.read(100)
@@ -95,10 +96,15 @@ def _read_file(
             return read_npy(path, space)
         file.seek(0)
         if head.startswith(_WORKBOOKS):
-            return read_workbook(file, space, sheet, has_header)
+            return read_workbook(file, space, sheet, has_header, every_row)
         space.require_disk(path.stat().st_size)
         return read_delimited(
-            file, space, encoding=encoding, separator=separator, has_header=has_header
+            file,
+            space,
+            encoding=encoding,
+            separator=separator,
+            has_header=has_header,
+            every_row=every_row,
         )
 
 

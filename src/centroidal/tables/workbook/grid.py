@@ -8,6 +8,7 @@ from typing import Any
 
 from python_calamine import CalamineSheet, CellError
 
+from centroidal.runtime.wording import option
 from centroidal.tables.notes import Note, Quote
 from centroidal.tables.table import TableError, check_size
 from centroidal.tables.workbook.survey import CellAddress, SheetFacts
@@ -70,7 +71,7 @@ def check_fit(name: str, height: int, width: int, space: Workspace) -> None:
     if (n_bytes := _BYTES_A_CELL * height * width) > space.limit:
         raise TableError(
             f"a workbook cannot be read in blocks, and sheet {name!r} needs about "
-            f"{n_bytes / 1e6:,.0f}MB; raise --memory-limit, or save it as CSV"
+            f"{n_bytes / 1e6:,.0f}MB; raise {option('memory_limit')}, or save it as CSV"
         )
 
 

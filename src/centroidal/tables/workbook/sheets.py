@@ -22,6 +22,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from centroidal.runtime.wording import option
 from centroidal.tables.loading import load_cells
 from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.separators import Record
@@ -47,7 +48,11 @@ _RANGE_OF_ROWS = re.compile(r"[A-Z]\$?(\d+):\$?[A-Z]+\$?(?!\1\b)\d")
 
 
 def read_workbook(
-    file: IO[bytes], space: Workspace, sheet: str | int | None, has_header: bool | None
+    file: IO[bytes],
+    space: Workspace,
+    sheet: str | int | None,
+    has_header: bool | None,
+    every_row: bool,
 ) -> Table:
     survey = cache(partial(_survey, file))
     try:
@@ -57,7 +62,7 @@ def read_workbook(
             name = _choose_sheet(book, names, survey, space)
         else:
             name = _find_sheet(names, str(sheet))
-        table = _read_sheet(book, name, survey(name), space, has_header)
+        table = _read_sheet(book, name, survey(name), space, has_header, every_row)
     except CalamineError as error:
         if "Cell limit" in str(error):
             raise TableError(
@@ -67,7 +72,7 @@ def read_workbook(
     if sheet is None and len(names) > 1:
         # A sheet may be named after a person.
         others = [part for other in names for part in (", ", Quote(other))][1:]
-        note = Note(f"sheet {name!r} was read; --sheet picks another of: ", *others)
+        note = Note(f"sheet {name!r} was read; {option('sheet')} picks another of: ", *others)
         return replace(table, notes=(note, *table.notes))
     return table
 
@@ -165,6 +170,7 @@ def _read_sheet(
     survey: SheetFacts,
     space: Workspace,
     has_header: bool | None,
+    every_row: bool,
 ) -> Table:
     grid, merges = _load(book, name, survey, space)
     summaries, formula_notes = _uncalculated_rows(name, survey, grid)
@@ -177,6 +183,7 @@ def _read_sheet(
     if not sample:
         raise TableError(f"sheet {name!r} is empty")
     head = merges.find_head(sample, has_header)
+    head = head.keeping_doubtful_row() if every_row else head
     rows = [row for row in rows if not head.n_above or row.start > sample[head.n_above - 1].start]
     left_out = [*head.left_out, *filter(merges.is_banner, rows)]
     banners = {row.start for row in left_out}

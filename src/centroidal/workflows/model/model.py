@@ -64,7 +64,7 @@ class Model:
         Columns are matched by name. The options are those with which `segment` reads a file,
         `memory_limit` among them.
         """
-        labelled, notes = self.label(read_table(data, keep_totals=True, **reading), decimal)
+        labelled, notes = self.label(read_table(data, every_row=True, **reading), decimal)
         for note in (*labelled.table.notes, *notes):
             warnings.warn(note, UserWarning, stacklevel=2)
         return labelled.labels
