@@ -22,6 +22,7 @@ from centroidal.geometry.pairwise.precomputed import (
 from centroidal.geometry.pairwise.spaces import Space, as_space
 from centroidal.geometry.trees.boruvka import minimum_spanning_tree
 from centroidal.geometry.values import as_floats
+from centroidal.geometry.vector_columns import stack_vectors
 from centroidal.hierarchy.centroids import merge_points
 from centroidal.hierarchy.connectivity import merge_connected
 from centroidal.hierarchy.medians import merge_by_medians
@@ -139,6 +140,7 @@ def linkage(
     """
     check_choice(method, "method", METHODS)
     distance, team = resolve_metric(metric, p, metric_params), Team(n_threads)
+    X = stack_vectors(X)
     is_condensed = as_objects(X) is None and np.ndim(X) == 1
     distance = PRECOMPUTED if is_condensed else distance
     if method in BY_POINTS and distance.compiled != EUCLIDEAN and not distance.is_precomputed:

@@ -15,8 +15,9 @@ from centroidal.tables.table import Table, TableError
 _UNIT = re.compile(r"[(\[（].*[)\]）]|[kcm]?[gml]|:?[-=]{3,}:?")
 _COLUMN_NUMBER = re.compile(r"[(\[（]?([0-9]{1,3})[)\]）]?")
 _ADDRESS_OR_NUMBER = re.compile(r"\w@\w|[0-9](?:[ ()./-]{0,2}[0-9]){5}")
+_E_MAIL = re.compile(r"\w@[^\W\d][\w-]*\.[^\W\d]")
 _CAPTION = re.compile(
-    r"[:：@]|(?i:ed by|^author)$|制表|审核|填[报表]|编制|^(?:19|20)[0-9]{2}(?:$|[-/.年])"
+    r"[:：]|(?i:ed by|^author)$|制表|审核|填[报表]|编制|^(?:19|20)[0-9]{2}(?:$|[-/.年])"
 )
 _MOST_NUMBERED_TITLES = 3
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
@@ -31,6 +32,12 @@ class Head:
     width: int
     n_above: int
     left_out: list[Record]
+    may_end_in_data: bool = False  # "Ann,absent,sick" looks like a second row of names.
+
+    def keeping_doubtful_row(self) -> "Head":
+        if not self.may_end_in_data:
+            return self
+        return Head(self.names, self.width, self.n_above - 1, self.left_out[:-1])
 
 
 def find_head(records: list[Record], has_header: bool | None, aligned: bool) -> Head:
@@ -88,7 +95,9 @@ def find_head(records: list[Record], has_header: bool | None, aligned: bool) -> 
         n_above += 1
     names = _fit_names(records[position], width, records[n_above:], aligned)
     left_out = records[:position] + records[position + 1 : n_above]
-    return Head(names, max(width, len(names)), n_above, left_out)
+    last = records[n_above - 1]
+    is_doubtful = n_above > position + 1 and all(map(is_text, last.cells))
+    return Head(names, max(width, len(names)), n_above, left_out, is_doubtful)
 
 
 def without_repeated_headers(table: Table) -> Table:
@@ -150,8 +159,11 @@ def _is_subheader(records: list[Record], numeric: list[int]) -> bool:
         cell for row in rows if row.cells != record.cells for cell in _pick(row, numeric)
     }:
         return False
-    # "Ann,absent,absent" is a row of data.
-    return len({*words} if is_labelled else words) > 1 or any(
+    # "Ann,absent,absent" and "Ann,<10,#N/A" are rows of data.
+    names = {word for word in words if word[0].isalpha()}
+    if len(words) > 1 and len(names) >= (len(cells) if is_labelled else 1):
+        return True
+    return any(
         (_UNIT.fullmatch(cell) or is_number(f"1{cell}"))
         and (not is_missing(cell) or (len(numeric) > 1 and cell.startswith("---")))
         for cell in cells
@@ -196,6 +208,8 @@ def _best_header(
         cells = _pick(record, numeric)
         worded = sum(map(is_text, cells)) > sum(map(is_number, cells))
         if not (worded or _numbers_are_names(record, numeric, body)) or _is_like(record, body):
+            continue
+        if any(map(_E_MAIL.search, record.cells)):  # A byline, and never a heading.
             continue
         if aligned and len(_without_hash(record.cells)) not in (width, width - 1):
             continue

@@ -10,10 +10,10 @@ from typing import IO, Any
 
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.runtime.wording import option
-from centroidal.sources.files import parquet_files
-from centroidal.tables import parquet
+from centroidal.sources import parquet
 from centroidal.tables.delimited import read_delimited
 from centroidal.tables.header import without_repeated_headers
+from centroidal.tables.parquet import read_parquet
 from centroidal.tables.table import Table, TableError, builtin_errors
 from centroidal.tables.totals import without_totals
 from centroidal.tables.typed import read_in_memory, read_npy
@@ -34,7 +34,7 @@ def read_table(
     has_header: bool | None = None,
     sheet: str | int | None = None,
     memory_limit: MemoryLimit = None,
-    keep_totals: bool = False,
+    every_row: bool = False,
 ) -> Table:
     """Read a table of any kind. Options left as None are found from the file.
 
@@ -52,8 +52,8 @@ def read_table(
         Of a workbook; by default the first with measurements.
     memory_limit : str or int, optional
         Such as "256MB"; by default half of what is free. What does not fit goes to scratch files.
-    keep_totals : bool
-        Closing rows of totals keep their place, as blank rows.
+    every_row : bool
+        Whatever may be a row keeps its place: closing totals, and rows with no values.
     """
     if isinstance(data, Table):
         return data
@@ -61,10 +61,10 @@ def read_table(
     if isinstance(data, str | os.PathLike):
         path = None if os.fspath(data) == "-" else Path(data)
         if path and path.is_dir():
-            table = parquet.read_parquet(_parquet_folder(path), path, space)
+            table = read_parquet(path, space)
         else:
             file = _regular_file(path, space)
-            table = _read_file(file, space, encoding, separator, has_header, sheet)
+            table = _read_file(file, space, encoding, separator, has_header, sheet, every_row)
             if file != path:
                 file.unlink()
         name = "standard input" if path is None else str(path)
@@ -75,7 +75,7 @@ def read_table(
         raise TableError(f"{option('sheet')} is for Excel workbooks, and this is not one")
     if table.source.format not in ("text", "Excel"):  # Only people add rows that are not data.
         return table
-    return without_totals(without_repeated_headers(table), keep_rows=keep_totals)
+    return without_totals(without_repeated_headers(table), keep_rows=every_row)
 
 
 def _read_file(
@@ -85,20 +85,26 @@ def _read_file(
     separator: str | None,
     has_header: bool | None,
     sheet: str | int | None,
+    every_row: bool,
 ) -> Table:
     with path.open("rb") as file:
         head = file.read(100)
         file.seek(max(path.stat().st_size - len(parquet.MAGIC), 0))
         if head.startswith(parquet.MAGIC) and (b"\0" in head or file.read() == parquet.MAGIC):
-            return parquet.read_parquet([path], None, space)
+            return read_parquet(path, space)
         if head.startswith(b"\x93NUMPY"):
             return read_npy(path, space)
         file.seek(0)
         if head.startswith(_WORKBOOKS):
-            return read_workbook(file, space, sheet, has_header)
+            return read_workbook(file, space, sheet, has_header, every_row)
         space.require_disk(path.stat().st_size)
         return read_delimited(
-            file, space, encoding=encoding, separator=separator, has_header=has_header
+            file,
+            space,
+            encoding=encoding,
+            separator=separator,
+            has_header=has_header,
+            every_row=every_row,
         )
 
 
@@ -133,10 +139,3 @@ def _spool(stream: IO[bytes] | gzip.GzipFile, target: Path, space: Workspace) ->
             space.require_disk(_COPIES * (file.tell() + len(block)))
             file.write(block)
     return target
-
-
-def _parquet_folder(folder: Path) -> list[Path]:
-    try:
-        return parquet_files(folder)
-    except ValueError:
-        raise TableError("this folder holds no Parquet file; name a regular file") from None
