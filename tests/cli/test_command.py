@@ -110,6 +110,12 @@ def test_a_mistake_gets_one_line(capsys, arguments, message):
     [
         ("cluster", "--eps 1", {"eps": 1}, "`eps` does not apply to method='kmeans'"),
         ("rfm", "--eps 1", {"eps": 1}, "`eps` does not apply to method='kmeans'"),
+        (
+            "cluster",
+            "--method hierarchical --linkage ward --metric cosine",
+            {"method": "hierarchical", "linkage": "ward", "metric": "cosine"},
+            "for Euclidean distances only",
+        ),
         ("cluster", "--trim 2", {"trim": 2}, "trim must be"),
         ("cluster", "--metric minkowski", {"metric": "minkowski"}, "metric='minkowski' and `p`"),
         ("cluster", "--method dbscan --eps -1", {"method": "dbscan", "eps": -1}, "eps must be"),

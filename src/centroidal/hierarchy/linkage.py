@@ -39,6 +39,15 @@ from centroidal.runtime.threads import Team
 METHODS = ("single", "complete", "average", "weighted", *BY_POINTS, "pairwise-median")
 
 
+def check_linkage(method: str, distance: Distance, name: str = "method") -> None:
+    check_choice(method, name, METHODS)
+    if method in BY_POINTS and distance.compiled != EUCLIDEAN and not distance.is_precomputed:
+        raise ValueError(
+            f"{method.capitalize()} linkage is defined for Euclidean distances only, with no "
+            "parameters. Average linkage takes any metric."
+        )
+
+
 def _admit(n_rows: int, method: str | None = None) -> None:
     """Refuse too few rows, and too many for a `method` that holds all their pairs."""
     if n_rows < 2:
@@ -138,17 +147,11 @@ def linkage(
     >>> linkage([[0], [1], [5]], "complete").tolist()
     [[0.0, 1.0, 1.0, 2.0], [2.0, 3.0, 5.0, 3.0]]
     """
-    check_choice(method, "method", METHODS)
     distance, team = resolve_metric(metric, p, metric_params), Team(n_threads)
     X = stack_vectors(X)
     is_condensed = as_objects(X) is None and np.ndim(X) == 1
     distance = PRECOMPUTED if is_condensed else distance
-    if method in BY_POINTS and distance.compiled != EUCLIDEAN and not distance.is_precomputed:
-        raise ValueError(
-            f"{method.capitalize()} linkage is defined for Euclidean distances only; got "
-            f"metric={metric!r}{' with parameters' if metric_params else ''}. "
-            "Average linkage takes any metric."
-        )
+    check_linkage(method, distance)
     if connectivity is not None:
         if is_condensed:
             from scipy.spatial.distance import squareform

@@ -27,9 +27,12 @@ class HierarchicalMethod(MethodWithK):
     threshold: float | None = setting(float, "D", "cut at this height, not at -k")
 
     def __post_init__(self) -> None:
+        from centroidal.geometry.metrics.resolver import resolve_metric
+        from centroidal.hierarchy.linkage import check_linkage
         from centroidal.runtime.checks import check_tolerance
 
         super().__post_init__()
+        check_linkage(self._linkage, resolve_metric(**self.distance), option("linkage"))
         check_tolerance(self.threshold or 0, option("threshold"))
         if self.k is not None and self.threshold is not None:
             raise ValueError(f"give {option('k')} or {option('threshold')}, not both")
