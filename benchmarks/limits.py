@@ -8,8 +8,7 @@ from workloads import WORKLOADS, distinct_start
 from centroidal.geometry.assign.assigner import Assigner
 from centroidal.geometry.checking import check_rows
 from centroidal.geometry.screen.packing import Packing
-from centroidal.partition.empty import farthest_rows
-from centroidal.partition.lloyd import Rules, lloyd
+from centroidal.partition.lloyd import LloydRules, lloyd
 from centroidal.runtime.arrays import aligned
 from centroidal.runtime.host import BYTE_DOT_LANES, STRIP
 from centroidal.runtime.jit import kernel
@@ -79,7 +78,7 @@ def full_pass(packing: Packing, centers: np.ndarray) -> float:
 def report(title: str, X: np.ndarray, k: int) -> None:
     rows, start = check_rows(X, TEAM), distinct_start(X, k).astype(np.float64)
     source = MemorySource(Packing(rows, TEAM), k)
-    run = lloyd(source, start, Rules(ITERATIONS, 0, farthest_rows))
+    run = lloyd(source, start, LloydRules(ITERATIONS, tol=0))
     skipped = 1 - source.assigner.screened / (len(X) * k * (run.n_iter + 1))
     packing = Packing(rows, TEAM)
     seconds, (words, terms) = (

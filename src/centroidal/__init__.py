@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from centroidal.estimators.kmedoids import KMedoids
     from centroidal.estimators.minibatch import MiniBatchKMeans
     from centroidal.hierarchy.linkage import linkage
-    from centroidal.partition.choosing.choice import choose_k
-    from centroidal.partition.kmeans import kmeans
     from centroidal.scores.silhouette import silhouette_samples, silhouette_score
+    from centroidal.selection.choose_k import choose_k
+    from centroidal.selection.kmeans import kmeans
     from centroidal.workflows.model.model import load
     from centroidal.workflows.quantize.quantize import quantize
     from centroidal.workflows.rfm.rfm import rfm
@@ -46,8 +46,8 @@ _HOMES = {
     "KMedoids": "centroidal.estimators.kmedoids",
     "MiniBatchKMeans": "centroidal.estimators.minibatch",
     "linkage": "centroidal.hierarchy.linkage",
-    "choose_k": "centroidal.partition.choosing.choice",
-    "kmeans": "centroidal.partition.kmeans",
+    "choose_k": "centroidal.selection.choose_k",
+    "kmeans": "centroidal.selection.kmeans",
     "load": "centroidal.workflows.model.model",
     "quantize": "centroidal.workflows.quantize.quantize",
     "rfm": "centroidal.workflows.rfm.rfm",

@@ -19,7 +19,7 @@ import pytest
 from centroidal import load, segment
 from centroidal.cli import main, results
 from centroidal.runtime import memory
-from centroidal.sources import matrices
+from centroidal.sources import plan
 from centroidal.tables.reading import read_table
 from centroidal.workflows.methods import scheduler
 
@@ -95,7 +95,7 @@ def test_a_limit_changes_nothing_but_where_the_rows_are(large, frame):
 
 
 def test_the_command_streams_a_folder_of_parquet(frame, scratch, capsys, monkeypatch):
-    monkeypatch.setattr(matrices, "MOST_WHOLE_ROWS", N_ROWS // 2)
+    monkeypatch.setattr(plan, "MOST_WHOLE_ROWS", N_ROWS // 2)
     Path("parts").mkdir()
     for number, start in enumerate(range(0, N_ROWS, 12_000)):
         frame[start : start + 12_000].to_parquet(f"parts/part.{number}.parquet", index=False)

@@ -13,8 +13,7 @@ from centroidal.geometry.checking import check_rows
 from centroidal.geometry.pairwise.distances import distance_table, row_costs
 from centroidal.geometry.screen import packing as packing_module
 from centroidal.geometry.screen.packing import Packing
-from centroidal.partition.empty import farthest_rows
-from centroidal.partition.lloyd import Rules, lloyd
+from centroidal.partition.lloyd import LloydRules, lloyd
 from centroidal.runtime.host import BYTE_DOT_LANES
 from centroidal.runtime.threads import Team
 from centroidal.scores.silhouette import silhouettes
@@ -210,7 +209,7 @@ def test_transfers_leave_no_single_move_that_pays(kind):
     for seed in range(10):
         X = naive.awkward_rows(kind, np.random.default_rng(seed), 60, FEATURES[seed % 7])
         source = MemorySource(Packing(check_rows(X, Team()), Team()), 12)
-        rules = Rules(100, 0, farthest_rows)
+        rules = LloydRules(100, tol=0)
         run = lloyd(TransferSource(source, RivalFinder(source.assigner)), X[:12].copy(), rules)
         labels, table = source.labels(), naive.squared_distances(X, run.centers)
         sizes, everyone = np.bincount(labels), np.arange(len(X))

@@ -7,7 +7,7 @@ import pytest
 from centroidal.geometry.assign import elkan as skipping
 from centroidal.geometry.assign.assigner import Assigner, nearest_centers
 from centroidal.geometry.assign.few_rows import label_few_rows
-from centroidal.geometry.checking import check_rows
+from centroidal.geometry.checking import EUCLIDEAN, check_rows
 from centroidal.geometry.screen import packing as packing_module
 from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.screen.tiles import FINE_LEVELS, HALF, UNIT
@@ -109,10 +109,10 @@ def test_few_rows_get_the_labels_of_the_general_route(kind):
         dtype = [np.float32, np.float64][seed % 2]
         X = naive.awkward_rows(kind, np.random.default_rng(seed), 60, d, dtype)
         wanted = nearest_centers(check_rows(X, Team()), X[:9].astype(float), Team())
-        np.testing.assert_array_equal(label_few_rows(X, X[:9]), wanted)
+        np.testing.assert_array_equal(label_few_rows(X, X[:9], EUCLIDEAN, np.inf), wanted)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, 1e200])
 def test_few_bad_rows_are_left_to_the_general_route(value):
-    assert label_few_rows(np.array([[0, value]]), np.eye(2)) is None
-    assert label_few_rows(np.eye(2), np.array([[0, 1], [0, value]])) is None
+    assert label_few_rows(np.array([[0, value]]), np.eye(2), EUCLIDEAN, np.inf) is None
+    assert label_few_rows(np.eye(2), np.array([[0, 1], [0, value]]), EUCLIDEAN, np.inf) is None

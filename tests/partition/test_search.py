@@ -8,10 +8,10 @@ from sklearn.datasets import load_iris
 from centroidal import kmeans
 from centroidal.geometry.checking import check_rows
 from centroidal.geometry.screen.packing import Packing
+from centroidal.partition.descent import Descent
 from centroidal.partition.search.coreset import summarize
 from centroidal.partition.seeding import SEEDINGS
 from centroidal.runtime.threads import Team
-from centroidal.sources.memory import MemorySource
 
 IRIS = load_iris().data
 
@@ -83,9 +83,9 @@ def test_a_summary_keeps_the_weight_the_cost_and_the_outliers():
     X, centers = grid_of_blobs(3, 5000)
     X[7] = 500
     weights = np.random.default_rng(0).integers(0, 3, len(X)) + (np.arange(len(X)) == 7)
-    source = MemorySource(Packing(check_rows(X, Team(), weights), Team()), 9)
-    totals = source.assign(centers)
-    summary = summarize(source, totals, 3000, np.random.RandomState(0))
+    descent = Descent(Packing(check_rows(X, Team(), weights), Team()), 9)
+    totals = descent.source.assign(centers)
+    summary = summarize(descent, totals, 3000, np.random.RandomState(0))
     assert summary.weights.sum() == pytest.approx(weights.sum(), rel=0.03)
     cost = summary.weights @ naive.squared_distances(summary.values, centers).min(axis=1)
     assert cost == pytest.approx(totals.cost, rel=0.03)

@@ -4,6 +4,8 @@ from sklearn import metrics
 from sklearn.datasets import make_blobs
 
 from centroidal import KMeans, choose_k, kmeans, silhouette_samples, silhouette_score
+from centroidal.selection.kmeans import kmeans_segments
+from centroidal.sources import plan
 
 FOUR = make_blobs(400, centers=[[0, 0], [9, 0], [0, 9], [9, 9]], random_state=0)[0]
 
@@ -91,3 +93,18 @@ def test_a_small_table_is_not_crumbled_into_lone_rows():
         X = np.random.default_rng(seed).lognormal(size=(70, 14))
         result = kmeans(X, "auto", random_state=seed)
         assert np.count_nonzero(np.bincount(result.labels) == 1) <= 1
+
+
+@pytest.mark.parametrize("most_whole_rows", [10**6, 100])
+@pytest.mark.parametrize("apart", [0, 20])
+def test_segments_finish_from_the_choice_of_k(monkeypatch, most_whole_rows, apart):
+    monkeypatch.setattr(plan, "MOST_WHOLE_ROWS", most_whole_rows)
+    X = np.random.default_rng(0).random((300, 2)) + apart * (np.arange(300) % 3)[:, None]
+    options = {"max_clusters": 5, "random_state": 0}
+    choice, natural = choose_k(X, **options), kmeans(X, "auto", **options)
+    found = kmeans_segments(X, "auto", **options)
+    assert str(found.choice) == str(choice)
+    assert choice.k == len(natural.cluster_centers) == (3 if apart else 1)
+    assert len(found.cluster_centers) == choice.n_segments == (3 if apart else choice.runner_up)
+    assert found.inertia <= choice.table["sse"][choice.n_segments - 1] * (1 + 1e-9)
+    np.testing.assert_array_equal(found.labels, found.predict(X))

@@ -8,8 +8,8 @@ from scipy.spatial.distance import cdist
 from centroidal import kmeans
 from centroidal.geometry.checking import check_metric, check_rows
 from centroidal.geometry.screen.packing import Packing
-from centroidal.partition.choosing.choice import choose
 from centroidal.runtime.threads import Team
+from centroidal.selection.choose_k import choose
 
 GROUPS = np.arange(90) % 3
 X = np.abs(4 * np.eye(5)[GROUPS] + np.random.default_rng(1).normal(0, 0.3, (90, 5)))

@@ -3,6 +3,7 @@ import pytest
 
 from centroidal.runtime import memory
 from centroidal.runtime.memory import available_memory, check_memory_limit
+from centroidal.sources.plan import limit_needed
 
 
 @pytest.mark.parametrize(
@@ -49,3 +50,17 @@ def test_the_default_is_half_of_what_the_container_has_left(
     monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "membership")
     assert available_memory() == 200_000_000
     assert check_memory_limit(None) == 100_000_000
+
+
+@pytest.mark.parametrize("beside_table", [False, True])
+@pytest.mark.parametrize("n_bytes", [3_000_000, 9_000_001, 123_456_789])
+def test_the_limit_that_is_advised_is_enough(n_bytes, beside_table):
+    megabytes = limit_needed(n_bytes, "2MB", beside_table)
+    assert limit_needed(n_bytes, f"{megabytes}MB", beside_table) is None
+    assert limit_needed(n_bytes, f"{megabytes - 2}MB", beside_table) == megabytes
+
+
+def test_without_a_limit_whatever_is_free_will_do(monkeypatch):
+    monkeypatch.setattr(memory, "available_memory", lambda: 10**9)
+    assert limit_needed(800_000_000, None) is None
+    assert limit_needed(2 * 10**9, None) == 2000

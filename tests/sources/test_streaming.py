@@ -15,11 +15,11 @@ from centroidal import KMeans, choose_k, kmeans
 from centroidal.geometry.checking import EUCLIDEAN
 from centroidal.runtime import memory
 from centroidal.runtime.threads import Team
-from centroidal.sources import matrices, placing, store
+from centroidal.sources import plan, store
 from centroidal.sources.block import Block, Step
-from centroidal.sources.placing import place
+from centroidal.sources.placing import Needs, place
 from centroidal.sources.store import Store
-from centroidal.sources.stream import Stream
+from centroidal.sources.stream import StreamedBlocks
 from centroidal.tables.workspace import Workspace
 
 TINY = "200kB"  # Blocks have 1,024 rows, and all but the first few live in the file.
@@ -28,13 +28,13 @@ TINY = "200kB"  # Blocks have 1,024 rows, and all but the first few live in the 
 @pytest.fixture
 def summarized(monkeypatch):
     """Rows count as very many from 50,000 on, and their blocks are small."""
-    monkeypatch.setattr(matrices, "MOST_WHOLE_ROWS", 50_000)
-    monkeypatch.setattr(placing, "_NOMINAL_LIMIT", 4_000_000)
+    monkeypatch.setattr(plan, "MOST_WHOLE_ROWS", 50_000)
+    monkeypatch.setattr(plan, "_NOMINAL_LIMIT", 4_000_000)
 
 
 def whole_fit(function, X, *arguments, **options):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(matrices, "MOST_WHOLE_ROWS", len(X))
+        patch.setattr(plan, "MOST_WHOLE_ROWS", len(X))
         return function(X, *arguments, **options)
 
 
@@ -217,7 +217,9 @@ def test_the_default_limit_follows_free_memory(monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 0)
     with pytest.raises(MemoryError, match=r"cannot stream.* limit is 67\.1 MB"):
         kmeans(np.vstack([X, X]), 3, trim=0.1)
-    assert isinstance(place(X, None, EUCLIDEAN, 0, 3, None, None, True).blocks, Stream)
+    assert isinstance(
+        place(X, None, Needs(EUCLIDEAN, 0, 3, None, None, True)).blocks, StreamedBlocks
+    )
     assert_same(kmeans(X, 3, init=X[::300_000]), whole)
 
 
@@ -227,7 +229,7 @@ def assert_same_bits(found, wanted):
     assert found.inertia_history.tolist() == wanted.inertia_history.tolist()
 
 
-@pytest.mark.parametrize("n_rows", [700_000, matrices.MOST_WHOLE_ROWS + 1])
+@pytest.mark.parametrize("n_rows", [700_000, plan.MOST_WHOLE_ROWS + 1])
 def test_free_memory_changes_no_bit_and_is_not_exceeded(monkeypatch, n_rows):
     X = np.random.default_rng(0).lognormal(size=(n_rows, 2))  # It has many optima, all alike.
     roomy = kmeans(X, 9, random_state=0)

@@ -1,5 +1,6 @@
 """What every estimator with centres does once it has them."""
 
+import math
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from centroidal.estimators.base import Estimator
 from centroidal.estimators.validation import check_columns, validate_rows
 from centroidal.geometry.assign.few_rows import label_few_rows
-from centroidal.geometry.checking import Metric
+from centroidal.geometry.checking import EUCLIDEAN, Metric
 from centroidal.geometry.values import as_floats, check_matrix
 from centroidal.partition.codebook import Codebook
 from centroidal.runtime.arrays import Array
@@ -54,12 +55,19 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             check_matrix(centers, "cluster_centers_", Team(1))  # It names the fault.
         return centers
 
-    def _codebook(self) -> Codebook:
-        return Codebook(self.cluster_centers_, self.n_threads)
+    def _store_parameters(self, arguments: dict[str, Any]) -> None:
+        """From the `locals()` of `__init__`."""
+        for name, value in list(arguments.items()):
+            if value is not self:
+                setattr(self, name, value)
 
-    def _labels_plainly(self) -> bool:
-        """Whether it is fitted, and every row goes to its nearest centre by Euclidean distance."""
-        return hasattr(self, "cluster_centers_")
+    def _metric_and_cutoff(self) -> tuple[Metric, float]:
+        return EUCLIDEAN, math.inf
+
+    def _codebook(self) -> Codebook:
+        (metric, cutoff), limit = self._metric_and_cutoff(), getattr(self, "memory_limit", None)
+        check_directions(self.cluster_centers_, metric)
+        return Codebook(self.cluster_centers_, self.n_threads, metric, cutoff, limit)
 
     def _taken_in(self, X: Data, *, reset: bool) -> Any:
         return validate_rows(self, X, reset=reset)
@@ -84,9 +92,10 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def predict(self, X: Data) -> Array:
         """The index of the nearest centre to each row, or -1 for a row that belongs to none."""
-        plain = self._labels_plainly() and not hasattr(self, "feature_names_in_")
-        if plain and (labels := label_few_rows(X, self.cluster_centers_)) is not None:
-            return labels
+        if "cluster_centers_" in vars(self) and not hasattr(self, "feature_names_in_"):
+            labels = label_few_rows(X, self.cluster_centers_, *self._metric_and_cutoff())
+            if labels is not None:
+                return labels
         rows = self._checked(X)
         return self._codebook().predict(rows)
 

@@ -7,17 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from centroidal.estimators.centers import CenterModel, check_directions
+from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.validation import validate_in_place
-from centroidal.geometry.checking import EUCLIDEAN, Metric, check_metric
-from centroidal.partition.codebook import Codebook
+from centroidal.geometry.checking import Metric, check_metric
 from centroidal.partition.kmeans import fit
 from centroidal.partition.options import Init, Options
 from centroidal.runtime.checks import Seed, check_choice
 from centroidal.runtime.memory import MemoryLimit
+from centroidal.selection.kmeans import natural_start
 from centroidal.sources.matrices import Data
-
-_PLAIN = (EUCLIDEAN, math.inf)
 
 
 class KMeans(CenterModel):
@@ -72,23 +70,7 @@ class KMeans(CenterModel):
         n_threads: int | None = None,
         memory_limit: MemoryLimit = None,
     ) -> None:
-        self.n_clusters = n_clusters
-        self.max_clusters = max_clusters
-        self.metric = metric
-        self.p = p
-        self.trim = trim
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.verbose = verbose
-        self.random_state = random_state
-        self.copy_x = copy_x
-        self.algorithm = algorithm
-        self.search = search
-        self.empty = empty
-        self.n_threads = n_threads
-        self.memory_limit = memory_limit
+        self._store_parameters(locals())
 
     def fit(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X, which may also be a path or a Dask collection. `y` is ignored."""
@@ -96,33 +78,19 @@ class KMeans(CenterModel):
         options = Options(**{name: getattr(self, name) for name in Options.__annotations__})
         with self._all_or_nothing():
             rows = self._taken_in(X, reset=True)
-            result = fit(rows, sample_weight, options, ConvergenceWarning)
-            self.cluster_centers_ = result.cluster_centers.copy()
-            self.labels_ = result.labels
-            if isinstance(self.labels_, np.ndarray):  # A copy might not fit.
-                self.labels_.setflags(write=True)
-            self.inertia_ = result.inertia
-            self.cluster_inertia_ = result.cluster_inertia.copy()
-            self.inertia_history_ = result.inertia_history.copy()
-            self.n_iter_ = result.n_iter
-            self.stop_reason_ = result.stop_reason
-            self.n_clusters_ = len(result.cluster_centers)
-            self.choice_ = result.choice
-            self.cutoff_, self._metric = result.cutoff, result._metric
+            result = fit(rows, sample_weight, options, ConvergenceWarning, natural_start)
+            for name, value in vars(result).items():
+                if isinstance(value, np.ndarray):  # A copy of the labels might not fit.
+                    value.setflags(write=True)
+                if not name.startswith("_"):
+                    setattr(self, f"{name}_", value)
+            self.n_clusters_, self._metric = len(result.cluster_centers), result._metric
         return self
 
     def _metric_and_cutoff(self) -> tuple[Metric, float]:
         """Those of the fit. Centres that were set without one follow the parameters."""
         metric = getattr(self, "_metric", None) or check_metric(self.metric, self.p)
         return metric, getattr(self, "cutoff_", math.inf)
-
-    def _codebook(self) -> Codebook:
-        metric, cutoff = self._metric_and_cutoff()
-        check_directions(self.cluster_centers_, metric)
-        return Codebook(self.cluster_centers_, self.n_threads, metric, cutoff, self.memory_limit)
-
-    def _labels_plainly(self) -> bool:
-        return "cluster_centers_" in vars(self) and self._metric_and_cutoff() == _PLAIN
 
     def _taken_in(self, X: Data, *, reset: bool) -> Any:
         return validate_in_place(self, X, reset=reset)

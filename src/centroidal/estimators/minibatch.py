@@ -14,7 +14,7 @@ from centroidal.geometry.checking import check_cost_range, check_rows
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.partition.counts import check_enough_rows, warn_of_empty_clusters
 from centroidal.partition.fit import check_centers, solve
-from centroidal.partition.online import Schedule, Stream
+from centroidal.partition.online import OnlineCenters, Schedule
 from centroidal.partition.options import Init, Options
 from centroidal.partition.progress import iteration_bar
 from centroidal.runtime.checks import Seed, as_random_state, check_count, check_tolerance
@@ -77,19 +77,7 @@ class MiniBatchKMeans(CenterModel):
         reassignment_ratio: float = 0.01,
         n_threads: int | None = None,
     ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.max_iter = max_iter
-        self.batch_size = batch_size
-        self.verbose = verbose
-        self.compute_labels = compute_labels
-        self.random_state = random_state
-        self.tol = tol
-        self.max_no_improvement = max_no_improvement
-        self.init_size = init_size
-        self.n_init = n_init
-        self.reassignment_ratio = reassignment_ratio
-        self.n_threads = n_threads
+        self._store_parameters(locals())
 
     def _rows(self, X: ArrayLike, sample_weight: ArrayLike | None, reset: bool, team: Team) -> Rows:
         for name in ("n_clusters", "max_iter", "batch_size"):
@@ -102,13 +90,20 @@ class MiniBatchKMeans(CenterModel):
         check_cost_range(rows)
         return rows
 
-    def _start(self, rows: Rows, random: np.random.RandomState, team: Team) -> tuple[Stream, float]:
+    def _start(
+        self, rows: Rows, random: np.random.RandomState, team: Team
+    ) -> tuple[OnlineCenters, float]:
         """Centres with the number of sampled rows that each has, and the sample's variance."""
         k, n_init = self.n_clusters, self.n_init
         if n_init == "auto" and (callable(self.init) or str(self.init) == "random"):
             n_init = 3
         options = Options(
-            k, init=self.init, n_init=n_init, max_iter=_INIT_ITERATIONS, random_state=random
+            k,
+            init=self.init,
+            n_init=n_init,
+            max_iter=_INIT_ITERATIONS,
+            random_state=random,
+            n_threads=self.n_threads,
         )
         size = max(3 * self.batch_size, 3 * k, _LEAST_INIT_SIZE)
         if self.init_size is not None:
@@ -125,14 +120,11 @@ class MiniBatchKMeans(CenterModel):
             rows = rows.subset(np.sort(random.choice(rows.n_rows, size, p=chances)), NONE)
         if options.has_fixed_start:
             # A fit of one cluster knows the variance, for sparse rows too.
-            variance = (
-                solve(rows, Options(1, random_state=0), team)[1].totals.variance
-                if self.tol
-                else 0.0
-            )
-            return Stream(check_centers(self.init, rows, k, team)[0]), variance
-        _, run, _ = solve(rows, options, team)
-        return Stream(run.centers, run.totals.counts.copy()), run.totals.variance
+            as_one = Options(1, random_state=0, n_threads=self.n_threads)
+            variance = solve(rows, as_one)[1].totals.variance if self.tol else 0.0
+            return OnlineCenters(check_centers(self.init, rows, k, team)[0]), variance
+        _, run, _ = solve(rows, options)
+        return OnlineCenters(run.centers, run.totals.counts.copy()), run.totals.variance
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. `y` is ignored."""
@@ -143,11 +135,10 @@ class MiniBatchKMeans(CenterModel):
             stream, variance = self._start(rows, random, team)
             size = min(self.batch_size, rows.n_rows)
             schedule = Schedule(size, self.max_iter, self.tol, self.max_no_improvement)
-            with iteration_bar(
-                self.verbose, "batches", self.max_iter * rows.n_rows // size
-            ) as observe:
+            most_steps = self.max_iter * rows.n_rows // size
+            with iteration_bar(self.verbose, "batches", most_steps) as observe:
                 stream.train(rows, schedule, variance, random, team, observe)
-            source, run = stream.finish(rows, team)
+            descent, run = stream.finish(rows, team)
             cut_short = run.stop_reason == "max_iter"
             warn_of_empty_clusters(
                 run.totals.n_empty, self.n_clusters, cut_short, ConvergenceWarning
@@ -156,15 +147,15 @@ class MiniBatchKMeans(CenterModel):
             self.inertia_, self.n_steps_ = run.totals.cost, stream.n_steps
             self.n_iter_ = -(-stream.n_steps * size // rows.n_rows)
             if self.compute_labels:
-                self.labels_ = source.labels()
+                self.labels_ = descent.source.labels()
         return self
 
-    def _resumed(self, rows: Rows, team: Team) -> Stream:
+    def _resumed(self, rows: Rows, team: Team) -> OnlineCenters:
         """A copy of the stream so far, at the centres that the user may have set since."""
         shown, earlier = self.cluster_centers_, getattr(self, "_stream", None)
         if earlier is None or earlier.centers.shape != shown.shape:
-            return Stream(check_centers(shown, rows, self.n_clusters, team)[0])
-        stream: Stream = copy.copy(earlier)
+            return OnlineCenters(check_centers(shown, rows, self.n_clusters, team)[0])
+        stream: OnlineCenters = copy.copy(earlier)
         stream.weights = stream.weights.copy()  # Absorbing rows copies the centres, but not these.
         if not np.array_equal(stream.centers.astype(shown.dtype), shown):
             stream.centers, _ = check_centers(shown, rows, self.n_clusters, team)
@@ -178,10 +169,8 @@ class MiniBatchKMeans(CenterModel):
         with self._all_or_nothing():
             rows = self._rows(X, sample_weight, is_first, team)
             if is_first:
-                dtype = rows.values.dtype
-                stream = Stream(
-                    self._start(rows, as_random_state(self.random_state), team)[0].centers
-                )
+                dtype, random = rows.values.dtype, as_random_state(self.random_state)
+                stream = OnlineCenters(self._start(rows, random, team)[0].centers)
             else:
                 dtype = np.result_type(self.cluster_centers_, rows.values.dtype)
                 stream = self._resumed(rows, team)

@@ -11,27 +11,22 @@ from collections.abc import Callable
 
 import numpy as np
 
-from centroidal.geometry.assign.ordering import sort_by_key
+from centroidal.geometry.assign.ordering import group_by_key
 from centroidal.geometry.checking import check_rows
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.screen.packing import Packing
-from centroidal.partition.empty import farthest_rows
-from centroidal.partition.lloyd import Rules, Run, lloyd
-from centroidal.partition.search.coreset import draw_evenly, sensitivities, subset_in
-from centroidal.partition.seeding import kmeans_plus_plus
-from centroidal.runtime.arrays import Allocate, Array
+from centroidal.partition.search.coreset import draw_evenly, rough_fit, sensitivities, subset_in
+from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import require_memory
 from centroidal.runtime.threads import Team
 from centroidal.sources.block import Block, Step, Survey
 from centroidal.sources.blocks import Blocks, BlockSource
-from centroidal.sources.matrices import MOST_WHOLE_BYTES, MOST_WHOLE_ROWS, ROW_OVERHEAD
-from centroidal.sources.memory import MemorySource
-from centroidal.sources.source import Totals, representable
+from centroidal.sources.plan import MOST_WHOLE_BYTES, MOST_WHOLE_ROWS, ROW_OVERHEAD
+from centroidal.sources.source import Totals
 
 _LEAST_ROWS, _SHARE_OF_ROWS = 40_000, 0.1
 _ROWS_PER_CLUSTER, _MOST_PER_CLUSTER = 400, 1000
 _ENOUGH_PER_CLUSTER = 40
-_ROUGH = Rules(max_iter=2, tol=1e-4, empty=farthest_rows)
 _MAX_ROUNDS = 6
 _MASKING = 8  # Centres that cost this many times too much may have hidden a rare cluster.
 
@@ -74,16 +69,14 @@ def _at_random(survey: Survey, size: int, seed: int, block: Block) -> list[_Piec
 def _by_sensitivity(
     survey: Survey, totals: Totals, size: int, seed: int, block: Block, step: Step
 ) -> list[_Piece]:
-    def draw(source: MemorySource) -> Rows:
-        rows, labels = block.rows, source.labels()
-        chances = sensitivities(source, labels, totals)
-        chances += (rows.weights > 0 if rows.weights.size else 1) * (0.5 / survey.n_counted)
-        chances *= size / 2.5  # What they sum to over all blocks, at most.
-        everyone = np.arange(rows.n_rows, dtype=np.int32)
-        order, _ = sort_by_key(labels, everyone, rows.n_rows, len(step.centers))
-        return draw_evenly(source.assigner.packing, chances, order, _generator(seed, block))
-
-    return _piece(block.ask(draw, step))
+    rows = block.rows
+    with block.after(step) as source:
+        packing, labels = source.packing, source.labels()
+        chances = sensitivities(source.row_costs(labels), rows.weights, labels, totals)
+    chances += (rows.weights > 0 if rows.weights.size else 1) * (0.5 / survey.n_counted)
+    chances *= size / 2.5  # What they sum to over all blocks, at most.
+    order, _ = group_by_key(labels, len(step.centers))
+    return _piece(draw_evenly(packing, chances, order, _generator(seed, block)))
 
 
 def _gather(
@@ -103,15 +96,6 @@ def _gather(
     return rows if (weights == 1).all() else rows.subset(slice(None), weights)
 
 
-def _rough_fit(
-    rows: Rows, n_clusters: int, team: Team, allocate: Allocate, random: np.random.RandomState
-) -> Run:
-    packing = Packing(rows, team, allocate=allocate)
-    seeds = kmeans_plus_plus(packing, n_clusters, random)
-    source = MemorySource(packing, n_clusters)
-    return lloyd(source, representable(seeds, source), _ROUGH)
-
-
 def summarize_blocks(
     blocks: Blocks, n_clusters: int, team: Team, random: np.random.RandomState, effort: int = 1
 ) -> Rows:
@@ -122,14 +106,14 @@ def summarize_blocks(
         return gather(_every_row)
     seed = int(random.randint(2**31))
     rows = gather(functools.partial(_at_random, survey, max(size // 4, 64), seed))
-    rough = _rough_fit(rows, n_clusters, team, blocks.allocate, random)
+    rough = rough_fit(Packing(rows, team, allocate=blocks.allocate), n_clusters, 0, random)[1]
     for attempt in range(1, _MAX_ROUNDS + 1):
         del rows  # Never hold two.
         source = BlockSource(blocks)
         totals = source.assign(rough.centers)._replace(centers=NONE)
         draw = functools.partial(_by_sensitivity, survey, totals, size, seed + attempt)
         rows = gather(draw, source.step)
-        rough = _rough_fit(rows, n_clusters, team, blocks.allocate, random)
+        rough = rough_fit(Packing(rows, team, allocate=blocks.allocate), n_clusters, 0, random)[1]
         if _MASKING * rough.totals.cost >= totals.cost:
             break
     return rows

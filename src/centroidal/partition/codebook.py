@@ -16,10 +16,16 @@ from centroidal.geometry.values import check_matrix
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.runtime.threads import Team
+from centroidal.sources import plan
 from centroidal.sources.block import check_block
-from centroidal.sources.matrices import as_weights, exceeded_limit, float_type, is_dask, opened
-from centroidal.sources.store import Store
-from centroidal.sources.stream import cut
+from centroidal.sources.matrices import (
+    as_weights,
+    extent_of,
+    float_type,
+    is_dask,
+    is_matrix,
+    opened,
+)
 
 
 class Codebook:
@@ -61,7 +67,7 @@ class Codebook:
         labels = nearest_centers(rows, self._centers, self._team, costs)
         costs *= rows.cost_factor
         labels[costs > self._cutoff] = -1
-        if rows.scales.size:
+        if rows.by_direction:
             labels[rows.scales == 0] = -1
         costs[labels < 0] = 0
         return labels, costs * rows.weights if rows.weights.size else costs
@@ -86,6 +92,17 @@ class Codebook:
         book._team = Team(self._n_threads or 1)
         return book, X
 
+    def _spans(self, X: Any, per_row: int = 0) -> list[slice]:
+        """The blocks to work in, if all rows at once would exceed the limit."""
+        size = extent_of(X) if is_matrix(X) else None
+        limit = plan.exceeded_limit(
+            plan.bytes_needed(size, per_row) if size else 0, self._memory_limit
+        )
+        if size is None or limit is None:
+            return []
+        self._check_width(size.n_features)
+        return plan.cut(size, limit, per_row=per_row)
+
     def _by_row(
         self,
         answer: Callable[..., Array],
@@ -101,13 +118,12 @@ class Codebook:
 
             book, X = self._for_dask(X)
             return map_rows(answer.__get__(book), X, tail, dtype or float_type(X.dtype), sizes)
-        per_row = 8 * sum(tail)
-        limit = exceeded_limit(X, self._memory_limit, 0, per_row)
-        if limit is None:
+        if not (spans := self._spans(X, 8 * sum(tail))):
             return answer(self, X)
-        self._check_width(X.shape[1])
-        answers = Store(limit // 2).allocate((X.shape[0], *tail), dtype or float_type(X.dtype))
-        for span in cut(X, limit, 0, per_row):
+        answers = plan.within_half(self._memory_limit)(
+            (X.shape[0], *tail), dtype or float_type(X.dtype)
+        )
+        for span in spans:
             answers[span] = answer(self, X[span], span.start)
         return answers
 
@@ -128,11 +144,10 @@ class Codebook:
 
             book, X = self._for_dask(X)
             return sum_rows(book._cost, X, sample_weight)
-        limit = exceeded_limit(X, self._memory_limit, 0)
-        if limit is None:
+        if not (spans := self._spans(X)):
             return self._cost(X, sample_weight)
         weights = as_weights(sample_weight, X.shape[0])
         return math.fsum(
             self._cost(X[span], None if weights is None else weights[span], span.start)
-            for span in cut(X, limit, 0)
+            for span in spans
         )

@@ -15,15 +15,15 @@ def farthest_rows(totals: Totals, source: Source) -> Iterable[Part]:
     return source.farthest_rows(totals.n_empty + int(np.count_nonzero(totals.counts == 1)))
 
 
-def _halves_of_costliest(totals: Totals, source: Source) -> Iterable[Part]:
+def _split_costliest(totals: Totals, source: Source) -> Iterable[Part]:
     for cluster in np.argsort(-totals.costs, kind="stable").tolist():
         if totals.costs[cluster] > 0 and totals.counts[cluster] > 1:
-            half = source.far_side(cluster, totals.centers[cluster])
-            if half is not None:
-                yield half
+            part = source.far_side(cluster, totals.centers[cluster])
+            if part is not None:
+                yield part
 
 
-POLICIES: dict[str, Policy] = {"farthest": farthest_rows, "split": _halves_of_costliest}
+POLICIES: dict[str, Policy] = {"farthest": farthest_rows, "split": _split_costliest}
 
 
 def _take_out(
@@ -38,10 +38,12 @@ def _take_out(
         mean[:] = given
 
 
-def refill_empty(given: Array, totals: Totals, source: Source, policy: Policy) -> Array | None:
-    """The next centres with empty clusters refilled, or None if there is nothing to refill."""
+def refill_empty(
+    given: Array, totals: Totals, source: Source, policy: Policy
+) -> tuple[Array, bool]:
+    """The next centres, and whether any of them refills an empty cluster."""
     if totals.n_empty == 0:
-        return None
+        return totals.centers, False
     centers, weights, counts = totals.centers.copy(), totals.weights.copy(), totals.counts.copy()
     empty = np.flatnonzero(counts == 0).tolist()
     for part in policy(totals, source):
@@ -55,4 +57,5 @@ def refill_empty(given: Array, totals: Totals, source: Source, policy: Policy) -
             _take_out(part, centers[donor], given[donor], weights[donor], totals, source)
         if not empty:
             break
-    return representable(centers, source) if len(empty) < totals.n_empty else None
+    refilled = len(empty) < totals.n_empty
+    return representable(centers, source) if refilled else totals.centers, refilled

@@ -1,7 +1,6 @@
 """Online k-means: by mini-batches (Sculley, 2010), or row by row (MacQueen, 1967)."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +9,10 @@ from centroidal.geometry.assign.assigner import Assigner, nearest_centers
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.running import Running, absorb_in_turn, absorb_labelled
 from centroidal.geometry.screen.packing import Packing
-from centroidal.partition.empty import farthest_rows
-from centroidal.partition.lloyd import Rules, Run, lloyd
+from centroidal.partition.descent import Descent
+from centroidal.partition.lloyd import LloydRules, Observe, Run
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
-from centroidal.sources.memory import MemorySource
-from centroidal.sources.source import representable
 
 _SMALL_BATCH = 32  # Below this, a compiled loop beats a call of the tiled kernels for each.
 _LEAST_GAIN = 3e-3  # The closing Lloyd iteration gains more than smaller steps would.
@@ -29,7 +26,7 @@ class Schedule(NamedTuple):
     max_no_improvement: int | None
 
 
-class Stream:
+class OnlineCenters:
     """Centres that follow a stream of rows. They stay in float64, whatever the rows' dtypes."""
 
     def __init__(self, centers: Array, weights: Array | None = None) -> None:
@@ -45,10 +42,8 @@ class Stream:
     def _in_turn(
         self, rows: Rows, batches: Array, size: int, running: Running, team: Team
     ) -> float:
-        labels, work = (
-            np.empty(size, np.int32),
-            size * (len(self.centers) * rows.cost_work + rows.n_features),
-        )
+        labels = np.empty(size, np.int32)
+        work = size * (len(self.centers) * rows.cost_work + rows.n_features)
         return sum(
             absorb_in_turn(rows, batches[first * size : last * size], labels, running)
             for first, last in team.rounds(-(-len(batches) // size), work)
@@ -81,10 +76,8 @@ class Stream:
             farthest = int((costs * (rows.all_weights() > 0)).argmax())
             if costs[farthest] == 0 or rows.all_weights()[farthest] == 0:
                 return
-            self.centers[center], self.weights[center] = (
-                rows.points([farthest])[0],
-                rows.all_weights()[farthest],
-            )
+            self.centers[center] = rows.points([farthest])[0]
+            self.weights[center] = rows.all_weights()[farthest]
 
     def train(
         self,
@@ -93,7 +86,7 @@ class Stream:
         variance: float,
         random: np.random.RandomState,
         team: Team,
-        observe: Callable[[float], object] | None,
+        observe: Observe | None,
     ) -> None:
         """Absorb batches drawn by weight, until their smoothed cost stops falling."""
         size, n_rows = min(schedule.batch_size, rows.n_rows), rows.n_rows
@@ -105,18 +98,15 @@ class Stream:
         if size >= _SMALL_BATCH:
             reach = float(np.abs(self.centers).max())
             assigner = Assigner(Packing(rows, team, reach, n_packed=size), len(self.centers))
-        patience = (
-            math.inf if schedule.max_no_improvement is None else schedule.max_no_improvement or 1
-        )
+        patience = schedule.max_no_improvement
         smoothed, lowest, stalled = math.nan, math.inf, 0
-        while self.n_steps < last_step and stalled < patience:
+        while self.n_steps < last_step and (patience is None or stalled < max(patience, 1)):
             steps = min(steps_per_round, last_step - self.n_steps)
             marks = random.random_sample(steps * size)
-            drawn = (
-                marks * n_rows
-                if chances is None
-                else chances.searchsorted(marks * chances[-1], "right")
-            )
+            if chances is None:
+                drawn = marks * n_rows
+            else:
+                drawn = chances.searchsorted(marks * chances[-1], "right")
             batch, before = drawn.astype(np.int32), self.centers.copy() if schedule.tol else None
             if assigner is None:
                 cost = self._in_turn(rows, batch, size, running, team) / len(batch)
@@ -128,19 +118,22 @@ class Stream:
             self.n_steps += steps
             share = min(2 * len(batch) / (n_rows + 1), 1)
             smoothed = cost if math.isnan(smoothed) else smoothed + share * (cost - smoothed)
-            lowest, stalled = (
-                (smoothed, 0) if smoothed < lowest * (1 - _LEAST_GAIN) else (lowest, stalled + 1)
-            )
+            stalled += 1
+            if smoothed < lowest * (1 - _LEAST_GAIN):
+                lowest, stalled = smoothed, 0
             if observe:
                 observe(smoothed)
             allowed = steps * schedule.tol * variance  # Steps at random add up in their squares.
             if before is not None and np.square(self.centers - before).sum() <= allowed:
                 break
 
-    def finish(self, rows: Rows, team: Team) -> tuple[MemorySource, Run]:
+    def finish(self, rows: Rows, team: Team) -> tuple[Descent, Run]:
         """One Lloyd iteration on all rows, and more only while a cluster is empty."""
         packing = Packing(rows, team, float(np.abs(self.centers).max()))
-        source = MemorySource(packing, len(self.centers))
-        run = lloyd(source, representable(self.centers, source), Rules(300, 1e300, farthest_rows))
+        descent = Descent(packing, len(self.centers), rules=LloydRules(until_filled=True))
+        run = descent.run(self.centers)
         self.centers, self.weights = run.centers.copy(), run.totals.weights.copy()
-        return source, run
+        return descent, run
+
+
+Stream = OnlineCenters  # as the pickles of 0.1.0 name it

@@ -3,16 +3,20 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import cached_property
+from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from centroidal.geometry.checking import check_metric
 from centroidal.partition.empty import POLICIES
-from centroidal.partition.lloyd import Rules
+from centroidal.partition.lloyd import LloydRules
 from centroidal.partition.search.improve import EFFORTS, Effort
 from centroidal.partition.seeding import SEEDINGS
 from centroidal.runtime.checks import (
     Seed,
+    as_random_state,
     check_choice,
     check_count,
     check_seed,
@@ -20,13 +24,17 @@ from centroidal.runtime.checks import (
     check_trim,
 )
 from centroidal.runtime.memory import MemoryLimit
+from centroidal.runtime.threads import Team
+from centroidal.sources.placing import Needs
 
 Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
+
+_LIKELY_MOST_CLUSTERS = 40
 
 
 @dataclass(frozen=True)
 class Options:
-    """The parameters of `kmeans`, which documents them."""
+    """The parameters of `kmeans`, which documents them. Each fit makes its own."""
 
     n_clusters: int | str
     max_clusters: int | None = None
@@ -76,13 +84,38 @@ class Options:
                     stacklevel=4,
                 )
 
+    @cached_property
+    def random(self) -> np.random.RandomState:
+        """Made on demand: seeding a generator takes a third as long as a small fit."""
+        return as_random_state(self.random_state)
+
+    @cached_property
+    def team(self) -> Team:
+        return Team(self.n_threads)
+
+    @property
+    def most_clusters(self) -> int:
+        """How many a summary must be good for, if their number is yet to be chosen."""
+        if isinstance(self.n_clusters, str):
+            return int(self.max_clusters or _LIKELY_MOST_CLUSTERS)
+        return int(self.n_clusters)
+
+    @property
+    def needs(self) -> Needs:
+        metric, k = check_metric(self.metric, self.p), self.most_clusters
+        return Needs(metric, self.trim, k, self.n_threads, self.memory_limit, self.is_plain_lloyd)
+
+    @property
+    def is_plain_lloyd(self) -> bool:
+        return self.has_fixed_start and self.effort is None
+
     @property
     def has_fixed_start(self) -> bool:
         return not isinstance(self.init, str) and not callable(self.init)
 
     @property
-    def rules(self) -> Rules:
-        return Rules(self.max_iter, self.tol, POLICIES[self.empty])
+    def rules(self) -> LloydRules:
+        return LloydRules(self.max_iter, self.tol, POLICIES[self.empty])
 
     @property
     def effort(self) -> Effort | None:
@@ -96,3 +129,8 @@ class Options:
         if self.n_init == "auto":
             return 10 if callable(self.init) or self.init == "random" else 1
         return int(self.n_init)
+
+
+def among_options(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of a function's arguments that are fields of `Options`."""
+    return {name: arguments[name] for name in Options.__annotations__ if name in arguments}

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from centroidal.geometry.checking import METRICS, Metric, check_metric
 from centroidal.partition.choosing.choice import KChoice
-from centroidal.partition.online import Stream
+from centroidal.partition.online import OnlineCenters
 from centroidal.partition.pickling_unversioned import as_version_1
 from centroidal.runtime.arrays import read_only
 from centroidal.sources.matrices import is_dask
@@ -30,8 +30,8 @@ def _choice_from_plain(plain: State) -> KChoice:
     return KChoice(**{**plain, "table": read_only(plain["table"])})
 
 
-def _stream_from_plain(plain: State) -> Stream:
-    stream = Stream(plain["centers"], plain["weights"])
+def _stream_from_plain(plain: State) -> OnlineCenters:
+    stream = OnlineCenters(plain["centers"], plain["weights"])
     stream.n_steps, stream.n_rows_seen = plain["n_steps"], plain["n_rows_seen"]
     return stream
 
@@ -51,19 +51,19 @@ def _rows_from_plain(plain: State) -> Any:
     return (csr_array if plain["is_array"] else csr_matrix)(plain["csr"], plain["shape"])
 
 
-class _Form(NamedTuple):
+class _PlainForm(NamedTuple):
     kind: type
     to_plain: Callable[[Any], Any]
     from_plain: Callable[[State], Any]
 
 
-_CHOICE = _Form(KChoice, vars, _choice_from_plain)
+_CHOICE = _PlainForm(KChoice, vars, _choice_from_plain)
 _FORMS = {
-    "_metric": _Form(Metric, _metric_to_plain, lambda plain: check_metric(**plain)),
-    "_stream": _Form(Stream, vars, _stream_from_plain),
+    "_metric": _PlainForm(Metric, _metric_to_plain, lambda plain: check_metric(**plain)),
+    "_stream": _PlainForm(OnlineCenters, vars, _stream_from_plain),
     "choice": _CHOICE,
     "choice_": _CHOICE,
-    "components_": _Form(object, _rows_to_plain, _rows_from_plain),
+    "components_": _PlainForm(object, _rows_to_plain, _rows_from_plain),
 }
 
 

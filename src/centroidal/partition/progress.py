@@ -1,13 +1,13 @@
 """The progress bar that `verbose` asks for."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+
+from centroidal.partition.lloyd import Observe
 
 
 @contextlib.contextmanager
-def iteration_bar(
-    verbose: int, title: str, max_iter: int
-) -> Iterator[Callable[[float], None] | None]:
+def iteration_bar(verbose: int, title: str, max_iter: int) -> Iterator[Observe | None]:
     """Give a function to call with each iteration's cost, or None when not verbose."""
     if not verbose:
         yield None

@@ -1,11 +1,11 @@
 """The record of a finished fit."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from centroidal.geometry.assign.few_rows import label_few_rows
-from centroidal.geometry.checking import EUCLIDEAN, Metric
+from centroidal.geometry.checking import Metric
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.lloyd import StopReason
@@ -55,8 +55,7 @@ class KMeansResult:
     _columns: tuple[object, ...] = field(repr=False)
 
     def __post_init__(self) -> None:
-        for entry in fields(self):
-            value = getattr(self, entry.name)
+        for value in vars(self).values():
             if isinstance(value, np.ndarray):
                 value.setflags(write=False)
 
@@ -71,8 +70,8 @@ class KMeansResult:
         self, X: Data, *, n_threads: int | None = None, memory_limit: MemoryLimit = None
     ) -> Array:
         """The index of the nearest centre to each row of X, by default within the fit's limit."""
-        plain = self._metric == EUCLIDEAN and self.cutoff == np.inf
-        if plain and (labels := label_few_rows(X, self.cluster_centers)) is not None:
+        labels = label_few_rows(X, self.cluster_centers, self._metric, self.cutoff)
+        if labels is not None:
             return labels
         X = opened(X)
         if (columns := column_names(X)) != self._columns and set(columns) == set(self._columns):

@@ -13,7 +13,6 @@ from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.counts import check_enough_rows
 from centroidal.partition.fit import check_centers
-from centroidal.partition.kmeans import kmeans
 from centroidal.partition.seeding import SEEDINGS
 from centroidal.plot.plane import as_rows, plane_of, sample_rows, take
 from centroidal.plot.scatter import MOST_POINTS, draw_centers, draw_points
@@ -21,6 +20,7 @@ from centroidal.plot.style import INK, feature_labels, panels
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed, as_random_state, check_choice, check_count
 from centroidal.runtime.threads import Team
+from centroidal.selection.kmeans import kmeans
 
 _PANELS = 6
 

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeAlias
 
+from centroidal.runtime.arrays import Allocate, Array, aligned
+
 MemoryLimit: TypeAlias = int | str | None
 
 SURELY_FREE = 2**26
@@ -61,9 +63,23 @@ def check_memory_limit(limit: MemoryLimit) -> int:
     return round(n_bytes)
 
 
+def is_free(n_bytes: int) -> bool:
+    return n_bytes <= SURELY_FREE or n_bytes <= 0.9 * available_memory()
+
+
 def require_memory(n_bytes: int, purpose: str, advice: str) -> None:
-    if n_bytes > SURELY_FREE and n_bytes > 0.9 * (free := available_memory()):
+    if not is_free(n_bytes):
+        free = available_memory()
         raise MemoryError(
             f"{purpose} would take {n_bytes / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free. "
             f"{advice}"
         )
+
+
+def kept_in(allocate: Allocate, array: Array) -> Array:
+    """The array, moved to where `allocate` puts things."""
+    if allocate is aligned or not array.size:
+        return array
+    kept = allocate(array.shape, array.dtype)
+    kept[...] = array
+    return kept

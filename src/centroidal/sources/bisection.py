@@ -1,4 +1,4 @@
-"""The half of a cluster beyond its mean, in two steps that each add up over blocks of rows."""
+"""The side of a cluster beyond its mean, in two steps that each add up over blocks of rows."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,19 +13,21 @@ from centroidal.sources.source import Part
 _BATCH_VALUES = 2**15
 
 
-class Half(NamedTuple):
+class FarSide(NamedTuple):
     sums: Array  # of the weighted offsets from the mean
     weight: float
     n_rows: int
 
-    def plus(self, other: "Half") -> "Half":
-        return Half(self.sums + other.sums, self.weight + other.weight, self.n_rows + other.n_rows)
+    def plus(self, other: "FarSide") -> "FarSide":
+        return FarSide(
+            self.sums + other.sums, self.weight + other.weight, self.n_rows + other.n_rows
+        )
 
     def as_part(self, cluster: int, mean: Array, rows: Rows) -> Part | None:
         if not self.n_rows:
             return None
         center = mean + self.sums / self.weight
-        center = normalized(center[None])[0] if rows.scales.size else center
+        center = normalized(center[None])[0] if rows.by_direction else center
         return Part(cluster, center, self.weight, self.n_rows)
 
 
@@ -46,11 +48,11 @@ def farthest_offset(rows: Rows, members: Array, mean: Array) -> tuple[float, Arr
     return farthest, offset
 
 
-def half_towards(rows: Rows, members: Array, mean: Array, direction: Array) -> Half:
-    half = Half(np.zeros(len(mean)), 0.0, 0)
+def side_towards(rows: Rows, members: Array, mean: Array, direction: Array) -> FarSide:
+    side = FarSide(np.zeros(len(mean)), 0.0, 0)
     for batch in _batches(rows, members):
         offsets = rows.points(batch) - mean
         weights = rows.all_weights(batch) * ((offsets * direction).sum(axis=1) > 0)
         sums = (offsets * weights[:, None]).sum(axis=0)
-        half = half.plus(Half(sums, weights.sum(), int(np.count_nonzero(weights))))
-    return half
+        side = side.plus(FarSide(sums, weights.sum(), int(np.count_nonzero(weights))))
+    return side

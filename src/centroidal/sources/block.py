@@ -1,7 +1,8 @@
 """Some of the rows: a block of a stream, or a partition on a worker."""
 
+import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,9 +13,10 @@ from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.values import as_floats, check_magnitude, check_weights
 from centroidal.runtime.arrays import Allocate, Array, aligned, read_only
+from centroidal.runtime.memory import kept_in
 from centroidal.runtime.threads import Team
-from centroidal.sources.matrices import ROW_OVERHEAD
 from centroidal.sources.memory import MemorySource
+from centroidal.sources.plan import ROW_OVERHEAD
 from centroidal.sources.source import Totals
 
 Answer = TypeVar("Answer")
@@ -103,21 +105,17 @@ class Block:
         team: Team,
         allocate: Allocate = aligned,
     ) -> None:
-        self.first, self._team, self.allocate = first, team, allocate
+        self.first, self.team, self.allocate = first, team, allocate
         self._arguments = (values, weights, first, metric, team)
         rows = check_block(values, weights, first, team, metric)
-        self.rows = rows._replace(weights=self._kept(rows.weights), scales=self._kept(rows.scales))
+        weights, scales = (
+            read_only(kept_in(allocate, each)) for each in (rows.weights, rows.scales)
+        )
+        self.rows = rows._replace(weights=weights, scales=scales)
         self._lock = threading.Lock()
         self._packing: Packing | None = None
         self._source: MemorySource | None = None
         self._number = -1  # of the step whose labels the source holds
-
-    def _kept(self, array: Array) -> Array:
-        if self.allocate is aligned or not array.size:
-            return array
-        kept = self.allocate(array.shape, array.dtype)
-        kept[:] = array
-        return read_only(kept)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Block, self._arguments
@@ -141,7 +139,7 @@ class Block:
         if self._source is None or self._source.assigner.n_centers != len(step.centers):
             self._source = None  # Never hold two.
             if self._packing is None:
-                self._packing = Packing(self.rows, self._team, step.reach, allocate=self.allocate)
+                self._packing = Packing(self.rows, self.team, step.reach, allocate=self.allocate)
             self._packing.cover(step.reach)
             self._source = MemorySource(self._packing, len(step.centers))
         totals, self._number = self._source.assign(step.centers), step.number
@@ -157,10 +155,11 @@ class Block:
                 self._assign(previous)
             return self._assign(step)
 
-    def ask(self, question: Callable[[MemorySource], Answer], step: Step) -> Answer:
-        """Put a question to the source, as it is after this step."""
+    @contextlib.contextmanager
+    def after(self, step: Step) -> Iterator[MemorySource]:
+        """The source as this step left it."""
         with self._lock:
             if self._number != step.number:
                 self._assign(step)
             assert self._source is not None
-            return question(self._source)
+            yield self._source

@@ -11,9 +11,8 @@ from centroidal.geometry.checking import Metric
 from centroidal.geometry.metrics.cosine import by_direction, directions
 from centroidal.geometry.rows import Rows
 from centroidal.runtime.arrays import Allocate, Array
-from centroidal.sources.bisection import Half, farthest_offset, half_towards
+from centroidal.sources.bisection import FarSide, farthest_offset, side_towards
 from centroidal.sources.block import Answer, Block, Step, Survey
-from centroidal.sources.memory import MemorySource
 from centroidal.sources.source import Part, Totals, representable
 
 _STEP_NUMBERS = itertools.count()
@@ -88,17 +87,11 @@ def tally_of(block: Block, step: Step, previous: Step | None) -> Tally:
     return Tally(totals.means.copy(), weights, counts, totals.costs, totals.moved, middle, variance)
 
 
-def _farthest_rows(count: int, centers: Array, source: MemorySource) -> list[tuple[float, Part]]:
-    packing = source.assigner.packing
-    placed = packing.rows.placed(centers, packing.team)
-    return [
-        (float(np.square(part.center - placed[part.cluster]).sum()), part)
-        for part in source.farthest_rows(count)
-    ]
-
-
-def _ask_farthest(count: int, block: Block, step: Step) -> list[tuple[float, Part]]:
-    return block.ask(functools.partial(_farthest_rows, count, step.centers), step)
+def _farthest_rows(count: int, block: Block, step: Step) -> list[tuple[float, Part]]:
+    with block.after(step) as source:
+        parts = source.farthest_rows(count)
+    placed = block.rows.placed(step.centers, block.team)
+    return [(float(np.square(part.center - placed[part.cluster]).sum()), part) for part in parts]
 
 
 def _keep_farthest(count: int, *found: list[tuple[float, Part]]) -> list[tuple[float, Part]]:
@@ -106,8 +99,8 @@ def _keep_farthest(count: int, *found: list[tuple[float, Part]]) -> list[tuple[f
 
 
 def _ask_members(question: Callable[..., Answer], cluster: int, block: Block, step: Step) -> Answer:
-    labels = block.ask(MemorySource.public_labels, step)
-    return question(block.rows, np.flatnonzero(labels == cluster))
+    with block.after(step) as source:
+        return question(block.rows, np.flatnonzero(source.public_labels() == cluster))
 
 
 def _farther(first: tuple[float, Array], second: tuple[float, Array]) -> tuple[float, Array]:
@@ -140,7 +133,7 @@ class BlockSource:
         return Totals(best, weights, counts, costs, cost, moved, n_empty, shift, tally.variance)
 
     def farthest_rows(self, count: int) -> list[Part]:
-        ask, keep = (functools.partial(each, count) for each in (_ask_farthest, _keep_farthest))
+        ask, keep = (functools.partial(each, count) for each in (_farthest_rows, _keep_farthest))
         found: Any = self._blocks.fold(ask, keep, self.step)
         return [part for _, part in found]
 
@@ -150,5 +143,5 @@ class BlockSource:
             return self._blocks.fold(ask, merge, self.step)
 
         _, direction = over_members(farthest_offset, _farther, mean=mean)
-        half: Half = over_members(half_towards, Half.plus, mean=mean, direction=direction)
-        return half.as_part(cluster, mean, self._rows)
+        side: FarSide = over_members(side_towards, FarSide.plus, mean=mean, direction=direction)
+        return side.as_part(cluster, mean, self._rows)

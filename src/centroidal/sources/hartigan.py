@@ -14,8 +14,7 @@ from centroidal.geometry.rows import CHUNK, Rows, read_chunk, row_cost, weight_o
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import add_product, store_some
-from centroidal.sources.memory import MemorySource
-from centroidal.sources.source import Part, Totals, representable
+from centroidal.sources.source import Part, Source, Totals, representable
 
 _SWEEPS = 4
 
@@ -75,12 +74,12 @@ def _transfer(rows: Rows, order: Array, found: Rivals, suspects: Array, clusters
 class TransferSource:
     """Its totals' `centers` are the means after the moves, which `moved` counts too."""
 
-    def __init__(self, source: MemorySource, finder: RivalFinder) -> None:
+    def __init__(self, source: Source, finder: RivalFinder) -> None:
         self._source, self._finder = source, finder
         self.dtype, self.has_means = source.dtype, source.has_means
 
     def assign(self, centers: Array) -> Totals:
-        totals, packing = self._source.assign(centers), self._source.assigner.packing
+        totals, packing = self._source.assign(centers), self._finder.packing
         if totals.n_empty:
             return totals
         found = self._finder.find((totals.counts / (totals.counts + 1)).astype(np.float32))

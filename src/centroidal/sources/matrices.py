@@ -1,26 +1,29 @@
-"""What kind of X a user has handed in, and whether work on it fits the memory limit."""
+"""What kind of X a user has handed in."""
 
 import mmap
 import os
 import sys
 from pathlib import Path
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from centroidal.geometry.values import as_floats, refuse_masked
 from centroidal.runtime.arrays import Allocate, Array
-from centroidal.runtime.memory import SURELY_FREE, MemoryLimit, check_memory_limit
 from centroidal.sources.files import ParquetRows, open_file
 
 Data: TypeAlias = ArrayLike | os.PathLike[str]
 Matrix: TypeAlias = Array | ParquetRows  # of real numbers; a slice of it is an array of rows
 
-ROW_OVERHEAD = 100  # bytes of labels, bounds and costs for each row
-# What is seeded and searched at once. For so many rows, the arrays that cannot go to a file still
-# fit the memory that is surely free.
-MOST_WHOLE_ROWS, MOST_WHOLE_BYTES = 2**20, 2**30
+
+class Extent(NamedTuple):
+    """All that the memory plan needs to know about a matrix."""
+
+    n_rows: int
+    n_features: int
+    row_bytes: int  # as floats
+    is_held: bool  # in memory, and usable as it is
 
 
 def opened(X: Any) -> Any:
@@ -50,16 +53,6 @@ def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64)
 
 
-def row_bytes(X: Any) -> int:
-    return int(X.shape[1]) * float_type(X.dtype).itemsize
-
-
-def needs_summary(X: Matrix) -> bool:
-    """Whether it is too large to seed and search whole, however much memory there is."""
-    n_rows = int(X.shape[0])
-    return n_rows > MOST_WHOLE_ROWS or n_rows * row_bytes(X) > MOST_WHOLE_BYTES
-
-
 def is_usable(X: Matrix) -> bool:
     """Whether kernels can read it where it is."""
     if isinstance(X, ParquetRows):
@@ -73,11 +66,6 @@ def _is_mapped(array: Any) -> bool:
     return isinstance(array, mmap.mmap)
 
 
-def as_matrix(X: Any) -> Any:
-    """Lists, frames and the like as an array. Sparse rows stay as they are."""
-    return X if is_matrix(X) or hasattr(X, "toarray") else as_floats(X, "X")
-
-
 def usable(X: Matrix, allocate: Allocate) -> Array:
     """X as kernels can read it: itself, or else a copy from `allocate`."""
     if is_usable(X):
@@ -89,19 +77,10 @@ def usable(X: Matrix, allocate: Allocate) -> Array:
     return values
 
 
-def bytes_needed(X: Matrix, per_feature: int, per_row: int) -> int:
-    """To work on all rows at once. They count too, unless they are in memory and usable."""
-    own = 0 if is_usable(X) and not _is_mapped(X) else row_bytes(X)
-    return int(X.shape[0] * (own + per_feature * X.shape[1] + per_row + ROW_OVERHEAD))
-
-
-def exceeded_limit(X: Any, limit: MemoryLimit, per_feature: int, per_row: int = 0) -> int | None:
-    """The limit in bytes, if X is a matrix and work on all of it would take more."""
-    needed = bytes_needed(X, per_feature, per_row) if is_matrix(X) else 0
-    if limit is None and needed <= SURELY_FREE:  # Asking the system takes as long as a small fit.
-        return None
-    n_bytes = check_memory_limit(limit)
-    return n_bytes if needed > n_bytes else None
+def extent_of(X: Matrix) -> Extent:
+    n_rows, n_features = X.shape
+    row_bytes = n_features * float_type(X.dtype).itemsize
+    return Extent(n_rows, n_features, row_bytes, is_usable(X) and not _is_mapped(X))
 
 
 def as_weights(sample_weight: Any, n_rows: int) -> Array | None:

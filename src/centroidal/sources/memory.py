@@ -6,7 +6,7 @@ from centroidal.geometry.assign.assigner import Assigner
 from centroidal.geometry.pairwise.distances import row_costs
 from centroidal.geometry.screen.packing import Packing
 from centroidal.runtime.arrays import Array
-from centroidal.sources.bisection import farthest_offset, half_towards
+from centroidal.sources.bisection import farthest_offset, side_towards
 from centroidal.sources.recomputed_totals import Recounter
 from centroidal.sources.running_sums import Ledger
 from centroidal.sources.source import Part, Totals
@@ -24,10 +24,10 @@ class MemorySource:
         """`trim` is the share of the weight, farthest first, that each pass leaves out."""
         rows = packing.rows
         self.assigner, self.trim = Assigner(packing, n_clusters, by_place=True), trim
-        self._rows, self.dtype = rows, rows.values.dtype
-        self.has_means = rows.power == 2 and not rows.scales.size
-        self.keeps_sums = rows.power == 2 and not rows.is_sparse and not trim
-        self._ledger = Ledger(self.assigner) if self.keeps_sums else Recounter(self.assigner, trim)
+        self.packing, self._rows, self.dtype = packing, rows, rows.values.dtype
+        self.has_means = rows.has_mean_center and not rows.by_direction
+        self._keeps_sums = rows.has_mean_center and not rows.is_sparse and not trim
+        self._ledger = Ledger(self.assigner) if self._keeps_sums else Recounter(self.assigner, trim)
         self._cutoff = np.inf
         self._strays = 0  # moves since the rows were last grouped
         self._waste = 0.0  # cycles since then that grouped rows might have saved
@@ -36,7 +36,7 @@ class MemorySource:
         self._bearable_waste = regrouping / 2
 
     def assign(self, centers: Array) -> Totals:
-        assigner, packing = self.assigner, self.assigner.packing
+        assigner, packing = self.assigner, self.packing
         # Rent or buy: regroup once mixed tiles have cost about as much as regrouping does.
         if self._waste >= self._bearable_waste and self._strays >= _MIXED_SHARE * packing.n_rows:
             assigner.regroup()
@@ -51,20 +51,29 @@ class MemorySource:
             self._waste += assigner.avoidable_work(totals.moved)
         return totals
 
+    @property
+    def full_pass_work(self) -> int:
+        """Cycles for a pass that skips nothing, which is the unit of the search's budgets."""
+        rows, k = self._rows, self.assigner.n_centers
+        work = self.packing.n_tiles * self.packing.scoring_work(k)
+        if self._keeps_sums:
+            return work
+        return work + rows.n_rows * (rows.fitting_work + rows.cost_work) + 12 * k * rows.n_features
+
     def labels(self) -> Array:
         """Each row's nearest centre in the last pass, whether or not it counted."""
         return self.assigner.labels()
 
     def row_costs(self, labels: Array) -> Array:
         """Each row's cost in the last pass, unweighted."""
-        return row_costs(self._rows, self.assigner.packed.exact, labels, self.assigner.packing.team)
+        return row_costs(self._rows, self.assigner.packed.exact, labels, self.packing.team)
 
     def public_labels(self) -> Array:
         """The labels, with -1 for trimmed rows and for rows without a direction."""
         labels = self.labels()
         if self.trim:
             labels[self.row_costs(labels) > self._cutoff] = -1
-        if self._rows.scales.size:
+        if self._rows.by_direction:
             labels[self._rows.scales == 0] = -1
         return labels
 
@@ -92,4 +101,4 @@ class MemorySource:
     def far_side(self, cluster: int, mean: Array) -> Part | None:
         rows, members = self._rows, np.flatnonzero(self.public_labels() == cluster)
         _, direction = farthest_offset(rows, members, mean)
-        return half_towards(rows, members, mean, direction).as_part(cluster, mean, rows)
+        return side_towards(rows, members, mean, direction).as_part(cluster, mean, rows)

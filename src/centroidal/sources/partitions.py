@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from centroidal.geometry.values import as_floats, refuse_masked
-from centroidal.runtime.arrays import Array
+from centroidal.runtime.arrays import Allocate, Array
 from centroidal.sources.frames import FrameLabels, FrameRows, check_same_order, joined
 from centroidal.sources.matrices import as_weights, float_type, is_dask
-from centroidal.sources.store import Store
+from centroidal.sources.plan import within_half
 
 Sizes = tuple[int, ...]
 
@@ -97,8 +97,8 @@ def weight_parts(sample_weight: Any, sizes: Sizes) -> list[Any]:
 class _Collector:
     """Takes the chunks of a Dask array as they come, and gives them as one array."""
 
-    def __init__(self, array: Any, name: str, store: Store, lock: threading.Lock) -> None:
-        self._name, self._store, self._lock = name, store, lock
+    def __init__(self, array: Any, name: str, allocate: Allocate, lock: threading.Lock) -> None:
+        self._name, self._allocator, self._lock = name, allocate, lock
         self._tail, self._dtype = array.shape[1:], float_type(array.dtype)
         self._whole: Array | None = None
         self._parts: dict[int, Array] = {}
@@ -108,7 +108,7 @@ class _Collector:
 
     def _allocate(self, n_rows: int) -> Array:
         with self._lock:
-            return self._store.allocate((n_rows, *self._tail), self._dtype)
+            return self._allocator((n_rows, *self._tail), self._dtype)
 
     def take(self, chunk: Any, number: int) -> int:
         values = as_floats(chunk, self._name)
@@ -126,9 +126,9 @@ class _Collector:
 
 def stored(X: Any, weights: Any, limit: int) -> tuple[Array, Any, Sizes]:
     """The rows and their weights, from one computation. Past half the limit they are in a file."""
-    store, lock = Store(limit // 2), threading.Lock()
+    allocate, lock = within_half(limit), threading.Lock()
     arrays = {"X": X, "sample_weight": weights} if is_dask(weights) else {"X": X}
-    collectors = [_Collector(array, name, store, lock) for name, array in arrays.items()]
+    collectors = [_Collector(array, name, allocate, lock) for name, array in arrays.items()]
     tasks = [
         [
             dask.delayed(collector.take)(part, at)

@@ -14,12 +14,11 @@ import dask
 from distributed import Client, get_client
 
 from centroidal.geometry.checking import Metric
-from centroidal.runtime.arrays import Allocate
 from centroidal.runtime.threads import Team
 from centroidal.sources.block import Answer, Block, Step, Survey
 from centroidal.sources.matrices import is_dask
 from centroidal.sources.partitions import parts_of, weight_parts
-from centroidal.sources.store import Store
+from centroidal.sources.plan import within_half
 
 _FAN_IN = 8
 # The centres must travel in the graph, so Dask's advice to scatter them does not apply.
@@ -59,7 +58,7 @@ class Workers:
     ) -> None:
         """A worker already runs a task on each of its threads, so by default a task takes one."""
         self._client, self.metric = client, metric
-        self.allocate: Allocate = Store(limit // 2).allocate
+        self.allocate = within_half(limit)
         if is_dask(sample_weight):  # At once, so that what the two share is computed once.
             X, sample_weight = client.persist([X, sample_weight])
         parts = client.compute(parts_of(X))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from centroidal.geometry.checking import EUCLIDEAN, Metric
 from centroidal.geometry.rows import Rows, row_cost
 from centroidal.geometry.values import MAX_MAGNITUDE
 from centroidal.runtime.arrays import Array
@@ -36,9 +37,9 @@ def _is_ready(matrix: object) -> bool:
     return flags.c_contiguous and flags.aligned and matrix.size > 0
 
 
-def label_few_rows(X: Any, centers: Array) -> Array | None:
-    """Nearest Euclidean centres, or None where the general route must work or give its error."""
-    if not (_is_ready(X) and _is_ready(centers)):
+def label_few_rows(X: Any, centers: Array, metric: Metric, cutoff: float) -> Array | None:
+    """Nearest centres, or None where the general route must work or give its error."""
+    if metric != EUCLIDEAN or cutoff < np.inf or not (_is_ready(X) and _is_ready(centers)):
         return None
     (n_rows, width), (n_centers, n_features) = X.shape, centers.shape
     if width != n_features or (

@@ -33,6 +33,11 @@ def sort_by_key(keys: Array, items: Array, count: int, n_keys: int) -> tuple[Arr
     return ordered, ends
 
 
+def group_by_key(keys: Array, n_keys: int) -> tuple[Array, Array]:
+    """`sort_by_key` for the positions of all the keys."""
+    return sort_by_key(keys, np.arange(len(keys), dtype=np.int32), len(keys), n_keys)
+
+
 def sort_rows(packing: Packing, keys: Array, n_keys: int) -> Array:
     """Pack the rows again, in the order of their keys. Gives each key's end position."""
     order, ends = sort_by_key(keys, packing.tiles.order, packing.n_rows, n_keys)

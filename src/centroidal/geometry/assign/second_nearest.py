@@ -147,7 +147,7 @@ class RivalFinder:
     """Looks past the labels of an assigner's last pass."""
 
     def __init__(self, assigner: Assigner) -> None:
-        self._assigner = assigner
+        self._assigner, self.packing = assigner, assigner.packing
         self._scratch = Scratches(assigner.packing.rows, GROUP, max(assigner.n_centers, LINE))
 
     def find(self, discounts: Array) -> Rivals:

@@ -1,1 +1,1 @@
-"""Choosing the number of clusters."""
+"""The record of a choice of k, at the path that pickles name. `selection/` makes the choice."""

@@ -1,12 +1,18 @@
-"""A weighted sample that stands for many rows while centres are being moved about."""
+"""A coreset: a weighted sample that stands for many rows while centres are being moved about.
+
+Rows are drawn by their sensitivity (Bachem, Lucic and Krause, Practical coreset constructions for
+machine learning, 2017).
+"""
 
 import numpy as np
 
 from centroidal.geometry.assign.ordering import sort_by_key
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen.packing import Packing
+from centroidal.partition.descent import Descent
+from centroidal.partition.lloyd import LloydRules, Run
+from centroidal.partition.seeding import kmeans_plus_plus, without_outliers
 from centroidal.runtime.arrays import Allocate, Array, aligned, read_only
-from centroidal.sources.memory import MemorySource
 from centroidal.sources.source import Totals
 
 
@@ -17,13 +23,21 @@ def is_worth_summarizing(packing: Packing, size: int) -> bool:
     return 2 * size < packing.rows.n_rows and needed < room
 
 
-def sensitivities(source: MemorySource, labels: Array, totals: Totals) -> Array:
+def rough_fit(
+    packing: Packing, k: int, trim: float, random: np.random.RandomState
+) -> tuple[Descent, Run]:
+    """Centres that are good enough to draw a coreset by."""
+    seeds = kmeans_plus_plus(without_outliers(packing, trim), k, random)
+    descent = Descent(packing, k, trim, LloydRules(max_iter=2))
+    return descent, descent.run(seeds)
+
+
+def sensitivities(costs: Array, weights: Array, labels: Array, totals: Totals) -> Array:
     """How much each row matters. Over all the rows behind `totals`, these sum to at most 2.
 
-    Remote rows and the rows of small clusters matter most (Bachem, Lucic and Krause, 2017).
+    Remote rows and the rows of small clusters matter most. `costs` is overwritten.
     """
-    chances, weights = source.row_costs(labels), source.assigner.packing.rows.weights
-    np.minimum(chances, totals.cutoff, out=chances)
+    chances = np.minimum(costs, totals.cutoff, out=costs)
     chances *= 1 / totals.cost if totals.cost else 0
     mass = np.where(totals.weights > 0, totals.weights, np.inf)
     chances += (0.5 / (len(mass) * mass) + 0.5 / totals.weights.sum())[labels]
@@ -61,12 +75,11 @@ def draw_evenly(
     return subset_in(packing.allocate, packing.rows, chosen, weights)
 
 
-def summarize(
-    source: MemorySource, totals: Totals, size: int, random: np.random.RandomState
-) -> Rows:
-    """About `size` rows, given the source's last pass."""
-    packing, chances = source.assigner.packing, sensitivities(source, source.labels(), totals)
+def summarize(descent: Descent, totals: Totals, size: int, random: np.random.RandomState) -> Rows:
+    """About `size` rows, given the descent's last pass."""
+    source, packing, labels = descent.source, descent.packing, descent.source.labels()
+    chances = sensitivities(source.row_costs(labels), packing.rows.weights, labels, totals)
     chances *= size / chances.sum()
-    labels, k = source.assigner.state.labels, len(totals.weights)
-    by_cluster, _ = sort_by_key(labels, packing.tiles.order, packing.n_rows, k)
+    labels = source.assigner.state.labels  # by position
+    by_cluster, _ = sort_by_key(labels, packing.tiles.order, packing.n_rows, descent.k)
     return draw_evenly(packing, chances, by_cluster, random)

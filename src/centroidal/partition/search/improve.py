@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.geometry.screen.packing import Packing
-from centroidal.partition.lloyd import Rules, Run, lloyd
+from centroidal.partition.descent import Descent
+from centroidal.partition.lloyd import Run
 from centroidal.partition.search.coreset import is_worth_summarizing, summarize
-from centroidal.partition.search.descent import Descent
 from centroidal.partition.search.population import evolve
 from centroidal.partition.search.swaps import swap_search
 from centroidal.runtime.arrays import Array
-from centroidal.sources.memory import MemorySource
 
 
 class Effort(NamedTuple):
@@ -34,13 +33,13 @@ EFFORTS = {
 _FULL_EFFORT_ITERATIONS = 50  # A lower max_iter asks for a quick answer, so budgets shrink too.
 
 
-def search_rows(
+def _search(
     descent: Descent, centers: Array, effort: Effort, random: np.random.RandomState
 ) -> Array:
-    k = len(centers)
-    budget = max(effort.passes * descent.full_pass_work, effort.least_work)
+    k = descent.k
+    budget = max(effort.passes * descent.source.full_pass_work, effort.least_work)
     budget = min(budget, effort.most_work)
-    budget *= min(descent.max_iter / _FULL_EFFORT_ITERATIONS, 1)
+    budget *= min(descent.rules.max_iter / _FULL_EFFORT_ITERATIONS, 1)
     trials = effort.swaps * min(k, 10) // 10
     best = descent.descend(centers)
     if effort.children:
@@ -50,29 +49,25 @@ def search_rows(
     return swap_search(descent, best, random, trials, budget).centers
 
 
-def improve(
-    source: MemorySource, start: Run, rules: Rules, effort: Effort, random: np.random.RandomState
-) -> Run:
-    """Search on from the source's last run. The result is a plain Lloyd run on all rows."""
-    packing, k = source.assigner.packing, len(start.centers)
+def improve(whole: Descent, start: Run, effort: Effort, random: np.random.RandomState) -> Run:
+    """Search on from the descent's last run. The result is a plain Lloyd run on all rows."""
+    packing, k = whole.packing, whole.k
     if k == 1 or start.totals.cost == 0:
         return start
     effort = effort._replace(most_work=max(effort.most_work, packing.work / 2))
-    whole, size = Descent(source, rules), max(effort.rows_per_cluster * k, effort.least_rows)
+    size = max(effort.rows_per_cluster * k, effort.least_rows)
     if is_worth_summarizing(packing, size):
-        rows = summarize(source, start.totals, size, random)
+        rows = summarize(whole, start.totals, size, random)
         sample = Packing(rows, packing.team, packing.reach, allocate=packing.allocate)
-        centers = search_rows(
-            Descent(MemorySource(sample, k, source.trim), rules), start.centers, effort, random
-        )
+        trim = whole.source.trim
+        centers = _search(Descent(sample, k, trim, whole.rules), start.centers, effort, random)
         del rows, sample
         found = whole.descend(centers, start.totals.cost)
         centers = found.centers if found.cost < start.totals.cost else start.centers
     else:
-        centers = search_rows(whole, start.centers, effort, random)
-    polished = whole.polish(centers, effort.least_gain)
-    run = lloyd(source, polished.centers, rules._replace(observe=None))
+        centers = _search(whole, start.centers, effort, random)
+    run = whole.run(whole.polish(centers, effort.least_gain))
     if run.totals.cost < start.history[-1] * (1 - 1e-12):
         return run._replace(history=[*start.history, run.totals.cost], n_iter=start.n_iter)
-    source.assign(start.centers)
+    whole.source.assign(start.centers)
     return start

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from centroidal.partition.search.descent import Descent, Solution
+from centroidal.partition.descent import Descent, Solution
 from centroidal.partition.search.swaps import Proposer, swap_search
 from centroidal.partition.seeding import kmeans_plus_plus, without_outliers
 from centroidal.runtime.arrays import Array

@@ -7,7 +7,7 @@ k-means (Fritzke, 2020), halving their number whenever a trial fails.
 import numpy as np
 
 from centroidal.geometry.assign.second_nearest import sum_stakes
-from centroidal.partition.search.descent import Descent, Solution
+from centroidal.partition.descent import Descent, Solution
 from centroidal.runtime.arrays import Array
 
 _CANDIDATES = 4
@@ -18,7 +18,7 @@ class Proposer:
 
     def __init__(self, descent: Descent, centers: Array, random: np.random.RandomState) -> None:
         self._descent, self._centers, self._random = descent, centers, random
-        packing, k = descent.packing, len(centers)
+        packing, k = descent.packing, descent.k
         totals = descent.source.assign(centers)
         self._costs = totals.costs
         found = descent.finder.find(np.ones(k, np.float32))

@@ -25,4 +25,4 @@ def random_rows(packing: Packing, n_clusters: int, random: np.random.RandomState
 def uniform_in_range(packing: Packing, n_clusters: int, random: np.random.RandomState) -> Array:
     """Points drawn evenly from the box that holds the weighted rows."""
     points = random.uniform(*packing.rows.bounds(), (n_clusters, packing.n_features))
-    return normalized(points) if packing.rows.scales.size else points
+    return normalized(points) if packing.rows.by_direction else points

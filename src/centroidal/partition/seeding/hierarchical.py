@@ -39,7 +39,7 @@ def _coordinates(sample: Rows, random: np.random.RandomState) -> Array:
     signs, columns = random.choice([-1.0, 1.0], n_features), random.permutation(n_features) % width
     folded = sample.as_given() @ csr_array((signs, columns, np.arange(n_features + 1)))
     points: Array = folded.toarray() if sample.is_sparse else np.ascontiguousarray(folded)
-    return points * sample.scales[:, None] if sample.scales.size else points
+    return points * sample.scales[:, None] if sample.by_direction else points
 
 
 @seeding("hierarchical")
@@ -56,7 +56,7 @@ def hierarchical(packing: Packing, n_clusters: int, random: np.random.RandomStat
     firsts = sample.points(order[bounds[:-1]])
     centers = firsts.copy()
     fit_centers(sample, Members(order, bounds), np.arange(n_clusters), centers, packing.team)
-    if not sample.scales.size:
+    if not sample.by_direction:
         return centers
     centers = normalized(centers)
     return np.where(centers.any(axis=1, keepdims=True), centers, firsts)  # Rows may cancel out.

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.geometry.checking import check_metric
-from centroidal.partition.choosing.choice import KChoice, choose_k
-from centroidal.partition.kmeans import kmeans
+from centroidal.partition.choosing.choice import KChoice
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice, check_count
+from centroidal.selection.choose_k import choose_k
+from centroidal.selection.kmeans import kmeans
 from centroidal.tables.table import TableError
 from centroidal.workflows.methods.gaps import clusters_at_gap
 

@@ -6,8 +6,8 @@ from typing import Any
 from centroidal.geometry.checking import check_metric
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import available_memory
-from centroidal.sources.matrices import ROW_OVERHEAD, needs_summary
-from centroidal.sources.placing import PACKED_BYTES, obstacle_to_blocks
+from centroidal.sources.matrices import extent_of
+from centroidal.sources.plan import PACKED_BYTES, ROW_OVERHEAD, needs_summary, obstacle_to_blocks
 from centroidal.tables.table import TableError
 from centroidal.tables.workspace import WORK_SHARE, Workspace
 from centroidal.workflows.methods.method import Grouping, Method, group_rows
@@ -66,7 +66,7 @@ def group_within(
         where = "the k-means ran on a Dask cluster"
     else:
         grouping = group_rows(matrix, method, limit)
-        if _obstacle(method) or not needs_summary(matrix):
+        if _obstacle(method) or not needs_summary(extent_of(matrix)):
             return grouping, []
         where = "so large a table is clustered in blocks"
     sampled = "the starting centres"

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from centroidal.partition.kmeans import kmeans
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed, as_random_state, check_count, check_seed
+from centroidal.selection.kmeans import kmeans
 from centroidal.tables.images import ColorSpace, Picture, read_picture, write_palette_png
 from centroidal.tables.replacing import refuse_overwriting
 from centroidal.workflows.quantize.colors import reduce_colors

@@ -9,28 +9,22 @@ import numpy as np
 from centroidal.geometry.centers import Members, fit_centers
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen.packing import Packing
-from centroidal.partition.empty import farthest_rows
-from centroidal.partition.lloyd import Rules, Run, lloyd
-from centroidal.partition.search.coreset import summarize
-from centroidal.partition.search.descent import Descent, Solution
+from centroidal.partition.descent import Descent, Solution
+from centroidal.partition.lloyd import LloydRules, Run, lloyd
+from centroidal.partition.search.coreset import rough_fit, summarize
 from centroidal.partition.search.swaps import Proposer, swap_search
-from centroidal.partition.seeding import kmeans_plus_plus, without_outliers
 from centroidal.partition.seeding.outliers import costs_about
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
 from centroidal.scores.dispersion import calinski_harabasz, davies_bouldin
 from centroidal.scores.silhouette import silhouettes
-from centroidal.sources.memory import MemorySource
-from centroidal.sources.source import representable
-
-RULES = Rules(max_iter=300, tol=1e-4, empty=farthest_rows)
 
 _SUMMARY_ROWS, _SUMMARY_CLUSTERS = 20_000, 32
 _SWAPS, _PASSES, _LEAST_WORK = 12, 60, 4e7  # for each k; see `Effort`
 _LEAST_GAIN = 1e-4
 
 
-class Step(NamedTuple):
+class Candidate(NamedTuple):
     k: int
     sse: float
     calinski_harabasz: float
@@ -62,32 +56,28 @@ def sample_of(rows: Rows, size: int, random: np.random.RandomState) -> tuple[Arr
 
 
 def quick_search(descent: Descent, start: Array, random: np.random.RandomState) -> Solution:
-    budget = max(_PASSES * descent.full_pass_work, _LEAST_WORK)
+    budget = max(_PASSES * descent.source.full_pass_work, _LEAST_WORK)
     return swap_search(descent, descent.descend(start), random, _SWAPS, budget)
 
 
 def _rows_to_search(packing: Packing, trim: float, random: np.random.RandomState) -> Packing:
     if packing.n_rows <= 2 * _SUMMARY_ROWS:
         return packing
-    seeds = kmeans_plus_plus(without_outliers(packing, trim), _SUMMARY_CLUSTERS, random)
-    source = MemorySource(packing, len(seeds), trim)
-    run = lloyd(source, representable(seeds, source), RULES._replace(max_iter=2))
-    rows = summarize(source, run.totals, _SUMMARY_ROWS, random)
+    descent, run = rough_fit(packing, _SUMMARY_CLUSTERS, trim, random)
+    rows = summarize(descent, run.totals, _SUMMARY_ROWS, random)
     return Packing(rows, packing.team, allocate=packing.allocate)
 
 
 def _cost_as_one_cluster(rows: Rows, chosen: Array, team: Team) -> float:
     """Of the chosen rows, which have weight, about their own best centre."""
-    center, members = (
-        rows.points(chosen[:1]),
-        Members(chosen.astype(np.int32), np.array([0, len(chosen)])),
-    )
+    center = rows.points(chosen[:1])
+    members = Members(chosen.astype(np.int32), np.array([0, len(chosen)]))
     fit_centers(rows, members, np.array([0]), center, team)
     return float((costs_about(center[0], rows, team)[chosen] * rows.all_weights(chosen)).sum())
 
 
-def _score(source: MemorySource, run: Run, total_cost: float, sampled: Array, sample: Rows) -> Step:
-    rows, team, k = source.assigner.packing.rows, source.assigner.packing.team, len(run.centers)
+def _score(whole: Descent, run: Run, total_cost: float, sampled: Array, sample: Rows) -> Candidate:
+    source, rows, team, k = whole.source, whole.packing.rows, whole.packing.team, whole.k
     totals, labels = run.totals, source.public_labels()
     weighted = rows.distances(source.row_costs(np.maximum(labels, 0))) * rows.all_weights()
     radii = np.bincount(labels + 1, weighted)[1:] / totals.weights
@@ -96,7 +86,7 @@ def _score(source: MemorySource, run: Run, total_cost: float, sampled: Array, sa
         total_cost = _cost_as_one_cluster(rows, counted, team)
     kept = np.flatnonzero(labels[sampled] >= 0)
     scores = silhouettes(sample.subset(kept), labels[sampled[kept]], team)
-    return Step(
+    return Candidate(
         k,
         totals.cost * rows.cost_factor,
         calinski_harabasz(totals.cost, total_cost, int(totals.counts.sum()), k),
@@ -107,24 +97,26 @@ def _score(source: MemorySource, run: Run, total_cost: float, sampled: Array, sa
     )
 
 
-def sweep(packing: Packing, trim: float, random: np.random.RandomState) -> Iterator[Step]:
+def sweep(packing: Packing, trim: float, random: np.random.RandomState) -> Iterator[Candidate]:
     """Ends when every row is on a centre. Only the silhouette is taken on a sample."""
     rows, searched = packing.rows, _rows_to_search(packing, trim, random)
     sampled, sample = sample_of(rows, silhouette_rows(rows), random)
     start, total_cost = sample.points([0]), math.nan
     while True:
         k = len(start)
-        descent = Descent(MemorySource(searched, k, trim), RULES)
+        descent = Descent(searched, k, trim)
         found = quick_search(descent, start, random) if k > 1 else descent.descend(start)
-        source = descent.source if searched is packing else MemorySource(packing, k, trim)
-        run = lloyd(source, found.centers, RULES._replace(least_gain=_LEAST_GAIN))
+        whole = descent if searched is packing else Descent(packing, k, trim)
+        run = lloyd(whole.source, found.centers, LloydRules(least_gain=_LEAST_GAIN))
         if run.totals.n_empty:
             return
         if k == 1:
             total_cost = run.totals.cost
-            yield Step(k, total_cost * rows.cost_factor, math.nan, math.nan, math.nan, run.centers)
+            yield Candidate(
+                k, total_cost * rows.cost_factor, math.nan, math.nan, math.nan, run.centers
+            )
         else:
-            yield _score(source, run, total_cost, sampled, sample)
+            yield _score(whole, run, total_cost, sampled, sample)
         if run.totals.cost == 0:
             return
         start = Proposer(descent, found.centers, random).grown()

@@ -1,4 +1,4 @@
-"""Whether clusters are real: tighter than in shapeless data, and parted by thinner ground.
+"""Whether clusters are real: tighter than in shapeless data, and with fewer rows between them.
 
 Both tests look at a sample in plain Euclidean space, whatever metric found the centres.
 """
@@ -12,12 +12,11 @@ from centroidal.geometry.checking import check_rows
 from centroidal.geometry.pairwise.distances import distance_table
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen.packing import Packing
-from centroidal.partition.choosing.sweep import RULES, quick_search, sample_of
+from centroidal.partition.descent import Descent
 from centroidal.partition.search.coreset import subset_in, without_values
-from centroidal.partition.search.descent import Descent
 from centroidal.partition.seeding import kmeans_plus_plus
 from centroidal.runtime.arrays import Array
-from centroidal.sources.memory import MemorySource
+from centroidal.selection.sweep import quick_search, sample_of
 from centroidal.sources.recomputed_totals import find_cutoff
 
 _REFERENCE_ROWS, _VALLEY_ROWS = 3000, 30_000
@@ -43,18 +42,17 @@ class Examiner:
             sample, labels = sample.subset(kept), labels[kept]
         if sample.is_sparse:
             matrix = sample.values.as_scipy()
-            if sample.scales.size:
+            if sample.by_direction:
                 matrix = matrix.multiply(sample.scales[:, None]).tocsr()
-            axes = self._random.standard_normal(
-                (sample.n_features, min(_SPARSE_AXES, sample.n_features))
-            )
+            n_axes = min(_SPARSE_AXES, sample.n_features)
+            axes = self._random.standard_normal((sample.n_features, n_axes))
             for _ in range(2):
                 axes = np.linalg.qr(matrix.T @ (matrix @ axes))[0]
             values, centers = matrix @ axes, centers @ axes
         else:
-            values = sample.points(slice(None)) if sample.scales.size else sample.values
+            values = sample.points(slice(None)) if sample.by_direction else sample.values
         weights = sample.all_weights()
-        if sample.scales.size:  # A direction lies on the sphere, well outside its rows' mean.
+        if sample.by_direction:  # A direction lies on the sphere, well outside its rows' mean.
             centers = centers.copy()
             for label in np.unique(labels):
                 centers[label] = np.average(values[labels == label], 0, weights[labels == label])
@@ -64,7 +62,7 @@ class Examiner:
         packing = Packing(rows, self._team, 0.0 if start is None else float(np.abs(start).max()))
         if start is None:
             start = kmeans_plus_plus(packing, k, self._random)
-        return quick_search(Descent(MemorySource(packing, k), RULES), start, self._random).cost
+        return quick_search(Descent(packing, k), start, self._random).cost
 
     def tightness(self, centers: Array) -> float:
         """Standard deviations by which the SSE is below that of the closer kind of reference.
@@ -100,10 +98,8 @@ class Examiner:
         Skewed or heavy-tailed data beats the references too, but has no such valleys.
         """
         sample, centers = self._plain_sample(centers, _VALLEY_ROWS)
-        weights, labels = (
-            sample.weights / sample.weights.max(),
-            nearest_centers(sample, centers, self._team),
-        )
+        weights = sample.weights / sample.weights.max()
+        labels = nearest_centers(sample, centers, self._team)
         apart = distance_table(check_rows(centers, self._team), centers, self._team)
         apart[apart == 0] = np.inf
         excess = variance = 0.0

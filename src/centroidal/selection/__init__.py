@@ -1,0 +1,1 @@
+"""Which k, and whether the clusters are real."""

@@ -1,0 +1,155 @@
+"""`choose_k`: the rule that picks a k from the sweep."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from centroidal.geometry.screen.packing import Packing
+from centroidal.partition.block_coreset import summarize_blocks
+from centroidal.partition.choosing.choice import COLUMNS, KChoice, extrapolated
+from centroidal.partition.options import Options, among_options
+from centroidal.runtime.arrays import Array, read_only
+from centroidal.runtime.checks import Seed
+from centroidal.runtime.memory import MemoryLimit
+from centroidal.selection.reference import Examiner
+from centroidal.selection.sweep import Candidate, silhouette_rows, sweep
+from centroidal.sources.matrices import Data, opened
+from centroidal.sources.placing import place
+
+_FIRST_RANGE, _WIDEST_RANGE = 20, 160
+_EDGE = 0.7  # A best k beyond this share of the range widens it.
+_BEYOND = 2  # An elbow is judged by the k after it, and one alone may be a poor fit.
+_FINALISTS = 3
+_LEAST_SHARPNESS = 1.15  # A smooth decline has about 1.
+_MOST_SEGMENTS = 10  # More are not useful where nothing in the data calls for them.
+_FEW_ROWS = 10  # to a cluster
+_TIGHTNESS, _VALLEY_DEPTH = 2.5, 2.0  # standard deviations that real clusters show
+
+
+def _scores(steps: list[Candidate]) -> Array:
+    """The silhouette times the elbow's sharpness, for all but the last steps.
+
+    Sharpness is what the k-th centre took off log SSE, over the most that any later one did.
+    """
+    costs = np.array([step.sse for step in steps])
+    # A perfect fit is taken as merely a very good one, so that its k still has a finite score.
+    gains = -np.diff(np.log(np.maximum(costs, 1e-12 * costs[costs > 0].min())))
+    later = np.maximum.accumulate(gains[::-1])[::-1]
+    sharpness = np.maximum(gains[:-_BEYOND], 0) / np.maximum(later[1 : 1 - _BEYOND], 1e-9)
+    separation = np.array([max(step.silhouette, 0) for step in steps[1:-_BEYOND]])
+    return np.concatenate([[np.nan], sharpness * separation])
+
+
+def _scored_sweep(
+    pending: Iterator[Candidate], upper: int, limit: int, examiner: Examiner
+) -> tuple[list[Candidate], Array]:
+    """Try each k up to `upper`, and on towards `limit` while there seem to be more clusters."""
+    steps: list[Candidate] = []
+    while True:
+        steps += itertools.islice(pending, upper + _BEYOND - len(steps))
+        if len(steps) < upper + _BEYOND:  # Every distinct row has a centre: no more can help.
+            upper = limit = min(upper, len(steps))
+            steps += [steps[-1]] * (upper + _BEYOND - len(steps))
+        scores = _scores(steps) if upper > 1 else np.array([np.nan])
+        if upper >= limit:
+            return steps, scores
+        best, last = steps[np.nanargmax(scores)], steps[upper - 1]
+        earlier = steps[int(_EDGE * upper) - 1]
+        # Well below the true k there is no elbow yet, but the clusters keep getting more distinct.
+        improving = last.silhouette > earlier.silhouette + 0.02 or (
+            last.calinski_harabasz > 1.1 * earlier.calinski_harabasz
+            and examiner.tightness(last.centers) > 4 * _TIGHTNESS
+        )
+        if best.k <= earlier.k and not improving:
+            return steps, scores
+        upper = min(upper * 3 // 2, limit)
+
+
+def _decide(
+    ranked: list[int], scores: Array, evidence: Callable[[int], float]
+) -> tuple[int, int | None, float]:
+    """The best-scoring k whose clusters are real, else 1; then the runner-up and the clarity."""
+    strongest = 0.0
+    for k in ranked[:_FINALISTS]:
+        strongest = max(strongest, evidence(k))
+        if strongest >= 1:
+            other = next((other for other in ranked if other != k), None)
+            if other is None:
+                return k, 1, 1 - 1 / strongest
+            return k, other, 1 - scores[other - 1] / max(scores[k - 1], scores[other - 1], 1e-300)
+    return 1, next((k for k in ranked if k <= _MOST_SEGMENTS), None), 1 - strongest
+
+
+def choose(
+    packing: Packing, max_clusters: int | None, trim: float, random: np.random.RandomState
+) -> tuple[KChoice, dict[int, Array]]:
+    """The choice, and the centres found for each k."""
+    rows = packing.rows
+    n_rows = int(np.count_nonzero(rows.weights)) if rows.weights.size else packing.n_rows
+    # With fewer than three rows to a cluster, every further centre looks like an elbow.
+    upper = min(max_clusters or _FIRST_RANGE, max(n_rows // 3, min(n_rows - 1, 2), 1))
+    limit = upper if max_clusters else min(_WIDEST_RANGE, n_rows // 10)
+    examiner = Examiner(packing, trim, random)
+    steps, scores = _scored_sweep(sweep(packing, trim, random), upper, limit, examiner)
+    table = np.array(
+        [(*step[:5], score) for step, score in zip(steps, scores, strict=False)],
+        [("k", np.int64), *((name, np.float64) for name in COLUMNS)],
+    )
+    centers = {step.k: step.centers for step in steps}
+    ranked = (np.argsort(-scores[1:], kind="stable") + 2).tolist()
+
+    def evidence(k: int) -> float:
+        """At least 1 for real clusters."""
+        if scores[k - 1] < _LEAST_SHARPNESS * table["silhouette"][k - 1]:
+            return 0.0
+        if steps[k - 1].n_lone > 1 and n_rows < _FEW_ROWS * k:
+            return 0.0  # Crumbs of a small table always look tight and far apart.
+        depth = examiner.valley_depth(centers[k]) / _VALLEY_DEPTH
+        return depth if depth < 1 else min(depth, examiner.tightness(centers[k]) / _TIGHTNESS)
+
+    k, runner_up, clarity = _decide(ranked, scores, evidence)
+    choice = KChoice(
+        k, runner_up, float(clarity), read_only(table), min(n_rows, silhouette_rows(rows))
+    )
+    return choice, centers
+
+
+def choose_k(
+    X: Data,
+    max_clusters: int | None = None,
+    *,
+    sample_weight: ArrayLike | None = None,
+    metric: str = "euclidean",
+    p: float = 2,
+    trim: float = 0.0,
+    random_state: Seed = 0,
+    n_threads: int | None = None,
+    memory_limit: MemoryLimit = None,
+) -> KChoice:
+    """Find how many clusters the rows of X form, which is 1 if they form none.
+
+    Parameters
+    ----------
+    X : array-like, path or Dask collection of shape (n_samples, n_features)
+    max_clusters : int, optional
+        The largest k to consider. By default 20, widened up to 160 while the best k is near the
+        edge. A third of the rows is the limit in any case.
+    sample_weight, metric, p, trim, random_state, n_threads, memory_limit
+        As in `kmeans`, but the seed is fixed by default.
+
+    Returns
+    -------
+    KChoice
+    """
+    options = Options("auto", **among_options(locals()))
+    rows, allocate, blocks, *_ = place(opened(X), sample_weight, options.needs)
+    if blocks is not None:
+        with contextlib.closing(blocks):
+            allocate = blocks.allocate
+            rows = summarize_blocks(blocks, options.most_clusters, options.team, options.random)
+    packing = Packing(rows, options.team, allocate=allocate)
+    choice, _ = choose(packing, max_clusters, trim, options.random)
+    return choice if blocks is None else extrapolated(choice, rows, blocks.survey.n_counted)
