@@ -151,8 +151,8 @@ def _measure_passes(X: Any, k: int, client: Any) -> tuple[list[float], int, int]
     from distributed.protocol import serialize_bytes
 
     from centroidal.geometry.checking import EUCLIDEAN
-    from centroidal.sources.block import Step
-    from centroidal.sources.blocks import BlockSource, tally_of
+    from centroidal.sources.block import PassCenters
+    from centroidal.sources.blocks import BlockSource, totals_of
     from centroidal.sources.workers import Workers
 
     centers, seconds = X[:k].compute().astype(np.float64), []
@@ -162,8 +162,8 @@ def _measure_passes(X: Any, k: int, client: Any) -> tuple[list[float], int, int]
             took, totals = once(source.assign, centers)
             centers = totals.centers
             seconds.append(took)
-        tally = workers.fold(tally_of, lambda first, _: first, source.step, None)
-    return seconds, len(serialize_bytes(Step(0, centers, 1.0))), len(serialize_bytes(tally))
+        totals = workers.fold(totals_of, lambda first, _: first, source.step, None)
+    return seconds, len(serialize_bytes(PassCenters(0, centers, 1.0))), len(serialize_bytes(totals))
 
 
 def estimate() -> None:

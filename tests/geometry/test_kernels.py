@@ -6,9 +6,9 @@ import pytest
 
 from centroidal.geometry.assign import elkan as skipping
 from centroidal.geometry.assign.assigner import Assigner, nearest_centers
-from centroidal.geometry.assign.d2_sampling import Coverage
+from centroidal.geometry.assign.d2_sampling import D2Sampler
 from centroidal.geometry.assign.ordering import sort_by_place
-from centroidal.geometry.assign.second_nearest import RivalFinder
+from centroidal.geometry.assign.second_nearest import SecondNearestFinder
 from centroidal.geometry.checking import check_rows
 from centroidal.geometry.pairwise.distances import distance_table, row_costs
 from centroidal.geometry.screen import packing as packing_module
@@ -17,9 +17,9 @@ from centroidal.partition.lloyd import LloydRules, lloyd
 from centroidal.runtime.host import BYTE_DOT_LANES
 from centroidal.runtime.threads import Team
 from centroidal.scores.silhouette import silhouettes
-from centroidal.sources.hartigan import TransferSource
+from centroidal.sources.hartigan import HartiganSource
 from centroidal.sources.memory import MemorySource
-from centroidal.sources.running_sums import Ledger
+from centroidal.sources.running_sums import RunningSums
 
 pytestmark = pytest.mark.usefixtures("eager_threads")
 
@@ -30,9 +30,9 @@ FEATURES = [1, 2, 3, 7, 8, 9, 16, 31, 33, 70]
 
 @pytest.fixture(params=["float32", pytest.param("bytes", marks=needs_bytes)])
 def _screen(request, monkeypatch):
-    """Hold the screen to one type, however blunt it is on the data."""
+    """Hold the screen to one type, however coarse it is on the data."""
     monkeypatch.setattr(packing_module, "suits_bytes", lambda _: request.param == "bytes")
-    monkeypatch.setattr(Packing, "widen_if_blunt", lambda *_: False)
+    monkeypatch.setattr(Packing, "widen_if_coarse", lambda *_: False)
 
 
 def problems(kind, count=20):
@@ -75,10 +75,10 @@ def test_passes_label_and_total_like_the_naive_version(kind, gap_bytes, monkeypa
     monkeypatch.setattr(skipping, "_GAP_BYTES_PER_ROW", gap_bytes)
     for random, rows, weights, centers, team in problems(kind):
         X, assigner = rows.values, Assigner(Packing(rows, team), len(centers))
-        ledger, before = Ledger(assigner), np.full(len(X), -1)
+        sums, before = RunningSums(assigner), np.full(len(X), -1)
         for step in range(12):
             assigner.assign(centers)
-            labels, totals = assigner.labels(), ledger.totals(centers)
+            labels, totals = assigner.labels(), sums.update(centers)
             naive.assert_nearest(X, centers, labels)
             mass, costs, means = naive.cluster_totals(X, weights, centers, labels)
             assert totals.moved == np.sum(labels != before)
@@ -144,7 +144,7 @@ def test_sorting_by_place_follows_the_z_curve(d):
 
 @needs_bytes
 @pytest.mark.parametrize(("kind", "stays"), [("blobs", True), ("far_pairs", False)])
-def test_a_blunt_byte_screen_steps_up(kind, stays):
+def test_a_coarse_byte_screen_steps_up(kind, stays):
     X = naive.awkward_rows(kind, np.random.default_rng(0), 3000, 64)
     packing = Packing(check_rows(X, Team()), Team())
     assigner = Assigner(packing, 30)
@@ -155,19 +155,19 @@ def test_a_blunt_byte_screen_steps_up(kind, stays):
 
 @every_kind
 @pytest.mark.usefixtures("_screen")
-def test_coverage_draws_and_prices_like_the_naive_version(kind):
+def test_d2_sampling_draws_and_prices_like_the_naive_version(kind):
     for random, rows, weights, _, team in problems(kind):
-        X, coverage = rows.values, Coverage(Packing(rows, team), 0, 3)
+        X, sampler = rows.values, D2Sampler(Packing(rows, team), 0, 3)
         costs = naive.squared_distances(X, X[:1])[:, 0]
         for _ in range(6):
             uniforms, running = random.random(3), np.cumsum(costs * weights)
-            drawn = coverage.draw(uniforms)
+            drawn = sampler.draw(uniforms)
             if running[-1] == 0:
                 assert drawn is None
                 break
             np.testing.assert_array_equal(drawn, running.searchsorted(uniforms * running[-1]))
             after = np.minimum(naive.squared_distances(X, X[drawn]), costs[:, None])
-            best = drawn.tolist().index(coverage.add_best(drawn))
+            best = drawn.tolist().index(sampler.add_best(drawn))
             savings = weights @ (costs[:, None] - after)
             assert savings[best] >= 0.9 * savings.max()
             costs = after[:, best]
@@ -175,22 +175,22 @@ def test_coverage_draws_and_prices_like_the_naive_version(kind):
 
 @pytest.mark.parametrize("kind", ["blobs", "uniform", "offset", "tiny"])
 @pytest.mark.usefixtures("_screen")
-def test_rivals_and_swap_prices_are_close_to_the_naive_version(kind):
+def test_second_nearest_and_swap_prices_are_close_to_the_naive_version(kind):
     for random, rows, weights, centers, team in problems(kind):
         if len(centers) == 1:
             continue
         X, assigner = rows.values, Assigner(Packing(rows, team), len(centers))
         assigner.assign(centers)
-        finder, scale = RivalFinder(assigner), assigner.packing.frame.scale**2
+        finder, scale = SecondNearestFinder(assigner), assigner.packing.frame.scale**2
         found = finder.find(np.ones(len(centers), np.float32))
         table = naive.squared_distances(X, centers)
         slack = 0.05 * naive.squared_distances(X, assigner.packing.frame.origin).max() + 1e-60
         first, second = np.sort(table, axis=1)[:, :2].T
         np.testing.assert_allclose(found.own_costs[: len(X)] / np.float64(scale), first, atol=slack)
         np.testing.assert_allclose(
-            table[np.arange(len(X)), found.rivals[: len(X)]], second, atol=slack
+            table[np.arange(len(X)), found.seconds[: len(X)]], second, atol=slack
         )
-        assert np.all(found.rivals != found.labels)
+        assert np.all(found.seconds != found.labels)
 
         newcomers = X[random.integers(len(X), size=5)].astype(float)
         gains, refunds = finder.price(found, newcomers)
@@ -205,12 +205,14 @@ def test_rivals_and_swap_prices_are_close_to_the_naive_version(kind):
 
 
 @pytest.mark.parametrize("kind", ["blobs", "uniform", "offset"])
-def test_transfers_leave_no_single_move_that_pays(kind):
+def test_hartigan_leaves_no_single_move_that_pays(kind):
     for seed in range(10):
         X = naive.awkward_rows(kind, np.random.default_rng(seed), 60, FEATURES[seed % 7])
         source = MemorySource(Packing(check_rows(X, Team()), Team()), 12)
         rules = LloydRules(100, tol=0)
-        run = lloyd(TransferSource(source, RivalFinder(source.assigner)), X[:12].copy(), rules)
+        run = lloyd(
+            HartiganSource(source, SecondNearestFinder(source.assigner)), X[:12].copy(), rules
+        )
         labels, table = source.labels(), naive.squared_distances(X, run.centers)
         sizes, everyone = np.bincount(labels), np.arange(len(X))
         leaving = table[everyone, labels] * sizes[labels] / np.maximum(sizes[labels] - 1, 1)

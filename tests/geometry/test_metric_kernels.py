@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from centroidal.geometry.assign.d2_sampling import Coverage
+from centroidal.geometry.assign.d2_sampling import D2Sampler
 from centroidal.geometry.checking import check_metric, check_rows
 from centroidal.geometry.pairwise.distances import distance_table
 from centroidal.geometry.running import Running, absorb_in_turn, absorb_labelled
@@ -70,15 +70,15 @@ def test_passes_match_the_naive_version(name, storage, trim):
 @every_space
 def test_seeding_draws_match_the_naive_version(name, storage):
     for random, X, weights, packing, options in problems(name, storage):
-        coverage, costs = Coverage(packing, 0, 3), naive.costs(X, X[:1], **options)[:, 0]
+        sampler, costs = D2Sampler(packing, 0, 3), naive.costs(X, X[:1], **options)[:, 0]
         for _ in range(4):
             if costs @ weights <= 1e4 * packing.rows.noise * weights.sum():
                 break
             uniforms, running = random.random(3), np.cumsum(costs * weights)
-            drawn = coverage.draw(uniforms)
+            drawn = sampler.draw(uniforms)
             np.testing.assert_array_equal(drawn, running.searchsorted(uniforms * running[-1]))
             after = np.minimum(naive.costs(X, X[drawn], **options), costs[:, None])
-            best = drawn.tolist().index(coverage.add_best(drawn))
+            best = drawn.tolist().index(sampler.add_best(drawn))
             savings = weights @ (costs[:, None] - after)
             assert savings[best] >= 0.9 * savings.max()
             costs = after[:, best]

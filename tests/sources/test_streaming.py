@@ -16,7 +16,7 @@ from centroidal.geometry.checking import EUCLIDEAN
 from centroidal.runtime import memory
 from centroidal.runtime.threads import Team
 from centroidal.sources import plan, store
-from centroidal.sources.block import Block, Step
+from centroidal.sources.block import PassCenters, RowBlock
 from centroidal.sources.placing import Needs, place
 from centroidal.sources.store import Store
 from centroidal.sources.stream import StreamedBlocks
@@ -286,7 +286,10 @@ def test_bad_values_are_named_by_their_row_in_the_whole():
 
 def test_a_block_built_again_answers_as_the_lost_one():
     X = blobs(3000, 3, 4, 1.0)
-    block, steps = Block(X, None, 0, EUCLIDEAN, Team()), [Step(n, X[n::800], 9.0) for n in range(3)]
+    block, steps = (
+        RowBlock(X, None, 0, EUCLIDEAN, Team()),
+        [PassCenters(n, X[n::800], 9.0) for n in range(3)],
+    )
     block.totals(steps[0], None)
     block.totals(steps[1], steps[0])
     rebuilt = pickle.loads(pickle.dumps(block))

@@ -11,7 +11,7 @@ from centroidal.runtime.simd import add_product, load_some, store_some
 from centroidal.runtime.threads import START, Team, next_item
 
 
-class Members(NamedTuple):
+class ClusterRows(NamedTuple):
     """Rows of positive weight, cluster by cluster."""
 
     rows: Array
@@ -54,7 +54,7 @@ def fit_center(rows: Rows, members: Array, task: Task, centers: Array, spare: Ar
 def _fit_centers(
     queue: Array,
     rows: Rows,
-    members: Members,
+    members: ClusterRows,
     wanted: Array,
     step: int,
     centers: Array,
@@ -70,10 +70,10 @@ def _fit_centers(
         item = next_item(queue, item)
 
 
-def fit_centers(rows: Rows, members: Members, wanted: Array, centers: Array, team: Team) -> int:
+def fit_centers(rows: Rows, members: ClusterRows, wanted: Array, centers: Array, team: Team) -> int:
     """Overwrite the `wanted` centres, none of them empty. Gives the cycles that it took."""
     sizes = np.diff(members.bounds)[wanted]
-    largest, by_feature = int(sizes.max()), rows.power != 2
+    largest, by_feature = int(sizes.max()), not rows.has_mean_center
     step = CHUNK if by_feature else rows.n_features
     lines = room = 0
     if rows.power == 1:  # A median works on copies of the columns, as many as memory allows.

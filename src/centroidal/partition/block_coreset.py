@@ -19,7 +19,7 @@ from centroidal.partition.search.coreset import draw_evenly, rough_fit, sensitiv
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import require_memory
 from centroidal.runtime.threads import Team
-from centroidal.sources.block import Block, Step, Survey
+from centroidal.sources.block import PassCenters, RowBlock, RowSurvey
 from centroidal.sources.blocks import Blocks, BlockSource
 from centroidal.sources.plan import MOST_WHOLE_BYTES, MOST_WHOLE_ROWS, ROW_OVERHEAD
 from centroidal.sources.source import Totals
@@ -44,7 +44,7 @@ def _size(blocks: Blocks, n_clusters: int, effort: int) -> int:
     return size
 
 
-def _generator(seed: int, block: Block) -> np.random.RandomState:
+def _generator(seed: int, block: RowBlock) -> np.random.RandomState:
     return np.random.RandomState(np.random.PCG64([seed, block.first]))
 
 
@@ -52,11 +52,11 @@ def _piece(rows: Rows) -> list[_Piece]:
     return [(rows.values, rows.all_weights())]
 
 
-def _every_row(block: Block) -> list[_Piece]:
+def _every_row(block: RowBlock) -> list[_Piece]:
     return _piece(subset_in(block.allocate, block.rows, np.flatnonzero(block.rows.all_weights())))
 
 
-def _at_random(survey: Survey, size: int, seed: int, block: Block) -> list[_Piece]:
+def _at_random(survey: RowSurvey, size: int, seed: int, block: RowBlock) -> list[_Piece]:
     """Half by weight and half by count, so that a few heavy rows cannot take all the draws."""
     weights = block.rows.weights if block.rows.weights.size else np.ones(1)
     chances = np.minimum((weights / survey.mass + (weights > 0) / survey.n_counted) * size / 2, 1)
@@ -67,7 +67,7 @@ def _at_random(survey: Survey, size: int, seed: int, block: Block) -> list[_Piec
 
 
 def _by_sensitivity(
-    survey: Survey, totals: Totals, size: int, seed: int, block: Block, step: Step
+    survey: RowSurvey, totals: Totals, size: int, seed: int, block: RowBlock, step: PassCenters
 ) -> list[_Piece]:
     rows = block.rows
     with block.after(step) as source:

@@ -3,11 +3,11 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from centroidal.geometry.assign.second_nearest import RivalFinder
+from centroidal.geometry.assign.second_nearest import SecondNearestFinder
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.lloyd import LloydRules, Observe, Run, lloyd
 from centroidal.runtime.arrays import Array
-from centroidal.sources.hartigan import TransferSource
+from centroidal.sources.hartigan import HartiganSource
 from centroidal.sources.memory import MemorySource
 from centroidal.sources.source import Source
 
@@ -32,14 +32,14 @@ class Descent:
         self.source = MemorySource(packing, k, trim)
 
     @cached_property
-    def finder(self) -> RivalFinder:
-        return RivalFinder(self.source.assigner)
+    def finder(self) -> SecondNearestFinder:
+        return SecondNearestFinder(self.source.assigner)
 
     @cached_property
     def _with_moves(self) -> Source:
         """Hartigan's rule is about plain means of fixed rows."""
         plain = self.packing.rows.is_plain and not self.source.trim
-        return TransferSource(self.source, self.finder) if plain else self.source
+        return HartiganSource(self.source, self.finder) if plain else self.source
 
     def run(self, start: Array, observe: Observe | None = None) -> Run:
         """Plain Lloyd."""

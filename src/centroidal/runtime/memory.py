@@ -78,7 +78,7 @@ def require_memory(n_bytes: int, purpose: str, advice: str) -> None:
 
 def kept_in(allocate: Allocate, array: Array) -> Array:
     """The array, moved to where `allocate` puts things."""
-    if allocate is aligned or not array.size:
+    if allocate is aligned:
         return array
     kept = allocate(array.shape, array.dtype)
     kept[...] = array

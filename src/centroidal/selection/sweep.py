@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.centers import Members, fit_centers
+from centroidal.geometry.centers import ClusterRows, fit_centers
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.descent import Descent, Solution
@@ -71,7 +71,7 @@ def _rows_to_search(packing: Packing, trim: float, random: np.random.RandomState
 def _cost_as_one_cluster(rows: Rows, chosen: Array, team: Team) -> float:
     """Of the chosen rows, which have weight, about their own best centre."""
     center = rows.points(chosen[:1])
-    members = Members(chosen.astype(np.int32), np.array([0, len(chosen)]))
+    members = ClusterRows(chosen.astype(np.int32), np.array([0, len(chosen)]))
     fit_centers(rows, members, np.array([0]), center, team)
     return float((costs_about(center[0], rows, team)[chosen] * rows.all_weights(chosen)).sum())
 

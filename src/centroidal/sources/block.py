@@ -47,7 +47,7 @@ def check_block(
     )
 
 
-class Survey(NamedTuple):
+class RowSurvey(NamedTuple):
     """What the checks and the summary must know about all rows."""
 
     n_rows: int
@@ -57,9 +57,9 @@ class Survey(NamedTuple):
     magnitude: float
     corners: Array  # two points as far apart as some of the rows are
 
-    def plus(self, other: "Survey") -> "Survey":
+    def plus(self, other: "RowSurvey") -> "RowSurvey":
         corners = np.vstack([self.corners, other.corners])
-        return Survey(
+        return RowSurvey(
             self.n_rows + other.n_rows,
             self.n_counted + other.n_counted,
             self.mass + other.mass,
@@ -81,7 +81,7 @@ def _corners(values: Array) -> Array:
     return np.stack([values.min(axis=0), values.max(axis=0)])
 
 
-class Step(NamedTuple):
+class PassCenters(NamedTuple):
     """The centres of one pass."""
 
     number: int
@@ -89,7 +89,7 @@ class Step(NamedTuple):
     reach: float
 
 
-class Block:
+class RowBlock:
     """Its answers depend on its rows and the steps named alone.
 
     The tiles, labels and bounds that it keeps only save work, so a block that is built again, after
@@ -118,14 +118,14 @@ class Block:
         self._number = -1  # of the step whose labels the source holds
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Block, self._arguments
+        return RowBlock, self._arguments
 
     def __sizeof__(self) -> int:
         """Once packed. Dask weighs by this whether to move it."""
         rows = self.rows
         return rows.n_rows * (rows.row_bytes + 4 * rows.n_features + ROW_OVERHEAD // 4)
 
-    def survey(self) -> Survey:
+    def survey(self) -> RowSurvey:
         rows, given = self.rows, self._arguments[1]
         corners = _corners(rows.values[:: max(rows.n_rows // 16, 1)])
         if np.ptp(corners.astype(np.float64), axis=0).max() < _SURELY_DISTINCT:
@@ -133,9 +133,9 @@ class Block:
         weights, heaviest = rows.weights, 1.0 if given is None else float(given.max())
         n_counted = int(np.count_nonzero(weights)) if weights.size else rows.n_rows
         mass = float(weights.sum()) if weights.size else float(rows.n_rows)
-        return Survey(rows.n_rows, n_counted, mass, heaviest, rows.magnitude, corners)
+        return RowSurvey(rows.n_rows, n_counted, mass, heaviest, rows.magnitude, corners)
 
-    def _assign(self, step: Step) -> Totals:
+    def _assign(self, step: PassCenters) -> Totals:
         if self._source is None or self._source.assigner.n_centers != len(step.centers):
             self._source = None  # Never hold two.
             if self._packing is None:
@@ -146,7 +146,7 @@ class Block:
         self._source.assigner.rest()
         return totals
 
-    def totals(self, step: Step, previous: Step | None) -> Totals:
+    def totals(self, step: PassCenters, previous: PassCenters | None) -> Totals:
         """Of a pass that follows `previous`, or that starts a run."""
         with self._lock:
             if previous is None:
@@ -156,7 +156,7 @@ class Block:
             return self._assign(step)
 
     @contextlib.contextmanager
-    def after(self, step: Step) -> Iterator[MemorySource]:
+    def after(self, step: PassCenters) -> Iterator[MemorySource]:
         """The source as this step left it."""
         with self._lock:
             if self._number != step.number:

@@ -12,7 +12,7 @@ from centroidal.geometry.metrics.cosine import by_direction, directions
 from centroidal.geometry.rows import Rows
 from centroidal.runtime.arrays import Allocate, Array
 from centroidal.sources.bisection import FarSide, farthest_offset, side_towards
-from centroidal.sources.block import Answer, Block, Step, Survey
+from centroidal.sources.block import Answer, PassCenters, RowBlock, RowSurvey
 from centroidal.sources.source import Part, Totals, representable
 
 _STEP_NUMBERS = itertools.count()
@@ -22,11 +22,11 @@ class Blocks(Protocol):
     """Where the blocks are: in a stream, or on a cluster."""
 
     metric: Metric
-    survey: Survey
-    stand_in: Rows  # see `Survey.checked_stand_in`
+    survey: RowSurvey
+    stand_in: Rows  # see `RowSurvey.checked_stand_in`
     allocate: Allocate  # for what this process makes from them
 
-    def share(self, step: Step) -> Any:
+    def share(self, step: PassCenters) -> Any:
         """Send a step to the blocks. Gives what stands for it in `fold`."""
 
     def fold(
@@ -41,7 +41,7 @@ class Blocks(Protocol):
         """Give back all that the blocks hold."""
 
 
-class Tally(NamedTuple):
+class BlockTotals(NamedTuple):
     """What a pass brings back from some blocks."""
 
     means: Array  # unrounded
@@ -52,7 +52,7 @@ class Tally(NamedTuple):
     middle: Array  # the mean of all these rows
     variance: float
 
-    def plus(self, other: "Tally") -> "Tally":
+    def plus(self, other: "BlockTotals") -> "BlockTotals":
         """Steps from one mean towards the other, so an offset in the data costs no digits."""
         weights = self.weights + other.weights
         unweighted = self.counts is self.weights and other.counts is other.weights
@@ -67,7 +67,7 @@ class Tally(NamedTuple):
         share = other.weights.sum() / (weights.sum() or 1)
         rest, apart = self.weights.sum() / (weights.sum() or 1), other.middle - self.middle
         between = share * rest * np.square(apart).mean()
-        return Tally(
+        return BlockTotals(
             means,
             weights,
             counts,
@@ -78,16 +78,18 @@ class Tally(NamedTuple):
         )
 
 
-def tally_of(block: Block, step: Step, previous: Step | None) -> Tally:
+def totals_of(block: RowBlock, step: PassCenters, previous: PassCenters | None) -> BlockTotals:
     totals = block.totals(step, previous)
     weights, mass = totals.weights.copy(), totals.weights.sum()
     counts = totals.counts if block.rows.weights.size else weights
     middle = np.einsum("k,kf->f", weights / (mass or 1), totals.means)
     variance = totals.variance if mass else 0.0
-    return Tally(totals.means.copy(), weights, counts, totals.costs, totals.moved, middle, variance)
+    return BlockTotals(
+        totals.means.copy(), weights, counts, totals.costs, totals.moved, middle, variance
+    )
 
 
-def _farthest_rows(count: int, block: Block, step: Step) -> list[tuple[float, Part]]:
+def _farthest_rows(count: int, block: RowBlock, step: PassCenters) -> list[tuple[float, Part]]:
     with block.after(step) as source:
         parts = source.farthest_rows(count)
     placed = block.rows.placed(step.centers, block.team)
@@ -98,7 +100,9 @@ def _keep_farthest(count: int, *found: list[tuple[float, Part]]) -> list[tuple[f
     return sorted(itertools.chain(*found), key=lambda entry: -entry[0])[:count]
 
 
-def _ask_members(question: Callable[..., Answer], cluster: int, block: Block, step: Step) -> Answer:
+def _ask_members(
+    question: Callable[..., Answer], cluster: int, block: RowBlock, step: PassCenters
+) -> Answer:
     with block.after(step) as source:
         return question(block.rows, np.flatnonzero(source.public_labels() == cluster))
 
@@ -120,17 +124,17 @@ class BlockSource:
         self.step: Any = None  # the last pass, as shared
 
     def assign(self, centers: Array) -> Totals:
-        step = self._blocks.share(Step(next(_STEP_NUMBERS), centers, self._reach))
-        tally = self._blocks.fold(tally_of, Tally.plus, step, self.step)
+        step = self._blocks.share(PassCenters(next(_STEP_NUMBERS), centers, self._reach))
+        totals = self._blocks.fold(totals_of, BlockTotals.plus, step, self.step)
         self.step = step
         if self.has_means:
-            best = representable(tally.means, self)
+            best = representable(totals.means, self)
             shift = float(np.square(best - centers).sum())
         else:
-            best, shift = directions(np.array(tally.means), centers, self._rows)
-        cost, n_empty = float(tally.costs.sum()), int(np.count_nonzero(tally.counts == 0))
-        weights, counts, costs, moved = tally.weights, tally.counts, tally.costs, tally.moved
-        return Totals(best, weights, counts, costs, cost, moved, n_empty, shift, tally.variance)
+            best, shift = directions(np.array(totals.means), centers, self._rows)
+        cost, n_empty = float(totals.costs.sum()), int(np.count_nonzero(totals.counts == 0))
+        weights, counts, costs, moved = totals.weights, totals.counts, totals.costs, totals.moved
+        return Totals(best, weights, counts, costs, cost, moved, n_empty, shift, totals.variance)
 
     def farthest_rows(self, count: int) -> list[Part]:
         ask, keep = (functools.partial(each, count) for each in (_farthest_rows, _keep_farthest))

@@ -1,15 +1,15 @@
 """A source that improves on each pass by Hartigan's single-row moves.
 
 Moving a row also moves two means, so it can pay even when the row is nearest to its own centre.
-Only the move to each row's best rival is tried: the quick-transfer stage of Hartigan and Wong
-(A k-means clustering algorithm, 1979).
+Only the move to each row's second nearest centre is tried: the quick-transfer stage of Hartigan
+and Wong (A k-means clustering algorithm, 1979).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.assign.second_nearest import RivalFinder, Rivals
+from centroidal.geometry.assign.second_nearest import SecondNearest, SecondNearestFinder
 from centroidal.geometry.rows import CHUNK, Rows, read_chunk, row_cost, weight_of
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, kernel
@@ -26,15 +26,15 @@ class _Clusters(NamedTuple):
 
 
 @kernel
-def _list_suspects(found: Rivals, counts: Array, out: Array) -> int:
+def _list_candidates(found: SecondNearest, counts: Array, out: Array) -> int:
     """The positions of rows close enough to a border for a move to pay."""
     listed = 0
     for position in range(out.size):
-        own, rival = found.labels[position], found.rivals[position]
+        own, second = found.labels[position], found.seconds[position]
         nearness = 1 / max(counts[own], 1.0)
         reach = found.own_costs[position] * (1 + nearness * (3 + 30 * nearness))
         out[listed] = position
-        listed += (found.rival_costs[position] < reach) & (own != rival)
+        listed += (found.second_costs[position] < reach) & (own != second)
     return listed
 
 
@@ -50,31 +50,33 @@ def _shift_mean(rows: Rows, row: int, weight: float, clusters: _Clusters, cluste
 
 
 @kernel
-def _transfer(rows: Rows, order: Array, found: Rivals, suspects: Array, clusters: _Clusters) -> int:
-    """A suspect is inverted while its row is with its rival."""
+def _move_rows(
+    rows: Rows, order: Array, found: SecondNearest, candidates: Array, clusters: _Clusters
+) -> int:
+    """A candidate is inverted while its row is in its second nearest cluster."""
     moves = 0
-    for at in range(suspects.size):
-        position = max(suspects[at], ~suspects[at])
-        row, own, rival = order[position], found.labels[position], found.rivals[position]
-        if suspects[at] < 0:
-            own, rival = rival, own
-        weight, home, away = weight_of(rows, row), clusters.weights[own], clusters.weights[rival]
+    for at in range(candidates.size):
+        position = max(candidates[at], ~candidates[at])
+        row, own, second = order[position], found.labels[position], found.seconds[position]
+        if candidates[at] < 0:
+            own, second = second, own
+        weight, home, away = weight_of(rows, row), clusters.weights[own], clusters.weights[second]
         if weight == 0 or clusters.counts[own] < 2 or home - weight < 1e-6 * home:
             continue
         saving = row_cost(rows, row, clusters.means, own) * (home / (home - weight))
-        cost = row_cost(rows, row, clusters.means, rival) * (away / (away + weight))
+        cost = row_cost(rows, row, clusters.means, second) * (away / (away + weight))
         if cost < saving * (1 - 1e-9):
             _shift_mean(rows, row, -weight, clusters, own)
-            _shift_mean(rows, row, weight, clusters, rival)
-            suspects[at] = ~suspects[at]
+            _shift_mean(rows, row, weight, clusters, second)
+            candidates[at] = ~candidates[at]
             moves += 1
     return moves
 
 
-class TransferSource:
+class HartiganSource:
     """Its totals' `centers` are the means after the moves, which `moved` counts too."""
 
-    def __init__(self, source: Source, finder: RivalFinder) -> None:
+    def __init__(self, source: Source, finder: SecondNearestFinder) -> None:
         self._source, self._finder = source, finder
         self.dtype, self.has_means = source.dtype, source.has_means
 
@@ -83,13 +85,15 @@ class TransferSource:
         if totals.n_empty:
             return totals
         found = self._finder.find((totals.counts / (totals.counts + 1)).astype(np.float32))
-        suspects = found.own_costs[: packing.n_rows].view(np.int32)  # Each is read, then reused.
-        count = _list_suspects(found, totals.counts, suspects)
+        candidates = found.own_costs[: packing.n_rows].view(np.int32)  # Each is read, then reused.
+        count = _list_candidates(found, totals.counts, candidates)
         clusters = _Clusters(totals.centers.copy(), totals.weights.copy(), totals.counts.copy())
         row_work, moves = 2 * packing.n_features + 60, 0
         for _ in range(_SWEEPS):
             made = sum(
-                _transfer(packing.rows, packing.tiles.order, found, suspects[first:last], clusters)
+                _move_rows(
+                    packing.rows, packing.tiles.order, found, candidates[first:last], clusters
+                )
                 for first, last in packing.team.rounds(count, row_work)
             )
             moves += made

@@ -3,18 +3,16 @@
 import numpy as np
 
 from centroidal.geometry.assign.assigner import Assigner
+from centroidal.geometry.assign.regrouping import PASS_WORK, Regrouping
 from centroidal.geometry.pairwise.distances import row_costs
 from centroidal.geometry.screen.packing import Packing
 from centroidal.runtime.arrays import Array
 from centroidal.sources.bisection import farthest_offset, side_towards
-from centroidal.sources.recomputed_totals import Recounter
-from centroidal.sources.running_sums import Ledger
+from centroidal.sources.recomputed_totals import RecomputedTotals
+from centroidal.sources.running_sums import RunningSums
 from centroidal.sources.source import Part, Totals
 
 _SCANNED_ROWS = 2048
-_PASS_WORK = 100_000  # cycles of Python around the kernels
-_MIXED_SHARE = 0.25
-_PATIENCE_GROWTH = 20
 
 
 class MemorySource:
@@ -27,28 +25,20 @@ class MemorySource:
         self.packing, self._rows, self.dtype = packing, rows, rows.values.dtype
         self.has_means = rows.has_mean_center and not rows.by_direction
         self._keeps_sums = rows.has_mean_center and not rows.is_sparse and not trim
-        self._ledger = Ledger(self.assigner) if self._keeps_sums else Recounter(self.assigner, trim)
-        self._cutoff = np.inf
-        self._strays = 0  # moves since the rows were last grouped
-        self._waste = 0.0  # cycles since then that grouped rows might have saved
-        self._may_regroup = not rows.is_sparse and self.assigner.scoring_work > _PASS_WORK
-        regrouping = packing.n_tiles * packing.repacking_work() + self.assigner.scoring_work
-        self._bearable_waste = regrouping / 2
+        self._totals = (
+            RunningSums(self.assigner)
+            if self._keeps_sums
+            else RecomputedTotals(self.assigner, trim)
+        )
+        self._regrouping, self._cutoff = Regrouping(self.assigner), np.inf
 
     def assign(self, centers: Array) -> Totals:
-        assigner, packing = self.assigner, self.packing
-        # Rent or buy: regroup once mixed tiles have cost about as much as regrouping does.
-        if self._waste >= self._bearable_waste and self._strays >= _MIXED_SHARE * packing.n_rows:
-            assigner.regroup()
-            self._strays, self._waste = 0, 0.0
-            self._bearable_waste *= _PATIENCE_GROWTH
-        assigner.assign(centers)
-        totals = self._ledger.totals(centers)
-        packing.work += _PASS_WORK
+        self._regrouping.before_pass()
+        self.assigner.assign(centers)
+        totals = self._totals.update(centers)
+        self._regrouping.after_pass(totals.moved)
+        self.packing.work += PASS_WORK
         self._cutoff = totals.cutoff
-        if self._may_regroup:
-            self._strays += totals.moved
-            self._waste += assigner.avoidable_work(totals.moved)
         return totals
 
     @property

@@ -7,8 +7,8 @@ Gordaliza and Matrán, Trimmed k-means, 1997). Only clusters whose rows changed 
 import numpy as np
 
 from centroidal.geometry.assign.assigner import Assigner
-from centroidal.geometry.assign.ordering import sort_by_key
-from centroidal.geometry.centers import Members, fit_centers
+from centroidal.geometry.assign.ordering import group_by_key
+from centroidal.geometry.centers import ClusterRows, fit_centers
 from centroidal.geometry.metrics.cosine import directions
 from centroidal.geometry.pairwise.distances import row_costs
 from centroidal.geometry.rows import Rows, weight_of
@@ -36,7 +36,7 @@ def find_cutoff(costs: Array, weights: Array, trim: float) -> float:
 
 
 @kernel
-def _tally(
+def _sum_by_cluster(
     rows: Rows, costs: Array, cutoff: float, labels: Array, before: Array, summary: Array
 ) -> int:
     """Sum each cluster's weight, count and cost, and mark those whose rows changed.
@@ -70,7 +70,7 @@ def _take_centers(best: Array, given: Array, counts: Array, like: Array, out: Ar
     return shift
 
 
-class Recounter:
+class RecomputedTotals:
     def __init__(self, assigner: Assigner, trim: float) -> None:
         self._assigner, self._trim = assigner, trim
         self._labels = np.full(assigner.packing.n_rows, assigner.n_centers, np.int32)
@@ -79,9 +79,8 @@ class Recounter:
 
     def _refit(self, wanted: Array) -> None:
         packing, k = self._assigner.packing, self._assigner.n_centers
-        everyone = np.arange(packing.n_rows, dtype=np.int32)
-        grouped, ends = sort_by_key(self._labels, everyone, packing.n_rows, k + 1)
-        members = Members(grouped, np.append(0, ends[:k]).astype(np.int64))
+        grouped, ends = group_by_key(self._labels, k + 1)
+        members = ClusterRows(grouped, np.append(0, ends[:k]).astype(np.int64))
         packing.work += fit_centers(packing.rows, members, wanted, self._best, packing.team)
 
     def _estimate_variance(self, weights: Array, cost: float) -> float:
@@ -94,41 +93,30 @@ class Recounter:
         power = self._assigner.packing.rows.power
         return float((cost / weights.sum() / n_features) ** (2 / power) + between / n_features)
 
-    def totals(self, given: Array) -> Totals:
+    def update(self, given: Array) -> Totals:
         """Take in the assigner's last pass."""
         packing, k = self._assigner.packing, self._assigner.n_centers
         rows, labels = packing.rows, self._assigner.labels()
         costs = row_costs(rows, self._assigner.packed.exact, labels, packing.team)
         cutoff = find_cutoff(costs, rows.weights, self._trim) if self._trim else np.inf
         summary = np.zeros((4, k + 1))
-        moved = _tally(rows, costs, cutoff, labels, self._labels, summary)
+        moved = _sum_by_cluster(rows, costs, cutoff, labels, self._labels, summary)
         self._labels, self._passes = labels, self._passes + 1
-        weights, counts, cluster_costs, changed = summary[:, :k]
+        weights, counts, by_cluster, changed = summary[:, :k]
         wanted = np.flatnonzero(changed * counts)
         if wanted.size:
             self._refit(wanted)
-        centers, like = (
-            np.empty(given.shape),
-            np.empty(1, np.float64 if rows.scales.size else rows.values.dtype),
-        )
+        centers = np.empty(given.shape)
+        like = np.empty(1, np.float64 if rows.by_direction else rows.values.dtype)
         shift = _take_centers(self._best, read_only(given), counts, like, centers)
-        if rows.scales.size:
+        if rows.by_direction:
             centers, shift = directions(centers, given, rows)
-        cost = float(cluster_costs.sum())
+        cost = float(by_cluster.sum())
         if self._passes <= _VARIANCE_PASSES:
             # A far start's cost says nothing about the rows, and must not loosen the tolerance.
             self._variance = self._estimate_variance(weights, cost if self._passes > 1 else 0.0)
         packing.work += packing.n_rows * (rows.cost_work + 20) + 8 * given.size + 100_000
-        n_empty = k - int(np.count_nonzero(counts))
+        n_empty, variance = k - int(np.count_nonzero(counts)), self._variance
         return Totals(
-            centers,
-            weights,
-            counts,
-            cluster_costs,
-            cost,
-            moved,
-            n_empty,
-            shift,
-            self._variance,
-            cutoff,
+            centers, weights, counts, by_cluster, cost, moved, n_empty, shift, variance, cutoff
         )

@@ -1,10 +1,10 @@
 """Per-cluster sums in float64, kept up to date from the rows that moved.
 
-Sums are taken about an anchor near each cluster, so an offset in the data costs no digits. Each
-account also records its turnover, the size of all that was ever added or taken out, which bounds
-its rounding error. An account whose turnover dwarfs its balance is counted again from its rows.
+Sums are taken about an anchor near each cluster, so an offset in the data costs no digits. Beside
+each is its gross sum, the size of all that was ever added or taken out, which bounds its rounding
+error. A sum that is far smaller than its gross sum is computed again from its rows.
 
-Rows are cut into blocks by the problem's shape alone. Each block has its own accounts, entered in
+Rows are cut into blocks by the problem's shape alone. Each block has its own partial sums, added in
 the order of its rows, so the sums have the same bits on any number of threads.
 """
 
@@ -44,84 +44,84 @@ from centroidal.runtime.simd import (
 from centroidal.runtime.threads import START, next_item
 from centroidal.sources.source import Totals
 
-# An account is the features' sums in whole CHUNKs, then one CHUNK that holds these.
-_SQUARES, _SQUARES_TURNOVER, _WEIGHT, _WEIGHT_TURNOVER, _COUNT = range(5)
+# A partial sum is the features' sums in whole CHUNKs, then one CHUNK that holds these.
+_SQUARES, _GROSS_SQUARES, _WEIGHT, _GROSS_WEIGHT, _COUNT = range(5)
 
-_MAX_TURNOVER = 2.0**12  # Leaves a balance about 12 good digits.
+_MOST_GROSS = 2.0**12  # Leaves a sum about 12 good digits.
 _MAX_BLOCKS = 64
 _MIN_BLOCK_ROWS = 8192
 _MOVES_SHAPE = (1024, 3)
 _TILES_AHEAD = 16
-_CACHED_ACCOUNT_BYTES = 2**18
+_CACHED_SUM_BYTES = 2**18
 
 
-class _Books(NamedTuple):
-    accounts: Array  # (blocks, k, padded features + CHUNK)
+class _Sums(NamedTuple):
+    partials: Array  # (blocks, k, padded features + CHUNK)
     anchors: Array  # (k, padded features), in a dtype that holds the centres exactly
-    recount: Array  # by cluster: whether its accounts are empty and await all of its rows
+    stale: Array  # by cluster: whether its partial sums are empty and await all of its rows
     spare: Array  # (2, padded features + CHUNK)
 
 
 @inline
-def _enter(
-    rows: Rows, row: int, sign: float, books: _Books, block: int, cluster: Any, upcoming: int
+def _add_row(
+    rows: Rows, row: int, sign: float, kept: _Sums, block: int, cluster: Any, upcoming: int
 ) -> None:
-    """Add a row to a cluster's account, or take it out, and prefetch the upcoming row."""
-    _, n_clusters, width = books.accounts.shape
+    """Add a row to a cluster's partial sum, or take it out, and prefetch the upcoming row."""
+    _, n_clusters, width = kept.partials.shape
     n_features, tail = rows.values.shape[1], width - CHUNK
-    weight, account = weight_of(rows, row), (block * n_clusters + cluster) * width
+    weight, base = weight_of(rows, row), (block * n_clusters + cluster) * width
     first, squares = row * n_features, splat(0.0, CHUNK)
     for at in range(0, tail, CHUNK):
         prefetch(rows.values, upcoming * n_features + at)
         # Reading on into the next row is faster than a masked load.
         values = load_some(rows.values, first + at, rows.values.size - first - at, CHUNK)
         values = where(lane_numbers(CHUNK) < n_features - at, convert(values, np.float64), 0.0)
-        anchor = convert(load(books.anchors, cluster * tail + at, CHUNK), np.float64)
+        anchor = convert(load(kept.anchors, cluster * tail + at, CHUNK), np.float64)
         offset = scaled(rows, row, values) - anchor
         squares += offset * offset
-        sums = load(books.accounts, account + at, CHUNK)
-        store(books.accounts, account + at, add_product(sums, offset, sign * weight))
-    amounts = where(1 << _SQUARES | 1 << _SQUARES_TURNOVER, splat(total(squares), CHUNK), 1.0)
+        sums = load(kept.partials, base + at, CHUNK)
+        store(kept.partials, base + at, add_product(sums, offset, sign * weight))
+    amounts = where(1 << _SQUARES | 1 << _GROSS_SQUARES, splat(total(squares), CHUNK), 1.0)
     if rows.weights.size:
         amounts = where(1 << _COUNT, 1.0 if weight > 0 else 0.0, amounts * weight)
-    signs = where(1 << _SQUARES_TURNOVER | 1 << _WEIGHT_TURNOVER, 1.0, splat(sign, CHUNK))
-    totals = load(books.accounts, account + tail, CHUNK)
-    store(books.accounts, account + tail, add_product(totals, amounts, signs))
+    signs = where(1 << _GROSS_SQUARES | 1 << _GROSS_WEIGHT, 1.0, splat(sign, CHUNK))
+    totals = load(kept.partials, base + tail, CHUNK)
+    store(kept.partials, base + tail, add_product(totals, amounts, signs))
 
 
 @inline
-def _enter_moves(rows: Rows, moves: Array, count: int, books: _Books, block: int) -> None:
+def _add_rows(rows: Rows, moves: Array, count: int, kept: _Sums, block: int) -> None:
     ahead = 2 * rows_ahead(rows) - 1
     for move in range(min(ahead, count)):
         prefetch(rows.values, moves[move, 0] * rows.values.shape[1])
     for move in range(count):
         upcoming = moves[np.uintp(min(move + ahead, count - 1)), 0]
-        prefetch(rows.values, upcoming * rows.values.shape[1] + books.anchors.shape[1] - 1)
+        prefetch(rows.values, upcoming * rows.values.shape[1] + kept.anchors.shape[1] - 1)
         prefetch_factors(rows, upcoming)
         row, joined, left = int(moves[move, 0]), moves[move, 1], moves[move, 2]
         if joined >= 0:
-            _enter(rows, row, 1.0, books, block, joined, upcoming)
+            _add_row(rows, row, 1.0, kept, block, joined, upcoming)
         if left >= 0:
-            _enter(rows, row, -1.0, books, block, left, upcoming)
+            _add_row(rows, row, -1.0, kept, block, left, upcoming)
 
 
 @kernel
-def _post(
+def _add_moves(
     queue: Array,
     rows: Rows,
     order: Array,
     state: Labelling,
-    books: _Books,
+    kept: _Sums,
     shares: int,
-    recounting: bool,
+    afresh: bool,
     moves: Array,
 ) -> int:
-    """Enter the last pass's moves, or all rows of the clusters to recount. Gives the moves.
+    """Add the last pass's moves, or all rows of the stale clusters. Gives the moves.
 
     An item is one block of rows and one of `shares` ranges of clusters. Moves are listed in batches
     so that their rows can be prefetched: a row, the cluster it joins and the one it leaves, or -1.
     """
-    n_blocks, n_clusters, _ = books.accounts.shape
+    n_blocks, n_clusters, _ = kept.partials.shape
     n_tiles, n_moves = len(state.moved), 0
     item = next_item(queue, START)
     while item >= 0:
@@ -132,12 +132,12 @@ def _post(
             upcoming = min(tile + _TILES_AHEAD, n_tiles - 1)
             lane, others = pop_lane(state.moved[np.uintp(upcoming)])
             for some in (lane, pop_lane(others)[0]):
-                # With no lane to fetch, this is the first line again, which costs nothing.
+                # With no lane to prefetch, this is the first line again, which costs nothing.
                 position = upcoming * TILE + some if some < TILE else 0
                 prefetch(order, position)
                 prefetch(state.labels, position)
                 prefetch(state.previous, position)
-            first, lanes = tile * TILE, -1 if recounting else state.moved[tile]
+            first, lanes = tile * TILE, -1 if afresh else state.moved[tile]
             if len(rows.values) - first < TILE:
                 lanes &= (1 << len(rows.values) - first) - 1
             while lanes:
@@ -145,8 +145,8 @@ def _post(
                 position, at = np.uintp(first + lane), np.uintp(count)
                 joined, left = state.labels[position], -1
                 joins, leaves = (low <= joined) & (joined < high), False
-                if recounting:
-                    joins &= books.recount[np.uintp(joined)]
+                if afresh:
+                    joins &= kept.stale[np.uintp(joined)]
                 else:
                     left = state.previous[position]
                     leaves = (low <= left) & (left < high)
@@ -154,31 +154,31 @@ def _post(
                 moves[at, 1], moves[at, 2] = joined if joins else -1, left if leaves else -1
                 count, n_moves = count + (joins | leaves), n_moves + joins
             if count >= len(moves) - TILE or tile == end - 1:
-                _enter_moves(rows, moves, count, books, block)
+                _add_rows(rows, moves, count, kept, block)
                 count = 0
         item = next_item(queue, item)
     return n_moves
 
 
 @kernel
-def _balance(
-    books: _Books, centers: Array, means: Array, exact: Array, summary: Array
+def _summarize(
+    kept: _Sums, centers: Array, means: Array, exact: Array, summary: Array
 ) -> tuple[Any, int, int, Any, Any]:
     """Write each cluster's mean (in the anchors' dtype, and `exact`), weight, count and cost.
 
-    Gives the cost, the clusters to recount, the empty ones, the shift and the variance.
+    Gives the cost, the stale clusters, the empty ones, the shift and the variance.
     """
-    n_blocks, n_clusters, width = books.accounts.shape
-    n_features, tail, spare = centers.shape[1], width - CHUNK, books.spare
+    n_blocks, n_clusters, width = kept.partials.shape
+    n_features, tail, spare = centers.shape[1], width - CHUNK, kept.spare
     zero = splat(0.0, CHUNK)
-    shifts, scatter, mass, cost, n_recount, n_empty = zero, 0.0, 0.0, 0.0, 0, 0
+    shifts, scatter, mass, cost, n_stale, n_empty = zero, 0.0, 0.0, 0.0, 0, 0
     for at in range(0, width, CHUNK):
         store(spare, width + at, zero)  # the running mean of all rows
     for cluster in range(n_clusters):
         for at in range(0, width, CHUNK):
             sums = zero
             for block in range(n_blocks):
-                sums += load(books.accounts, (block * n_clusters + cluster) * width + at, CHUNK)
+                sums += load(kept.partials, (block * n_clusters + cluster) * width + at, CHUNK)
             store(spare, at, sums)
         filled = spare[0, tail + _COUNT] > 0
         weight = spare[0, tail + _WEIGHT] if filled else 0.0
@@ -186,10 +186,10 @@ def _balance(
         share = weight / (mass + weight) if weight > 0 else 0.0
         correction, within, between = zero, zero, zero
         for at in range(0, n_features, CHUNK):
-            sums, anchor = load(spare, at, CHUNK), read_chunk(books.anchors, cluster, at)
+            sums, anchor = load(spare, at, CHUNK), read_chunk(kept.anchors, cluster, at)
             center = read_chunk(centers, cluster, at)
             mean = anchor + sums / weight if weight > 0 else center
-            rounded = convert(convert(mean, books.anchors.dtype), np.float64)
+            rounded = convert(convert(mean, kept.anchors.dtype), np.float64)
             store_some(means, cluster * n_features + at, n_features - at, rounded)
             store_some(exact, cluster * n_features + at, n_features - at, mean)
             shifts = add_product(shifts, rounded - center, rounded - center)
@@ -207,74 +207,71 @@ def _balance(
         cost += own_cost
         summary[0, cluster], summary[1, cluster] = weight, spare[0, tail + _COUNT]
         summary[2, cluster] = own_cost
-        books.recount[cluster] = (
-            spare[0, tail + _SQUARES_TURNOVER] > _MAX_TURNOVER * own_cost
-            or spare[0, tail + _WEIGHT_TURNOVER] > _MAX_TURNOVER * weight
+        kept.stale[cluster] = (
+            spare[0, tail + _GROSS_SQUARES] > _MOST_GROSS * own_cost
+            or spare[0, tail + _GROSS_WEIGHT] > _MOST_GROSS * weight
         )
-        n_recount += books.recount[cluster]
+        n_stale += kept.stale[cluster]
         n_empty += not filled
-    return cost, n_recount, n_empty, total(shifts), max(scatter, 0.0) / (mass * n_features)
+    return cost, n_stale, n_empty, total(shifts), max(scatter, 0.0) / (mass * n_features)
 
 
-class Ledger:
+class RunningSums:
     def __init__(self, assigner: Assigner) -> None:
         self._assigner = assigner
         packing, n_clusters = assigner.packing, assigner.n_centers
         width = round_up(packing.n_features, CHUNK) + CHUNK
         affordable = (2**19 + 4 * packing.n_rows) // (8 * n_clusters * width)
         n_blocks = max(min(_MAX_BLOCKS, packing.n_rows // _MIN_BLOCK_ROWS, affordable), 1)
-        dtype = np.float64 if packing.rows.scales.size else packing.rows.values.dtype
-        self._books = _Books(
+        dtype = np.float64 if packing.rows.by_direction else packing.rows.values.dtype
+        self._kept = _Sums(
             packing.allocate((n_blocks, n_clusters, width), np.float64),
             packing.allocate((n_clusters, width - CHUNK), dtype),
             np.ones(n_clusters, np.bool_),
             np.empty((2, width)),
         )
-        self._books.anchors.fill(0)
+        self._kept.anchors.fill(0)
         self._exact_means = packing.allocate((n_clusters, packing.n_features), np.float64)
-        self._post_moves, self._balance = Pinned(_post), Pinned(_balance)
-        for_cache = self._books.accounts[0].nbytes // _CACHED_ACCOUNT_BYTES
+        self._add_moves, self._summarize = Pinned(_add_moves), Pinned(_summarize)
+        for_cache = self._kept.partials[0].nbytes // _CACHED_SUM_BYTES
         self._least_shares = max(min(for_cache, packing.n_features // 16), 1)
         self._row_work = packing.n_features + 30
         self._moved = -1  # in the last pass; none has been made yet
 
-    def _post(self, recounting: bool, expected_rows: int) -> int:
-        packing, books, state = self._assigner.packing, self._books, self._assigner.state
-        n_blocks, work = len(books.accounts), expected_rows * self._row_work + packing.n_rows // 8
+    def _add(self, afresh: bool, expected_rows: int) -> int:
+        packing, kept, state = self._assigner.packing, self._kept, self._assigner.state
+        n_blocks, work = len(kept.partials), expected_rows * self._row_work + packing.n_rows // 8
         shares = -(-packing.team.threads_for(work) // n_blocks) * self._least_shares
-        given = (packing.rows, packing.tiles.order, state, books, shares, recounting)
+        given = (packing.rows, packing.tiles.order, state, kept, shares, afresh)
         counts = packing.team.run(
-            lambda queue, _: self._post_moves.call(queue, *given, np.empty(_MOVES_SHAPE, np.int32)),
+            lambda queue, _: self._add_moves.call(queue, *given, np.empty(_MOVES_SHAPE, np.int32)),
             n_blocks * shares,
             work // (n_blocks * shares) + 1,
         )
         return sum(counts)
 
-    def _recount(self, centers: Array) -> int:
-        books, n_rows = self._books, self._assigner.packing.n_rows
-        books.accounts[:, books.recount] = 0
-        books.anchors[books.recount, : centers.shape[1]] = centers[books.recount]
-        return self._post(True, n_rows * int(books.recount.sum()) // len(centers) + n_rows // 16)
+    def _recompute(self, centers: Array) -> int:
+        kept, n_rows = self._kept, self._assigner.packing.n_rows
+        kept.partials[:, kept.stale] = 0
+        kept.anchors[kept.stale, : centers.shape[1]] = centers[kept.stale]
+        return self._add(True, n_rows * int(kept.stale.sum()) // len(centers) + n_rows // 16)
 
-    def totals(self, given: Array) -> Totals:
+    def update(self, given: Array) -> Totals:
         """Take in the assigner's last pass. Call it once after each."""
         packing, centers = self._assigner.packing, self._assigner.packed.exact
         if self._moved < 0:
-            self._moved = self._recount(centers)
+            self._moved = self._recompute(centers)
         else:
-            self._moved = self._post(False, 2 * self._moved)
+            self._moved = self._add(False, 2 * self._moved)
         means, summary = np.empty(centers.shape), np.empty((3, len(centers)))
-        books, exact = self._books, self._exact_means
-        cost, n_recount, n_empty, shift, variance = self._balance.call(
-            books, centers, means, exact, summary
-        )
-        if n_recount:
-            self._recount(centers)
-            cost, _, n_empty, shift, variance = self._balance.call(
-                books, centers, means, exact, summary
-            )
+        exact = self._exact_means
+        arguments = (self._kept, centers, means, exact, summary)
+        cost, n_stale, n_empty, shift, variance = self._summarize.call(*arguments)
+        if n_stale:
+            self._recompute(centers)
+            cost, _, n_empty, shift, variance = self._summarize.call(*arguments)
         packing.work += 2 * self._moved * self._row_work
-        if packing.rows.scales.size:
+        if packing.rows.by_direction:
             means, shift = directions(means, given, packing.rows)
         weights, counts, costs = summary[0], summary[1], summary[2]
         return Totals(

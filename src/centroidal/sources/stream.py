@@ -10,7 +10,7 @@ from centroidal.geometry.checking import Metric
 from centroidal.runtime.arrays import Allocate, Array
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.runtime.threads import Team
-from centroidal.sources.block import Answer, Block, Step, Survey
+from centroidal.sources.block import Answer, PassCenters, RowBlock, RowSurvey
 from centroidal.sources.matrices import float_type, is_usable
 from centroidal.sources.plan import within_half
 
@@ -31,14 +31,14 @@ class StreamedBlocks:
         # Rows that kernels cannot read in place are converted into one buffer, on each visit.
         shape = (spans[0].stop, X.shape[1])
         self._X, self._buffer = X, None if is_usable(X) else allocate(shape, float_type(X.dtype))
-        self._blocks: list[Block] = []
+        self._blocks: list[RowBlock] = []
         surveys = []
         for span in spans:
             some = None if weights is None else weights[span]
-            block = Block(self._load(span), some, span.start, metric, team, allocate)
+            block = RowBlock(self._load(span), some, span.start, metric, team, allocate)
             self._blocks.append(block)
             surveys.append(block.survey())
-        self.survey = functools.reduce(Survey.plus, surveys)
+        self.survey = functools.reduce(RowSurvey.plus, surveys)
         self.stand_in = self.survey.checked_stand_in(metric)
 
     def _load(self, span: slice) -> Array:
@@ -48,12 +48,12 @@ class StreamedBlocks:
         values[...] = self._X[span]
         return values
 
-    def _visit(self) -> Iterator[Block]:
+    def _visit(self) -> Iterator[RowBlock]:
         for span, block in zip(self._spans, self._blocks, strict=True):
             self._load(span)
             yield block
 
-    def share(self, step: Step) -> Step:
+    def share(self, step: PassCenters) -> PassCenters:
         return step
 
     def fold(
@@ -64,7 +64,7 @@ class StreamedBlocks:
     ) -> Answer:
         return functools.reduce(merge, (function(block, *shared) for block in self._visit()))
 
-    def labels(self, step: Step) -> Array:
+    def labels(self, step: PassCenters) -> Array:
         labels = self._allocate_labels((self.survey.n_rows,), np.int32)
         for span, block in zip(self._spans, self._visit(), strict=True):
             with block.after(step) as source:

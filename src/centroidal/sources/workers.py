@@ -15,7 +15,7 @@ from distributed import Client, get_client
 
 from centroidal.geometry.checking import Metric
 from centroidal.runtime.threads import Team
-from centroidal.sources.block import Answer, Block, Step, Survey
+from centroidal.sources.block import Answer, PassCenters, RowBlock, RowSurvey
 from centroidal.sources.matrices import is_dask
 from centroidal.sources.partitions import parts_of, weight_parts
 from centroidal.sources.plan import within_half
@@ -38,7 +38,7 @@ def _keys(name: str, count: int) -> list[tuple[str, int]]:
     return [(group, at) for at in range(count)]
 
 
-def _itself(step: Step) -> Step:
+def _itself(step: PassCenters) -> PassCenters:
     return step
 
 
@@ -69,20 +69,20 @@ class Workers:
         firsts = [0, *itertools.accumulate(self.sizes)]
         weights = client.compute(weight_parts(sample_weight, self.sizes))
         self._blocks = client.map(
-            functools.partial(Block, metric=metric, team=Team(n_threads or 1)),
+            functools.partial(RowBlock, metric=metric, team=Team(n_threads or 1)),
             *([column[at] for at in filled] for column in (parts, weights, firsts)),
             key=_keys("block", len(filled)),
             pure=False,
         )
         del X, sample_weight, parts, weights
         try:
-            self.survey = self.fold(Block.survey, Survey.plus)
+            self.survey = self.fold(RowBlock.survey, RowSurvey.plus)
             self.stand_in = self.survey.checked_stand_in(metric)
         except BaseException:
             self.close()
             raise
 
-    def share(self, step: Step) -> Any:
+    def share(self, step: PassCenters) -> Any:
         with dask.config.set(_QUIET):
             return self._client.submit(functools.partial(_itself, step), key=_keys("step", 1)[0])
 

@@ -1,8 +1,16 @@
 """Nearest centres for one set of rows, pass after pass."""
 
+from typing import Any
+
 import numpy as np
 
-from centroidal.geometry.assign.boxes import BOX_FEATURES, NO_BOXES, box_tiles, lay_out_centers
+from centroidal.geometry.assign.boxes import (
+    BOX_FEATURES,
+    NO_BOXES,
+    Boxes,
+    box_tiles,
+    lay_out_centers,
+)
 from centroidal.geometry.assign.direct import label_tiles
 from centroidal.geometry.assign.elkan import Bounds, empty_bounds, forget, label_spans
 from centroidal.geometry.assign.nearest import Labelling
@@ -10,18 +18,18 @@ from centroidal.geometry.assign.ordering import sort_by_place, sort_rows
 from centroidal.geometry.pairwise.distances import row_costs
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen.bounds import Scratches
+from centroidal.geometry.screen.packed_centers import CenterSet
 from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.screen.tiles import HALF, TILE
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import Pinned, kernel
+from centroidal.runtime.memory import kept_in
 from centroidal.runtime.threads import Team
 
 _PROBED_SPANS = 4
 _MIN_PLACED_ROWS = 4096
 _MIN_PLACED_CENTERS = 256  # for a single pass to repay sorting
-_SKIPPING_WORK = 800  # cycles to keep up one tile's bounds
-_SHARPENING = 8  # scores take as long, with the reading of the fine words
-_READING_WORK = 56  # cycles for one word of a tile's rows to come from memory
+_REFINING_WORK = 8  # scores take as long, with the reading of the fine words
 _BLOCK_BYTES = 2**24  # One-off labelling packs this much at a time, to stay within the cache.
 
 
@@ -36,83 +44,81 @@ class Assigner:
 
     def __init__(self, packing: Packing, n_centers: int, by_place: bool = False) -> None:
         """With `by_place`, many rows of few features are first sorted by where they lie."""
-        self.packing, self.n_centers = packing, n_centers
-        self._has_new_rows = self._is_grouped = False
+        self.packing, self.n_centers, rows = packing, n_centers, packing.rows
+        self._has_new_rows = False
+        self._may_go_direct = rows.has_dot_product_form and not rows.is_sparse  # until regrouped
         self.screened = self.measured = 0  # distance counters, over all passes
-        few = packing.n_features <= BOX_FEATURES and not packing.rows.is_sparse
+        few = packing.n_features <= BOX_FEATURES and not rows.is_sparse
         by_place &= few and packing.n_rows >= _MIN_PLACED_ROWS and not packing.in_bytes
         if by_place and not packing.sorts:
             sort_by_place(packing)
         # One allocation is more likely to get huge pages, which are far cheaper to touch.
         labels, previous = packing.allocate((2, packing.n_tiles * TILE), np.int32)
         labels.fill(0)
-        self.state = Labelling(labels, previous, packing.keep(np.empty(packing.n_tiles, np.int64)))
+        moved = kept_in(packing.allocate, np.empty(packing.n_tiles, np.int64))
+        self.state = Labelling(labels, previous, moved)
         self._bounds: Bounds | None = None
-        self._scratch = Scratches(packing.rows, n_centers, n_centers, HALF)
+        self._scratch = Scratches(packing, n_centers, n_centers, HALF)
+        self._cost_work = rows.cost_work
+        self._pass_work = packing.n_tiles * (60 + n_centers // 2)
         self._start_afresh()
-        self._boxes = box_tiles(packing, n_centers) if by_place and self._is_direct else NO_BOXES
+        self._boxes = box_tiles(packing, n_centers) if by_place and self.is_direct else NO_BOXES
 
     def _start_afresh(self) -> None:
-        self.packed = self.packing.empty_centers(self.n_centers)
+        """For the tiles' present type."""
+        self._centers = CenterSet(self.packing, self.n_centers)
+        self.packed, self._in_bytes = self._centers.packed, self.packing.in_bytes
         self._label_tiles, self._label_spans = Pinned(label_tiles), Pinned(label_spans)
-        rows, self._in_bytes = self.packing.rows, self.packing.in_bytes
-        has_plain_floats = rows.power == 2 and not (rows.is_sparse or self._in_bytes)
-        self._is_direct = has_plain_floats and not self._is_grouped
-        self._tile_work = self.packing.scoring_work(self.n_centers)
-        self._score_work = self._tile_work / (TILE * self.n_centers)
-        self._cost_work = rows.cost_work
-        self._pass_work = self.packing.n_tiles * (60 + self.n_centers // 2)
-        self.scoring_work = self.packing.n_tiles * self._tile_work  # for a pass that skips nothing
+        self.tile_work = self.packing.scoring_work(self.n_centers)  # if nothing is skipped
+        self._score_work = self.tile_work / (TILE * self.n_centers)
         self._forget_bounds()
         self._last_pass = (0, 0)
+
+    @property
+    def is_direct(self) -> bool:
+        return self._may_go_direct and not self._in_bytes
+
+    @property
+    def last_scoring_work(self) -> float:
+        return self._last_pass[0] * self._score_work
 
     def _forget_bounds(self) -> None:
         if self._bounds is not None:
             forget(self._bounds, self.n_centers)
 
     def _run_directly(self) -> list[tuple[int, int, int]]:
-        packing, packed, state, boxes = self.packing, self.packed, self.state, self._boxes
-        rows, frame, tiles, work = packing.rows, packing.frame, packing.tiles, self._tile_work
+        n_tiles, boxes, work = self.packing.n_tiles, self._boxes, self.tile_work
         if boxes is not NO_BOXES:
-            lay_out_centers(boxes, packed)
-            scoring = (
-                self._last_pass[0] * self._score_work if self.screened else self.scoring_work / 8
-            )
-            work = int(scoring + self._pass_work) // packing.n_tiles
-        return packing.team.run(
-            lambda queue, slot: self._label_tiles.call(
-                queue, rows, frame, tiles, packed, state, boxes, self._scratch[slot]
-            ),
-            len(state.moved),
-            work,
-        )
+            lay_out_centers(boxes, self.packed)
+            scoring = self.last_scoring_work if self.screened else n_tiles * work / 8
+            work = int(scoring + self._pass_work) // n_tiles
+        return self._share_out(self._label_tiles, boxes, n_tiles, work)
 
-    def _run_skipping(self, most_spans: int | None = None) -> list[tuple[int, int, int]]:
-        packing, packed, state = self.packing, self.packed, self.state
-        rows, frame, tiles = packing.rows, packing.frame, packing.tiles
+    def _run_skipping(self, most_spans: int | None) -> list[tuple[int, int, int]]:
         if self._bounds is None:
-            self._bounds = empty_bounds(packing, self.n_centers, state)
+            self._bounds = empty_bounds(self.packing, self.n_centers, self.state)
         bounds = self._bounds
-        return packing.team.run(
-            lambda queue, slot: self._label_spans.call(
-                queue, rows, frame, tiles, packed, state, bounds, self._scratch[slot]
-            ),
-            len(bounds.gaps[:most_spans]),
-            bounds.span * self._tile_work // 2,
+        n_spans, work = len(bounds.gaps[:most_spans]), bounds.span * self.tile_work // 2
+        return self._share_out(self._label_spans, bounds, n_spans, work)
+
+    def _share_out(self, route: Pinned, guide: Boxes | Bounds, items: int, work: int) -> list[Any]:
+        screen, packed, state = self._scratch.screen, self.packed, self.state
+        return self.packing.team.run(
+            lambda queue, slot: route.call(queue, screen(packed, slot), state, guide), items, work
         )
 
     def _run(self, centers: Array, most_spans: int | None = None) -> tuple[int, int]:
-        self.packing.pack_centers(centers, self.packed)
+        self._centers.move_to(centers)
         if self._has_new_rows:
             self.packed.drift[: self.n_centers], self._has_new_rows = np.inf, False
-        screened = sharpened = measured = 0
-        for counts in self._run_directly() if self._is_direct else self._run_skipping(most_spans):
+        screened = refined = measured = 0
+        for counts in self._run_directly() if self.is_direct else self._run_skipping(most_spans):
             screened += counts[0]
-            sharpened += counts[1]
+            refined += counts[1]
             measured += counts[2]
         self.screened += screened
         self.measured += measured
-        scoring = (screened + _SHARPENING * sharpened) * self._score_work
+        scoring = (screened + _REFINING_WORK * refined) * self._score_work
         self.packing.work += scoring + measured * self._cost_work + self._pass_work
         return screened, measured
 
@@ -121,12 +127,12 @@ class Assigner:
         packing = self.packing
         if packing.in_bytes:
             if self.screened == 0 and packing.n_rows > 16 * _PROBED_SPANS * HALF:
-                # A whole pass on a blunt screen would be slow, so try a few rows first.
+                # A whole pass on a coarse screen would be slow, so try a few rows first.
                 screened, measured = self._run(centers, _PROBED_SPANS)
-                packing.widen_if_blunt(screened // self.n_centers, screened, measured)
+                packing.widen_if_coarse(screened // self.n_centers, screened, measured)
                 self._start_afresh()
             else:
-                packing.widen_if_blunt(packing.n_rows, *self._last_pass)
+                packing.widen_if_coarse(packing.n_rows, *self._last_pass)
         if packing.in_bytes != self._in_bytes:  # A seeding may have widened it, too.
             self._start_afresh()
         self._last_pass = self._run(centers)
@@ -135,25 +141,13 @@ class Assigner:
         """Give back the threads' working space until the next pass."""
         self._scratch.clear()
 
-    def avoidable_work(self, moved: int) -> float:
-        """Cycles that grouped rows might have saved in the last pass, which relabelled `moved`."""
-        n_tiles, depth = self.packing.n_tiles, self.packing.tiles.words.shape[1]
-        scoring = self._last_pass[0] * self._score_work
-        if not self._is_direct:
-            return float(max(scoring - n_tiles * depth * _READING_WORK, scoring / 5))
-        # Skipping scores less, and leaves more tiles untouched, the fewer rows move.
-        share = moved / self.packing.n_rows
-        listed = 0.5 * min(share / 0.01, 1) ** 0.5
-        upkeep = _SKIPPING_WORK * (0.25 + 0.75 * min(share / 2e-4, 1))
-        return max(0.85 * scoring - n_tiles * (upkeep + listed * self._tile_work), 0.0)
-
     def regroup(self) -> None:
         """Put rows of one cluster into the same tiles, which can then skip the same centres."""
         labels, first = self.state.labels, 0
         for label, end in enumerate(sort_rows(self.packing, labels, self.n_centers).tolist()):
             labels[first:end], first = label, end
         labels[first:] = labels[first - 1]
-        self._is_grouped, self._is_direct, self._boxes = True, False, NO_BOXES
+        self._may_go_direct, self._boxes = False, NO_BOXES
         self._forget_bounds()
 
     def forget(self) -> None:
@@ -172,7 +166,7 @@ class Assigner:
 
 def nearest_centers(rows: Rows, centers: Array, team: Team, costs: Array | None = None) -> Array:
     """Each row's nearest centre, for one set of float64 centres. Fills `costs` if it is given."""
-    reach = 1.0 if rows.scales.size else float(np.abs(centers).max())
+    reach = 1.0 if rows.by_direction else float(np.abs(centers).max())
     # Each block packs the centres anew, so it must be much the larger.
     step = max(_BLOCK_BYTES, 16 * centers.nbytes) // rows.row_bytes + 1
     labels = np.empty(rows.n_rows, np.int32)

@@ -48,12 +48,10 @@ NO_BOXES = Boxes(np.empty((0, 0), np.float32), np.empty((0, 0), np.float32))
 def _measure(queue: Array, words: Array, frame: Frame, shapes: Array) -> None:
     box = next_item(queue, START)
     while box >= 0:
-        size = 0.0
+        first, size = box * TILES_IN_BOX, 0.0
         for feature in range(words.shape[1]):
-            lows = highs = load_word(words, box * TILES_IN_BOX * TILE, feature, splat(0, TILE))
-            for other in range(
-                box * TILES_IN_BOX + 1, min((box + 1) * TILES_IN_BOX, len(words) // 2)
-            ):
+            lows = highs = load_word(words, first * TILE, feature, splat(0, TILE))
+            for other in range(first + 1, min(first + TILES_IN_BOX, len(words) // 2)):
                 values = load_word(words, other * TILE, feature, lows)
                 lows, highs = minimum(lows, values), maximum(highs, values)
             low, high = smallest(lows), largest(highs)
@@ -67,7 +65,8 @@ def _measure(queue: Array, words: Array, frame: Frame, shapes: Array) -> None:
 
 def box_tiles(packing: Packing, n_centers: int) -> Boxes:
     words, frame = packing.tiles.words, packing.frame
-    shapes = packing.keep(np.zeros((-(-packing.n_tiles // TILES_IN_BOX), _SLACK + 1), np.float32))
+    shapes = packing.allocate((-(-packing.n_tiles // TILES_IN_BOX), _SLACK + 1), np.float32)
+    shapes.fill(0)
     packing.team.run(lambda queue, _: _measure(queue, words, frame, shapes), len(shapes), 100)
     columns = packing.allocate((BOX_FEATURES + 1, round_up(n_centers, LINE)), np.float32)
     columns[:-1], columns[-1] = 0, np.inf

@@ -1,7 +1,7 @@
-"""Each row's distance to the nearest of a growing set of centres, and what one more would save.
+"""D² sampling (Arthur and Vassilvitskii, k-means++: The advantages of careful seeding, 2007).
 
-The distances are exact. A candidate's saving is estimated from the screen, except on rows where
-the screen is too coarse to tell.
+Each row's distance to the nearest of a growing set of centres is exact. What a candidate would save
+is estimated from the screen, except on rows where the screen is too coarse to tell.
 """
 
 from typing import NamedTuple
@@ -11,8 +11,8 @@ import numpy as np
 from centroidal.geometry.rows import Rows, prefetch_row, row_cost, weight_of
 from centroidal.geometry.screen.bounds import (
     GROUP,
-    Scratch,
     Scratches,
+    Screen,
     cost_to_score,
     open_rows,
     row_sizes,
@@ -21,9 +21,9 @@ from centroidal.geometry.screen.bounds import (
     score_width,
     scores_to_costs,
 )
-from centroidal.geometry.screen.packed_centers import PackedCenters
+from centroidal.geometry.screen.packed_centers import CenterSet
 from centroidal.geometry.screen.packing import Packing
-from centroidal.geometry.screen.tiles import TILE, Frame, Tiles
+from centroidal.geometry.screen.tiles import TILE, Frame
 from centroidal.runtime.arrays import Array, aligned
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import load, maximum, minimum, pop_lane, total, where
@@ -32,7 +32,7 @@ from centroidal.runtime.threads import START, next_item
 _TILES_AHEAD = 2
 
 
-class _Cover(NamedTuple):
+class _Distances(NamedTuple):
     """Rows are by position in the tiles. Positions past the last row have no weight."""
 
     costs: Array  # about the nearest centre
@@ -44,15 +44,8 @@ class _Cover(NamedTuple):
 
 
 @kernel
-def _price(
-    queue: Array,
-    rows: Rows,
-    frame: Frame,
-    tiles: Tiles,
-    packed: PackedCenters,
-    cover: _Cover,
-    scratch: Scratch,
-) -> int:
+def _price(queue: Array, screen: Screen, state: _Distances) -> int:
+    rows, frame, tiles, packed, scratch = screen
     count, measured = len(packed.exact), 0
     for slot in range(count + GROUP):
         scratch.listed[slot] = min(slot, count - 1)
@@ -61,8 +54,8 @@ def _price(
         first = tile * TILE
         open_rows(rows, tiles, tile * TILE, TILE, frame, packed, scratch)
         for slot in range(0, count, GROUP):
-            score_group(rows, tiles, tile, frame, packed, slot, scratch)
-        current, slack = load(cover.framed, first, TILE), row_slack(row_sizes(tiles, tile), frame)
+            score_group(screen, tile, slot)
+        current, slack = load(state.framed, first, TILE), row_slack(row_sizes(tiles, tile), frame)
         to_beat = current - row_sizes(tiles, tile)
         limit = to_beat + slack + slack + current * frame.rounding
         for slot in range(count):
@@ -72,60 +65,65 @@ def _price(
                 width = score_width(tiles, tile, frame, packed, slot)
                 coarse = reached & (width + slack > current * 0.5) & (current > 0.0)
                 estimate = minimum(maximum(to_beat - floor - width * 0.5, 0.0), current)
-                estimate = scores_to_costs(rows, current) - scores_to_costs(
-                    rows, current - estimate
-                )
-                saving = total(where(coarse, 0.0, estimate) * load(cover.weights, first, TILE))
+                after = scores_to_costs(rows, current - estimate)
+                estimate = scores_to_costs(rows, current) - after
+                saving = total(where(coarse, 0.0, estimate) * load(state.weights, first, TILE))
                 while coarse:
                     lane, coarse = pop_lane(coarse)
                     cost = row_cost(rows, tiles.order[first + lane], packed.exact, slot)
-                    gain = max(cover.costs[first + lane] - cost, 0.0) * frame.cost_scale
-                    saving += gain * cover.weights[first + lane]
+                    gain = max(state.costs[first + lane] - cost, 0.0) * frame.cost_scale
+                    saving += gain * state.weights[first + lane]
                     measured += 1
-            cover.savings[slot, tile], cover.reached[slot, tile] = saving, reached
+            state.savings[slot, tile], state.reached[slot, tile] = saving, reached
         tile = next_item(queue, tile)
     return measured
 
 
 @kernel
 def _adopt(
-    queue: Array, rows: Rows, frame: Frame, order: Array, centers: Array, slot: int, cover: _Cover
+    queue: Array,
+    rows: Rows,
+    frame: Frame,
+    order: Array,
+    centers: Array,
+    slot: int,
+    state: _Distances,
 ) -> None:
     tile = next_item(queue, START)
     while tile >= 0:
-        ahead = min(tile + _TILES_AHEAD, cover.masses.size - 1)
-        lanes = cover.reached[slot, ahead]
+        ahead = min(tile + _TILES_AHEAD, state.masses.size - 1)
+        lanes = state.reached[slot, ahead]
         while lanes:
             lane, lanes = pop_lane(lanes)
             prefetch_row(rows, order[ahead * TILE + lane])
-        first, lanes = tile * TILE, cover.reached[slot, tile]
+        first, lanes = tile * TILE, state.reached[slot, tile]
         if lanes:
             while lanes:
                 lane, lanes = pop_lane(lanes)
                 cost = row_cost(rows, order[first + lane], centers, slot)
-                cost = min(cost, cover.costs[first + lane])
-                cover.costs[first + lane] = cost
-                cover.framed[first + lane] = cost_to_score(rows, frame, cost)
+                cost = min(cost, state.costs[first + lane])
+                state.costs[first + lane] = cost
+                state.framed[first + lane] = cost_to_score(rows, frame, cost)
             mass = 0.0
             if rows.weights.size or first + TILE > rows.values.shape[0]:
                 for position in range(first, min(first + TILE, rows.values.shape[0])):
-                    mass += cover.costs[position] * weight_of(rows, order[position])
+                    mass += state.costs[position] * weight_of(rows, order[position])
             else:
-                mass = total(load(cover.costs, first, TILE))
-            cover.masses[tile] = mass
+                mass = total(load(state.costs, first, TILE))
+            state.masses[tile] = mass
         tile = next_item(queue, tile)
 
 
 @kernel
 def _draw(
-    rows: Rows, order: Array, cover: _Cover, running: Array, marks: Array, out: Array
+    rows: Rows, order: Array, state: _Distances, running: Array, marks: Array, out: Array
 ) -> None:
     """The row at each mark along the running sum of the masses; `out` comes holding its tile."""
     for draw in range(marks.size):
         tile = out[draw]
         left = marks[draw] - (running[tile - 1] if tile else 0.0)
         for position in range(tile * TILE, min((tile + 1) * TILE, rows.values.shape[0])):
-            mass = cover.costs[position] * weight_of(rows, order[position])
+            mass = state.costs[position] * weight_of(rows, order[position])
             if mass > 0:
                 out[draw] = order[position]
                 left -= mass
@@ -133,7 +131,7 @@ def _draw(
                     break
 
 
-class Coverage:
+class D2Sampler:
     def __init__(self, packing: Packing, first_row: int, n_candidates: int) -> None:
         self._packing, rows = packing, packing.rows
         n_tiles = packing.n_tiles
@@ -143,7 +141,7 @@ class Coverage:
             weights[: packing.n_rows] = np.divide(relative, relative.max(), out=relative)
         else:
             weights[: packing.n_rows] = 1
-        self._cover = _Cover(
+        self._state = _Distances(
             np.full(n_tiles * TILE, np.inf),
             aligned((n_tiles * TILE,), np.float32),
             weights,
@@ -151,49 +149,45 @@ class Coverage:
             np.empty((n_candidates, n_tiles)),
             np.full((n_candidates, n_tiles), -1, np.int64),
         )
-        self._scratch = Scratches(rows, n_candidates, n_candidates)
-        self._packed = packing.empty_centers(n_candidates)
-        self._place(np.full(n_candidates, first_row))
+        self._scratch = Scratches(packing, n_candidates, n_candidates)
+        self._candidates = CenterSet(packing, n_candidates)
+        self._candidates.move_to(rows.points(np.full(n_candidates, first_row)))
         self._n_centers = 0
         self._adopt(0)
 
-    def _place(self, candidates: Array) -> None:
-        self._packing.pack_centers(self._packing.rows.points(candidates), self._packed)
-
     def _adopt(self, slot: int) -> None:
         rows, frame, order = self._packing.rows, self._packing.frame, self._packing.tiles.order
+        centers, state = self._candidates.packed.exact, self._state
         self._n_centers += 1
+        work = TILE * rows.cost_work // self._n_centers + 4
         self._packing.team.run(
-            lambda queue, _: _adopt(
-                queue, rows, frame, order, self._packed.exact, slot, self._cover
-            ),
-            len(self._cover.masses),
-            TILE * rows.cost_work // self._n_centers + 4,
+            lambda queue, _: _adopt(queue, rows, frame, order, centers, slot, state),
+            len(state.masses),
+            work,
         )
 
     def _price(self, queue: Array, slot: int) -> int:
-        rows, frame, tiles = self._packing.rows, self._packing.frame, self._packing.tiles
-        return _price(queue, rows, frame, tiles, self._packed, self._cover, self._scratch[slot])
+        return _price(queue, self._scratch.screen(self._candidates.packed, slot), self._state)
 
     def draw(self, uniforms: Array) -> Array | None:
         """Rows in proportion to weight times cost; None once all are on a centre."""
-        running = self._cover.masses.cumsum()
+        running = self._state.masses.cumsum()
         if running[-1] == 0:
             return None
         marks = np.minimum(uniforms * running[-1], np.nextafter(running[-1], 0))
         drawn: Array = running.searchsorted(marks, "right")
-        _draw(self._packing.rows, self._packing.tiles.order, self._cover, running, marks, drawn)
+        _draw(self._packing.rows, self._packing.tiles.order, self._state, running, marks, drawn)
         return drawn
 
     def add_best(self, candidates: Array) -> int:
         """Make a centre of the candidate row that saves the most, and give that row."""
         packing, count = self._packing, len(candidates)
-        self._place(candidates)
-        n_tiles = len(self._cover.masses)
-        measured = sum(packing.team.run(self._price, n_tiles, 2 * packing.scoring_work(count)))
-        packing.work += n_tiles * 2 * packing.scoring_work(count)
-        best = int(self._cover.savings.sum(axis=1).argmax())
+        self._candidates.move_to(packing.rows.points(candidates))
+        work = 2 * packing.scoring_work(count)
+        measured = sum(packing.team.run(self._price, packing.n_tiles, work))
+        packing.work += packing.n_tiles * work
+        best = int(self._state.savings.sum(axis=1).argmax())
         self._adopt(best)
-        if packing.widen_if_blunt(packing.n_rows, count * packing.n_rows, measured):
-            self._packed = packing.empty_centers(count)
+        if packing.widen_if_coarse(packing.n_rows, count * packing.n_rows, measured):
+            self._candidates = CenterSet(packing, count)
         return int(candidates[best])

@@ -9,20 +9,18 @@ from typing import Any
 import numpy as np
 
 from centroidal.geometry.assign.boxes import TILES_IN_BOX, Boxes, list_inside
-from centroidal.geometry.assign.nearest import Labelling
-from centroidal.geometry.rows import Rows, row_cost
+from centroidal.geometry.assign.nearest import Labelling, settle
 from centroidal.geometry.screen.bounds import (
     GROUP,
-    Scratch,
+    Screen,
     fill_group,
     group_at,
     row_slack,
     row_terms,
     sum_words,
 )
-from centroidal.geometry.screen.packed_centers import PackedCenters
-from centroidal.geometry.screen.prefetching import Fetch, fetch_lines, fetch_rows
-from centroidal.geometry.screen.tiles import SIZE, TILE, Frame, Tiles
+from centroidal.geometry.screen.prefetching import Prefetch, prefetch_lines, walk_over
+from centroidal.geometry.screen.tiles import SIZE, TILE
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.host import STRIP
 from centroidal.runtime.jit import inline, kernel
@@ -31,7 +29,6 @@ from centroidal.runtime.simd import (
     load,
     maximum,
     minimum,
-    pop_lane,
     reinterpret,
     splat,
     store,
@@ -52,16 +49,10 @@ def _rank(costs: Any, center: Any, ranking: Any) -> tuple[Any, Any, Any]:
 
 @inline
 def _group_costs(
-    rows: Rows,
-    tiles: Tiles,
-    packed: PackedCenters,
-    first: int,
-    group: Any,
-    left: int,
-    lift: Any,
-    fetch: Fetch,
-) -> tuple[Any, Fetch]:
+    screen: Screen, first: int, group: Any, left: int, lift: Any, walk: Prefetch
+) -> tuple[Any, Prefetch]:
     """Floors plus `lift`. Past the `left` centres that the list still has, they are infinite."""
+    rows, tiles, packed = screen.rows, screen.tiles, screen.packed
     (a, b, c, d), never = group, np.float32(np.inf)
     sums = (
         lift + packed.start[a],
@@ -69,29 +60,21 @@ def _group_costs(
         lift + (packed.start[c] if left > 2 else never),
         lift + (packed.start[d] if left > 3 else never),
     )
-    return sum_words(rows, tiles, first, packed, group, sums, fetch)
+    return sum_words(rows, tiles, first, packed, group, sums, walk)
 
 
 @inline
-def _label_strip(
-    rows: Rows,
-    frame: Frame,
-    tiles: Tiles,
-    packed: PackedCenters,
-    first: int,
-    count: int,
-    scratch: Scratch,
-    labels: Array,
-) -> int:
+def _label_strip(screen: Screen, first: int, count: int, labels: Array) -> int:
     """Label STRIP rows with the nearest listed centres. Gives the exact distances measured."""
+    frame, tiles, scratch = screen.frame, screen.tiles, screen.scratch
     highest = reinterpret(splat(np.float32(np.inf), STRIP), np.int32)
     sizes, ranking = row_terms(tiles, first, SIZE, highest), (highest, highest, highest)
     slack = row_slack(sizes, frame) * 2.0
     lift = sizes + slack  # It makes every score positive.
-    fetch = fetch_rows(tiles, first + _AHEAD, STRIP, (count + GROUP - 1) // GROUP)
+    walk = walk_over(tiles, first + _AHEAD, STRIP, (count + GROUP - 1) // GROUP)
     for slot in range(0, count, GROUP):
         a, b, c, d = group = group_at(scratch.listed, slot)
-        costs, fetch = _group_costs(rows, tiles, packed, first, group, count - slot, lift, fetch)
+        costs, walk = _group_costs(screen, first, group, count - slot, lift, walk)
         ranking = _rank(costs[1], b, _rank(costs[0], a, ranking))
         ranking = _rank(costs[3], d, _rank(costs[2], c, ranking))
     store(labels, first, ranking[2])
@@ -99,37 +82,28 @@ def _label_strip(
     # The winner's score is as wide as its size is large, and |c|^2 <= 2 |x|^2 + 2 |x - c|^2.
     width = 4.5 * frame.rounding / (1 - 4 * frame.rounding)
     limit = add_product(best + slack, best + sizes, width)
-    doubtful, measured = second <= limit, 0
+    doubtful, n_contenders = second <= limit, 0
     if not doubtful:
         return 0
 
-    store(scratch.closest, 0, splat(np.inf, STRIP))
-    for slot in range(0, count, GROUP):  # in ascending order, so a tie keeps the lowest
+    for slot in range(0, count, GROUP):
         group = group_at(scratch.listed, slot)
-        costs, _ = _group_costs(rows, tiles, packed, first, group, count - slot, lift, fetch)
+        costs, _ = _group_costs(screen, first, group, count - slot, lift, walk)
         for member in range(GROUP):
-            lanes, center = (costs[member] <= limit) & doubtful, group[member]
-            while lanes:
-                lane, lanes = pop_lane(lanes)
-                cost = row_cost(rows, tiles.order[first + lane], packed.exact, int(center))
-                if cost < scratch.closest[lane]:
-                    scratch.closest[lane], labels[first + lane] = cost, center
-                measured += 1
-    return measured
+            claims = (costs[member] <= limit) & doubtful
+            if claims:
+                scratch.contenders[n_contenders] = slot + member
+                scratch.claims[n_contenders] = claims
+                n_contenders += 1
+    return settle(screen, first, doubtful, n_contenders, labels)
 
 
 @kernel
 def label_tiles(
-    queue: Array,
-    rows: Rows,
-    frame: Frame,
-    tiles: Tiles,
-    packed: PackedCenters,
-    state: Labelling,
-    boxes: Boxes,
-    scratch: Scratch,
+    queue: Array, screen: Screen, state: Labelling, boxes: Boxes
 ) -> tuple[int, int, int]:
-    """Label the rows of the queued tiles. Gives the distances screened, sharpened, measured."""
+    """Label the rows of the queued tiles. Gives the distances screened, refined, measured."""
+    _, frame, tiles, packed, scratch = screen
     (count, depth), listed = packed.words.shape, scratch.listed
     for center in range(count):
         listed[center] = center
@@ -138,7 +112,7 @@ def label_tiles(
     box, tile = -1, next_item(queue, START)
     while tile >= 0:
         first = tile * TILE
-        fetch_lines(state.labels, first + _AHEAD, first + _AHEAD + TILE)
+        prefetch_lines(state.labels, first + _AHEAD, first + _AHEAD + TILE)
         before = load(state.labels, first, TILE)
         if boxes.shapes.size and box != tile // TILES_IN_BOX:
             box = tile // TILES_IN_BOX
@@ -146,15 +120,15 @@ def label_tiles(
         if count == 1:
             store(state.labels, first, splat(np.int32(listed[0]), TILE))
         else:
-            fetch_lines(tiles.terms, first + _AHEAD, first + _AHEAD + TILE)
+            prefetch_lines(tiles.terms, first + _AHEAD, first + _AHEAD + TILE)
             if boxes.shapes.size:  # Too little is scored to spread this over.
-                fetch_lines(tiles.words, (first + _AHEAD) * depth, (first + _AHEAD + TILE) * depth)
-            else:
-                fetch_lines(state.previous, first + _AHEAD, first + _AHEAD + TILE)
-            for lane in range(0, TILE, STRIP):
-                measured += _label_strip(
-                    rows, frame, tiles, packed, first + lane, count, scratch, state.labels
+                prefetch_lines(
+                    tiles.words, (first + _AHEAD) * depth, (first + _AHEAD + TILE) * depth
                 )
+            else:
+                prefetch_lines(state.previous, first + _AHEAD, first + _AHEAD + TILE)
+            for lane in range(0, TILE, STRIP):
+                measured += _label_strip(screen, first + lane, count, state.labels)
             screened += count * TILE
         state.moved[tile] = load(state.labels, first, TILE) != before
         if state.moved[tile]:

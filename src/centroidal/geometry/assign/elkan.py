@@ -13,18 +13,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.assign.nearest import UNRIVALLED, Labelling, label_half
+from centroidal.geometry.assign.nearest import UNCONTESTED, Labelling, label_half
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen.bounds import (
     Scratch,
+    Screen,
     fill_group,
     least_gaps,
     scores_to_lengths,
 )
-from centroidal.geometry.screen.packed_centers import PackedCenters
 from centroidal.geometry.screen.packing import Packing
-from centroidal.geometry.screen.prefetching import fetch_lines
-from centroidal.geometry.screen.tiles import HALF, LINE, Frame, Tiles
+from centroidal.geometry.screen.prefetching import prefetch_lines
+from centroidal.geometry.screen.tiles import HALF, LINE, Tiles
 from centroidal.runtime.arrays import Array, round_up
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import (
@@ -61,14 +61,14 @@ def empty_bounds(packing: Packing, n_centers: int, state: Labelling) -> Bounds:
     span = -(-4 * width // ((_GAP_BYTES_PER_ROW + packing.saved_bytes // 4) * HALF))
     n_spans = -(-len(moved) // span)
     # Rows lie at nearly right angles to a centre's step. Going round again must be cheap, though.
-    hopeful = span == 1 and not packing.rows.is_sparse and packing.rows.power == 2
+    optimistic = span == 1 and not packing.rows.is_sparse and packing.rows.has_dot_product_form
     bounds = Bounds(
         packing.allocate((n_spans, width), np.float32),
         packing.allocate(state.labels.shape, np.float32),
         packing.allocate((n_spans,), np.float32),
         moved,
         span,
-        min(_GROWTH / packing.n_features**0.5, 1.0) if hopeful else 1.0,
+        min(_GROWTH / packing.n_features**0.5, 1.0) if optimistic else 1.0,
     )
     forget(bounds, n_centers)
     return bounds
@@ -80,20 +80,20 @@ def forget(bounds: Bounds, n_centers: int) -> None:
 
 
 @inline
-def _fetch_state(tiles: Tiles, state: Labelling, bounds: Bounds, span: int) -> None:
+def _prefetch_state(tiles: Tiles, state: Labelling, bounds: Bounds, span: int) -> None:
     first, width, n_terms = span * bounds.span * HALF, bounds.gaps.shape[1], tiles.terms.shape[1]
-    fetch_lines(bounds.gaps, span * width, span * width + min(width, 32 * LINE))
-    fetch_lines(state.labels, first, first + HALF)
-    fetch_lines(state.previous, first, first + HALF)
-    fetch_lines(bounds.radii, first, first + HALF)
-    fetch_lines(tiles.terms, first * n_terms, (first + HALF) * n_terms)
+    prefetch_lines(bounds.gaps, span * width, span * width + min(width, 32 * LINE))
+    prefetch_lines(state.labels, first, first + HALF)
+    prefetch_lines(state.previous, first, first + HALF)
+    prefetch_lines(bounds.radii, first, first + HALF)
+    prefetch_lines(tiles.terms, first * n_terms, (first + HALF) * n_terms)
 
 
 @inline
-def _owners_drift(labels: Array, halves: Any, drift: Array) -> Any:
+def _owners_drift(labels: Array, half_tiles: Any, drift: Array) -> Any:
     """Compared by their bits, as drifts are not negative and integers need no care for NaN."""
     most, bits = np.int32(0), drift.view(np.int32)
-    for position in range(halves.start * HALF, halves.stop * HALF):
+    for position in range(half_tiles.start * HALF, half_tiles.stop * HALF):
         most = max(most, bits[np.uint32(labels[np.uintp(position)])])
     return np.int32(most).view(np.float32)
 
@@ -101,20 +101,20 @@ def _owners_drift(labels: Array, halves: Any, drift: Array) -> Any:
 @inline
 def _may_change(bounds: Bounds, span: int, drift: Array, lag: Any, owners_moved: bool) -> bool:
     """Shrink the gaps by the drifts, and tell whether any row could have a new nearest centre."""
-    first, closed, stirred = span * drift.size, 0, 0
+    first, closed, approached = span * drift.size, 0, 0
     for at in range(0, drift.size, LINE):
         approach = load(drift, at, LINE)
         gap = (load(bounds.gaps, first + at, LINE) - approach) * _DOWN
         store(bounds.gaps, first + at, gap)
         closed |= gap <= lag
-        stirred |= (gap <= lag) & (approach > 0.0)
-    return (closed if owners_moved else stirred) != 0
+        approached |= (gap <= lag) & (approach > 0.0)
+    return (closed if owners_moved else approached) != 0
 
 
 @inline
-def _list(gaps: Array, span: int, labels: Array, halves: Any, reach: Any, listed: Array) -> int:
+def _list(gaps: Array, span: int, labels: Array, half_tiles: Any, reach: Any, listed: Array) -> int:
     """List the rows' own centres, and those whose gap is within `reach`."""
-    for half in halves:
+    for half in half_tiles:
         for lane in range(HALF):
             gaps[span, np.uint32(labels[np.uintp(half * HALF + lane)])] = -np.inf
     count = 0
@@ -143,40 +143,32 @@ def _renew_gaps(
 
 @kernel
 def label_spans(
-    queue: Array,
-    rows: Rows,
-    frame: Frame,
-    tiles: Tiles,
-    packed: PackedCenters,
-    state: Labelling,
-    bounds: Bounds,
-    scratch: Scratch,
+    queue: Array, screen: Screen, state: Labelling, bounds: Bounds
 ) -> tuple[int, int, int]:
-    """Label the rows of the queued spans. Gives the distances screened, sharpened, measured."""
-    screened = sharpened = measured = 0
+    """Label the rows of the queued spans. Gives the distances screened, refined, measured."""
+    rows, _, tiles, packed, scratch = screen
+    screened = refined = measured = 0
     slots, span = scratch.margins.shape[1], next_item(queue, START)
     while span >= 0:
-        halves = range(span * bounds.span, min((span + 1) * bounds.span, bounds.moved.size))
-        _fetch_state(tiles, state, bounds, span + 2)
-        drift = _owners_drift(state.labels, halves, packed.drift)
+        half_tiles = range(span * bounds.span, min((span + 1) * bounds.span, bounds.moved.size))
+        _prefetch_state(tiles, state, bounds, span + 2)
+        drift = _owners_drift(state.labels, half_tiles, packed.drift)
         lag = min((bounds.lags[span] + drift) * _UP, _FAR)
         changing = _may_change(bounds, span, packed.drift, lag, drift > 0)
         bounds.lags[span] = 0 if changing else lag
-        for half in halves:
+        for half in half_tiles:
             bounds.moved[half] = 0
             if changing:
                 store(state.previous, half * HALF, load(state.labels, half * HALF, HALF))
         expected = np.float32(lag * bounds.growth)
         while changing:
-            count = _list(bounds.gaps, span, state.labels, halves, expected, scratch.listed)
+            count = _list(bounds.gaps, span, state.labels, half_tiles, expected, scratch.listed)
             for at in range(0, count, LINE):
-                store(scratch.margins, slots + at, splat(np.float32(UNRIVALLED), LINE))
+                store(scratch.margins, slots + at, splat(np.float32(UNCONTESTED), LINE))
             remotest, growth = splat(np.float32(0), HALF), splat(-_FAR, HALF)
-            for half in halves:
+            for half in half_tiles:
                 first = half * HALF
-                costs, bonus, finer, exact = label_half(
-                    rows, frame, tiles, packed, first, count, scratch, state.labels
-                )
+                costs, bonus, finer, exact = label_half(screen, first, count, state.labels)
                 for at in range(0, count, LINE):
                     least = load(scratch.margins, slots + at, LINE)
                     least = minimum(load(scratch.margins, at, LINE) + bonus, least)
@@ -188,10 +180,10 @@ def label_spans(
                 after = load(state.labels, first, HALF)
                 bounds.moved[half] = after != load(state.previous, first, HALF)
                 screened, measured = screened + count * HALF, measured + exact
-                sharpened += finer
+                refined += finer
             grown = largest(growth)
             _renew_gaps(rows, bounds.gaps, span, count, grown, largest(remotest), scratch)
             changing = bool(expected < min(grown, lag))
             expected = lag = np.float32(0)
         span = next_item(queue, span)
-    return screened, sharpened, measured
+    return screened, refined, measured

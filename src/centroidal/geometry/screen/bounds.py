@@ -15,7 +15,8 @@ import numpy as np
 
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen.packed_centers import PackedCenters
-from centroidal.geometry.screen.prefetching import Fetch, fetch_rows, next_stretch
+from centroidal.geometry.screen.packing import Packing
+from centroidal.geometry.screen.prefetching import Prefetch, next_stretch, walk_over
 from centroidal.geometry.screen.tiles import (
     HALF,
     LENGTH,
@@ -59,19 +60,34 @@ class Scratch(NamedTuple):
     limits: Array  # by lane: a centre whose floor is higher is not the nearest
     margins: Array  # (2, slots): the least floor above a row's limit, in a half tile and in a span
     contenders: Array  # slots that may be nearest to some row
-    rivals: Array  # the contenders for some of the rows
+    refined: Array  # the contenders for some of the rows, whose scores are being refined
     claims: Array  # by contender: a mask of those rows
     pairs: Array  # centre * TILE + lane, waiting to be measured
     closest: Array  # by lane: the least exact cost so far
     products: Array  # (TILE, centres), for sparse rows only
 
 
+class Screen(NamedTuple):
+    """All that one thread needs to score some centres on the rows."""
+
+    rows: Rows
+    frame: Frame
+    tiles: Tiles
+    packed: PackedCenters
+    scratch: Scratch
+
+
 class Scratches(dict[int, Scratch]):
     """By the thread's slot, made on first use."""
 
-    def __init__(self, rows: Rows, n_listed: int, n_centers: int, lanes: int = TILE) -> None:
+    def __init__(self, packing: Packing, n_listed: int, n_centers: int, lanes: int = TILE) -> None:
         self._slots, self._lanes = round_up(n_listed + GROUP, LINE) + LINE, lanes
-        self._products = round_up(n_centers, LINE) if rows.is_sparse else 0
+        self._products = round_up(n_centers, LINE) if packing.rows.is_sparse else 0
+        self._packing = packing
+
+    def screen(self, packed: PackedCenters, thread: int) -> Screen:
+        packing = self._packing
+        return Screen(packing.rows, packing.frame, packing.tiles, packed, self[thread])
 
     def __missing__(self, thread: int) -> Scratch:
         slots = self._slots
@@ -210,17 +226,19 @@ def group_at(listed: Array, slot: int) -> tuple[Any, Any, Any, Any]:
 
 @inline
 def _sum_pairs(
-    rows: Rows, tiles: Tiles, first: int, packed: PackedCenters, group: Any, sums: Any, fetch: Fetch
+    rows: Rows,
+    tiles: Tiles,
+    first: int,
+    packed: PackedCenters,
+    group: Any,
+    sums: Any,
+    walk: Prefetch,
 ) -> tuple[Any, Any, Any, Any]:
     """Half a tile fills too few registers to hide the latency, so take two words at a time."""
     (a, b, c, d), depth = group, tiles.words.shape[1]
-    sum_a, sum_b, sum_c, sum_d = (
-        widened(sums[0]),
-        widened(sums[1]),
-        widened(sums[2]),
-        widened(sums[3]),
-    )
-    ahead, at, step, _ = next_stretch(tiles, fetch)
+    sum_a, sum_b = widened(sums[0]), widened(sums[1])
+    sum_c, sum_d = widened(sums[2]), widened(sums[3])
+    ahead, at, step, _ = next_stretch(tiles, walk)
     for word in range(0, depth - 1, 2):
         prefetch_far(ahead, at + word * step)
         x = load(tiles.words, first * depth + word * HALF, sum_a)
@@ -233,15 +251,21 @@ def _sum_pairs(
 
 @inline
 def sum_words(
-    rows: Rows, tiles: Tiles, first: int, packed: PackedCenters, group: Any, sums: Any, fetch: Fetch
-) -> tuple[Any, Fetch]:
-    """Add the words of a strip of rows and a group of centres to `sums`. Gives `fetch` onward."""
+    rows: Rows,
+    tiles: Tiles,
+    first: int,
+    packed: PackedCenters,
+    group: Any,
+    sums: Any,
+    walk: Prefetch,
+) -> tuple[Any, Prefetch]:
+    """Add the words of a strip of rows and a group of centres to `sums`. Gives `walk` onward."""
     (a, b, c, d), (sum_a, sum_b, sum_c, sum_d) = group, sums
     depth = tiles.words.shape[1]
     paired = depth & -2 if lane_count(sum_a) < STRIP else 0
     if paired:
-        sum_a, sum_b, sum_c, sum_d = _sum_pairs(rows, tiles, first, packed, group, sums, fetch)
-    ahead, at, step, fetch = next_stretch(tiles, fetch)
+        sum_a, sum_b, sum_c, sum_d = _sum_pairs(rows, tiles, first, packed, group, sums, walk)
+    ahead, at, step, walk = next_stretch(tiles, walk)
     for word in range(paired, depth):
         prefetch_far(ahead, at + word * step)
         x = load_word(tiles.words, first, word, sum_a)
@@ -249,25 +273,18 @@ def sum_words(
         sum_b = add_word(rows, sum_b, x, packed.words[b, word])
         sum_c = add_word(rows, sum_c, x, packed.words[c, word])
         sum_d = add_word(rows, sum_d, x, packed.words[d, word])
-    return (sum_a, sum_b, sum_c, sum_d), fetch
+    return (sum_a, sum_b, sum_c, sum_d), walk
 
 
 @inline
 def score_strip(
-    rows: Rows,
-    tiles: Tiles,
-    first: int,
-    frame: Frame,
-    packed: PackedCenters,
-    slot: int,
-    scratch: Scratch,
-    ceilings: Any,
-    fetch: Fetch,
-) -> tuple[Any, Fetch]:
+    screen: Screen, first: int, slot: int, ceilings: Any, walk: Prefetch
+) -> tuple[Any, Prefetch]:
     """Write the floors of GROUP listed centres, for as many rows as `ceilings` has lanes.
 
-    Gives the lowered ceilings, and `fetch` onward.
+    Gives the lowered ceilings, and `walk` onward.
     """
+    rows, frame, tiles, packed, scratch = screen
     a, b, c, d = group = group_at(scratch.listed, slot)
     sums = (
         splat(first_sum(rows, packed, a), ceilings),
@@ -275,7 +292,7 @@ def score_strip(
         splat(first_sum(rows, packed, c), ceilings),
         splat(first_sum(rows, packed, d), ceilings),
     )
-    sums, fetch = sum_words(rows, tiles, first, packed, group, sums, fetch)
+    sums, walk = sum_words(rows, tiles, first, packed, group, sums, walk)
     floor_a, top_a = score_bounds(rows, tiles, first, frame, packed, a, sums[0], scratch)
     floor_b, top_b = score_bounds(rows, tiles, first, frame, packed, b, sums[1], scratch)
     floor_c, top_c = score_bounds(rows, tiles, first, frame, packed, c, sums[2], scratch)
@@ -286,22 +303,14 @@ def score_strip(
     store(scratch.floors, out + lanes, floor_b)
     store(scratch.floors, out + 2 * lanes, floor_c)
     store(scratch.floors, out + 3 * lanes, floor_d)
-    return minimum(minimum(minimum(top_a, top_b), minimum(top_c, top_d)), ceilings), fetch
+    return minimum(minimum(minimum(top_a, top_b), minimum(top_c, top_d)), ceilings), walk
 
 
 @inline
-def score_group(
-    rows: Rows,
-    tiles: Tiles,
-    tile: int,
-    frame: Frame,
-    packed: PackedCenters,
-    slot: int,
-    scratch: Scratch,
-) -> None:
+def score_group(screen: Screen, tile: int, slot: int) -> None:
     """Write the floors of GROUP listed centres from `slot` on, for a whole tile."""
     unused, turn = splat(np.float32(0), STRIP), slot // GROUP & 3
-    # Groups take turns to fetch a quarter of the next tile.
-    fetch = fetch_rows(tiles, (tile + 1) * TILE + turn * LINE, LINE, 1)
+    # Groups take turns to prefetch a quarter of the next tile.
+    walk = walk_over(screen.tiles, (tile + 1) * TILE + turn * LINE, LINE, 1)
     for first in range(tile * TILE, (tile + 1) * TILE, STRIP):
-        _, fetch = score_strip(rows, tiles, first, frame, packed, slot, scratch, unused, fetch)
+        _, walk = score_strip(screen, first, slot, unused, walk)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.geometry.rows import CHUNK, Rows, read_chunk
+from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.screen.tiles import (
     BYTE_BIAS,
     LENGTH,
@@ -23,15 +24,11 @@ from centroidal.geometry.screen.tiles import (
     stage,
     staging,
 )
-from centroidal.runtime.arrays import Array, aligned, round_up
+from centroidal.runtime.arrays import Array, aligned, read_only, round_up
 from centroidal.runtime.host import MAX_SIGNED_BYTE
 from centroidal.runtime.jit import Pinned, inline, kernel
-from centroidal.runtime.simd import (
-    convert,
-    splat,
-    store_some,
-    total,
-)
+from centroidal.runtime.memory import kept_in
+from centroidal.runtime.simd import convert, splat, store_some, total
 from centroidal.runtime.threads import Team
 
 
@@ -125,3 +122,19 @@ def center_packer(rows: Rows, tiles: Tiles, team: Team) -> CenterPacker:
         return lambda *given: pack.call(rows, *given, *staging(rows.n_features, 1))
     pack = Pinned(_pack_float_centers)
     return lambda *given: pack.call(rows, *given)
+
+
+class CenterSet:
+    """A number of centres, packed like the tiles. It lasts until those change type or frame."""
+
+    def __init__(self, packing: Packing, count: int) -> None:
+        rows, tiles, self._packing = packing.rows, packing.tiles, packing
+        parts = empty_centers(rows, count, tiles)
+        self.packed = PackedCenters(*(kept_in(packing.allocate, part) for part in parts))
+        self._pack = center_packer(rows, tiles, packing.team)
+
+    def move_to(self, centers: Array) -> None:
+        packing = self._packing
+        placed = read_only(packing.rows.placed(np.ascontiguousarray(centers), packing.team))
+        self._pack(placed, packing.frame, self.packed)
+        packing.work += 4 * centers.size

@@ -3,15 +3,9 @@
 import numpy as np
 
 from centroidal.geometry.rows import Rows
-from centroidal.geometry.screen.packed_centers import PackedCenters, center_packer, empty_centers
-from centroidal.geometry.screen.tiles import (
-    TILE,
-    choose_frame,
-    empty_tiles,
-    pack_rows,
-    suits_bytes,
-)
-from centroidal.runtime.arrays import Allocate, Array, aligned, read_only, round_up
+from centroidal.geometry.screen.tiles import TILE, choose_frame, empty_tiles, pack_rows, suits_bytes
+from centroidal.runtime.arrays import Allocate, Array, aligned, round_up
+from centroidal.runtime.memory import kept_in
 from centroidal.runtime.threads import Team
 
 
@@ -28,8 +22,8 @@ class Packing:
     ) -> None:
         """Centres may be up to `reach` in size. With `n_packed`, only that many rows are held.
 
-        Whatever outlasts a pass, here or in a source, comes from `allocate` or through `keep`:
-        a stream has many packings, and holds them in a file.
+        Whatever outlasts a pass, here or in a source, comes from `allocate`: a stream has many
+        packings, and holds them in a file.
         """
         self.rows, self.team, self.allocate = rows, team, allocate
         self.n_rows, self.n_features = n_packed or rows.n_rows, rows.n_features
@@ -38,31 +32,14 @@ class Packing:
         self.sorts = 0  # how often the rows have been reordered
         self.work = 0.0  # estimated cycles spent on these rows, which is what budgets count
         self.reach = max(rows.magnitude, reach)
-        order = self.keep(np.arange(round_up(self.n_rows, TILE), dtype=np.int32))
+        order = kept_in(allocate, np.arange(round_up(self.n_rows, TILE), dtype=np.int32))
         order[min(self.n_rows, rows.n_rows) :] = min(self.n_rows, rows.n_rows) - 1
         self._pack(order, suits_bytes(rows))
 
     def _pack(self, order: Array, as_bytes: bool) -> None:
         depth = 0 if self.rows.is_sparse else self.n_features
         self.tiles, self.in_bytes = empty_tiles(order, depth, as_bytes, self.allocate), as_bytes
-        self._pack_centers = center_packer(self.rows, self.tiles, self.team)
         pack_rows(self.rows, self.frame, self.tiles, self.team)
-
-    def keep(self, array: Array) -> Array:
-        """The array, moved to where `allocate` puts things."""
-        if self.allocate is aligned:
-            return array
-        kept = self.allocate(array.shape, array.dtype)
-        kept[...] = array
-        return kept
-
-    def empty_centers(self, count: int) -> PackedCenters:
-        return PackedCenters(*map(self.keep, empty_centers(self.rows, count, self.tiles)))
-
-    def pack_centers(self, centers: Array, packed: PackedCenters) -> None:
-        placed = read_only(self.rows.placed(np.ascontiguousarray(centers), self.team))
-        self._pack_centers(placed, self.frame, packed)
-        self.work += 4 * centers.size
 
     @property
     def saved_bytes(self) -> int:
@@ -81,11 +58,6 @@ class Packing:
         each = self.rows.scoring_work(int(self.tiles.words.shape[1]))
         return n_centers * each + 4 * TILE
 
-    def repacking_work(self) -> int:
-        """Cycles to sort one tile's rows, fetch them from all over memory, and pack them."""
-        # Draws follow the rows' order, so their dtype must not decide when that changes.
-        return TILE * (40 + 2 * self.n_features)
-
     def reorder(self, order: Array) -> None:
         """Pack again, with these rows at the positions of the tiles."""
         self.tiles.order[: self.n_rows] = order
@@ -93,7 +65,7 @@ class Packing:
         self.sorts += 1
         pack_rows(self.rows, self.frame, self.tiles, self.team)
 
-    def widen_if_blunt(self, n_rows: int, screened: int, measured: int) -> bool:
+    def widen_if_coarse(self, n_rows: int, screened: int, measured: int) -> bool:
         """Step up to float32 if that would have been cheaper than the exact distances measured."""
         # In float32 scores: an exact distance costs about 12, and reading a wider row about 16.
         if not self.in_bytes or 12 * measured <= screened + 24 * n_rows:

@@ -10,14 +10,14 @@ import numpy as np
 
 from centroidal.geometry.screen.bounds import (
     GROUP,
-    Scratch,
+    Screen,
     byte_error,
     fill_group,
     group_at,
     row_terms,
 )
 from centroidal.geometry.screen.packed_centers import PackedCenters
-from centroidal.geometry.screen.prefetching import Fetch, next_stretch
+from centroidal.geometry.screen.prefetching import Prefetch, next_stretch
 from centroidal.geometry.screen.tiles import (
     FINE_LEVELS,
     HALF,
@@ -36,18 +36,12 @@ from centroidal.runtime.simd import add_product, convert, load, minimum, prefetc
 
 
 @inline
-def _sharper_bounds(
-    tiles: Tiles,
-    first: int,
-    frame: Frame,
-    packed: PackedCenters,
-    center: int,
-    floor: Any,
-    sums: Any,
+def _refined_bounds(
+    tiles: Tiles, first: int, frame: Frame, packed: PackedCenters, center: int, low: Any, sums: Any
 ) -> tuple[Any, Any]:
     units, unit = row_terms(tiles, first, UNIT, sums), packed.terms[center, UNIT]
     residuals = row_terms(tiles, first, RESIDUAL, sums)
-    score = floor + byte_error(tiles, first, frame, packed, center, sums)
+    score = low + byte_error(tiles, first, frame, packed, center, sums)
     score = add_product(score, convert(sums, np.float32), units * (unit / np.float32(FINE_LEVELS)))
     # Left over: each side's rounding of its fine words, and the product of the two residuals.
     lost = np.sqrt(np.float32(4 * tiles.words.shape[1])) * np.float32(0.51 / FINE_LEVELS)
@@ -59,24 +53,18 @@ def _sharper_bounds(
 
 
 @inline
-def _sharpen_group(
-    tiles: Tiles,
-    first: int,
-    frame: Frame,
-    packed: PackedCenters,
-    rival: int,
-    scratch: Scratch,
-    ceilings: Any,
-    fetch: Fetch,
-) -> tuple[Any, Fetch]:
-    """Raise the floors of GROUP rivals. Gives the lowered ceilings, and `fetch`."""
-    slots, floors, lane = group_at(scratch.rivals, rival), scratch.floors, first & HALF - 1
+def _refine_group(
+    screen: Screen, first: int, member: int, ceilings: Any, walk: Prefetch
+) -> tuple[Any, Prefetch]:
+    """Raise the floors of GROUP contenders. Gives the lowered ceilings, and `walk`."""
+    _, frame, tiles, packed, scratch = screen
+    slots, floors, lane = group_at(scratch.refined, member), scratch.floors, first & HALF - 1
     listed, start, k = scratch.listed, packed.start, np.uint32(len(packed.words))
     a, b, c, d = listed[slots[0]], listed[slots[1]], listed[slots[2]], listed[slots[3]]
     sum_a, sum_b = splat(start[k + a], LINE), splat(start[k + b], LINE)
     sum_c, sum_d = splat(start[k + c], LINE), splat(start[k + d], LINE)
     more_a = more_b = more_c = more_d = splat(np.int32(0), LINE)
-    ahead, at, step, fetch = next_stretch(tiles, fetch)
+    ahead, at, step, walk = next_stretch(tiles, walk)
     for word in range(tiles.words.shape[1]):
         prefetch_far(ahead, at + word * step)
         x = load_word(tiles.words, first, word, sum_a)
@@ -93,27 +81,20 @@ def _sharpen_group(
     at_a, at_b = slots[0] * HALF + lane, slots[1] * HALF + lane
     at_c, at_d = slots[2] * HALF + lane, slots[3] * HALF + lane
     # All are read before any is written, as a slot may be repeated.
-    low_a, top_a = _sharper_bounds(tiles, first, frame, packed, a, load(floors, at_a, sum_a), sum_a)
-    low_b, top_b = _sharper_bounds(tiles, first, frame, packed, b, load(floors, at_b, sum_b), sum_b)
-    low_c, top_c = _sharper_bounds(tiles, first, frame, packed, c, load(floors, at_c, sum_c), sum_c)
-    low_d, top_d = _sharper_bounds(tiles, first, frame, packed, d, load(floors, at_d, sum_d), sum_d)
+    low_a, top_a = _refined_bounds(tiles, first, frame, packed, a, load(floors, at_a, sum_a), sum_a)
+    low_b, top_b = _refined_bounds(tiles, first, frame, packed, b, load(floors, at_b, sum_b), sum_b)
+    low_c, top_c = _refined_bounds(tiles, first, frame, packed, c, load(floors, at_c, sum_c), sum_c)
+    low_d, top_d = _refined_bounds(tiles, first, frame, packed, d, load(floors, at_d, sum_d), sum_d)
     store(floors, at_a, low_a)
     store(floors, at_b, low_b)
     store(floors, at_c, low_c)
     store(floors, at_d, low_d)
-    return minimum(minimum(minimum(top_a, top_b), minimum(top_c, top_d)), ceilings), fetch
+    return minimum(minimum(minimum(top_a, top_b), minimum(top_c, top_d)), ceilings), walk
 
 
 @generic
-def sharpen(
-    tiles: Tiles,
-    first: int,
-    frame: Frame,
-    packed: PackedCenters,
-    n_contenders: int,
-    doubtful: int,
-    scratch: Scratch,
-    fetch: Fetch,
+def refine(
+    tiles: Tiles, screen: Screen, first: int, n_contenders: int, doubtful: int, walk: Prefetch
 ) -> int:
     """Narrow the contenders' floors and the limits, in each LINE of a half that has doubts.
 
@@ -122,32 +103,23 @@ def sharpen(
     return 0
 
 
-@overrides(sharpen, ByteTiles)
-def _sharpen(
-    tiles: Tiles,
-    first: int,
-    frame: Frame,
-    packed: PackedCenters,
-    n_contenders: int,
-    doubtful: int,
-    scratch: Scratch,
-    fetch: Fetch,
+@overrides(refine, ByteTiles)
+def _refine(
+    tiles: Tiles, screen: Screen, first: int, n_contenders: int, doubtful: int, walk: Prefetch
 ) -> int:
-    sharpened = 0
-    fetch = Fetch(max(fetch.at, fetch.turn), fetch.turn, fetch.end, LINE // 2)
+    scratch, refined = screen.scratch, 0
+    walk = Prefetch(max(walk.at, walk.turn), walk.turn, walk.end, LINE // 2)
     for lane in range(0, HALF, LINE):
         lanes = ((1 << LINE) - 1) << lane
         if doubtful & lanes:
             count = 0
             for contender in range(n_contenders):
-                scratch.rivals[np.uintp(count)] = scratch.contenders[contender]
+                scratch.refined[np.uintp(count)] = scratch.contenders[contender]
                 count += scratch.claims[contender] & lanes != 0
-            fill_group(scratch.rivals, count)
+            fill_group(scratch.refined, count)
             ceilings = load(scratch.limits, lane, LINE)
-            for rival in range(0, count, GROUP):
-                ceilings, fetch = _sharpen_group(
-                    tiles, first + lane, frame, packed, rival, scratch, ceilings, fetch
-                )
+            for member in range(0, count, GROUP):
+                ceilings, walk = _refine_group(screen, first + lane, member, ceilings, walk)
             store(scratch.limits, lane, ceilings)
-            sharpened += count * LINE
-    return sharpened
+            refined += count * LINE
+    return refined

@@ -73,7 +73,7 @@ class ByteTiles(Tiles):
 
 def suits_bytes(rows: Rows) -> bool:
     wide = _MIN_BYTE_FEATURES <= rows.n_features <= _MAX_BYTE_FEATURES
-    return BYTE_DOT_LANES > 0 and wide and rows.power == 2 and not rows.is_sparse
+    return BYTE_DOT_LANES > 0 and wide and rows.has_dot_product_form and not rows.is_sparse
 
 
 def central_point(rows: Rows) -> Array:
@@ -95,7 +95,7 @@ def choose_frame(rows: Rows, reach: float) -> Frame:
     """A frame for the rows and for centres up to `reach` in size."""
     frame = make_frame(central_point(rows), max(rows.magnitude, reach), rows.n_features)
     # Nearly parallel rows lie so near the origin that the screen would be finer than exact costs.
-    blur = rows.noise + _SCALING_BLUR if rows.scales.size else 0.0
+    blur = rows.noise + _SCALING_BLUR if rows.by_direction else 0.0
     return frame._replace(underflow=frame.underflow + blur * frame.cost_scale)
 
 

@@ -6,7 +6,7 @@ k-means (Fritzke, 2020), halving their number whenever a trial fails.
 
 import numpy as np
 
-from centroidal.geometry.assign.second_nearest import sum_stakes
+from centroidal.geometry.assign.second_nearest import sum_costs
 from centroidal.partition.descent import Descent, Solution
 from centroidal.runtime.arrays import Array
 
@@ -23,13 +23,13 @@ class Proposer:
         self._costs = totals.costs
         found = descent.finder.find(np.ones(k, np.float32))
         if descent.source.trim:  # A row that would cost more is trimmed instead.
-            for costs in (found.own_costs, found.rival_costs):
+            for costs in (found.own_costs, found.second_costs):
                 np.minimum(costs, totals.cutoff * packing.frame.cost_scale, out=costs)
-        found.rivals[:] = found.labels  # Trials change the labels; keep them in the spare array.
-        self._found, self._sorts = found._replace(labels=found.rivals), packing.sorts
+        found.seconds[:] = found.labels  # Trials change the labels; keep them in the spare array.
+        self._found, self._sorts = found._replace(labels=found.seconds), packing.sorts
         self._running, self._losses = np.empty(packing.n_rows, np.float32), np.zeros(k)
         cost = max(float(self._costs.sum()) * packing.frame.cost_scale, 1e-300)
-        sum_stakes(packing.rows, packing.tiles.order, found, cost, self._running, self._losses)
+        sum_costs(packing.rows, packing.tiles.order, found, cost, self._running, self._losses)
         packing.work += 8 * packing.n_rows
 
     @property

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from centroidal.geometry.centers import Members, fit_centers
+from centroidal.geometry.centers import ClusterRows, fit_centers
 from centroidal.geometry.metrics.cosine import normalized
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen.packing import Packing
@@ -55,7 +55,7 @@ def hierarchical(packing: Packing, n_clusters: int, random: np.random.RandomStat
     bounds = np.append(0, np.bincount(labels).cumsum())
     firsts = sample.points(order[bounds[:-1]])
     centers = firsts.copy()
-    fit_centers(sample, Members(order, bounds), np.arange(n_clusters), centers, packing.team)
+    fit_centers(sample, ClusterRows(order, bounds), np.arange(n_clusters), centers, packing.team)
     if not sample.by_direction:
         return centers
     centers = normalized(centers)

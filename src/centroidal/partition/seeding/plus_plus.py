@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from centroidal.geometry.assign.d2_sampling import Coverage
+from centroidal.geometry.assign.d2_sampling import D2Sampler
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.seeding.registry import seeding
 from centroidal.runtime.arrays import Array
@@ -22,8 +22,8 @@ def kmeans_plus_plus(packing: Packing, n_clusters: int, random: np.random.Random
     """Greedy k-means++ (Arthur and Vassilvitskii, 2007), with scikit-learn's number of trials."""
     n_trials = 2 + int(math.log(n_clusters))
     chosen = [_draw_by_weight(packing, random)]
-    coverage = Coverage(packing, chosen[0], n_trials)
+    sampler = D2Sampler(packing, chosen[0], n_trials)
     while len(chosen) < n_clusters:
-        candidates = coverage.draw(random.random_sample(n_trials))
-        chosen.append(chosen[0] if candidates is None else coverage.add_best(candidates))
+        candidates = sampler.draw(random.random_sample(n_trials))
+        chosen.append(chosen[0] if candidates is None else sampler.add_best(candidates))
     return packing.rows.points(chosen)
