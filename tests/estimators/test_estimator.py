@@ -1,3 +1,5 @@
+import dataclasses
+import inspect
 import pickle
 
 import numpy as np
@@ -11,9 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from centroidal import KMeans, MiniBatchKMeans
+from centroidal import KMeans, MiniBatchKMeans, kmeans
 from centroidal.geometry.checking import check_rows
 from centroidal.geometry.screen.packing import Packing
+from centroidal.partition.options import Options
 from centroidal.partition.seeding import kmeans_plus_plus
 from centroidal.runtime.threads import Team
 
@@ -113,3 +116,9 @@ def test_float32_and_float64_rows_mostly_take_the_same_search():
     models = [KMeans(8, random_state=seed) for seed in range(20)]
     same = [np.array_equal(m.fit_predict(X), m.fit_predict(X.astype(float))) for m in models]
     assert sum(same) >= 14
+
+
+def test_both_signatures_have_every_option_with_its_default():
+    for option in dataclasses.fields(Options)[1:]:
+        for public in (kmeans, KMeans):
+            assert inspect.signature(public).parameters[option.name].default == option.default

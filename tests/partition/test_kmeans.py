@@ -8,6 +8,11 @@ import pytest
 from sklearn.datasets import make_blobs
 
 from centroidal import kmeans
+from centroidal.geometry.checking import check_rows
+from centroidal.geometry.screen.packing import Packing
+from centroidal.partition.descent import Descent
+from centroidal.partition.lloyd import LloydRules
+from centroidal.runtime.threads import Team
 
 
 def noise(n=3000, d=5, dtype=np.float64):
@@ -67,6 +72,27 @@ def test_history_is_the_true_cost_of_each_iteration(empty):
 def test_says_why_it_stopped(options, reason):
     X = noise()
     assert kmeans(X, 8, init=X[:8], **options).stop_reason == reason
+
+
+def test_an_iteration_that_raises_the_cost_is_undone_and_named():
+    X, weights = np.array([[10.0], [4], [18], [14], [13], [13], [17]]), [3, 2, 3, 3, 1, 3, 1]
+    result = kmeans(X, 1, init=X[:1], sample_weight=weights, trim=0.3)
+    assert (result.stop_reason, result.cluster_centers.tolist()) == ("cost_increased", [[10]])
+    assert result.inertia_history.tolist() == [156]
+
+
+@pytest.mark.parametrize(
+    ("rule", "reason"),
+    [
+        ({"least_gain": 1}, "small_gain"),
+        ({"to_beat": -1e9}, "gave_up"),
+        ({"until_filled": True}, "filled"),
+    ],
+)
+def test_each_rule_of_the_loop_has_its_own_reason(rule, reason):
+    X = noise()
+    run = Descent(Packing(check_rows(X, Team()), Team()), 8, rules=LloydRules(**rule)).run(X[:8])
+    assert (run.stop_reason, run.n_iter) == (reason, 1)
 
 
 @pytest.mark.parametrize(("empty", "wanted"), [("farthest", 109), ("split", 5.5)])

@@ -25,6 +25,15 @@ def check_directions(centers: Array, metric: Metric) -> None:
 
 
 class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
+    """An estimator that labels rows by their nearest centre.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only when X has column names.
+    """
+
     @property
     def cluster_centers_(self) -> Any:
         """The centres. Set them, with or without a fit, to predict from centres of your own."""

@@ -1,6 +1,7 @@
 """The scikit-learn estimator over `kmeans`."""
 
 import math
+import re
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,13 +12,18 @@ from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.validation import validate_in_place
 from centroidal.geometry.checking import Metric, check_metric
 from centroidal.partition.kmeans import fit
-from centroidal.partition.options import Init, Options
+from centroidal.partition.options import OPTIONS_HELP, Init, Options
+from centroidal.partition.result import KMeansResult
 from centroidal.runtime.checks import Seed, check_choice
+from centroidal.runtime.docstrings import documented
 from centroidal.runtime.memory import MemoryLimit
-from centroidal.selection.kmeans import natural_start
+from centroidal.selection.choose_k import chosen_start
 from centroidal.sources.matrices import Data
 
+_RESULT_HELP = re.sub(r"(?m)^( *\w+) :", r"\1_ :", KMeansResult.__doc__ or "")
 
+
+@documented(OPTIONS_HELP, _RESULT_HELP, CenterModel)
 class KMeans(CenterModel):
     """Exact k-means, in place of `sklearn.cluster.KMeans`.
 
@@ -25,7 +31,6 @@ class KMeans(CenterModel):
     ----------
     n_clusters, max_clusters, metric, p, trim, init, n_init, search, empty
     max_iter, tol, verbose, random_state, n_threads, memory_limit
-        As in `centroidal.kmeans`.
     copy_x : bool
         Has no effect: X is never changed.
     algorithm : {"lloyd", "elkan"}
@@ -35,14 +40,19 @@ class KMeans(CenterModel):
     ----------
     cluster_centers_, labels_, inertia_, cluster_inertia_, inertia_history_
     n_iter_, stop_reason_, choice_, cutoff_
-        The fields of the result of `centroidal.kmeans`.
     n_clusters_ : int
-    n_features_in_ : int
-    feature_names_in_ : ndarray of str
-        Only when X has column names.
+        The number of centres, also when it was "auto".
+    n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    kmeans : The same fit as a function, with references. It does not import scikit-learn.
+    MiniBatchKMeans : Learns from one batch of rows at a time.
+    KMedoids : Takes any distance.
 
     Examples
     --------
+    >>> from centroidal import KMeans
     >>> KMeans(2, random_state=0).fit([[1, 1], [2, 1], [4, 3], [5, 4]]).inertia_
     1.5
     """
@@ -72,13 +82,19 @@ class KMeans(CenterModel):
     ) -> None:
         self._store_parameters(locals())
 
+    @documented(OPTIONS_HELP)
     def fit(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of X, which may also be a path or a Dask collection. `y` is ignored."""
+        """Cluster the rows of X. `y` is ignored.
+
+        Parameters
+        ----------
+        X, sample_weight
+        """
         check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
         options = Options(**{name: getattr(self, name) for name in Options.__annotations__})
         with self._all_or_nothing():
             rows = self._taken_in(X, reset=True)
-            result = fit(rows, sample_weight, options, ConvergenceWarning, natural_start)
+            result = fit(rows, sample_weight, options, ConvergenceWarning, chosen_start)
             for name, value in vars(result).items():
                 if isinstance(value, np.ndarray):  # A copy of the labels might not fit.
                     value.setflags(write=True)

@@ -15,15 +15,17 @@ from centroidal.geometry.rows import NONE, Rows
 from centroidal.partition.counts import check_enough_rows, warn_of_empty_clusters
 from centroidal.partition.fit import check_centers, solve
 from centroidal.partition.online import OnlineCenters, Schedule
-from centroidal.partition.options import Init, Options
+from centroidal.partition.options import OPTIONS_HELP, Init, Options
 from centroidal.partition.progress import iteration_bar
 from centroidal.runtime.checks import Seed, as_random_state, check_count, check_tolerance
+from centroidal.runtime.docstrings import documented
 from centroidal.runtime.threads import Team
 
 _LEAST_INIT_SIZE = 5000  # Nearly sure to hold rows of a cluster that has 0.2% of them.
 _INIT_ITERATIONS = 4
 
 
+@documented(OPTIONS_HELP, CenterModel)
 class MiniBatchKMeans(CenterModel):
     """k-means by small batches, in place of `sklearn.cluster.MiniBatchKMeans`.
 
@@ -31,12 +33,15 @@ class MiniBatchKMeans(CenterModel):
 
     Parameters
     ----------
-    n_clusters, init, n_init, verbose, random_state, n_threads
-        As in `centroidal.kmeans`, but "auto" is 3 starts for "random" and a callable.
+    n_clusters : int
+        The number of centres.
+    n_init : int or "auto"
+        Starts to try on the sample. "auto" is 3 for "random" and a callable, else 1.
+    init, verbose, random_state, n_threads
     max_iter : int
-        The most passes' worth of batches.
+        The most rows to use in batches, counted in passes over X.
     batch_size : int
-        With 1, `fit` and `partial_fit` update after every row (MacQueen).
+        Rows in a batch. With 1, `fit` and `partial_fit` update after every row (MacQueen).
     compute_labels : bool
         Whether to keep `labels_`, and in `partial_fit` to compute `inertia_`.
     tol : float
@@ -52,10 +57,29 @@ class MiniBatchKMeans(CenterModel):
 
     Attributes
     ----------
-    cluster_centers_, labels_, inertia_
-        After `partial_fit`, the last two are of its batch.
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+    labels_ : ndarray of shape (n_samples,)
+        Each row's nearest centre. After `partial_fit`, of its batch.
+    inertia_ : float
+        The weighted sum of those rows' squared distances to their centres.
     n_iter_, n_steps_ : int
-        Passes' worth of rows, and batches, absorbed.
+        How many rows were used, counted in passes over X and in batches.
+    n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    KMeans : Often as fast on rows that fit in memory, with a lower inertia.
+
+    References
+    ----------
+    Sculley (2010), "Web-scale k-means clustering".
+
+    Examples
+    --------
+    >>> from centroidal import MiniBatchKMeans
+    >>> model = MiniBatchKMeans(2, init=[[0], [9]]).partial_fit([[0], [10]])
+    >>> model.partial_fit([[2], [12]]).cluster_centers_.tolist()
+    [[1.0], [11.0]]
     """
 
     __module__ = "centroidal"

@@ -95,10 +95,8 @@ class Codebook:
     def _spans(self, X: Any, per_row: int = 0) -> list[slice]:
         """The blocks to work in, if all rows at once would exceed the limit."""
         size = extent_of(X) if is_matrix(X) else None
-        limit = plan.exceeded_limit(
-            plan.bytes_needed(size, per_row) if size else 0, self._memory_limit
-        )
-        if size is None or limit is None:
+        needed = plan.bytes_needed(size, per_row) if size else 0
+        if (limit := plan.exceeded_limit(needed, self._memory_limit)) is None or size is None:
             return []
         self._check_width(size.n_features)
         return plan.cut(size, limit, per_row=per_row)
@@ -120,9 +118,8 @@ class Codebook:
             return map_rows(answer.__get__(book), X, tail, dtype or float_type(X.dtype), sizes)
         if not (spans := self._spans(X, 8 * sum(tail))):
             return answer(self, X)
-        answers = plan.within_half(self._memory_limit)(
-            (X.shape[0], *tail), dtype or float_type(X.dtype)
-        )
+        allocate = plan.within_half(self._memory_limit)
+        answers = allocate((X.shape[0], *tail), dtype or float_type(X.dtype))
         for span in spans:
             answers[span] = answer(self, X[span], span.start)
         return answers

@@ -31,10 +31,52 @@ Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
 
 _LIKELY_MOST_CLUSTERS = 40
 
+OPTIONS_HELP = """
+X : array-like, SciPy sparse matrix, path or Dask collection of shape (n_samples, n_features)
+    Finite numbers. It is never changed. A C-ordered float32 or float64 array is not copied.
+    A path names a .npy file, a Parquet file or a folder of Parquet files. A Dask array or
+    DataFrame is clustered on the active client, and its labels are a Dask array.
+n_clusters : int or "auto"
+    With "auto", `choose_k` picks it and supplies the start, in place of `init` and `n_init`.
+max_clusters : int, optional
+    The most that "auto" may pick.
+sample_weight : array-like of shape (n_samples,), optional
+    Zero or more. A row of weight zero is labelled but moves no centre.
+metric : {"euclidean", "cosine", "manhattan", "minkowski"}
+    A row's cost is its squared distance, 1 - cosine, its distance, or its distance to the
+    power `p`. Each has the centre that minimises it.
+p : float
+    The power of "minkowski", 1 or more.
+trim : float
+    The share of the weight, farthest first, to leave out of the centres and label -1.
+init : {"k-means++", "random", "uniform", "farthest", "hierarchical"}, array or callable
+    How to find the starting centres. An array has the shape (n_clusters, n_features).
+    A callable is called as `init(X, n_clusters, random_state=...)`.
+n_init : int or "auto"
+    Starts to try; the lowest SSE is kept. "auto" is 10 for "random" and a callable, else 1.
+max_iter : int
+    The most Lloyd iterations in one run.
+tol : float
+    Stop when the centres' squared shifts sum to at most `tol` times the features' mean
+    (weighted) variance.
+search : {"auto", "none", "thorough"}
+    How hard to look past the local optimum that Lloyd's iterations end in. "auto" moves
+    centres and single rows within a modest budget, but means "none" when `init` is an array.
+    "thorough" also breeds a population of solutions, and takes far longer.
+empty : {"farthest", "split"}
+    Refill an empty cluster with the row farthest from its centre, or with half of the
+    cluster that has the largest SSE.
+verbose : int
+    If not zero, show a progress bar on standard error.
+memory_limit : int or str, optional
+    The memory that the fit may take, as bytes or such as "256MB". By default half of what is
+    free. What needs more goes to a temporary file, and a seeded fit gives the same bits.
+"""
+
 
 @dataclass(frozen=True)
 class Options:
-    """The parameters of `kmeans`, which documents them. Each fit makes its own."""
+    """The parameters of `kmeans`, as `OPTIONS_HELP` describes them. Each fit makes its own."""
 
     n_clusters: int | str
     max_clusters: int | None = None

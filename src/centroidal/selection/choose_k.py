@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.block_coreset import summarize_blocks
 from centroidal.partition.choosing.choice import COLUMNS, KChoice, extrapolated
-from centroidal.partition.options import Options, among_options
+from centroidal.partition.options import OPTIONS_HELP, Options, among_options
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.checks import Seed
+from centroidal.runtime.docstrings import documented
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.selection.reference import Examiner
 from centroidal.selection.sweep import Candidate, silhouette_rows, sweep
@@ -106,7 +107,7 @@ def choose(
         if scores[k - 1] < _LEAST_SHARPNESS * table["silhouette"][k - 1]:
             return 0.0
         if steps[k - 1].n_lone > 1 and n_rows < _FEW_ROWS * k:
-            return 0.0  # Crumbs of a small table always look tight and far apart.
+            return 0.0  # Tiny clusters of a small table always look tight and far apart.
         depth = examiner.valley_depth(centers[k]) / _VALLEY_DEPTH
         return depth if depth < 1 else min(depth, examiner.tightness(centers[k]) / _TIGHTNESS)
 
@@ -117,6 +118,15 @@ def choose(
     return choice, centers
 
 
+def chosen_start(
+    packing: Packing, options: Options, segments: bool = False
+) -> tuple[KChoice, Array]:
+    """The `Chooser` of a fit: it goes on from the sweep's own solution."""
+    choice, centers = choose(packing, options.max_clusters, options.trim, options.random)
+    return choice, centers[choice.n_segments if segments else choice.k]
+
+
+@documented(OPTIONS_HELP)
 def choose_k(
     X: Data,
     max_clusters: int | None = None,
@@ -131,18 +141,38 @@ def choose_k(
 ) -> KChoice:
     """Find how many clusters the rows of X form, which is 1 if they form none.
 
+    Each k scores its silhouette times the sharpness of its elbow. The best k whose clusters are
+    tighter and better separated than in data without clusters wins. The seed is fixed by default.
+
     Parameters
     ----------
-    X : array-like, path or Dask collection of shape (n_samples, n_features)
+    X
     max_clusters : int, optional
         The largest k to consider. By default 20, widened up to 160 while the best k is near the
         edge. A third of the rows is the limit in any case.
     sample_weight, metric, p, trim, random_state, n_threads, memory_limit
-        As in `kmeans`, but the seed is fixed by default.
 
     Returns
     -------
     KChoice
+        The chosen `k`, the `runner_up`, and a `table` of scores. `print` shows it all.
+
+    See Also
+    --------
+    kmeans : With `n_clusters="auto"`, makes this choice and goes on to the clusters.
+
+    References
+    ----------
+    Tibshirani, Walther and Hastie (2001), "Estimating the number of clusters in a data set via the
+    gap statistic".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from centroidal import choose_k
+    >>> noise = np.random.default_rng(0).normal(size=(150, 2))
+    >>> choose_k(noise + np.repeat([[0, 0], [9, 0], [0, 9]], 50, axis=0), 6).k
+    3
     """
     options = Options("auto", **among_options(locals()))
     rows, allocate, blocks, *_ = place(opened(X), sample_weight, options.needs)

@@ -52,7 +52,7 @@ def _price(queue: Array, screen: Screen, state: _Distances) -> int:
     tile = next_item(queue, START)
     while tile >= 0:
         first = tile * TILE
-        open_rows(rows, tiles, tile * TILE, TILE, frame, packed, scratch)
+        open_rows(rows, screen, first, TILE)
         for slot in range(0, count, GROUP):
             score_group(screen, tile, slot)
         current, slack = load(state.framed, first, TILE), row_slack(row_sizes(tiles, tile), frame)
@@ -62,7 +62,7 @@ def _price(queue: Array, screen: Screen, state: _Distances) -> int:
             floor = load(scratch.floors, slot * TILE, TILE)
             reached, saving = floor <= limit, 0.0
             if reached:
-                width = score_width(tiles, tile, frame, packed, slot)
+                width = score_width(screen, tile, slot)
                 coarse = reached & (width + slack > current * 0.5) & (current > 0.0)
                 estimate = minimum(maximum(to_beat - floor - width * 0.5, 0.0), current)
                 after = scores_to_costs(rows, current - estimate)

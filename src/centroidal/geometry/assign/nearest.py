@@ -105,8 +105,8 @@ def label_half(screen: Screen, first: int, count: int, labels: Array) -> tuple[A
     refined and measured. Each slot's margin plus the bonus is at most how far that centre's cost
     lies above the ceiling of any row that it does not own.
     """
-    rows, frame, tiles, packed, scratch = screen
-    open_rows(rows, tiles, first, HALF, frame, packed, scratch)
+    rows, frame, tiles, _, scratch = screen
+    open_rows(rows, screen, first, HALF)
     walk = _plan_walk(tiles, first, count)
     for lane in range(0, HALF, _STRIP):
         ceilings = splat(np.float32(np.inf), _STRIP)

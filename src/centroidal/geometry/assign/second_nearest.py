@@ -39,20 +39,19 @@ class SecondNearest(NamedTuple):
 @inline
 def _score_from(screen: Screen, tile: int, first: int) -> int:
     """Score up to GROUP centres from `first` on, and give how many there were."""
-    rows, frame, tiles, packed, scratch = screen
     if first == 0:
-        open_rows(rows, tiles, tile * TILE, TILE, frame, packed, scratch)
-    count = min(GROUP, len(packed.exact) - first)
+        open_rows(screen.rows, screen, tile * TILE, TILE)
+    count = min(GROUP, len(screen.packed.exact) - first)
     for slot in range(GROUP):
-        scratch.listed[slot] = first + min(slot, count - 1)
+        screen.scratch.listed[slot] = first + min(slot, count - 1)
     score_group(screen, tile, 0)
     return count
 
 
 @inline
 def _estimate(screen: Screen, tile: int, slot: int) -> Any:
-    rows, frame, tiles, packed, scratch = screen
-    width = score_width(tiles, tile, frame, packed, scratch.listed[slot])
+    rows, tiles, scratch = screen.rows, screen.tiles, screen.scratch
+    width = score_width(screen, tile, scratch.listed[slot])
     middle = load(scratch.floors, slot * TILE, TILE) + width * 0.5
     return scores_to_costs(rows, maximum(middle + row_sizes(tiles, tile), 0.0))
 

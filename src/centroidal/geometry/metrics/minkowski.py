@@ -16,9 +16,9 @@ from centroidal.geometry.metrics.registry import Metric, check_metric, metric
 from centroidal.geometry.rows import CHUNK, Rows, add_gaps, as_distances, read_chunk, weight_of
 from centroidal.geometry.screen import bounds as screen
 from centroidal.geometry.screen import tiles
-from centroidal.geometry.screen.bounds import Scratch, row_terms
+from centroidal.geometry.screen.bounds import Screen, row_terms
 from centroidal.geometry.screen.packed_centers import PackedCenters
-from centroidal.geometry.screen.tiles import SIZE, Frame, Tiles
+from centroidal.geometry.screen.tiles import SIZE, Frame
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, overrides
 from centroidal.runtime.powers import power
@@ -128,18 +128,9 @@ def _add_word(rows: Rows, sums: Any, words: Any, center_word: Any) -> Any:
 
 
 @overrides(screen.score_bounds, PowerRows)
-def _score_bounds(
-    rows: Rows,
-    tiles: Tiles,
-    first: int,
-    frame: Frame,
-    packed: PackedCenters,
-    center: int,
-    sums: Any,
-    scratch: Scratch,
-) -> tuple[Any, Any]:
-    error = frame.rounding * packed.terms[center, SIZE]
-    score = as_distances(rows, sums) * 0.5 - row_terms(tiles, first, SIZE, sums)
+def _score_bounds(rows: Rows, view: Screen, first: int, center: int, sums: Any) -> tuple[Any, Any]:
+    error = view.frame.rounding * view.packed.terms[center, SIZE]
+    score = as_distances(rows, sums) * 0.5 - row_terms(view.tiles, first, SIZE, sums)
     return score - error, score + error
 
 

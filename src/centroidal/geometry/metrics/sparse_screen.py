@@ -13,7 +13,7 @@ from centroidal.geometry.metrics.sparse import SparseRows, scale_of
 from centroidal.geometry.rows import Rows, prefetch_row
 from centroidal.geometry.screen import bounds as screen
 from centroidal.geometry.screen import packed_centers, tiles
-from centroidal.geometry.screen.bounds import Scratch
+from centroidal.geometry.screen.bounds import Screen
 from centroidal.geometry.screen.packed_centers import PackedCenters
 from centroidal.geometry.screen.tiles import LINE, SIZE, TILE, Frame, Tiles
 from centroidal.runtime.arrays import Array, aligned, round_up
@@ -111,16 +111,9 @@ def _center_packer(rows: SparseRows, tiles: Tiles, team: Team) -> packed_centers
 
 
 @overrides(screen.open_rows, SparseRows)
-def _open_rows(
-    rows: Rows,
-    tiles: Tiles,
-    start: int,
-    count: int,
-    frame: Frame,
-    packed: PackedCenters,
-    scratch: Scratch,
-) -> None:
+def _open_rows(rows: Rows, view: Screen, start: int, count: int) -> None:
     """Score all centres: with the centres in the lanes, a few would cost nearly as much."""
+    _, frame, tiles, packed, scratch = view
     (data, indices, indptr, _), width = rows.values, packed.words.shape[1]
     for position in range(start, start + count):
         prefetch_row(rows, tiles.order[min(position + 1, tiles.order.size - 1)])
@@ -139,16 +132,8 @@ def _open_rows(
 
 
 @overrides(screen.score_bounds, SparseRows)
-def _score_bounds(
-    rows: Rows,
-    tiles: Tiles,
-    first: int,
-    frame: Frame,
-    packed: PackedCenters,
-    center: int,
-    sums: Any,
-    scratch: Scratch,
-) -> tuple[Any, Any]:
+def _score_bounds(rows: Rows, view: Screen, first: int, center: int, sums: Any) -> tuple[Any, Any]:
+    _, frame, _, packed, scratch = view
     step = scratch.products.shape[1]
     floor = load_runs(scratch.products, (first & TILE - 1) * step + center, 1, step, sums)
     return floor, floor + 2 * frame.rounding * packed.terms[center, SIZE]

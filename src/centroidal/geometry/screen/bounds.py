@@ -131,15 +131,7 @@ def least_gaps(rows: Rows, margins: Any, remotest: Any) -> Any:
 
 
 @generic
-def open_rows(
-    rows: Rows,
-    tiles: Tiles,
-    first: int,
-    count: int,
-    frame: Frame,
-    packed: PackedCenters,
-    scratch: Scratch,
-) -> None:
+def open_rows(rows: Rows, screen: Screen, first: int, count: int) -> None:
     """Call this before scoring `count` positions of one tile."""
 
 
@@ -170,45 +162,32 @@ def add_word(rows: Rows, sums: Any, words: Any, center_word: Any) -> Any:
 
 
 @inline
-def byte_error(
-    tiles: Tiles, first: int, frame: Frame, packed: PackedCenters, center: int, width: Any
-) -> Any:
-    error = splat(np.float32(frame.rounding) * packed.terms[center, SIZE], width)
-    error = add_product(
-        error, row_terms(tiles, first, RESIDUAL, width), packed.terms[center, LENGTH]
-    )
-    return add_product(
-        error, row_terms(tiles, first, LENGTH, width), packed.terms[center, RESIDUAL]
-    )
+def byte_error(screen: Screen, first: int, center: int, width: Any) -> Any:
+    tiles, terms = screen.tiles, screen.packed.terms
+    error = splat(np.float32(screen.frame.rounding) * terms[center, SIZE], width)
+    error = add_product(error, row_terms(tiles, first, RESIDUAL, width), terms[center, LENGTH])
+    return add_product(error, row_terms(tiles, first, LENGTH, width), terms[center, RESIDUAL])
 
 
 @generic
-def score_bounds(
-    rows: Rows,
-    tiles: Tiles,
-    first: int,
-    frame: Frame,
-    packed: PackedCenters,
-    center: int,
-    sums: Any,
-    scratch: Scratch,
-) -> tuple[Any, Any]:
+def score_bounds(rows: Rows, screen: Screen, first: int, center: int, sums: Any) -> tuple[Any, Any]:
     """The floor and the ceiling of one centre's scores, from its sums over the words."""
+    tiles, frame, packed = screen.tiles, screen.frame, screen.packed
     floor, square = convert(sums, np.float32), packed.terms[center, SIZE]
     if not holds_integers(tiles.words):
         return floor, floor + np.float32(2 * frame.rounding) * square
     units = row_terms(tiles, first, UNIT, sums) * packed.terms[center, UNIT]
     score = add_product(splat(square, sums), floor, units)
-    error = byte_error(tiles, first, frame, packed, center, sums)
+    error = byte_error(screen, first, center, sums)
     return score - error, score + error
 
 
 @inline
-def score_width(tiles: Tiles, tile: int, frame: Frame, packed: PackedCenters, center: int) -> Any:
+def score_width(screen: Screen, tile: int, center: int) -> Any:
     """From one centre's floors to its ceilings, on a whole tile."""
-    error = splat(np.float32(frame.rounding) * packed.terms[center, SIZE], TILE)
-    if holds_integers(tiles.words):
-        error = byte_error(tiles, tile * TILE, frame, packed, center, error)
+    error = splat(np.float32(screen.frame.rounding) * screen.packed.terms[center, SIZE], TILE)
+    if holds_integers(screen.tiles.words):
+        error = byte_error(screen, tile * TILE, center, error)
     return error + error
 
 
@@ -284,7 +263,7 @@ def score_strip(
 
     Gives the lowered ceilings, and `walk` onward.
     """
-    rows, frame, tiles, packed, scratch = screen
+    rows, _, tiles, packed, scratch = screen
     a, b, c, d = group = group_at(scratch.listed, slot)
     sums = (
         splat(first_sum(rows, packed, a), ceilings),
@@ -293,10 +272,10 @@ def score_strip(
         splat(first_sum(rows, packed, d), ceilings),
     )
     sums, walk = sum_words(rows, tiles, first, packed, group, sums, walk)
-    floor_a, top_a = score_bounds(rows, tiles, first, frame, packed, a, sums[0], scratch)
-    floor_b, top_b = score_bounds(rows, tiles, first, frame, packed, b, sums[1], scratch)
-    floor_c, top_c = score_bounds(rows, tiles, first, frame, packed, c, sums[2], scratch)
-    floor_d, top_d = score_bounds(rows, tiles, first, frame, packed, d, sums[3], scratch)
+    floor_a, top_a = score_bounds(rows, screen, first, a, sums[0])
+    floor_b, top_b = score_bounds(rows, screen, first, b, sums[1])
+    floor_c, top_c = score_bounds(rows, screen, first, c, sums[2])
+    floor_d, top_d = score_bounds(rows, screen, first, d, sums[3])
     lanes = scratch.floors.shape[1]
     out = slot * lanes + (first & lanes - 1)
     store(scratch.floors, out, floor_a)

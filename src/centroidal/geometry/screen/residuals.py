@@ -16,7 +16,6 @@ from centroidal.geometry.screen.bounds import (
     group_at,
     row_terms,
 )
-from centroidal.geometry.screen.packed_centers import PackedCenters
 from centroidal.geometry.screen.prefetching import Prefetch, next_stretch
 from centroidal.geometry.screen.tiles import (
     FINE_LEVELS,
@@ -27,7 +26,6 @@ from centroidal.geometry.screen.tiles import (
     SIZE,
     UNIT,
     ByteTiles,
-    Frame,
     Tiles,
     load_word,
 )
@@ -37,11 +35,12 @@ from centroidal.runtime.simd import add_product, convert, load, minimum, prefetc
 
 @inline
 def _refined_bounds(
-    tiles: Tiles, first: int, frame: Frame, packed: PackedCenters, center: int, low: Any, sums: Any
+    screen: Screen, first: int, center: int, floor: Any, sums: Any
 ) -> tuple[Any, Any]:
+    tiles, frame, packed = screen.tiles, screen.frame, screen.packed
     units, unit = row_terms(tiles, first, UNIT, sums), packed.terms[center, UNIT]
     residuals = row_terms(tiles, first, RESIDUAL, sums)
-    score = low + byte_error(tiles, first, frame, packed, center, sums)
+    score = floor + byte_error(screen, first, center, sums)
     score = add_product(score, convert(sums, np.float32), units * (unit / np.float32(FINE_LEVELS)))
     # Left over: each side's rounding of its fine words, and the product of the two residuals.
     lost = np.sqrt(np.float32(4 * tiles.words.shape[1])) * np.float32(0.51 / FINE_LEVELS)
@@ -57,7 +56,7 @@ def _refine_group(
     screen: Screen, first: int, member: int, ceilings: Any, walk: Prefetch
 ) -> tuple[Any, Prefetch]:
     """Raise the floors of GROUP contenders. Gives the lowered ceilings, and `walk`."""
-    _, frame, tiles, packed, scratch = screen
+    tiles, packed, scratch = screen.tiles, screen.packed, screen.scratch
     slots, floors, lane = group_at(scratch.refined, member), scratch.floors, first & HALF - 1
     listed, start, k = scratch.listed, packed.start, np.uint32(len(packed.words))
     a, b, c, d = listed[slots[0]], listed[slots[1]], listed[slots[2]], listed[slots[3]]
@@ -81,10 +80,10 @@ def _refine_group(
     at_a, at_b = slots[0] * HALF + lane, slots[1] * HALF + lane
     at_c, at_d = slots[2] * HALF + lane, slots[3] * HALF + lane
     # All are read before any is written, as a slot may be repeated.
-    low_a, top_a = _refined_bounds(tiles, first, frame, packed, a, load(floors, at_a, sum_a), sum_a)
-    low_b, top_b = _refined_bounds(tiles, first, frame, packed, b, load(floors, at_b, sum_b), sum_b)
-    low_c, top_c = _refined_bounds(tiles, first, frame, packed, c, load(floors, at_c, sum_c), sum_c)
-    low_d, top_d = _refined_bounds(tiles, first, frame, packed, d, load(floors, at_d, sum_d), sum_d)
+    low_a, top_a = _refined_bounds(screen, first, a, load(floors, at_a, sum_a), sum_a)
+    low_b, top_b = _refined_bounds(screen, first, b, load(floors, at_b, sum_b), sum_b)
+    low_c, top_c = _refined_bounds(screen, first, c, load(floors, at_c, sum_c), sum_c)
+    low_d, top_d = _refined_bounds(screen, first, d, load(floors, at_d, sum_d), sum_d)
     store(floors, at_a, low_a)
     store(floors, at_b, low_b)
     store(floors, at_c, low_c)

@@ -22,7 +22,7 @@ class KChoice:
         The next best k. When `k` is 1, the most useful segmentation all the same. None if no
         other k was possible.
     clarity : float
-        From 0, a toss-up with the runner-up, to 1.
+        From 0, when the runner-up is as good, to 1.
     table : structured ndarray
         A row for each k tried, with the fields k, sse, calinski_harabasz, davies_bouldin,
         silhouette and score. `pandas.DataFrame(table)` takes it.
