@@ -37,8 +37,9 @@ def _polish(source: Source, start: Array, rules: LloydRules, observe: Observe | 
 def _solve_summary(
     blocks: Blocks, options: Options, choose: Chooser | None
 ) -> tuple[Array, KChoice | None]:
+    k = options.needs.n_clusters
     scale = _THOROUGH_SUMMARY if options.search == "thorough" else 1
-    summary = summarize_blocks(blocks, options.most_clusters, options.team, options.random, scale)
+    summary = summarize_blocks(blocks, k, options.team, options.random, scale)
     descent, run, choice = solve(summary, options, blocks.allocate, choose)
     # A search costs little beside passes over all rows, so it is renewed while it finds something.
     for _ in range(_MORE_SEARCHES if options.search == "auto" else 0):
@@ -54,7 +55,9 @@ def solve_blocks(
     """Find a start on a summary, unless one is given, and finish by passes over all rows."""
     choice = None
     if options.has_fixed_start:
-        start, _ = check_centers(options.init, blocks.stand_in, options.most_clusters, options.team)
+        start, _ = check_centers(
+            options.init, blocks.stand_in, int(options.n_clusters), options.team
+        )
     if not options.is_plain_lloyd:
         start, choice = _solve_summary(blocks, options, choose)
     source = BlockSource(blocks, float(np.abs(start).max()))

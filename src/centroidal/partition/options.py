@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from centroidal.geometry.checking import check_metric
 from centroidal.partition.empty import POLICIES
 from centroidal.partition.lloyd import LloydRules
-from centroidal.partition.search.improve import EFFORTS, Effort
+from centroidal.partition.search.improve import EFFORTS
 from centroidal.partition.seeding import SEEDINGS
 from centroidal.runtime.checks import (
     Seed,
@@ -74,7 +74,7 @@ memory_limit : int or str, optional
 """
 
 
-@dataclass(frozen=True)
+@dataclass
 class Options:
     """The parameters of `kmeans`, as `OPTIONS_HELP` describes them. Each fit makes its own."""
 
@@ -95,6 +95,21 @@ class Options:
     memory_limit: MemoryLimit = None
 
     def __post_init__(self) -> None:
+        self.has_fixed_start = not isinstance(self.init, str) and not callable(self.init)
+        self._check()
+        self.team = Team(self.n_threads)
+        self.rules = LloydRules(self.max_iter, self.tol, POLICIES[self.empty])
+        # Given centres ask for plain Lloyd, unless a thorough search is named.
+        self.is_plain_lloyd = self.has_fixed_start and self.search != "thorough"
+        self.effort = None if self.is_plain_lloyd else EFFORTS.get(self.search)
+        if isinstance(self.n_clusters, str):  # A summary must be good for any likely choice.
+            most, self.n_starts = int(self.max_clusters or _LIKELY_MOST_CLUSTERS), 1
+        else:
+            most, self.n_starts = int(self.n_clusters), self._count_starts()
+        metric, limit = check_metric(self.metric, self.p), self.memory_limit
+        self.needs = Needs(metric, self.trim, most, self.n_threads, limit, self.is_plain_lloyd)
+
+    def _check(self) -> None:
         if self.n_clusters != "auto":
             check_count(self.n_clusters, "n_clusters", ' or "auto"')
         elif self.has_fixed_start:
@@ -117,60 +132,26 @@ class Options:
         check_choice(self.search, "search", ("auto", "none", "thorough"))
         check_seed(self.random_state)
         if self.n_init != "auto":
-            asked = check_count(self.n_init, "n_init", ' or "auto"')
-            if asked > 1 and self.has_fixed_start:
-                warnings.warn(
-                    "Explicit initial center position passed: performing only one init "
-                    f"instead of n_init={asked}.",
-                    RuntimeWarning,
-                    stacklevel=4,
-                )
+            check_count(self.n_init, "n_init", ' or "auto"')
+
+    def _count_starts(self) -> int:
+        if self.n_init == "auto":
+            is_random = not self.has_fixed_start and (callable(self.init) or self.init == "random")
+            return 10 if is_random else 1
+        if self.has_fixed_start and int(self.n_init) > 1:
+            warnings.warn(
+                "Explicit initial center position passed: performing only one init "
+                f"instead of n_init={self.n_init}.",
+                RuntimeWarning,
+                stacklevel=5,
+            )
+            return 1
+        return int(self.n_init)
 
     @cached_property
     def random(self) -> np.random.RandomState:
         """Made on demand: seeding a generator takes a third as long as a small fit."""
         return as_random_state(self.random_state)
-
-    @cached_property
-    def team(self) -> Team:
-        return Team(self.n_threads)
-
-    @property
-    def most_clusters(self) -> int:
-        """How many a summary must be good for, if their number is yet to be chosen."""
-        if isinstance(self.n_clusters, str):
-            return int(self.max_clusters or _LIKELY_MOST_CLUSTERS)
-        return int(self.n_clusters)
-
-    @property
-    def needs(self) -> Needs:
-        metric, k = check_metric(self.metric, self.p), self.most_clusters
-        return Needs(metric, self.trim, k, self.n_threads, self.memory_limit, self.is_plain_lloyd)
-
-    @property
-    def is_plain_lloyd(self) -> bool:
-        return self.has_fixed_start and self.effort is None
-
-    @property
-    def has_fixed_start(self) -> bool:
-        return not isinstance(self.init, str) and not callable(self.init)
-
-    @property
-    def rules(self) -> LloydRules:
-        return LloydRules(self.max_iter, self.tol, POLICIES[self.empty])
-
-    @property
-    def effort(self) -> Effort | None:
-        """Given centres ask for plain Lloyd, unless a thorough search is named."""
-        return None if self.search == "auto" and self.has_fixed_start else EFFORTS.get(self.search)
-
-    @property
-    def n_starts(self) -> int:
-        if self.has_fixed_start or self.n_clusters == "auto":
-            return 1
-        if self.n_init == "auto":
-            return 10 if callable(self.init) or self.init == "random" else 1
-        return int(self.n_init)
 
 
 def among_options(arguments: dict[str, Any]) -> dict[str, Any]:

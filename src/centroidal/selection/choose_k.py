@@ -179,7 +179,7 @@ def choose_k(
     if blocks is not None:
         with contextlib.closing(blocks):
             allocate = blocks.allocate
-            rows = summarize_blocks(blocks, options.most_clusters, options.team, options.random)
+            rows = summarize_blocks(blocks, options.needs.n_clusters, options.team, options.random)
     packing = Packing(rows, options.team, allocate=allocate)
     choice, _ = choose(packing, max_clusters, trim, options.random)
     return choice if blocks is None else extrapolated(choice, rows, blocks.survey.n_counted)

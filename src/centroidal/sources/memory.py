@@ -3,7 +3,7 @@
 import numpy as np
 
 from centroidal.geometry.assign.assigner import Assigner
-from centroidal.geometry.assign.regrouping import PASS_WORK, Regrouping
+from centroidal.geometry.assign.regrouping import PASS_WORK, Regrouping, may_pay
 from centroidal.geometry.pairwise.distances import row_costs
 from centroidal.geometry.screen.packing import Packing
 from centroidal.runtime.arrays import Array
@@ -30,15 +30,16 @@ class MemorySource:
             if self._keeps_sums
             else RecomputedTotals(self.assigner, trim)
         )
-        self._regrouping, self._cutoff = Regrouping(self.assigner), np.inf
+        self._regrouping = Regrouping(self.assigner) if may_pay(self.assigner) else None
+        self._cutoff, self._moved = np.inf, 0  # of the last pass
 
     def assign(self, centers: Array) -> Totals:
-        self._regrouping.before_pass()
+        if self._regrouping:
+            self._regrouping.before_pass(self._moved)
         self.assigner.assign(centers)
         totals = self._totals.update(centers)
-        self._regrouping.after_pass(totals.moved)
         self.packing.work += PASS_WORK
-        self._cutoff = totals.cutoff
+        self._cutoff, self._moved = totals.cutoff, totals.moved
         return totals
 
     @property

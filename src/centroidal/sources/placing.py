@@ -26,7 +26,7 @@ class Needs(NamedTuple):
 
     metric: Metric
     trim: float
-    n_clusters: int
+    n_clusters: int  # or the most that are likely to be chosen
     n_threads: int | None
     memory_limit: MemoryLimit
     is_plain_lloyd: bool  # It has a given start, and no search.

@@ -223,7 +223,8 @@ class RunningSums:
         width = round_up(packing.n_features, CHUNK) + CHUNK
         affordable = (2**19 + 4 * packing.n_rows) // (8 * n_clusters * width)
         n_blocks = max(min(_MAX_BLOCKS, packing.n_rows // _MIN_BLOCK_ROWS, affordable), 1)
-        dtype = np.float64 if packing.rows.by_direction else packing.rows.values.dtype
+        self._by_direction = packing.rows.by_direction
+        dtype = np.float64 if self._by_direction else packing.rows.values.dtype
         self._kept = _Sums(
             packing.allocate((n_blocks, n_clusters, width), np.float64),
             packing.allocate((n_clusters, width - CHUNK), dtype),
@@ -271,7 +272,7 @@ class RunningSums:
             self._recompute(centers)
             cost, _, n_empty, shift, variance = self._summarize.call(*arguments)
         packing.work += 2 * self._moved * self._row_work
-        if packing.rows.by_direction:
+        if self._by_direction:
             means, shift = directions(means, given, packing.rows)
         weights, counts, costs = summary[0], summary[1], summary[2]
         return Totals(

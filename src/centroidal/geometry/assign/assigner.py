@@ -69,6 +69,7 @@ class Assigner:
         self._centers = CenterSet(self.packing, self.n_centers)
         self.packed, self._in_bytes = self._centers.packed, self.packing.in_bytes
         self._label_tiles, self._label_spans = Pinned(label_tiles), Pinned(label_spans)
+        self.depth = self.packing.tiles.words.shape[1]
         self.tile_work = self.packing.scoring_work(self.n_centers)  # if nothing is skipped
         self._score_work = self.tile_work / (TILE * self.n_centers)
         self._forget_bounds()

@@ -16,7 +16,7 @@ _PATIENCE_GROWTH = 20
 def _avoidable_work(assigner: Assigner, moved: int) -> float:
     """What grouped rows might have saved in the last pass, which relabelled `moved`."""
     packing, scoring = assigner.packing, assigner.last_scoring_work
-    n_tiles, depth = packing.n_tiles, packing.tiles.words.shape[1]
+    n_tiles, depth = packing.n_tiles, assigner.depth
     if not assigner.is_direct:
         return float(max(scoring - n_tiles * depth * _READING_WORK, scoring / 5))
     # Skipping scores less, and leaves more tiles untouched, the fewer rows move.
@@ -26,24 +26,25 @@ def _avoidable_work(assigner: Assigner, moved: int) -> float:
     return max(0.85 * scoring - n_tiles * (upkeep + listed * assigner.tile_work), 0.0)
 
 
+def may_pay(assigner: Assigner) -> bool:
+    packing = assigner.packing
+    return packing.n_tiles * assigner.tile_work > PASS_WORK and not packing.rows.is_sparse
+
+
 class Regrouping:
     def __init__(self, assigner: Assigner) -> None:
         self._assigner, packing = assigner, assigner.packing
         self._moves, self._waste = 0, 0.0  # since the rows were last grouped
-        scoring = packing.n_tiles * assigner.tile_work
-        self._may_pay = not packing.rows.is_sparse and scoring > PASS_WORK
         # Draws follow the rows' order, so their dtype must not decide when that changes.
-        repacking = packing.n_tiles * TILE * (40 + 2 * packing.n_features)
-        self._bearable_waste = (repacking + scoring) / 2
+        repacking = TILE * (40 + 2 * packing.n_features)
+        self._bearable_waste = packing.n_tiles * (repacking + assigner.tile_work) / 2
 
-    def before_pass(self) -> None:
+    def before_pass(self, moved: int) -> None:
+        """`moved` rows were relabelled by the last pass."""
+        self._moves += moved
+        self._waste += _avoidable_work(self._assigner, moved)
         is_mixed = self._moves >= _MIXED_SHARE * self._assigner.packing.n_rows
         if is_mixed and self._waste >= self._bearable_waste:
             self._assigner.regroup()
             self._moves, self._waste = 0, 0.0
             self._bearable_waste *= _PATIENCE_GROWTH
-
-    def after_pass(self, moved: int) -> None:
-        if self._may_pay:
-            self._moves += moved
-            self._waste += _avoidable_work(self._assigner, moved)

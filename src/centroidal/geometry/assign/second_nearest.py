@@ -119,6 +119,7 @@ class SecondNearestFinder:
     def __init__(self, assigner: Assigner) -> None:
         self._assigner, self.packing = assigner, assigner.packing
         self._scratch = Scratches(assigner.packing, GROUP, max(assigner.n_centers, LINE))
+        self._newcomers: dict[tuple[int, bool], CenterSet] = {}  # the last set, to use again
 
     def find(self, discounts: Array) -> SecondNearest:
         """Each row's cheapest other centre, costs being multiplied by float32 `discounts`."""
@@ -142,7 +143,9 @@ class SecondNearestFinder:
         The other centres stand still, as in FasterPAM (Schubert and Rousseeuw, 2021).
         """
         packing, count = self.packing, len(newcomers)
-        centers = CenterSet(packing, count)
+        if (kind := (count, packing.in_bytes)) not in self._newcomers:
+            self._newcomers = {kind: CenterSet(packing, count)}
+        centers = self._newcomers[kind]
         centers.move_to(newcomers)
         gains, refunds = np.zeros(count), np.zeros((count, self._assigner.n_centers))
         screen = self._scratch.screen(centers.packed, 0)
