@@ -17,12 +17,12 @@ if TYPE_CHECKING:  # `as` tells a type checker that the name is public.
     from centroidal.estimators.kmedoids import KMedoids as KMedoids
     from centroidal.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
     from centroidal.hierarchy.linkage import linkage as linkage
-    from centroidal.partition.choosing.choice import choose_k as choose_k
-    from centroidal.partition.kmeans import kmeans as kmeans
     from centroidal.scores.dispersion import calinski_harabasz_score as calinski_harabasz_score
     from centroidal.scores.dispersion import davies_bouldin_score as davies_bouldin_score
     from centroidal.scores.silhouette import silhouette_samples as silhouette_samples
     from centroidal.scores.silhouette import silhouette_score as silhouette_score
+    from centroidal.selection.choose_k import choose_k as choose_k
+    from centroidal.selection.kmeans import kmeans as kmeans
     from centroidal.workflows.model.model import load as load
     from centroidal.workflows.quantize.quantize import quantize as quantize
     from centroidal.workflows.rfm.rfm import rfm as rfm
@@ -38,8 +38,8 @@ _HOMES = {
     "KMedoids": "estimators.kmedoids",
     "MiniBatchKMeans": "estimators.minibatch",
     "linkage": "hierarchy.linkage",
-    "choose_k": "partition.choosing.choice",
-    "kmeans": "partition.kmeans",
+    "choose_k": "selection.choose_k",
+    "kmeans": "selection.kmeans",
     "calinski_harabasz_score": "scores.dispersion",
     "davies_bouldin_score": "scores.dispersion",
     "silhouette_samples": "scores.silhouette",

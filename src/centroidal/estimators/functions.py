@@ -9,13 +9,13 @@ from centroidal.estimators.kmeans import KMeans
 from centroidal.geometry.checking import check_cost_range, check_rows
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.counts import check_enough_rows
-from centroidal.partition.kmeans import kmeans
 from centroidal.partition.options import Init
 from centroidal.partition.seeding.plus_plus import plus_plus_rows
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed, as_random_state, check_count
 from centroidal.runtime.docstrings import documented
 from centroidal.runtime.threads import Team
+from centroidal.selection.kmeans import kmeans
 from centroidal.sources.matrices import Data, opened
 
 

@@ -1,25 +1,29 @@
 """The scikit-learn estimator over `kmeans`."""
 
 import math
+import re
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from centroidal.estimators.centers import CenterModel, check_directions
+from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.validation import validate_in_place
-from centroidal.geometry.checking import EUCLIDEAN, Metric, check_metric
-from centroidal.partition.codebook import Codebook
+from centroidal.geometry.checking import Metric, check_metric
 from centroidal.partition.kmeans import fit
-from centroidal.partition.options import Init, Options
+from centroidal.partition.options import OPTIONS_HELP, Init, Options
+from centroidal.partition.result import KMeansResult
 from centroidal.runtime.checks import Seed, check_choice
+from centroidal.runtime.docstrings import documented
 from centroidal.runtime.memory import MemoryLimit
+from centroidal.selection.choose_k import chosen_start
 from centroidal.sources.matrices import Data
 
-_PLAIN = (EUCLIDEAN, math.inf)
+_RESULT_HELP = re.sub(r"(?m)^( *\w+) :", r"\1_ :", KMeansResult.__doc__ or "")
 
 
+@documented(OPTIONS_HELP, _RESULT_HELP, CenterModel)
 class KMeans(CenterModel):
     """Exact k-means, in place of `sklearn.cluster.KMeans`.
 
@@ -27,7 +31,6 @@ class KMeans(CenterModel):
     ----------
     n_clusters, max_clusters, metric, p, trim, init, n_init, search, empty
     max_iter, tol, verbose, random_state, n_threads, memory_limit
-        As in `centroidal.kmeans`.
     copy_x : bool
         Has no effect: X is never changed.
     algorithm : {"lloyd", "elkan"}
@@ -37,14 +40,19 @@ class KMeans(CenterModel):
     ----------
     cluster_centers_, labels_, inertia_, cluster_inertia_, inertia_history_
     n_iter_, stop_reason_, choice_, cutoff_
-        The fields of the result of `centroidal.kmeans`.
     n_clusters_ : int
-    n_features_in_ : int
-    feature_names_in_ : ndarray of str
-        Only when X has column names.
+        The number of centres, also when it was "auto".
+    n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    kmeans : The same fit as a function, with references. It does not import scikit-learn.
+    MiniBatchKMeans : Learns from one batch of rows at a time.
+    KMedoids : Takes any distance.
 
     Examples
     --------
+    >>> from centroidal import KMeans
     >>> KMeans(2, random_state=0).fit([[1, 1], [2, 1], [4, 3], [5, 4]]).inertia_
     1.5
     """
@@ -72,57 +80,33 @@ class KMeans(CenterModel):
         n_threads: int | None = None,
         memory_limit: MemoryLimit = None,
     ) -> None:
-        self.n_clusters = n_clusters
-        self.max_clusters = max_clusters
-        self.metric = metric
-        self.p = p
-        self.trim = trim
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.verbose = verbose
-        self.random_state = random_state
-        self.copy_x = copy_x
-        self.algorithm = algorithm
-        self.search = search
-        self.empty = empty
-        self.n_threads = n_threads
-        self.memory_limit = memory_limit
+        self._store_parameters(locals())
 
+    @documented(OPTIONS_HELP)
     def fit(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of X, which may also be a path or a Dask collection. `y` is ignored."""
+        """Cluster the rows of X. `y` is ignored.
+
+        Parameters
+        ----------
+        X, sample_weight
+        """
         check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
         options = Options(**{name: getattr(self, name) for name in Options.__annotations__})
         with self._all_or_nothing():
             rows = self._taken_in(X, reset=True)
-            result = fit(rows, sample_weight, options, ConvergenceWarning)
-            self.cluster_centers_ = result.cluster_centers.copy()
-            self.labels_ = result.labels
-            if isinstance(self.labels_, np.ndarray):  # A copy might not fit.
-                self.labels_.setflags(write=True)
-            self.inertia_ = result.inertia
-            self.cluster_inertia_ = result.cluster_inertia.copy()
-            self.inertia_history_ = result.inertia_history.copy()
-            self.n_iter_ = result.n_iter
-            self.stop_reason_ = result.stop_reason
-            self.n_clusters_ = len(result.cluster_centers)
-            self.choice_ = result.choice
-            self.cutoff_, self._metric = result.cutoff, result._metric
+            result = fit(rows, sample_weight, options, ConvergenceWarning, chosen_start)
+            for name, value in vars(result).items():
+                if isinstance(value, np.ndarray):  # A copy of the labels might not fit.
+                    value.setflags(write=True)
+                if not name.startswith("_"):
+                    setattr(self, f"{name}_", value)
+            self.n_clusters_, self._metric = len(result.cluster_centers), result._metric
         return self
 
     def _metric_and_cutoff(self) -> tuple[Metric, float]:
         """Those of the fit. Centres that were set without one follow the parameters."""
         metric = getattr(self, "_metric", None) or check_metric(self.metric, self.p)
         return metric, getattr(self, "cutoff_", math.inf)
-
-    def _codebook(self) -> Codebook:
-        metric, cutoff = self._metric_and_cutoff()
-        check_directions(self.cluster_centers_, metric)
-        return Codebook(self.cluster_centers_, self.n_threads, metric, cutoff, self.memory_limit)
-
-    def _labels_plainly(self) -> bool:
-        return "cluster_centers_" in vars(self) and self._metric_and_cutoff() == _PLAIN
 
     def _taken_in(self, X: Data, *, reset: bool) -> Any:
         return validate_in_place(self, X, reset=reset)

@@ -3,16 +3,20 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import cached_property
+from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from centroidal.geometry.checking import check_metric
 from centroidal.partition.empty import POLICIES
-from centroidal.partition.lloyd import Rules
-from centroidal.partition.search.improve import EFFORTS, Effort
+from centroidal.partition.lloyd import LloydRules
+from centroidal.partition.search.improve import EFFORTS
 from centroidal.partition.seeding import SEEDINGS
 from centroidal.runtime.checks import (
     Seed,
+    as_random_state,
     check_choice,
     check_count,
     check_seed,
@@ -20,13 +24,59 @@ from centroidal.runtime.checks import (
     check_trim,
 )
 from centroidal.runtime.memory import MemoryLimit
+from centroidal.runtime.threads import Team
+from centroidal.sources.placing import Needs
 
 Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
 
+_LIKELY_MOST_CLUSTERS = 40
 
-@dataclass(frozen=True)
+OPTIONS_HELP = """
+X : array-like, SciPy sparse matrix, path or Dask collection of shape (n_samples, n_features)
+    Finite numbers. It is never changed. A C-ordered float32 or float64 array is not copied.
+    A path names a .npy file, a Parquet file or a folder of Parquet files. A Dask array or
+    DataFrame is clustered on the active client, and its labels are a Dask array.
+n_clusters : int or "auto"
+    With "auto", `choose_k` picks it and supplies the start, in place of `init` and `n_init`.
+max_clusters : int, optional
+    The most that "auto" may pick.
+sample_weight : array-like of shape (n_samples,), optional
+    Zero or more. A row of weight zero is labelled but moves no centre.
+metric : {"euclidean", "cosine", "manhattan", "minkowski"}
+    A row's cost is its squared distance, 1 - cosine, its distance, or its distance to the
+    power `p`. Each has the centre that minimises it.
+p : float
+    The power of "minkowski", 1 or more.
+trim : float
+    The share of the weight, farthest first, to leave out of the centres and label -1.
+init : {"k-means++", "random", "uniform", "farthest", "hierarchical"}, array or callable
+    How to find the starting centres. An array has the shape (n_clusters, n_features).
+    A callable is called as `init(X, n_clusters, random_state=...)`.
+n_init : int or "auto"
+    Starts to try; the lowest SSE is kept. "auto" is 10 for "random" and a callable, else 1.
+max_iter : int
+    The most Lloyd iterations in one run.
+tol : float
+    Stop when the centres' squared shifts sum to at most `tol` times the features' mean
+    (weighted) variance.
+search : {"auto", "none", "thorough"}
+    How hard to look past the local optimum that Lloyd's iterations end in. "auto" moves
+    centres and single rows within a modest budget, but means "none" when `init` is an array.
+    "thorough" also breeds a population of solutions, and takes far longer.
+empty : {"farthest", "split"}
+    Refill an empty cluster with the row farthest from its centre, or with half of the
+    cluster that has the largest SSE.
+verbose : int
+    If not zero, show a progress bar on standard error.
+memory_limit : int or str, optional
+    The memory that the fit may take, as bytes or such as "256MB". By default half of what is
+    free. What needs more goes to a temporary file, and a seeded fit gives the same bits.
+"""
+
+
+@dataclass
 class Options:
-    """The parameters of `kmeans`, which documents them."""
+    """The parameters of `kmeans`, as `OPTIONS_HELP` describes them. Each fit makes its own."""
 
     n_clusters: int | str
     max_clusters: int | None = None
@@ -45,6 +95,21 @@ class Options:
     memory_limit: MemoryLimit = None
 
     def __post_init__(self) -> None:
+        self.has_fixed_start = not isinstance(self.init, str) and not callable(self.init)
+        self._check()
+        self.team = Team(self.n_threads)
+        self.rules = LloydRules(self.max_iter, self.tol, POLICIES[self.empty])
+        # Given centres ask for plain Lloyd, unless a thorough search is named.
+        self.is_plain_lloyd = self.has_fixed_start and self.search != "thorough"
+        self.effort = None if self.is_plain_lloyd else EFFORTS.get(self.search)
+        if isinstance(self.n_clusters, str):  # A summary must be good for any likely choice.
+            most, self.n_starts = int(self.max_clusters or _LIKELY_MOST_CLUSTERS), 1
+        else:
+            most, self.n_starts = int(self.n_clusters), self._count_starts()
+        metric, limit = check_metric(self.metric, self.p), self.memory_limit
+        self.needs = Needs(metric, self.trim, most, self.n_threads, limit, self.is_plain_lloyd)
+
+    def _check(self) -> None:
         if self.n_clusters != "auto":
             check_count(self.n_clusters, "n_clusters", ' or "auto"')
         elif self.has_fixed_start:
@@ -67,32 +132,28 @@ class Options:
         check_choice(self.search, "search", ("auto", "none", "thorough"))
         check_seed(self.random_state)
         if self.n_init != "auto":
-            asked = check_count(self.n_init, "n_init", ' or "auto"')
-            if asked > 1 and self.has_fixed_start:
-                warnings.warn(
-                    "Explicit initial center position passed: performing only one init "
-                    f"instead of n_init={asked}.",
-                    RuntimeWarning,
-                    stacklevel=4,
-                )
+            check_count(self.n_init, "n_init", ' or "auto"')
 
-    @property
-    def has_fixed_start(self) -> bool:
-        return not isinstance(self.init, str) and not callable(self.init)
-
-    @property
-    def rules(self) -> Rules:
-        return Rules(self.max_iter, self.tol, POLICIES[self.empty])
-
-    @property
-    def effort(self) -> Effort | None:
-        """Given centres ask for plain Lloyd, unless a thorough search is named."""
-        return None if self.search == "auto" and self.has_fixed_start else EFFORTS.get(self.search)
-
-    @property
-    def n_starts(self) -> int:
-        if self.has_fixed_start or self.n_clusters == "auto":
-            return 1
+    def _count_starts(self) -> int:
         if self.n_init == "auto":
-            return 10 if callable(self.init) or self.init == "random" else 1
+            is_random = not self.has_fixed_start and (callable(self.init) or self.init == "random")
+            return 10 if is_random else 1
+        if self.has_fixed_start and int(self.n_init) > 1:
+            warnings.warn(
+                "Explicit initial center position passed: performing only one init "
+                f"instead of n_init={self.n_init}.",
+                RuntimeWarning,
+                stacklevel=5,
+            )
+            return 1
         return int(self.n_init)
+
+    @cached_property
+    def random(self) -> np.random.RandomState:
+        """Made on demand: seeding a generator takes a third as long as a small fit."""
+        return as_random_state(self.random_state)
+
+
+def among_options(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of a function's arguments that are fields of `Options`."""
+    return {name: arguments[name] for name in Options.__annotations__ if name in arguments}

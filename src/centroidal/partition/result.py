@@ -1,11 +1,11 @@
 """The record of a finished fit."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from centroidal.geometry.assign.few_rows import label_few_rows
-from centroidal.geometry.checking import EUCLIDEAN, Metric
+from centroidal.geometry.checking import Metric
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.lloyd import StopReason
@@ -34,7 +34,9 @@ class KMeansResult:
         The SSE after each iteration, then after the search if that lowered it. It never rises.
     n_iter : int
         Lloyd iterations before the search.
-    stop_reason : {"labels_unchanged", "tolerance", "max_iter"}
+    stop_reason : {"labels_unchanged", "tolerance", "max_iter", "cost_increased"}
+        Why the last run ended. "cost_increased" means that an iteration raised the cost and was
+        undone, which trimming or rounding can cause.
     choice : KChoice or None
         How the number of clusters was chosen, if it was "auto".
     cutoff : float
@@ -55,8 +57,7 @@ class KMeansResult:
     _columns: tuple[object, ...] = field(repr=False)
 
     def __post_init__(self) -> None:
-        for entry in fields(self):
-            value = getattr(self, entry.name)
+        for value in vars(self).values():
             if isinstance(value, np.ndarray):
                 value.setflags(write=False)
 
@@ -71,8 +72,8 @@ class KMeansResult:
         self, X: Data, *, n_threads: int | None = None, memory_limit: MemoryLimit = None
     ) -> Array:
         """The index of the nearest centre to each row of X, by default within the fit's limit."""
-        plain = self._metric == EUCLIDEAN and self.cutoff == np.inf
-        if plain and (labels := label_few_rows(X, self.cluster_centers)) is not None:
+        labels = label_few_rows(X, self.cluster_centers, self._metric, self.cutoff)
+        if labels is not None:
             return labels
         X = opened(X)
         if (columns := column_names(X)) != self._columns and set(columns) == set(self._columns):

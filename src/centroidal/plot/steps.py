@@ -13,7 +13,6 @@ from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.counts import check_enough_rows
 from centroidal.partition.fit import check_centers
-from centroidal.partition.kmeans import kmeans
 from centroidal.partition.seeding import SEEDINGS
 from centroidal.plot.plane import named_rows, plane_of, sample_rows, take
 from centroidal.plot.scatter import MOST_POINTS, clusters, draw_centers, draw_points
@@ -22,6 +21,7 @@ from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed, as_random_state, check_choice, check_count
 from centroidal.runtime.docstrings import documented
 from centroidal.runtime.threads import Team
+from centroidal.selection.kmeans import kmeans
 
 _PANELS = 6
 

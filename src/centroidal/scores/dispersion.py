@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from centroidal.geometry.centers import Members, fit_centers
+from centroidal.geometry.centers import ClusterRows, fit_centers
 from centroidal.geometry.checking import check_cost_range, check_rows
 from centroidal.geometry.pairwise.distances import distance_table, row_costs
 from centroidal.geometry.rows import Rows
@@ -41,7 +41,7 @@ def _about_means(X: Any, labels: ArrayLike, team: Team) -> tuple[Rows, Array, Ar
     k, width = len(ends), rows.n_features
     require_memory(24 * k * (k + width), f"Comparing {k:,} clusters", "Use fewer clusters.")
     means = np.zeros((k, width))
-    fit_centers(rows, Members(order, np.append(0, ends)), np.arange(k), means, team)
+    fit_centers(rows, ClusterRows(order, np.append(0, ends)), np.arange(k), means, team)
     return rows, codes, means, row_costs(rows, rows.placed(means, team), codes, team)
 
 

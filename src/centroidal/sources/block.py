@@ -1,7 +1,8 @@
 """Some of the rows: a block of a stream, or a partition on a worker."""
 
+import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,9 +13,10 @@ from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.values import as_floats, check_magnitude, check_weights
 from centroidal.runtime.arrays import Allocate, Array, aligned, read_only
+from centroidal.runtime.memory import kept_in
 from centroidal.runtime.threads import Team
-from centroidal.sources.matrices import ROW_OVERHEAD
 from centroidal.sources.memory import MemorySource
+from centroidal.sources.plan import ROW_OVERHEAD
 from centroidal.sources.source import Totals
 
 Answer = TypeVar("Answer")
@@ -45,7 +47,7 @@ def check_block(
     )
 
 
-class Survey(NamedTuple):
+class RowSurvey(NamedTuple):
     """What the checks and the summary must know about all rows."""
 
     n_rows: int
@@ -55,9 +57,9 @@ class Survey(NamedTuple):
     magnitude: float
     corners: Array  # two points as far apart as some of the rows are
 
-    def plus(self, other: "Survey") -> "Survey":
+    def plus(self, other: "RowSurvey") -> "RowSurvey":
         corners = np.vstack([self.corners, other.corners])
-        return Survey(
+        return RowSurvey(
             self.n_rows + other.n_rows,
             self.n_counted + other.n_counted,
             self.mass + other.mass,
@@ -79,7 +81,7 @@ def _corners(values: Array) -> Array:
     return np.stack([values.min(axis=0), values.max(axis=0)])
 
 
-class Step(NamedTuple):
+class PassCenters(NamedTuple):
     """The centres of one pass."""
 
     number: int
@@ -87,7 +89,7 @@ class Step(NamedTuple):
     reach: float
 
 
-class Block:
+class RowBlock:
     """Its answers depend on its rows and the steps named alone.
 
     The tiles, labels and bounds that it keeps only save work, so a block that is built again, after
@@ -103,31 +105,27 @@ class Block:
         team: Team,
         allocate: Allocate = aligned,
     ) -> None:
-        self.first, self._team, self.allocate = first, team, allocate
+        self.first, self.team, self.allocate = first, team, allocate
         self._arguments = (values, weights, first, metric, team)
         rows = check_block(values, weights, first, team, metric)
-        self.rows = rows._replace(weights=self._kept(rows.weights), scales=self._kept(rows.scales))
+        weights, scales = (
+            read_only(kept_in(allocate, each)) for each in (rows.weights, rows.scales)
+        )
+        self.rows = rows._replace(weights=weights, scales=scales)
         self._lock = threading.Lock()
         self._packing: Packing | None = None
         self._source: MemorySource | None = None
         self._number = -1  # of the step whose labels the source holds
 
-    def _kept(self, array: Array) -> Array:
-        if self.allocate is aligned or not array.size:
-            return array
-        kept = self.allocate(array.shape, array.dtype)
-        kept[:] = array
-        return read_only(kept)
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return Block, self._arguments
+        return RowBlock, self._arguments
 
     def __sizeof__(self) -> int:
         """Once packed. Dask weighs by this whether to move it."""
         rows = self.rows
         return rows.n_rows * (rows.row_bytes + 4 * rows.n_features + ROW_OVERHEAD // 4)
 
-    def survey(self) -> Survey:
+    def survey(self) -> RowSurvey:
         rows, given = self.rows, self._arguments[1]
         corners = _corners(rows.values[:: max(rows.n_rows // 16, 1)])
         if np.ptp(corners.astype(np.float64), axis=0).max() < _SURELY_DISTINCT:
@@ -135,20 +133,20 @@ class Block:
         weights, heaviest = rows.weights, 1.0 if given is None else float(given.max())
         n_counted = int(np.count_nonzero(weights)) if weights.size else rows.n_rows
         mass = float(weights.sum()) if weights.size else float(rows.n_rows)
-        return Survey(rows.n_rows, n_counted, mass, heaviest, rows.magnitude, corners)
+        return RowSurvey(rows.n_rows, n_counted, mass, heaviest, rows.magnitude, corners)
 
-    def _assign(self, step: Step) -> Totals:
+    def _assign(self, step: PassCenters) -> Totals:
         if self._source is None or self._source.assigner.n_centers != len(step.centers):
             self._source = None  # Never hold two.
             if self._packing is None:
-                self._packing = Packing(self.rows, self._team, step.reach, allocate=self.allocate)
+                self._packing = Packing(self.rows, self.team, step.reach, allocate=self.allocate)
             self._packing.cover(step.reach)
             self._source = MemorySource(self._packing, len(step.centers))
         totals, self._number = self._source.assign(step.centers), step.number
         self._source.assigner.rest()
         return totals
 
-    def totals(self, step: Step, previous: Step | None) -> Totals:
+    def totals(self, step: PassCenters, previous: PassCenters | None) -> Totals:
         """Of a pass that follows `previous`, or that starts a run."""
         with self._lock:
             if previous is None:
@@ -157,10 +155,11 @@ class Block:
                 self._assign(previous)
             return self._assign(step)
 
-    def ask(self, question: Callable[[MemorySource], Answer], step: Step) -> Answer:
-        """Put a question to the source, as it is after this step."""
+    @contextlib.contextmanager
+    def after(self, step: PassCenters) -> Iterator[MemorySource]:
+        """The source as this step left it."""
         with self._lock:
             if self._number != step.number:
                 self._assign(step)
             assert self._source is not None
-            return question(self._source)
+            yield self._source

@@ -14,12 +14,11 @@ import dask
 from distributed import Client, get_client
 
 from centroidal.geometry.checking import Metric
-from centroidal.runtime.arrays import Allocate
 from centroidal.runtime.threads import Team
-from centroidal.sources.block import Answer, Block, Step, Survey
+from centroidal.sources.block import Answer, PassCenters, RowBlock, RowSurvey
 from centroidal.sources.matrices import is_dask
 from centroidal.sources.partitions import parts_of, weight_parts
-from centroidal.sources.store import Store
+from centroidal.sources.plan import within_half
 
 _FAN_IN = 8
 # The centres must travel in the graph, so Dask's advice to scatter them does not apply.
@@ -39,7 +38,7 @@ def _keys(name: str, count: int) -> list[tuple[str, int]]:
     return [(group, at) for at in range(count)]
 
 
-def _itself(step: Step) -> Step:
+def _itself(step: PassCenters) -> PassCenters:
     return step
 
 
@@ -59,7 +58,7 @@ class Workers:
     ) -> None:
         """A worker already runs a task on each of its threads, so by default a task takes one."""
         self._client, self.metric = client, metric
-        self.allocate: Allocate = Store(limit // 2).allocate
+        self.allocate = within_half(limit)
         if is_dask(sample_weight):  # At once, so that what the two share is computed once.
             X, sample_weight = client.persist([X, sample_weight])
         parts = client.compute(parts_of(X))
@@ -70,20 +69,20 @@ class Workers:
         firsts = [0, *itertools.accumulate(self.sizes)]
         weights = client.compute(weight_parts(sample_weight, self.sizes))
         self._blocks = client.map(
-            functools.partial(Block, metric=metric, team=Team(n_threads or 1)),
+            functools.partial(RowBlock, metric=metric, team=Team(n_threads or 1)),
             *([column[at] for at in filled] for column in (parts, weights, firsts)),
             key=_keys("block", len(filled)),
             pure=False,
         )
         del X, sample_weight, parts, weights
         try:
-            self.survey = self.fold(Block.survey, Survey.plus)
+            self.survey = self.fold(RowBlock.survey, RowSurvey.plus)
             self.stand_in = self.survey.checked_stand_in(metric)
         except BaseException:
             self.close()
             raise
 
-    def share(self, step: Step) -> Any:
+    def share(self, step: PassCenters) -> Any:
         with dask.config.set(_QUIET):
             return self._client.submit(functools.partial(_itself, step), key=_keys("step", 1)[0])
 

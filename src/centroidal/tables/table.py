@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from centroidal.runtime.arrays import Array
-from centroidal.runtime.memory import require_memory
 from centroidal.runtime.wording import option
 from centroidal.sources.database import system_errors
 from centroidal.tables.blanks import trimmed
@@ -134,7 +133,6 @@ class Table:
 
     def distinct(self, expression: str) -> tuple[list[str], NDArray[np.int64]]:
         """The values of an expression over `cells` as they first appear, and each row's index."""
-        require_memory(GROUPING_BYTES * self.n_rows, "Grouping the rows", "Use fewer of them.")
         rows = f"(SELECT rowid AS row, coalesce({expression}, '') AS text FROM cells)"
         self.database.execute(f"""
             CREATE OR REPLACE TEMP TABLE distinct_texts AS

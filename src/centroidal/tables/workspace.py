@@ -20,16 +20,15 @@ from numpy.typing import DTypeLike
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import MemoryLimit, check_memory_limit
+from centroidal.runtime.wording import option
 from centroidal.sources.database import connect
+from centroidal.sources.plan import ARRAY_SHARE, DATABASE_SHARE, limit_needed, work_bytes
 from centroidal.sources.store import Store, folder_on_disk
 
-# Shares of the limit: for the cells, for arrays that last, and for the step that is running.
-_DATABASE_SHARE, _ARRAY_SHARE, WORK_SHARE = 0.4, 0.3, 0.3
 # What one of DuckDB's threads holds at once: buffers, and the open blocks of every column.
 _THREAD_BYTES, _COLUMN_BYTES = 36 * 10**6, 700_000
 # The same under any limit, so that sums are too.
 BLOCK_ROWS = 2**16
-_LEAST_WORK_BYTES = 2**20
 
 
 class Workspace:
@@ -37,11 +36,11 @@ class Workspace:
 
     def __init__(self, memory_limit: MemoryLimit = None) -> None:
         self.limit = check_memory_limit(memory_limit)
-        self.is_limit_given = memory_limit is not None
-        self.work_bytes = max(int(WORK_SHARE * self.limit), _LEAST_WORK_BYTES)
+        self.given_limit = memory_limit
+        self.work_bytes = work_bytes(self.limit)
         self.folder = Path(mkdtemp(prefix="centroidal-", dir=folder_on_disk()))
         weakref.finalize(self, _remove, self.folder, os.getpid())
-        self._store = Store(int(_ARRAY_SHARE * self.limit))
+        self._store = Store(int(ARRAY_SHARE * self.limit))
 
     def open_database(self, n_columns: int) -> duckdb.DuckDBPyConnection:
         """A database that spills into the folder."""
@@ -52,10 +51,18 @@ class Workspace:
     def allow_for(self, database: duckdb.DuckDBPyConnection, n_columns: int) -> None:
         """Give `database` its share of the limit, but enough for a thread, and threads to match."""
         a_thread = _THREAD_BYTES + _COLUMN_BYTES * max(n_columns, 20)
-        n_bytes = max(int(_DATABASE_SHARE * self.limit), a_thread)
+        n_bytes = max(int(DATABASE_SHARE * self.limit), a_thread)
         database.execute(f"SET memory_limit = '{n_bytes}B'")
         if n_threads(database) > n_bytes // a_thread:
             database.execute(f"SET threads = {n_bytes // a_thread}")
+
+    def shortfall(self, n_bytes: int) -> str | None:
+        """None if a step that cannot stream fits. Otherwise what it needs, in words."""
+        if not (least := limit_needed(n_bytes, self.given_limit, beside_table=True)):
+            return None
+        if self.given_limit is None:
+            return f"{least / 1e3:,.1f} GB of free memory"
+        return f"a {option('memory_limit')} of {least}MB or more"
 
     def require_disk(self, n_bytes: int) -> None:
         if n_bytes > (free := shutil.disk_usage(self.folder).free):

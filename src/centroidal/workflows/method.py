@@ -170,15 +170,16 @@ class MethodWithK(Method):
     def fewest_rows(self) -> int:
         return self.k or 1
 
-    def count_clusters(self, matrix: Any, **options: Any) -> tuple[int, KChoice | None]:
+    def count_clusters(self, matrix: Array) -> tuple[int, KChoice | None]:
         """Rows with no natural clusters still get a useful segmentation."""
-        from centroidal.partition.choosing.choice import choose_k
+        from centroidal.selection.choose_k import choose_k
 
         if self.k is not None:
             return self.k, None
-        options |= self.distance
-        choice = choose_k(matrix, self.max_clusters, random_state=self.random_state, **options)
-        return choice.k if choice.k > 1 else choice.runner_up or 1, choice
+        choice = choose_k(
+            matrix, self.max_clusters, random_state=self.random_state, **self.distance
+        )
+        return choice.n_segments, choice
 
     def refit(self, sample: Array, result: Segmentation, k: int, seed: int) -> Array:
         return replace(self, k=k, random_state=seed).fit(sample).labels

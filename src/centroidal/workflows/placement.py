@@ -1,16 +1,15 @@
 """Where the method runs: on rows in memory, on blocks of them, or on a Dask cluster."""
 
-import math
 import warnings
 from contextlib import nullcontext
 
 from centroidal.runtime.arrays import Array
-from centroidal.runtime.memory import available_memory
 from centroidal.runtime.wording import option
-from centroidal.sources.matrices import ROW_OVERHEAD, needs_summary
+from centroidal.sources.matrices import extent_of
+from centroidal.sources.plan import ROW_OVERHEAD, needs_summary
 from centroidal.tables.notes import Note
 from centroidal.tables.table import TableError
-from centroidal.tables.workspace import WORK_SHARE, Workspace
+from centroidal.tables.workspace import Workspace
 from centroidal.workflows.method import Grouping, Method
 from centroidal.workflows.scheduler import connected, scattered
 
@@ -29,15 +28,9 @@ def check_fits(method: Method, n_rows: int, n_features: int, space: Workspace) -
     if not method.obstacle:
         return
     of_rows, of_pairs = method.bytes_needed(n_rows, n_features)
-    needed, need = of_rows + n_rows * ROW_OVERHEAD, None
-    if not space.is_limit_given:
-        # The default limit is a cautious share, and the methods check their own tables of pairs.
-        if needed > available_memory():
-            need = f"{needed / 1e9:,.1f} GB of free memory"
-    elif needed + of_pairs > space.work_bytes:
-        least = math.ceil((needed + of_pairs) / WORK_SHARE / 1e6) + 1
-        need = f"a {option('memory_limit')} of {least}MB or more"
-    if need:
+    # With no limit given, the methods check their own tables of pairs.
+    needed = of_rows + n_rows * ROW_OVERHEAD + of_pairs * bool(space.given_limit)
+    if need := space.shortfall(needed):
         raise TableError(
             f"{method.obstacle} cannot work through a table in blocks, and these {n_rows:,} rows "
             f"need {need}; use plain k-means, or cluster a sample and predict the rest"
@@ -58,10 +51,10 @@ def fit_within(
         if method.obstacle:
             grouping = method.fit(matrix)
         else:
-            limit = space.work_bytes if space.is_limit_given else None
+            limit = space.work_bytes if space.given_limit else None
             grouping = method.fit_in_blocks(matrix, limit, client and scattered(matrix, client))
     notes = [Note(str(warning.message)) for warning in caught]
-    if method.obstacle or not (scheduler or needs_summary(matrix)):
+    if method.obstacle or not (scheduler or needs_summary(extent_of(matrix))):
         return grouping, notes
     where = "so large a table is clustered in blocks"
     if scheduler:

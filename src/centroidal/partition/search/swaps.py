@@ -6,8 +6,8 @@ k-means (Fritzke, 2020), halving their number whenever a trial fails.
 
 import numpy as np
 
-from centroidal.geometry.assign.second_nearest import sum_stakes
-from centroidal.partition.search.descent import Descent, Solution
+from centroidal.geometry.assign.second_nearest import sum_costs
+from centroidal.partition.descent import Descent, Solution
 from centroidal.runtime.arrays import Array
 
 _CANDIDATES = 4
@@ -18,18 +18,18 @@ class Proposer:
 
     def __init__(self, descent: Descent, centers: Array, random: np.random.RandomState) -> None:
         self._descent, self._centers, self._random = descent, centers, random
-        packing, k = descent.packing, len(centers)
+        packing, k = descent.packing, descent.k
         totals = descent.source.assign(centers)
         self._costs = totals.costs
         found = descent.finder.find(np.ones(k, np.float32))
         if descent.source.trim:  # A row that would cost more is trimmed instead.
-            for costs in (found.own_costs, found.rival_costs):
+            for costs in (found.own_costs, found.second_costs):
                 np.minimum(costs, totals.cutoff * packing.frame.cost_scale, out=costs)
-        found.rivals[:] = found.labels  # Trials change the labels; keep them in the spare array.
-        self._found, self._sorts = found._replace(labels=found.rivals), packing.sorts
+        found.seconds[:] = found.labels  # Trials change the labels; keep them in the spare array.
+        self._found, self._sorts = found._replace(labels=found.seconds), packing.sorts
         self._running, self._losses = np.empty(packing.n_rows, np.float32), np.zeros(k)
         cost = max(float(self._costs.sum()) * packing.frame.cost_scale, 1e-300)
-        sum_stakes(packing.rows, packing.tiles.order, found, cost, self._running, self._losses)
+        sum_costs(packing.rows, packing.tiles.order, found, cost, self._running, self._losses)
         packing.work += 8 * packing.n_rows
 
     @property

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from centroidal.geometry.assign.d2_sampling import Coverage
+from centroidal.geometry.assign.d2_sampling import D2Sampler
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.seeding.registry import seeding
 from centroidal.runtime.arrays import Array
@@ -28,8 +28,8 @@ def plus_plus_rows(
     """Greedy k-means++ (Arthur and Vassilvitskii, 2007), by default with scikit-learn's trials."""
     n_trials = n_trials or 2 + int(math.log(n_clusters))
     chosen = [_draw_by_weight(packing, random)]
-    coverage = Coverage(packing, chosen[0], n_trials)
+    sampler = D2Sampler(packing, chosen[0], n_trials)
     while len(chosen) < n_clusters:
-        candidates = coverage.draw(random.random_sample(n_trials))
-        chosen.append(chosen[0] if candidates is None else coverage.add_best(candidates))
+        candidates = sampler.draw(random.random_sample(n_trials))
+        chosen.append(chosen[0] if candidates is None else sampler.add_best(candidates))
     return chosen

@@ -28,7 +28,7 @@ class KMeansMethod(MethodWithK):
     @property
     def obstacle(self) -> str | None:
         from centroidal.geometry.checking import check_metric
-        from centroidal.sources.placing import obstacle_to_blocks
+        from centroidal.sources.plan import obstacle_to_blocks
 
         name = obstacle_to_blocks(check_metric(self.metric, self.p), self.trim or 0)
         return name and option(name, getattr(self, name))
@@ -45,19 +45,24 @@ class KMeansMethod(MethodWithK):
 
     def fit_in_blocks(self, matrix: Array, memory_limit: int | None, remote: Any) -> Grouping:
         from centroidal.geometry.checking import check_metric
-        from centroidal.partition.kmeans import kmeans
+        from centroidal.selection.kmeans import kmeans_segments
 
-        rows = matrix if remote is None else remote
-        options: dict[str, Any] = {"trim": self.trim or 0, "memory_limit": memory_limit}
-        k, choice = self.count_clusters(rows, **options)
-        fit = kmeans(rows, k, random_state=self.random_state, **self.distance, **options)
+        fit = kmeans_segments(
+            matrix if remote is None else remote,
+            self.k or "auto",
+            max_clusters=None if self.k else self.max_clusters,
+            trim=self.trim or 0,
+            random_state=self.random_state,
+            memory_limit=memory_limit,
+            **self.distance,
+        )
         # One pass here costs less than fetching the labels, and gives the same.
         labels = fit.labels if remote is None else fit.predict(matrix)
         return Grouping(
             labels,
             fit.cluster_centers,
             reach=fit.cutoff,
-            choice=choice,
+            choice=fit.choice,
             centers_are_directions=check_metric(self.metric, self.p).by_direction,
             inertia_history=fit.inertia_history,
         )

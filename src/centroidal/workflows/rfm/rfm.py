@@ -1,7 +1,6 @@
 """`rfm`: from transactions to named segments of customers."""
 
 import datetime
-import math
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
@@ -22,7 +21,6 @@ from centroidal.tables.reading import read_table
 from centroidal.tables.replacing import all_or_nothing, refuse_overwriting
 from centroidal.tables.table import GROUPING_BYTES, Table, TableError, builtin_errors, claim_name
 from centroidal.tables.typed import from_columns
-from centroidal.tables.workspace import WORK_SHARE
 from centroidal.tables.writing import write_records
 from centroidal.workflows.folder import RECONCILIATION
 from centroidal.workflows.method import make_method, method_options
@@ -159,7 +157,8 @@ def rfm(
         check_choice(amount_per, "amount_per", ("line", "invoice"))
     progress("reading")
     table = read_table(data, encoding, separator, has_header, sheet, memory_limit)
-    _check_room(table)
+    if need := table.space.shortfall(GROUPING_BYTES * table.n_rows):
+        raise TableError(f"summing up {table.n_rows:,} transactions by customer needs {need}")
     requests = {"customer": customer, "date": date, "invoice": invoice}
     requests |= {"amount": amount, "quantity": quantity, "price": price}
     columns = find_transaction_columns(table, requests)
@@ -205,15 +204,6 @@ def rfm(
         as_of=found.as_of,
         reconciliation=found.reconciliation,
     )
-
-
-def _check_room(table: Table) -> None:
-    needed = GROUPING_BYTES * table.n_rows
-    if table.space.is_limit_given and needed > table.space.work_bytes:
-        raise TableError(
-            f"summing up {table.n_rows:,} transactions by customer needs a "
-            f"{option('memory_limit')} of {math.ceil(needed / WORK_SHARE / 1e6) + 1}MB or more"
-        )
 
 
 def _as_date(given: str | datetime.date | None) -> datetime.date | None:
