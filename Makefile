@@ -3,13 +3,16 @@ BIN := .venv/bin
 BENCHMARKS ?= speed corners limits footprint scale quality choosing variants medoids hierarchies density segments quantize
 PEERS_AT_BEST := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-all lint bench
 
 demo: .venv/.installed
 	$(BIN)/centroidal cluster examples/penguins.csv -k 3 --out demo-output
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto -m "not slow"
+
+test-all: .venv/.installed-dev
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

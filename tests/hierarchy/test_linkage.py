@@ -2,10 +2,10 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from helpers import BY_POINTS, assert_same_tree, rows_of
 from scipy.cluster import hierarchy
 from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist, squareform
-from test_linkage_kernels import BY_POINTS, assert_same_tree, rows_of
 
 from centroidal.geometry.checking import check_metric, check_rows
 from centroidal.geometry.screen.packing import Packing

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from helpers import BY_POINTS, assert_same_tree, rows_of
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
@@ -14,16 +15,6 @@ from centroidal.hierarchy.linkage import METHODS, linkage
 from centroidal.runtime.threads import Team
 
 SHAPES = [(2, 1), (3, 2), (17, 1), (64, 3), (65, 8), (130, 37), (400, 5)]
-BY_POINTS = ["ward", "centroid", "median"]
-
-
-def rows_of(shape):
-    return np.random.default_rng(shape).standard_normal(shape)
-
-
-def assert_same_tree(ours, theirs):
-    np.testing.assert_array_equal(ours[:, [0, 1, 3]], theirs[:, [0, 1, 3]])
-    np.testing.assert_allclose(ours[:, 2], theirs[:, 2], rtol=1e-11)
 
 
 def assert_merges_closest(Z, distance):

@@ -28,6 +28,7 @@ RUNS += [("avx2", path.name) for path in sorted(TESTS.glob("*/test_*_kernels.py"
 RUNS += [("avx2-vnni", "test_dbscan_kernels.py")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "file"), RUNS)
 def test_kernels_on(name, file, run_python):
     features, strip, byte_lanes = PROCESSORS[name]

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from test_streaming import blobs
+from helpers import blobs
 
 from centroidal import (
     DBSCAN,

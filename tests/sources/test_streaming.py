@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from helpers import blobs
 
 from centroidal import KMeans, choose_k, kmeans
 from centroidal.geometry.checking import EUCLIDEAN
@@ -36,13 +37,6 @@ def whole_fit(function, X, *arguments, **options):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(plan, "MOST_WHOLE_ROWS", len(X))
         return function(X, *arguments, **options)
-
-
-def blobs(n, d, k, spread=4.0, dtype=np.float64, seed=0):
-    """Sorted by cluster."""
-    random = np.random.default_rng(seed)
-    centers = random.normal(size=(k, d)) * spread
-    return (centers[np.sort(random.integers(k, size=n))] + random.normal(size=(n, d))).astype(dtype)
 
 
 def mapped(X, folder):

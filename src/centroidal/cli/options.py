@@ -33,7 +33,7 @@ def add_clustering(parser: argparse.ArgumentParser) -> None:
     for name, method in methods.items():
         for key in method.settings():
             owners.setdefault(key, []).append(name)
-    for key, names in owners.items():
+    for key, names in sorted(owners.items(), key=lambda item: -len(item[1])):
         own = methods[names[0]].settings()[key].metadata
         purpose = own["help"] if len(names) > 1 else f"{names[0]}: {own['help']}"
         add(flag(key), type=_or_auto(own["type"]), metavar=own["metavar"], help=purpose)

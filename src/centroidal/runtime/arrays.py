@@ -29,3 +29,12 @@ def read_only(array: Array) -> Array:
 
 def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
+
+
+def kept_in(allocate: Allocate, array: Array) -> Array:
+    """The array, moved to where `allocate` puts things."""
+    if allocate is aligned:
+        return array
+    kept = allocate(array.shape, array.dtype)
+    kept[...] = array
+    return kept

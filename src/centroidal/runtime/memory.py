@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeAlias
 
-from centroidal.runtime.arrays import Allocate, Array, aligned
-
 MemoryLimit: TypeAlias = int | str | None
 
 SURELY_FREE = 2**26
@@ -74,12 +72,3 @@ def require_memory(n_bytes: int, purpose: str, advice: str) -> None:
             f"{purpose} would take {n_bytes / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free. "
             f"{advice}"
         )
-
-
-def kept_in(allocate: Allocate, array: Array) -> Array:
-    """The array, moved to where `allocate` puts things."""
-    if allocate is aligned:
-        return array
-    kept = allocate(array.shape, array.dtype)
-    kept[...] = array
-    return kept

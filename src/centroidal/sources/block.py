@@ -12,8 +12,7 @@ from centroidal.geometry.metrics.cosine import UnitRows
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.values import as_floats, check_magnitude, check_weights
-from centroidal.runtime.arrays import Allocate, Array, aligned, read_only
-from centroidal.runtime.memory import kept_in
+from centroidal.runtime.arrays import Allocate, Array, aligned, kept_in, read_only
 from centroidal.runtime.threads import Team
 from centroidal.sources.memory import MemorySource
 from centroidal.sources.plan import ROW_OVERHEAD

@@ -115,12 +115,10 @@ def segment(
 
     progress("reading")
     table = read_table(data, encoding, separator, has_header, sheet, memory_limit)
-    space = table.space
-    check_fits(chosen, table.n_rows, 1, space)
 
     progress("preparing")
     prepared = prepare(table, how)
-    rows = prepared.rows
+    rows, space = prepared.rows, table.space
     check_fits(chosen, table.n_rows, rows.matrix.shape[1], space)
 
     progress("clustering")

@@ -21,9 +21,8 @@ from centroidal.geometry.screen.bounds import Scratches
 from centroidal.geometry.screen.packed_centers import CenterSet
 from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.screen.tiles import HALF, TILE, scores_by_dense_products
-from centroidal.runtime.arrays import Array
+from centroidal.runtime.arrays import Array, kept_in
 from centroidal.runtime.jit import Pinned, kernel
-from centroidal.runtime.memory import kept_in
 from centroidal.runtime.threads import Team
 
 _PROBED_SPANS = 4

@@ -24,10 +24,9 @@ from centroidal.geometry.screen.tiles import (
     stage,
     staging,
 )
-from centroidal.runtime.arrays import Array, aligned, read_only, round_up
+from centroidal.runtime.arrays import Array, aligned, kept_in, read_only, round_up
 from centroidal.runtime.host import MAX_SIGNED_BYTE
 from centroidal.runtime.jit import Pinned, inline, kernel
-from centroidal.runtime.memory import kept_in
 from centroidal.runtime.simd import convert, splat, store_some, total
 from centroidal.runtime.threads import Team
 

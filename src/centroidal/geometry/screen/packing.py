@@ -4,8 +4,7 @@ import numpy as np
 
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen.tiles import TILE, choose_frame, empty_tiles, pack_rows, suits_bytes
-from centroidal.runtime.arrays import Allocate, Array, aligned, round_up
-from centroidal.runtime.memory import kept_in
+from centroidal.runtime.arrays import Allocate, Array, aligned, kept_in, round_up
 from centroidal.runtime.threads import Team
 
 

@@ -23,7 +23,9 @@ class HierarchicalMethod(MethodWithK):
     name, title = "hierarchical", "hierarchical clustering"
     keeps_rows = True
 
-    linkage: str | None = setting(str.lower, "NAME", "default: ward, or average for other metrics")
+    linkage: str | None = setting(
+        str.lower, "NAME", "ward by default, or average for other metrics"
+    )
     threshold: float | None = setting(float, "D", "cut at this height, not at -k")
 
     def __post_init__(self) -> None:
