@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_memory
 
-from centroidal.estimators.base import Estimator
-from centroidal.estimators.metric_tags import with_metric_tags
+from centroidal.estimators.base import AnyMetricEstimator
 from centroidal.estimators.validation import validate_rows
 from centroidal.geometry.metrics.resolver import MetricLike, MetricParams
 from centroidal.hierarchy.connectivity import count_parts
@@ -36,7 +35,7 @@ def _gives_table(metric: Callable[..., Any], connectivity: object) -> bool:
 
 
 @documented(linkage)
-class AgglomerativeClustering(ClusterMixin, Estimator):
+class AgglomerativeClustering(ClusterMixin, AnyMetricEstimator):
     """Exact hierarchical clustering, in place of `sklearn.cluster.AgglomerativeClustering`.
 
     A callable `metric` may also take all of X, and give the square table of distances.
@@ -99,17 +98,7 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
         metric_params: MetricParams = None,
         n_threads: int | None = None,
     ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.memory = memory
-        self.connectivity = connectivity
-        self.compute_full_tree = compute_full_tree
-        self.linkage = linkage
-        self.distance_threshold = distance_threshold
-        self.compute_distances = compute_distances
-        self.p = p
-        self.metric_params = metric_params
-        self.n_threads = n_threads
+        self._store_parameters(locals())
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Cluster the rows of X, or with `metric="precomputed"` their square table of distances."""
@@ -135,6 +124,3 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
                 1 if graph is None else count_parts(graph, self.n_leaves_)
             )
         return self
-
-    def __sklearn_tags__(self) -> Any:
-        return with_metric_tags(super().__sklearn_tags__(), self.metric)

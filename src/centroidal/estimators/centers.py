@@ -64,12 +64,6 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             check_matrix(centers, "cluster_centers_", Team(1))  # It names the fault.
         return centers
 
-    def _store_parameters(self, arguments: dict[str, Any]) -> None:
-        """From the `locals()` of `__init__`."""
-        for name, value in list(arguments.items()):
-            if value is not self:
-                setattr(self, name, value)
-
     def _metric_and_cutoff(self) -> tuple[Metric, float]:
         return EUCLIDEAN, math.inf
 

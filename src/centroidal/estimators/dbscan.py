@@ -2,7 +2,7 @@
 
 import warnings
 import weakref
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from centroidal.density.dbscan import dbscan
 from centroidal.density.prediction import CoreIndex
-from centroidal.estimators.base import Estimator
-from centroidal.estimators.metric_tags import with_metric_tags
+from centroidal.estimators.base import AnyMetricEstimator
 from centroidal.estimators.validation import validate_rows
 from centroidal.geometry.checking import threads_from_jobs
 from centroidal.geometry.metrics.resolver import (
@@ -32,7 +31,7 @@ _INDEXES: "weakref.WeakKeyDictionary[DBSCAN, CoreIndex]" = weakref.WeakKeyDictio
 
 
 @documented(METRIC_OPTIONS)
-class DBSCAN(ClusterMixin, Estimator):
+class DBSCAN(ClusterMixin, AnyMetricEstimator):
     """Clusters of any shape, as regions where rows are dense. Other rows are noise.
 
     Parameters
@@ -87,15 +86,7 @@ class DBSCAN(ClusterMixin, Estimator):
         n_jobs: int | None = None,
         n_threads: int | None = None,
     ) -> None:
-        self.eps = eps
-        self.min_samples = min_samples
-        self.metric = metric
-        self.metric_params = metric_params
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.n_jobs = n_jobs
-        self.n_threads = n_threads
+        self._store_parameters(locals())
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. A row of weight w counts as w rows."""
@@ -151,6 +142,3 @@ class DBSCAN(ClusterMixin, Estimator):
         labels, near = np.full(len(found), -1, np.intp), found >= 0
         labels[near] = self.labels_[self.core_sample_indices_[found[near]]]
         return labels
-
-    def __sklearn_tags__(self) -> Any:
-        return with_metric_tags(super().__sklearn_tags__(), self.metric)

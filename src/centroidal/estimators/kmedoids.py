@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from centroidal.estimators.base import AnyMetricEstimator
 from centroidal.estimators.centers import CenterModel, check_directions
-from centroidal.estimators.metric_tags import with_metric_tags
 from centroidal.estimators.validation import validate_rows
 from centroidal.geometry.checking import METRICS, as_objects
 from centroidal.geometry.metrics.registry import Distance
@@ -25,7 +25,7 @@ from centroidal.runtime.docstrings import documented
 
 
 @documented(METRIC_OPTIONS)
-class KMedoids(CenterModel):
+class KMedoids(CenterModel, AnyMetricEstimator):
     """k-medoids by FasterPAM: every centre is a row, so it works with any distance.
 
     A function is called as `metric(row, medoid)`, and its rows may be strings or other objects. A
@@ -85,13 +85,7 @@ class KMedoids(CenterModel):
         random_state: Seed = None,
         n_threads: int | None = None,
     ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.n_threads = n_threads
+        self._store_parameters(locals())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -176,7 +170,7 @@ class KMedoids(CenterModel):
         return len(self.medoid_indices_ if centers is None else centers)
 
     def __sklearn_tags__(self) -> Any:
-        tags = with_metric_tags(super().__sklearn_tags__(), self.metric)
+        tags = super().__sklearn_tags__()
         if callable(self.metric) or self.metric not in (*METRICS, "precomputed"):
             tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
