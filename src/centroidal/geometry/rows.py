@@ -53,6 +53,11 @@ class Rows(NamedTuple):
         return self.n_features * int(self.values.itemsize)
 
     @property
+    def n_packed_features(self) -> int:
+        """Those that the screen copies into tiles. With none, rows are scored where they lie."""
+        return self.n_features
+
+    @property
     def cost_work(self) -> int:
         """Cycles for one exact cost."""
         return self.n_features + 20
@@ -83,8 +88,8 @@ class Rows(NamedTuple):
 
     @property
     def has_dot_product_form(self) -> bool:
-        """A cost is |x|² - 2x·c + |c|², so products of matrices can screen it."""
-        return self.power == 2
+        """A cost is |x|² - 2x·c + |c|², so products of dense matrices can screen it."""
+        return self.power == 2 and not self.is_sparse
 
     @property
     def fits_float32(self) -> bool:

@@ -20,7 +20,7 @@ from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen.bounds import Scratches
 from centroidal.geometry.screen.packed_centers import CenterSet
 from centroidal.geometry.screen.packing import Packing
-from centroidal.geometry.screen.tiles import HALF, TILE, scores_by_dense_products
+from centroidal.geometry.screen.tiles import HALF, TILE
 from centroidal.runtime.arrays import Array, kept_in
 from centroidal.runtime.jit import Pinned, kernel
 from centroidal.runtime.threads import Team
@@ -45,9 +45,9 @@ class Assigner:
         """With `by_place`, many rows of few features are first sorted by where they lie."""
         self.packing, self.n_centers, rows = packing, n_centers, packing.rows
         self._has_new_rows = False
-        self._may_go_direct = scores_by_dense_products(rows)  # until regrouped
+        self._may_go_direct = rows.has_dot_product_form  # until regrouped
         self.screened = self.measured = 0  # distance counters, over all passes
-        few = packing.n_features <= BOX_FEATURES and not rows.is_sparse
+        few = 0 < rows.n_packed_features <= BOX_FEATURES
         by_place &= few and packing.n_rows >= _MIN_PLACED_ROWS and not packing.in_bytes
         if by_place and not packing.sorts:
             sort_by_place(packing)

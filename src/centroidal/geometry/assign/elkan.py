@@ -24,7 +24,7 @@ from centroidal.geometry.screen.bounds import (
 )
 from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.screen.prefetching import prefetch_lines
-from centroidal.geometry.screen.tiles import HALF, LINE, Tiles, scores_by_dense_products
+from centroidal.geometry.screen.tiles import HALF, LINE, Tiles
 from centroidal.runtime.arrays import Array, round_up
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import (
@@ -61,7 +61,7 @@ def empty_bounds(packing: Packing, n_centers: int, state: Labelling) -> Bounds:
     span = -(-4 * width // ((_GAP_BYTES_PER_ROW + packing.saved_bytes // 4) * HALF))
     n_spans = -(-len(moved) // span)
     # Rows lie at nearly right angles to a centre's step. Going round again must be cheap, though.
-    optimistic = span == 1 and scores_by_dense_products(packing.rows)
+    optimistic = span == 1 and packing.rows.has_dot_product_form
     bounds = Bounds(
         packing.allocate((n_spans, width), np.float32),
         packing.allocate(state.labels.shape, np.float32),

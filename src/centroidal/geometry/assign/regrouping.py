@@ -27,8 +27,8 @@ def _avoidable_work(assigner: Assigner, moved: int) -> float:
 
 
 def may_pay(assigner: Assigner) -> bool:
-    packing = assigner.packing
-    return packing.n_tiles * assigner.tile_work > PASS_WORK and not packing.rows.is_sparse
+    """Only packed features can be skipped."""
+    return assigner.packing.n_tiles * assigner.tile_work > PASS_WORK and assigner.depth > 0
 
 
 class Regrouping:

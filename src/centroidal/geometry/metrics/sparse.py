@@ -43,6 +43,8 @@ class Csr(NamedTuple):
 
 
 class SparseRows(Rows):
+    n_packed_features = 0
+
     @property
     def row_bytes(self) -> int:
         return int(self.values.data.nbytes + self.values.indices.nbytes) // self.n_rows + 4

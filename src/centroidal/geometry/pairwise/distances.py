@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.geometry.assign.ordering import sort_by_key
+from centroidal.geometry.assign.ordering import group_by_key
 from centroidal.geometry.rows import Rows, add_gaps_fused, as_distances, row_cost, scaled
 from centroidal.runtime.arrays import Array, aligned, read_only
 from centroidal.runtime.jit import inline, kernel
@@ -41,9 +41,7 @@ def row_costs(rows: Rows, centers: Array, labels: Array, team: Team) -> Array:
     costs, centers, labels = np.empty(len(labels)), read_only(centers), read_only(labels)
     order = np.empty(0, np.int32)
     if rows.is_sparse:  # Cluster by cluster, so that the centre stays in the cache.
-        order, _ = sort_by_key(
-            labels.copy(), np.arange(len(labels), dtype=np.int32), len(labels), len(centers)
-        )
+        order, _ = group_by_key(labels.copy(), len(centers))
     team.run(
         lambda queue, _: _own_costs(queue, rows, centers, labels, order, costs),
         -(-len(labels) // _BATCH),

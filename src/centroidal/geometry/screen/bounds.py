@@ -82,7 +82,7 @@ class Scratches(dict[int, Scratch]):
 
     def __init__(self, packing: Packing, n_listed: int, n_centers: int, lanes: int = TILE) -> None:
         self._slots, self._lanes = round_up(n_listed + GROUP, LINE) + LINE, lanes
-        self._products = round_up(n_centers, LINE) if packing.rows.is_sparse else 0
+        self._products = 0 if packing.rows.n_packed_features else round_up(n_centers, LINE)
         self._packing = packing
 
     def screen(self, packed: PackedCenters, thread: int) -> Screen:

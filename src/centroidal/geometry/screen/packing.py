@@ -36,8 +36,8 @@ class Packing:
         self._pack(order, suits_bytes(rows))
 
     def _pack(self, order: Array, as_bytes: bool) -> None:
-        depth = 0 if self.rows.is_sparse else self.n_features
-        self.tiles, self.in_bytes = empty_tiles(order, depth, as_bytes, self.allocate), as_bytes
+        self.tiles = empty_tiles(order, self.rows.n_packed_features, as_bytes, self.allocate)
+        self.in_bytes = as_bytes
         pack_rows(self.rows, self.frame, self.tiles, self.team)
 
     @property

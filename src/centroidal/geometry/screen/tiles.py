@@ -71,14 +71,9 @@ class ByteTiles(Tiles):
     """With 8-bit words."""
 
 
-def scores_by_dense_products(rows: Rows) -> bool:
-    """As 8-bit words and the direct route need."""
-    return rows.has_dot_product_form and not rows.is_sparse
-
-
 def suits_bytes(rows: Rows) -> bool:
     wide = _MIN_BYTE_FEATURES <= rows.n_features <= _MAX_BYTE_FEATURES
-    return BYTE_DOT_LANES > 0 and wide and scores_by_dense_products(rows)
+    return BYTE_DOT_LANES > 0 and wide and rows.has_dot_product_form
 
 
 def central_point(rows: Rows) -> Array:
