@@ -1,4 +1,4 @@
-"""Counters that threads share: elements of an int64 array."""
+"""Elements of an array that threads share."""
 
 from typing import Any
 
@@ -7,20 +7,26 @@ from numba.core import types
 
 from centroidal.runtime.host import IS_X86
 from centroidal.runtime.simd import intrinsic
-from centroidal.runtime.vectors import call
+from centroidal.runtime.vectors import call, element_at
 
 
-def _counter(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.gep(data, [args[1]])
+@intrinsic
+def replace_if(_: Any, array: Any, at: Any, expected: Any, value: Any) -> Any:
+    """Atomically write an element if it holds what is expected, and say whether it did."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        address = element_at(context, builder, array, *args[:2])
+        return builder.extract_value(builder.cmpxchg(address, args[2], args[3], "seq_cst"), 1)
+
+    return types.boolean(array, types.intp, array.dtype, array.dtype), emit
 
 
 @intrinsic
 def fetch_add(_: Any, array: Any, at: Any, amount: Any) -> Any:
     """Add to an int64 element atomically, and give what it held."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _counter(context, builder, signature, args)
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        address = element_at(context, builder, array, *args[:2])
         return builder.atomic_rmw("add", address, args[2], "monotonic")
 
     return types.int64(array, types.intp, types.int64), emit
@@ -30,9 +36,9 @@ def fetch_add(_: Any, array: Any, at: Any, amount: Any) -> Any:
 def poll(_: Any, array: Any, at: Any) -> Any:
     """Pause, and read an int64 element that another thread may have written."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         if IS_X86:
             call(builder, "llvm.x86.sse2.pause", ir.VoidType())
-        return builder.load_atomic(_counter(context, builder, signature, args), "acquire", 8)
+        return builder.load_atomic(element_at(context, builder, array, *args[:2]), "acquire", 8)
 
     return types.int64(array, types.intp), emit

@@ -19,6 +19,7 @@ from centroidal.runtime.vectors import (
     as_lanes,
     call,
     compare,
+    element_at,
     joined,
     shuffle,
     spread,
@@ -32,10 +33,8 @@ def intrinsic(definition: Operation) -> Operation:
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, target: Any) -> Any:
-    if signature.args[0].layout != "C":
-        raise TypeError("A flat position needs a C-contiguous array.")
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), target.as_pointer())
+    element = element_at(context, builder, signature.args[0], *args[:2])
+    return builder.bitcast(element, target.as_pointer())
 
 
 def _flags(builder: Any, mask: Any, width: int) -> Any:

@@ -6,15 +6,14 @@ from llvmlite import ir
 from numba.core import types
 
 from centroidal.runtime.simd import intrinsic
-from centroidal.runtime.vectors import INT64, Lanes, shuffle
+from centroidal.runtime.vectors import INT64, Lanes, element_at, shuffle
 
 SIDE = 16
 
 
 def _line(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
     vector = ir.VectorType(context.get_value_type(kind.dtype), SIDE)
-    return builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
+    return builder.bitcast(element_at(context, builder, kind, array, at), vector.as_pointer())
 
 
 def _halves(builder: Any, first: Any, second: Any, size: int) -> tuple[Any, Any]:

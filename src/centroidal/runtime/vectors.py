@@ -65,6 +65,13 @@ def as_lanes(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) ->
     return spread(builder, context.cast(builder, value, kind, lanes.element), lanes.width)
 
 
+def element_at(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
+    """A pointer to a flat position of an array of this Numba type."""
+    if kind.layout != "C":
+        raise TypeError("A flat position needs a C-contiguous array.")
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [at])
+
+
 def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
