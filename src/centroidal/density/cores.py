@@ -20,7 +20,7 @@ from centroidal.geometry.trees.kdtree import LEAF, KdTree, fold_up
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import load, pop_lane, splat, store, total, where
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 
 class _Count(NamedTuple):
@@ -68,15 +68,13 @@ def _weigh_neighbors(tree: KdTree, count: _Count, home: int, notes: Notes) -> An
 
 @kernel
 def _find_roles(queue: Array, tree: KdTree, count: _Count, roles: Roles, notes: Notes) -> None:
-    home = next_item(queue, START)
-    while home >= 0:
+    for home in claimed(queue):
         accompanied = _weigh_neighbors(tree, count, home, notes)
         light = load(notes.values, 0, LEAF) < count.needed
         roles.cores[home], roles.borders[home] = (
             real_lanes(tree, home) & ~light,
             accompanied & light,
         )
-        home = next_item(queue, home)
 
 
 def find_roles(

@@ -25,7 +25,7 @@ from centroidal.runtime.arrays import Array
 from centroidal.runtime.disjoint import find_root, unite
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import load, pop_lane, smallest, splat, store, where
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 _MIXED, _NO_CORES = -1, -2
 _UNLABELLED = np.iinfo(np.int32).max
@@ -43,8 +43,7 @@ class _Links(NamedTuple):
 
 @kernel
 def _link_within_leaves(queue: Array, tree: KdTree, links: _Links) -> None:
-    home = next_item(queue, START)
-    while home >= 0:
+    for home in claimed(queue):
         roots, left = splat(np.int32(0), LEAF), links.cores[home]
         leader = _NO_CORES
         while left:
@@ -59,7 +58,6 @@ def _link_within_leaves(queue: Array, tree: KdTree, links: _Links) -> None:
         store(links.roots, home * LEAF, roots)
         store(links.parents, home * LEAF, roots)
         links.leaders[(1 << tree.depth) + home] = leader
-        home = next_item(queue, home)
 
 
 @inline
@@ -95,8 +93,7 @@ def _leader(links: _Links, node: int) -> Any:
 @kernel
 def _link_across_leaves(queue: Array, tree: KdTree, links: _Links, notes: Notes) -> None:
     """Each leaf looks only at the leaves before it."""
-    home = next_item(queue, START)
-    while home >= 0:
+    for home in claimed(queue):
         walk, waiting = advance(tree, tree, home, walk_from(home), False), links.cores[home]
         own = _refresh(tree, links, home) if waiting else splat(np.int32(0), LEAF)
         while waiting and walking(tree, walk):
@@ -121,7 +118,6 @@ def _link_across_leaves(queue: Array, tree: KdTree, links: _Links, notes: Notes)
                     unite(links.parents, root, other)
                     found &= others != other
                 own, others = _refresh(tree, links, home), _refresh(tree, links, leaf)
-        home = next_item(queue, home)
 
 
 @kernel
@@ -150,8 +146,7 @@ def _attach_borders(
     notes: Notes,
 ) -> None:
     """A border row joins the lowest cluster in reach: the one that a scan by rows finds first."""
-    home = next_item(queue, START)
-    while home >= 0:
+    for home in claimed(queue):
         walk, waiting = walk_from(home), roles.borders[home]
         while waiting and walking(tree, walk):
             node, leaf = visited(tree, walk)
@@ -163,7 +158,6 @@ def _attach_borders(
                 found = roles.cores[leaf] & leaf_neighbors(tree, home, lane, leaf, limit)
                 least = smallest(where(found, load(labels, leaf * LEAF, LEAF), _UNLABELLED))
                 labels[home * LEAF + lane] = min(labels[home * LEAF + lane], least)
-        home = next_item(queue, home)
 
 
 @kernel

@@ -8,7 +8,7 @@ from centroidal.geometry.rows import CHUNK, Rows, prefetch_row, read_chunk, scal
 from centroidal.runtime.arrays import Array, round_up
 from centroidal.runtime.jit import generic, kernel
 from centroidal.runtime.simd import add_product, load_some, store_some
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 
 class ClusterRows(NamedTuple):
@@ -61,13 +61,11 @@ def _fit_centers(
     spare: Array,
 ) -> None:
     parts = -(-centers.shape[1] // step)
-    item = next_item(queue, START)
-    while item >= 0:
+    for item in claimed(queue):
         cluster, low = wanted[item // parts], item % parts * step
         first, last = members.bounds[cluster], members.bounds[cluster + 1]
         task = Task(cluster, first, last, low, min(low + step, centers.shape[1]))
         fit_center(rows, members.rows, task, centers, spare)
-        item = next_item(queue, item)
 
 
 def fit_centers(rows: Rows, members: ClusterRows, wanted: Array, centers: Array, team: Team) -> int:

@@ -11,7 +11,7 @@ from centroidal.geometry.vector_columns import refuse_vectors_among_columns, sta
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import absolute, add_product, largest, load_some, maximum, total
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 MAX_ROWS = 2**31 - 2**20  # Positions are int32.
 MAX_FEATURES = 2**20  # In a row, or stored in a sparse one. The float32 error bound assumes it.
@@ -24,15 +24,13 @@ _SCAN_BLOCK, _SCAN_LANES = 4096, 32
 def _largest_magnitude(queue: Array, values: Array) -> Any:
     peak = load_some(values, 0, 0, _SCAN_LANES)
     poison = peak
-    block = next_item(queue, START)
-    while block >= 0:
+    for block in claimed(queue):
         for at in range(
             block * _SCAN_BLOCK, min((block + 1) * _SCAN_BLOCK, values.size), _SCAN_LANES
         ):
             lanes = load_some(values, at, values.size - at, _SCAN_LANES)
             peak = maximum(peak, absolute(lanes))
             poison = add_product(poison, lanes, 0.0)  # NaN for good, once a value is not finite
-        block = next_item(queue, block)
     return largest(peak) + total(poison)
 
 

@@ -15,7 +15,7 @@ from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.host import STRIP
 from centroidal.runtime.jit import inline, kernel, overrides
 from centroidal.runtime.simd import add_product, load, pop_lane, smallest, splat
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 _ABSENT = -1
 _BATCH = 32  # slots that search together at the start
@@ -121,13 +121,11 @@ def _place_all(slots: Slots, rows: Array) -> None:
 
 @kernel
 def _first_partners(queue: Array, slots: Slots, agenda: Agenda) -> None:
-    batch = next_item(queue, START)
-    while batch >= 0:
+    for batch in claimed(queue):
         first, last = batch * _BATCH, min((batch + 1) * _BATCH, slots.used[0])
         for strip in range((last - 1) // STRIP, -1, -1):
             for slot in range(max(first, strip * STRIP + 1), last):
                 _search_strip(slots, agenda, slot, strip)
-        batch = next_item(queue, batch)
 
 
 def _squeeze(slots: Slots, agenda: Agenda) -> None:

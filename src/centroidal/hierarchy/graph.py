@@ -22,7 +22,7 @@ from centroidal.hierarchy.updates import Formula, Union, updated
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.disjoint import find_root
 from centroidal.runtime.jit import inline, kernel, overrides
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 _NONE = -1
 
@@ -129,11 +129,9 @@ def _link_ends(graph: Graph) -> None:
 
 @kernel
 def _measure_edges(queue: Array, graph: Graph) -> None:
-    edge = next_item(queue, START)
-    while edge >= 0:
+    for edge in claimed(queue):
         a, b = graph.owners[2 * edge], graph.owners[2 * edge + 1]
         graph.costs[edge] = cost_between(graph.points, a, b)
-        edge = next_item(queue, edge)
 
 
 def _graph(points: Points, method: str, edges: Array, costs: Array) -> Graph:

@@ -14,7 +14,7 @@ from centroidal.hierarchy.merging import Agenda, Merges, set_bound
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import generic, inline, kernel, overrides
 from centroidal.runtime.simd import load, pop_lane, prefetch, smallest
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 _FORMULAS = ("single", "complete", "average", "weighted", "ward", "centroid", "median")
 _SINGLE, _COMPLETE, _AVERAGE, _WEIGHTED, _WARD, _CENTROID, _MEDIAN = range(len(_FORMULAS))
@@ -143,8 +143,8 @@ def _join(table: CostTable, agenda: Agenda, a: int, merges: Merges, step: int) -
 
 @kernel
 def _first_partners(queue: Array, costs: Array, agenda: Agenda) -> None:
-    n_rows, slot = agenda.bounds.size, next_item(queue, START)
-    while slot >= 0:
+    n_rows = agenda.bounds.size
+    for slot in claimed(queue):
         start, least, partner = row_start(n_rows, slot), np.inf, slot
         rest = n_rows - (n_rows - slot - 1) % _LANES
         for first in range(slot + 1, rest, _LANES):
@@ -156,7 +156,6 @@ def _first_partners(queue: Array, costs: Array, agenda: Agenda) -> None:
             if costs[start + other] < least:
                 least, partner = costs[start + other], other
         agenda.bounds[slot], agenda.partners[slot] = least, partner
-        slot = next_item(queue, slot)
 
 
 def merge_table(table: CostTable, team: Team) -> Merges:

@@ -2,10 +2,8 @@
 
 Every thread enters the kernel once and claims items from a shared queue until none is left:
 
-    item = next_item(queue, START)
-    while item >= 0:
+    for item in claimed(queue):
         ...
-        item = next_item(queue, item)
 
 An item's result must not depend on the thread that claimed it.
 """
@@ -15,7 +13,7 @@ import functools
 import numbers
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
@@ -39,6 +37,16 @@ _WORK_PER_CALL = 200_000_000  # Kernels ignore Ctrl-C, so they return this often
 # Waking a sleeping thread takes as long as a whole pass on middling data, so threads poll first.
 _POLLS = 12_000  # about 0.2 ms
 _POLLS_FOR_LEADER = 250  # time for it to enter its kernel, as waiting for the GIL means sleep
+
+
+@inline
+def claimed(queue: Array) -> Iterator[int]:
+    item = fetch_add(queue, _CURSOR, queue[_GRAIN])
+    while 0 <= item < queue[_END]:  # The first test spares callers the check for negative indices.
+        yield item
+        item += 1
+        if item & (queue[_GRAIN] - 1) == 0:
+            item = fetch_add(queue, _CURSOR, queue[_GRAIN])
 
 
 @inline

@@ -28,7 +28,7 @@ from centroidal.runtime.checks import Seed, as_random_state, check_count
 from centroidal.runtime.docstrings import documented
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import add_product, load, minimum, splat, store, where
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 from centroidal.scores.labels import LABEL_OPTIONS, check_labels
 
 
@@ -41,8 +41,7 @@ def _cluster_distances(
     The rows come sorted by label, and the labels are padded with -1.
     """
     n_rows = len(rows.values)
-    group = next_item(queue, START)
-    while group >= 0:
+    for group in claimed(queue):
         own_labels = load(labels, group * COLUMN_LANES, COLUMN_LANES)
         sums = within = zero = splat(0.0, COLUMN_LANES)
         between = zero + np.inf
@@ -61,7 +60,6 @@ def _cluster_distances(
                     sums = zero
         store(out, group * COLUMN_LANES, within)
         store(out, out.shape[1] + group * COLUMN_LANES, between)
-        group = next_item(queue, group)
 
 
 def _combine(within: Array, companions: Array, between: Array) -> Array:

@@ -29,7 +29,7 @@ from centroidal.runtime.simd import (
     store_chosen,
     where,
 )
-from centroidal.runtime.threads import START, next_item
+from centroidal.runtime.threads import claimed
 
 BOX_FEATURES = 4  # On more, a box is too loose around its rows. Fewer are filled up with zeros.
 TILES_IN_BOX = 8
@@ -46,8 +46,7 @@ NO_BOXES = Boxes(np.empty((0, 0), np.float32), np.empty((0, 0), np.float32))
 
 @kernel
 def _measure(queue: Array, words: Array, frame: Frame, shapes: Array) -> None:
-    box = next_item(queue, START)
-    while box >= 0:
+    for box in claimed(queue):
         first, size = box * TILES_IN_BOX, 0.0
         for feature in range(words.shape[1]):
             lows = highs = load_word(words, first * TILE, feature, splat(0, TILE))
@@ -60,7 +59,6 @@ def _measure(queue: Array, words: Array, frame: Frame, shapes: Array) -> None:
             shapes[box, feature], shapes[box, BOX_FEATURES + feature] = middle, side
             size += (abs(middle) + side) ** 2
         shapes[box, _SLACK] = 4 * (size * frame.rounding + frame.underflow)
-        box = next_item(queue, box)
 
 
 def box_tiles(packing: Packing, n_centers: int) -> Boxes:

@@ -27,7 +27,7 @@ from centroidal.geometry.screen.tiles import TILE, Frame
 from centroidal.runtime.arrays import Array, aligned
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import load, maximum, minimum, pop_lane, total, where
-from centroidal.runtime.threads import START, next_item
+from centroidal.runtime.threads import claimed
 
 _TILES_AHEAD = 2
 
@@ -49,8 +49,7 @@ def _price(queue: Array, screen: Screen, state: _Distances) -> int:
     count, measured = len(packed.exact), 0
     for slot in range(count + GROUP):
         scratch.listed[slot] = min(slot, count - 1)
-    tile = next_item(queue, START)
-    while tile >= 0:
+    for tile in claimed(queue):
         first = tile * TILE
         open_rows(rows, screen, first, TILE)
         for slot in range(0, count, GROUP):
@@ -75,7 +74,6 @@ def _price(queue: Array, screen: Screen, state: _Distances) -> int:
                     saving += gain * state.weights[first + lane]
                     measured += 1
             state.savings[slot, tile], state.reached[slot, tile] = saving, reached
-        tile = next_item(queue, tile)
     return measured
 
 
@@ -89,8 +87,7 @@ def _adopt(
     slot: int,
     state: _Distances,
 ) -> None:
-    tile = next_item(queue, START)
-    while tile >= 0:
+    for tile in claimed(queue):
         ahead = min(tile + _TILES_AHEAD, state.masses.size - 1)
         lanes = state.reached[slot, ahead]
         while lanes:
@@ -111,7 +108,6 @@ def _adopt(
             else:
                 mass = total(load(state.costs, first, TILE))
             state.masses[tile] = mass
-        tile = next_item(queue, tile)
 
 
 @kernel

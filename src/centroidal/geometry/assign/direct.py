@@ -34,7 +34,7 @@ from centroidal.runtime.simd import (
     store,
     where,
 )
-from centroidal.runtime.threads import START, next_item
+from centroidal.runtime.threads import claimed
 
 _AHEAD = 2 * TILE  # positions
 
@@ -109,8 +109,8 @@ def label_tiles(
         listed[center] = center
     fill_group(listed, count)
     screened = measured = 0
-    box, tile = -1, next_item(queue, START)
-    while tile >= 0:
+    box = -1
+    for tile in claimed(queue):
         first = tile * TILE
         prefetch_lines(state.labels, first + _AHEAD, first + _AHEAD + TILE)
         before = load(state.labels, first, TILE)
@@ -133,5 +133,4 @@ def label_tiles(
         state.moved[tile] = load(state.labels, first, TILE) != before
         if state.moved[tile]:
             store(state.previous, first, before)
-        tile = next_item(queue, tile)
     return screened, 0, measured

@@ -38,7 +38,7 @@ from centroidal.runtime.simd import (
     store_chosen,
     where,
 )
-from centroidal.runtime.threads import START, next_item
+from centroidal.runtime.threads import claimed
 
 _GAP_BYTES_PER_ROW = 16
 _GROWTH = 3.0
@@ -148,8 +148,8 @@ def label_spans(
     """Label the rows of the queued spans. Gives the distances screened, refined, measured."""
     rows, _, tiles, packed, scratch = screen
     screened = refined = measured = 0
-    slots, span = scratch.margins.shape[1], next_item(queue, START)
-    while span >= 0:
+    slots = scratch.margins.shape[1]
+    for span in claimed(queue):
         half_tiles = range(span * bounds.span, min((span + 1) * bounds.span, bounds.moved.size))
         _prefetch_state(tiles, state, bounds, span + 2)
         drift = _owners_drift(state.labels, half_tiles, packed.drift)
@@ -185,5 +185,4 @@ def label_spans(
             _renew_gaps(rows, bounds.gaps, span, count, grown, largest(remotest), scratch)
             changing = bool(expected < min(grown, lag))
             expected = lag = np.float32(0)
-        span = next_item(queue, span)
     return screened, refined, measured

@@ -7,7 +7,7 @@ from centroidal.geometry.screen.tiles import TILE, load_word
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import maximum, minimum, splat, store, where
-from centroidal.runtime.threads import START, next_item
+from centroidal.runtime.threads import claimed
 
 _MAX_CELL_BITS = 16
 _SAMPLED_TILES = 512
@@ -51,8 +51,7 @@ def _grid_cells(
 ) -> None:
     """Number the cells of a cube along a Z-order curve (Morton, 1966): a bit for each halving."""
     depth = words.shape[1]
-    tile = next_item(queue, START)
-    while tile >= 0:
+    for tile in claimed(queue):
         cell = splat(np.int32(0), TILE)
         for feature in range(depth):
             value = load_word(words, tile * TILE, feature, cell)
@@ -62,7 +61,6 @@ def _grid_cells(
                 cell = where(upper, cell + (1 << bit), cell)
                 place = where(upper, place - 0.5, place) * 2.0
         store(cells, tile * TILE, cell)
-        tile = next_item(queue, tile)
 
 
 def sort_by_place(packing: Packing) -> None:

@@ -26,7 +26,7 @@ from centroidal.geometry.screen.tiles import LINE, TILE
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import load, maximum, pop_lane, splat, store, where
-from centroidal.runtime.threads import START, next_item
+from centroidal.runtime.threads import claimed
 
 
 class SecondNearest(NamedTuple):
@@ -58,8 +58,7 @@ def _estimate(screen: Screen, tile: int, slot: int) -> Any:
 
 @kernel
 def _find_seconds(queue: Array, screen: Screen, discounts: Array, found: SecondNearest) -> None:
-    tile = next_item(queue, START)
-    while tile >= 0:
+    for tile in claimed(queue):
         labels = seconds = load(found.labels, tile * TILE, TILE)
         own = least = splat(np.float32(np.inf), TILE)
         for first in range(0, len(screen.packed.exact), GROUP):
@@ -73,7 +72,6 @@ def _find_seconds(queue: Array, screen: Screen, discounts: Array, found: SecondN
         store(found.seconds, tile * TILE, seconds)
         store(found.own_costs, tile * TILE, own)
         store(found.second_costs, tile * TILE, least)
-        tile = next_item(queue, tile)
 
 
 @kernel

@@ -21,7 +21,7 @@ from centroidal.geometry.rows import (
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import generic, inline, kernel, overrides
 from centroidal.runtime.simd import add_product, convert, load_some, splat, store_some, total
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 _BATCH, _LANES = 16, 16
 
@@ -49,11 +49,9 @@ def row_scale(rows: Rows, row: int) -> Any:
 
 @kernel
 def _row_scales(queue: Array, rows: Rows, out: Array) -> None:
-    batch = next_item(queue, START)
-    while batch >= 0:
+    for batch in claimed(queue):
         for row in range(batch * _BATCH, min((batch + 1) * _BATCH, out.size)):
             out[row] = row_scale(rows, row)
-        batch = next_item(queue, batch)
 
 
 @kernel

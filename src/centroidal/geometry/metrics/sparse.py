@@ -13,7 +13,7 @@ from centroidal.geometry.screen.tiles import TILE
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import inline, kernel, overrides
 from centroidal.runtime.simd import load_some, prefetch, splat, total, where
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 
 class Csr(NamedTuple):
@@ -128,12 +128,10 @@ def _note_length(placed: Array, center: int) -> None:
 
 @kernel
 def _append_lengths(queue: Array, centers: Array, out: Array) -> None:
-    center = next_item(queue, START)
-    while center >= 0:
+    for center in claimed(queue):
         for feature in range(centers.shape[1]):
             out[center, feature] = centers[center, feature]
         _note_length(out, center)
-        center = next_item(queue, center)
 
 
 @overrides(row_cost, SparseRows)
@@ -197,13 +195,11 @@ def _row_scale(rows: Rows, row: int) -> Any:
 
 @kernel
 def _distance_table(queue: Array, rows: Rows, centers: Array, table: Array) -> None:
-    tile = next_item(queue, START)
-    while tile >= 0:
+    for tile in claimed(queue):
         for center in range(len(centers)):
             for row in range(tile * TILE, min((tile + 1) * TILE, len(table))):
                 cost = row_cost(rows, row, centers, center)
                 table[row, center] = cost / 2 if by_direction(rows) else np.sqrt(cost)
-        tile = next_item(queue, tile)
 
 
 @distances.fill_table.register

@@ -19,7 +19,7 @@ from centroidal.geometry.screen.tiles import LINE, SIZE, TILE, Frame, Tiles
 from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.jit import kernel, overrides
 from centroidal.runtime.simd import add_product, load, load_runs, prefetch, store
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 _AHEAD = 8
 _FEATURE_BLOCK = 64
@@ -33,15 +33,13 @@ def _choose_frame(rows: SparseRows, reach: float) -> Frame:
 
 @kernel
 def _measure_rows(queue: Array, rows: Rows, frame: Frame, tiles: Tiles) -> None:
-    tile = next_item(queue, START)
-    while tile >= 0:
+    for tile in claimed(queue):
         for lane in range(TILE):
             row, size = tiles.order[tile * TILE + lane], 0.0
             for at in range(rows.values.indptr[row], rows.values.indptr[row + 1]):
                 value = rows.values.data[at] * scale_of(rows, row) * frame.scale
                 size += value * value
             tiles.terms[tile, SIZE, lane] = size
-        tile = next_item(queue, tile)
 
 
 @tiles.pack_rows.register
@@ -66,8 +64,7 @@ def _empty_centers(rows: SparseRows, n_centers: int, tiles: Tiles) -> PackedCent
 
 @kernel
 def _track_centers(queue: Array, centers: Array, frame: Frame, packed: PackedCenters) -> None:
-    center = next_item(queue, START)
-    while center >= 0:
+    for center in claimed(queue):
         squares, moved = 0.0, False
         for feature in range(centers.shape[1] - 2):
             new, old = centers[center, feature], packed.exact[center, feature]
@@ -81,13 +78,11 @@ def _track_centers(queue: Array, centers: Array, frame: Frame, packed: PackedCen
         packed.drift[center] = np.sqrt(squares) * 1.00001 + 1e-30 if moved else 0.0
         packed.terms[center, SIZE] = centers[center, -2] * frame.cost_scale
         packed.start[center] = centers[center, -2] * frame.cost_scale * (1 - frame.rounding)
-        center = next_item(queue, center)
 
 
 @kernel
 def _transpose_centers(queue: Array, frame: Frame, packed: PackedCenters) -> None:
-    block = next_item(queue, START)
-    while block >= 0:
+    for block in claimed(queue):
         last = min((block + 1) * _FEATURE_BLOCK, len(packed.words))
         for center in range(len(packed.exact)):
             if packed.drift[center] > 0:
@@ -95,7 +90,6 @@ def _transpose_centers(queue: Array, frame: Frame, packed: PackedCenters) -> Non
                     packed.words[feature, center] = packed.exact[center, feature] * (
                         -2 * frame.scale
                     )
-        block = next_item(queue, block)
 
 
 def _pack_centers(team: Team, centers: Array, frame: Frame, packed: PackedCenters) -> None:

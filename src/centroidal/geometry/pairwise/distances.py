@@ -11,7 +11,7 @@ from centroidal.geometry.rows import Rows, add_gaps_fused, as_distances, row_cos
 from centroidal.runtime.arrays import Array, aligned, read_only
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import convert, load, splat, store_some
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 _BATCH = 64  # rows in a queued item
 _BLOCK_VALUES = 2**22
@@ -28,12 +28,10 @@ def blocks(chosen: Array, width: int, most: int = _BLOCK_VALUES) -> Iterator[Arr
 def _own_costs(
     queue: Array, rows: Rows, centers: Array, labels: Array, order: Array, costs: Array
 ) -> None:
-    batch = next_item(queue, START)
-    while batch >= 0:
+    for batch in claimed(queue):
         for at in range(batch * _BATCH, min((batch + 1) * _BATCH, costs.size)):
             row = order[at] if order.size else at
             costs[row] = row_cost(rows, row, centers, labels[row])
-        batch = next_item(queue, batch)
 
 
 def row_costs(rows: Rows, centers: Array, labels: Array, team: Team) -> Array:
@@ -95,8 +93,7 @@ def plain_points(rows: Rows, dtype: Any = np.float64) -> Rows:
 @kernel
 def _distance_table(queue: Array, rows: Rows, columns: Array, table: Array) -> None:
     n_rows, width = table.shape
-    batch = next_item(queue, START)
-    while batch >= 0:
+    for batch in claimed(queue):
         for group in range(len(columns)):
             column = group * COLUMN_LANES
             for first in range(batch * _BATCH, min((batch + 1) * _BATCH, n_rows), 4):
@@ -104,7 +101,6 @@ def _distance_table(queue: Array, rows: Rows, columns: Array, table: Array) -> N
                 for row in range(first, min(first + 4, n_rows)):
                     distances = convert(four[row - first], table.dtype)
                     store_some(table, row * width + column, width - column, distances)
-        batch = next_item(queue, batch)
 
 
 @singledispatch

@@ -19,7 +19,7 @@ from centroidal.geometry.rows import Rows
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import store_some, total, where
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 _BATCH = 32  # rows in a queued item
 _PANEL_VALUES = 2**15  # Columns stay in the cache while a batch passes over them.
@@ -50,8 +50,7 @@ def row_start(n_rows: int, row: int) -> int:
 def _fill_condensed(queue: Array, metric: Rows, rows: Rows, columns: Array, table: Array) -> None:
     n_rows, width = rows.values.shape
     groups = max(_PANEL_VALUES // (width * COLUMN_LANES), 1)
-    batch = next_item(queue, START)
-    while batch >= 0:
+    for batch in claimed(queue):
         top = batch * _BATCH
         for panel in range(top // COLUMN_LANES, len(columns), groups):
             for first in range(top, min(top + _BATCH, n_rows), 4):
@@ -65,7 +64,6 @@ def _fill_condensed(queue: Array, metric: Rows, rows: Rows, columns: Array, tabl
                             store_some(table, at, n_rows - column, four[step])
                         elif column + COLUMN_LANES > first + step + 1:
                             _store_past_diagonal(table, n_rows, first + step, column, four[step])
-        batch = next_item(queue, batch)
 
 
 @inline
@@ -94,8 +92,8 @@ def condensed_table(rows: Rows, team: Team) -> Array:
 
 @kernel
 def _fill_mirrored(queue: Array, metric: Rows, rows: Rows, columns: Array, table: Array) -> None:
-    n_rows, group = len(table), next_item(queue, START)
-    while group >= 0:
+    n_rows = len(table)
+    for group in claimed(queue):
         column = group * _BATCH
         width = min(_BATCH, n_rows - column)
         for top in range(column, n_rows, _BATCH):
@@ -108,7 +106,6 @@ def _fill_mirrored(queue: Array, metric: Rows, rows: Rows, columns: Array, table
                 for mirrored in range(column, column + width):
                     for row in range(top, bottom):
                         table[mirrored, row] = table[row, mirrored]
-        group = next_item(queue, group)
 
 
 def square_table(rows: Rows, dtype: Any, team: Team) -> Array:

@@ -14,7 +14,7 @@ from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.memory import require_memory
 from centroidal.runtime.simd import convert, load_some
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 _LANES = 32
 _BAND = 32  # rows that are compared with their columns at once
@@ -34,13 +34,12 @@ def rounding(largest: float = 1.0, dtype: DTypeLike = np.float64) -> float:
 
 @kernel
 def _in_range(queue: Array, table: Array) -> bool:
-    width, every, row = table.shape[1], (1 << _LANES) - 1, next_item(queue, START)
+    width, every = table.shape[1], (1 << _LANES) - 1
     fine = every
-    while row >= 0:
+    for row in claimed(queue):
         for at in range(0, width, _LANES):
             some = convert(load_some(table, row * width + at, width - at, _LANES), np.float64)
             fine &= (some <= MAX_MAGNITUDE) & ~(some < 0.0)
-        row = next_item(queue, row)
     return fine == every
 
 

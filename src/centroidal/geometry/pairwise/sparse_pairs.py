@@ -8,7 +8,7 @@ from centroidal.geometry.metrics.sparse import Csr, scale_of
 from centroidal.geometry.rows import Rows
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, kernel
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 _CANCELLED = 1e-4  # of two rows' squared lengths: a smaller cost has lost too many digits
 
@@ -38,12 +38,10 @@ def _direct_cost(A: Csr, row: int, B: Csr, other: int, power: float) -> Any:
 
 @kernel
 def _fill_powers(queue: Array, A: Csr, B: Csr, power: float, out: Array) -> None:
-    row = next_item(queue, START)
-    while row >= 0:
+    for row in claimed(queue):
         for other in range(out.shape[1]):
             cost = _direct_cost(A, row, B, other, power)
             out[row, other] = cost ** (1 / power) if power != 1 and power < np.inf else cost
-        row = next_item(queue, row)
 
 
 def power_table(some: Any, others: Any, power: float, team: Team) -> Array:
@@ -76,8 +74,7 @@ class _Index(NamedTuple):
 @kernel
 def _fill(queue: Array, index: _Index, chosen: Array, dots: Array, out: Array) -> None:
     by_row, by_column, squares, is_cosine, noise = index
-    line = next_item(queue, START)
-    while line >= 0:
+    for line in claimed(queue):
         row = chosen[line]
         for at in range(by_row.indptr[row], by_row.indptr[row + 1]):
             column, value = by_row.indices[at], by_row.data[at]
@@ -92,7 +89,6 @@ def _fill(queue: Array, index: _Index, chosen: Array, dots: Array, out: Array) -
                 cost = _direct_cost(by_row, row, by_row, other, 2.0)
                 cost = cost if cost > noise else 0.0
             out[line, other] = cost / 2 if is_cosine else np.sqrt(cost)
-        line = next_item(queue, line)
 
 
 class SparsePairs:

@@ -33,7 +33,7 @@ from centroidal.runtime.simd import (
     total,
 )
 from centroidal.runtime.squares import transpose
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 TILE = 64
 HALF = TILE // 2
@@ -159,8 +159,8 @@ def quantize(
 
 @kernel
 def _pack_floats(queue: Array, rows: Rows, frame: Frame, tiles: Tiles) -> None:
-    ahead, tile = rows_ahead(rows), next_item(queue, START)
-    while tile >= 0:
+    ahead = rows_ahead(rows)
+    for tile in claimed(queue):
         for lane in range(TILE):
             position = tile * TILE + lane
             prefetch_row(rows, tiles.order[min(position + ahead, tiles.order.size - 1)])
@@ -175,7 +175,6 @@ def _pack_floats(queue: Array, rows: Rows, frame: Frame, tiles: Tiles) -> None:
             value = load_word(tiles.words, tile * TILE, feature, squares)
             squares = add_sizes(rows, squares, value)
         store(tiles.terms, tile * TILE, squares)
-        tile = next_item(queue, tile)
 
 
 @kernel
@@ -183,8 +182,8 @@ def _pack_bytes(
     queue: Array, rows: Rows, frame: Frame, tiles: Tiles, staged: Array, codes: Array
 ) -> None:
     depth, width, grown = tiles.words.shape[1], codes.shape[2], np.float32(1 + frame.rounding)
-    ahead, tile = rows_ahead(rows), next_item(queue, START)
-    while tile >= 0:
+    ahead = rows_ahead(rows)
+    for tile in claimed(queue):
         for first in range(0, TILE, LINE):
             for lane in range(first, first + LINE):
                 position = tile * TILE + lane
@@ -204,7 +203,6 @@ def _pack_bytes(
         for squared, term in ((SIZE, LENGTH), (RESIDUAL, RESIDUAL)):
             norms = sqrt(load(tiles.terms, at + squared * TILE, TILE)) * grown
             store(tiles.terms, at + term * TILE, norms)
-        tile = next_item(queue, tile)
 
 
 def staging(n_features: int, n_lines: int) -> tuple[Array, Array]:

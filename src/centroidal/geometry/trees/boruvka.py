@@ -25,7 +25,7 @@ from centroidal.runtime.arrays import Array
 from centroidal.runtime.disjoint import find_root
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import load, pop_lane, smallest, where
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 _NO_ONE = -1
 
@@ -67,8 +67,7 @@ def _search(tree: KdTree, forest: _Forest, home: int, waiting: int, notes: Notes
 
 @kernel
 def _find_partners(queue: Array, tree: KdTree, forest: _Forest, notes: Notes) -> None:
-    home = next_item(queue, START)
-    while home >= 0:
+    for home in claimed(queue):
         waiting = 0
         for lane in range(min(LEAF, tree.n_rows - home * LEAF)):
             position = np.uintp(home * LEAF + lane)
@@ -80,7 +79,6 @@ def _find_partners(queue: Array, tree: KdTree, forest: _Forest, notes: Notes) ->
         while waiting:
             lane, waiting = pop_lane(waiting)
             forest.costs[home * LEAF + lane] = notes.values[lane]
-        home = next_item(queue, home)
 
 
 @kernel

@@ -30,7 +30,7 @@ from centroidal.runtime.simd import (
     splat,
     store,
 )
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 LEAF = 32
 
@@ -56,8 +56,8 @@ def _empty(n_leaves: int, depth: int, dtype: type, scale: float, slack: float) -
 
 @kernel
 def _pack_floats(queue: Array, points: Array, frame: Frame, screen: LeafScreen) -> None:
-    width, leaf = points.shape[1], next_item(queue, START)
-    while leaf >= 0:
+    width = points.shape[1]
+    for leaf in claimed(queue):
         squares = splat(0.0, LEAF)
         for feature in range(width):
             at = (leaf * width + feature) * LEAF
@@ -67,15 +67,13 @@ def _pack_floats(queue: Array, points: Array, frame: Frame, screen: LeafScreen) 
         squares *= (1 - frame.rounding) / 2
         store(screen.offsets, leaf * LEAF, squares)
         store(screen.half_squares, leaf * LEAF, convert(squares * -1.0, np.float32))
-        leaf = next_item(queue, leaf)
 
 
 @kernel
 def _pack_bytes(queue: Array, points: Array, origin: Array, screen: LeafScreen) -> float:
     """Gives the largest squared rounding error. Clipping only shortens distances, so is free."""
     width, depth, worst = points.shape[1], screen.words.shape[1], 0.0
-    leaf = next_item(queue, START)
-    while leaf >= 0:
+    for leaf in claimed(queue):
         squares = levels = errors = splat(0.0, LEAF)
         for word in range(depth):
             codes = splat(np.int32(0), LEAF)
@@ -92,7 +90,6 @@ def _pack_bytes(queue: Array, points: Array, origin: Array, screen: LeafScreen) 
         store(screen.offsets, leaf * LEAF, add_product(squares * 0.5, levels, BYTE_BIAS))
         store(screen.half_squares, leaf * LEAF, convert(squares * -0.5, np.int32))
         worst = max(worst, largest(errors))
-        leaf = next_item(queue, leaf)
     return worst
 
 

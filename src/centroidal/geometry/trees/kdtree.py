@@ -27,7 +27,7 @@ from centroidal.runtime.simd import (
     store,
     store_chosen,
 )
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 ALL_LANES = (1 << LEAF) - 1
 
@@ -137,8 +137,7 @@ def _split_nodes(
     spreads: Array,
 ) -> None:
     """An item is a node at level `top`, with its descendants above level `bottom`."""
-    item = next_item(queue, START)
-    while item >= 0:
+    for item in claimed(queue):
         for level in range(top, bottom, -1):
             size = LEAF << level
             for first in range(
@@ -153,15 +152,14 @@ def _split_nodes(
                 split, ties = _select(keys, count, size // 2)
                 _partition(order, first, count, keys, split, ties, spare)
                 features[node], splits[node] = feature, split
-        item = next_item(queue, item)
 
 
 @kernel
 def _fill_leaves(
     queue: Array, values: Array, order: Array, points: Array, lows: Array, highs: Array
 ) -> None:
-    width, leaf = values.shape[1], next_item(queue, START)
-    while leaf >= 0:
+    width = values.shape[1]
+    for leaf in claimed(queue):
         for lane in range(LEAF):
             row = np.uintp(order[leaf * LEAF + lane])
             for feature in range(width):
@@ -169,7 +167,6 @@ def _fill_leaves(
         for feature in range(width):
             lanes, node = load(points, (leaf * width + feature) * LEAF, LEAF), len(lows) // 2 + leaf
             lows[node, feature], highs[node, feature] = smallest(lanes), largest(lanes)
-        leaf = next_item(queue, leaf)
 
 
 def fold_up(leaves: Array, depth: int, combine: np.ufunc, empty: float) -> Array:

@@ -21,7 +21,7 @@ from centroidal.geometry.trees.kdtree import LEAF, KdTree, build_tree, fold_up
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import load, pop_lane, splat, store, where
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 _HEADROOM = 1024  # Queries up to this many times as large as the points share their screen.
 
@@ -52,8 +52,7 @@ def _find_nearest(
     notes: Notes,
 ) -> None:
     """`lowest` is each node's lowest row: a tie needs a visit only if it could be won."""
-    home = next_item(queue, START)
-    while home >= 0:
+    for home in claimed(queue):
         walk, waiting = walk_from_root(tree), real_lanes(asking, home)
         store(notes.values, 0, splat(limit, LEAF))
         farthest = splat(np.int64(-1), LEAF)
@@ -76,7 +75,6 @@ def _find_nearest(
                         _replace_farthest(costs, found, own, cost, row)
                 notes.values[lane] = costs[own, 0]
                 farthest = where(1 << lane, found[own, 0], farthest)
-        home = next_item(queue, home)
 
 
 class NeighborIndex:

@@ -14,7 +14,7 @@ from centroidal.partition.medoids.swaps import (
 )
 from centroidal.runtime.arrays import Array, read_only, round_up
 from centroidal.runtime.jit import kernel
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 _BLOCKS, _LEAST_BLOCK = 12, 256
 _PASSES_BEFORE_SHAKING = 2
@@ -119,11 +119,9 @@ def _shake(
 
 @kernel
 def _copy_columns(queue: Array, table: Array, columns: Array, out: Array) -> None:
-    row = next_item(queue, START)
-    while row >= 0:
+    for row in claimed(queue):
         for at in range(len(columns)):
             out[row, at] = table[row, columns[at]]
-        row = next_item(queue, row)
 
 
 def pool_size(n_rows: int, n_clusters: int) -> int:

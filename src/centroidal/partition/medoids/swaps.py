@@ -23,7 +23,7 @@ from centroidal.runtime.simd import (
     prefetch,
     store,
 )
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 
 LANES = 16
 
@@ -110,15 +110,14 @@ def _add_row(
 
 @kernel
 def _price_strips(queue: Array, block: Candidates, medoids: Medoids, strip: int) -> None:
-    (n_rows, stride), item = block.table.shape, next_item(queue, START)
-    while item >= 0:
+    n_rows, stride = block.table.shape
+    for item in claimed(queue):
         start, stop = item * strip, min((item + 1) * strip, block.width)
         for row in range(n_rows):
             ahead = min(row + _ROWS_AHEAD, n_rows - 1) * stride + block.first
             for lane in range(start, stop, per_cache_line(block.table)):
                 prefetch(block.table, ahead + lane)
             _add_row(block, medoids, row, medoids.weights[row], start, stop)
-        item = next_item(queue, item)
 
 
 def priced(table: Array, first: int, allowed: Array, medoids: Medoids, team: Team) -> Candidates:
