@@ -1,4 +1,4 @@
-"""Which rows are core rows. A row stops count its neighbours as soon as it has enough."""
+"""Which rows are core rows. A row stops counting its neighbours as soon as it has enough."""
 
 from typing import Any, NamedTuple
 
@@ -71,10 +71,8 @@ def _find_roles(queue: Array, tree: KdTree, count: _Count, roles: Roles, notes: 
     for home in claimed(queue):
         accompanied = _weigh_neighbors(tree, count, home, notes)
         light = load(notes.values, 0, LEAF) < count.needed
-        roles.cores[home], roles.borders[home] = (
-            real_lanes(tree, home) & ~light,
-            accompanied & light,
-        )
+        roles.cores[home] = real_lanes(tree, home) & ~light
+        roles.borders[home] = accompanied & light
 
 
 def find_roles(

@@ -71,10 +71,8 @@ def _track_centers(queue: Array, centers: Array, frame: Frame, packed: PackedCen
             squares += ((new - old) * frame.scale) ** 2
             moved |= new != old
             packed.exact[center, feature] = new
-        packed.exact[center, -2], packed.exact[center, -1] = (
-            centers[center, -2],
-            centers[center, -1],
-        )
+        packed.exact[center, -2] = centers[center, -2]
+        packed.exact[center, -1] = centers[center, -1]
         packed.drift[center] = np.sqrt(squares) * 1.00001 + 1e-30 if moved else 0.0
         packed.terms[center, SIZE] = centers[center, -2] * frame.cost_scale
         packed.start[center] = centers[center, -2] * frame.cost_scale * (1 - frame.rounding)
