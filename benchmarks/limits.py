@@ -13,7 +13,7 @@ from centroidal.runtime.arrays import aligned
 from centroidal.runtime.host import BYTE_DOT_LANES, STRIP
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import add_product, load, splat, store
-from centroidal.runtime.threads import START, Team, next_item
+from centroidal.runtime.threads import Team, claimed
 from centroidal.sources.memory import MemorySource
 
 TEAM = Team(THREADS)
@@ -23,23 +23,21 @@ _STEPS, _ITEMS, _CHUNK = 10_000, 1024, 2**16
 @kernel
 def _multiply(queue, words):
     """The screen's inner loop, with nothing to load."""
-    x, item = load(words, 0, STRIP), next_item(queue, START)
+    x = load(words, 0, STRIP)
     a, b, c, d = x, x + 1, x + 2, x + 3
-    while item >= 0:
+    for _ in claimed(queue):
         for _ in range(_STEPS):
             a, b = add_product(a, x, words[1]), add_product(b, x, words[2])
             c, d = add_product(c, x, words[3]), add_product(d, x, words[4])
-        item = next_item(queue, item)
     store(words, STRIP, a + b + c + d)
 
 
 @kernel
 def _read(queue, values, out):
-    sums, item = splat(np.float32(0), 64), next_item(queue, START)
-    while item >= 0:
+    sums = splat(np.float32(0), 64)
+    for item in claimed(queue):
         for at in range(item * _CHUNK, (item + 1) * _CHUNK, 64):
             sums += load(values, at, 64)
-        item = next_item(queue, item)
     store(out, 0, sums)
 
 

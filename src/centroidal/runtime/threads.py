@@ -26,7 +26,6 @@ from centroidal.runtime.thread_count import default_thread_count
 
 Result = TypeVar("Result")
 
-START = -1
 _CURSOR, _END, _GRAIN, _FINISHED = range(4)
 
 # Work is estimated in processor cycles. It decides how items are shared out, never a result.
@@ -47,14 +46,6 @@ def claimed(queue: Array) -> Iterator[int]:
         item += 1
         if item & (queue[_GRAIN] - 1) == 0:
             item = fetch_add(queue, _CURSOR, queue[_GRAIN])
-
-
-@inline
-def next_item(queue: Array, item: int) -> int:
-    item += 1
-    if item & (queue[_GRAIN] - 1) == 0:
-        item = fetch_add(queue, _CURSOR, queue[_GRAIN])
-    return item if item < queue[_END] else -1
 
 
 @kernel

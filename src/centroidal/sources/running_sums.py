@@ -41,7 +41,7 @@ from centroidal.runtime.simd import (
     total,
     where,
 )
-from centroidal.runtime.threads import START, next_item
+from centroidal.runtime.threads import claimed
 from centroidal.sources.source import Totals
 
 # A partial sum is the features' sums in whole CHUNKs, then one CHUNK that holds these.
@@ -123,8 +123,7 @@ def _add_moves(
     """
     n_blocks, n_clusters, _ = kept.partials.shape
     n_tiles, n_moves = len(state.moved), 0
-    item = next_item(queue, START)
-    while item >= 0:
+    for item in claimed(queue):
         block, share = item // shares, item % shares
         low, high = share * n_clusters // shares, (share + 1) * n_clusters // shares
         count, end = 0, (block + 1) * n_tiles // n_blocks
@@ -156,7 +155,6 @@ def _add_moves(
             if count >= len(moves) - TILE or tile == end - 1:
                 _add_rows(rows, moves, count, kept, block)
                 count = 0
-        item = next_item(queue, item)
     return n_moves
 
 
