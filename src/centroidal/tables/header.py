@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from statistics import median
 
@@ -48,37 +49,9 @@ def find_head(records: list[Record], has_header: bool | None, aligned: bool) -> 
     width, _ = usual_width(records)
     body = [record for record in records if len(record.cells) == width]
     body = body[len(body) // 2 :]
-    numeric = [
-        column
-        for column in range(width)
-        if sum(is_number(r.cells[column]) - is_text(r.cells[column]) for r in body) > 0
-    ]
-    usual_filled = median(len(record.filled) for record in body)
-
-    def is_data(record: Record) -> bool:
-        cells = _pick(record, numeric)
-        clean = any(map(is_number, cells)) and not any(map(is_text, cells))
-        # Export details such as "Rows,344" hold a number too, but fill only two cells.
-        return clean and len(record.filled) >= min(3, usual_filled)
-
-    def is_names(record: Record) -> bool:
-        cells = _pick(record, numeric)
-        return len({*filter(is_text, cells)}) == len(numeric) > 0 and not _is_like(record, body)
-
-    def is_numbered_title(at: int) -> bool:
-        """Such as "Year,2020" or "100,3,7": the first row of names comes soon after it."""
-        is_short = len(records[at].filled) < usual_filled
-        if any(map(is_names, records[:at])) or (at > 0 and not is_short and _is_bare(records[at])):
-            return False
-        return any(
-            is_names(record) and (len(numeric) > 1 or is_short or record.start > above.stop)
-            for above, record in pairwise(records[at : at + _MOST_NUMBERED_TITLES + 1])
-        )
-
-    first_data = next(
-        (i for i, record in enumerate(records) if is_data(record) and not is_numbered_title(i)), 0
-    )
-    n_titles = 0
+    vote = cache(lambda cell: is_number(cell) - is_text(cell))
+    numeric = [column for column in range(width) if sum(vote(r.cells[column]) for r in body) > 0]
+    first_data, n_titles = _first_data(records, numeric, body), 0
     while n_titles < first_data and _is_title(records[n_titles], width, numeric):
         n_titles += 1
 
@@ -123,21 +96,51 @@ def _pick(record: Record, columns: list[int]) -> list[str]:
     return [record.cells[column].strip() for column in columns if column < len(record.cells)]
 
 
+def _cells(records: list[Record], columns: list[int]) -> list[str]:
+    return [cell for record in records for cell in _pick(record, columns)]
+
+
+def _first_data(records: list[Record], numeric: list[int], body: list[Record]) -> int:
+    """The first record with numbers and no text in the `numeric` columns, unless it is a title."""
+    usual_filled = median(len(record.filled) for record in body)
+
+    def is_data(record: Record) -> bool:
+        cells = _pick(record, numeric)
+        clean = any(map(is_number, cells)) and not any(map(is_text, cells))
+        # Export details such as "Rows,344" hold a number too, but fill only two cells.
+        return clean and len(record.filled) >= min(3, usual_filled)
+
+    def is_names(record: Record) -> bool:
+        cells = _pick(record, numeric)
+        return len({*filter(is_text, cells)}) == len(numeric) > 0 and not _is_like(record, body)
+
+    def is_numbered_title(at: int) -> bool:
+        """Such as "Year,2020" or "100,3,7": the first row of names comes soon after it."""
+        is_short = len(records[at].filled) < usual_filled
+        is_bare = not any(map(is_text, records[at].filled))
+        if any(map(is_names, records[:at])) or (at > 0 and not is_short and is_bare):
+            return False
+        return any(
+            is_names(record) and (len(numeric) > 1 or is_short or record.start > above.stop)
+            for above, record in pairwise(records[at : at + _MOST_NUMBERED_TITLES + 1])
+        )
+
+    return next(
+        (i for i, row in enumerate(records) if is_data(row) and not is_numbered_title(i)), 0
+    )
+
+
 def _is_title(record: Record, width: int, numeric: list[int]) -> bool:
     if len(record.cells) != width:
         return is_text(record.filled[0])
     return len(record.filled) == 1 < len(numeric) and is_text(record.filled[0])
 
 
-def _is_bare(record: Record) -> bool:
-    return not any(map(is_text, record.filled))
-
-
 def _is_like(record: Record, rows: list[Record]) -> bool:
     """Whether it has an address, a date or a long number above a text column of them."""
     for column, cell in enumerate(record.cells):
         if _ADDRESS_OR_NUMBER.search(cell) and is_text(cell):
-            below = [cell for row in rows for cell in _pick(row, [column]) if is_text(cell)]
+            below = filter(is_text, _cells(rows, [column]))
             if 2 * sum(bool(_ADDRESS_OR_NUMBER.search(cell)) for cell in below) > len(rows):
                 return True
     return False
@@ -155,9 +158,8 @@ def _is_subheader(records: list[Record], numeric: list[int]) -> bool:
         is_years = len(cells) > 1 and not is_labelled and _are_years(record, numeric, rows)
         return is_years or _counts_columns(record, numeric, others, rows)
     words = [cell for cell in cells if is_text(cell)]
-    if _is_like(record, rows) or {*words} & {
-        cell for row in rows if row.cells != record.cells for cell in _pick(row, numeric)
-    }:
+    below = _cells([row for row in rows if row.cells != record.cells], numeric)
+    if _is_like(record, rows) or {*words} & {*below}:
         return False
     # "Ann,absent,absent" and "Ann,<10,#N/A" are rows of data.
     names = {word for word in words if word[0].isalpha()}
@@ -176,12 +178,11 @@ def _counts_columns(
     """1, 2, 3 is data unless it has brackets, lacks the rows' label, or they are far longer."""
     marks = [_COLUMN_NUMBER.fullmatch(cell) for cell in _pick(record, numeric)]
     numbers = [int(mark[1]) for mark in marks if mark]
-    if len(numbers) < max(len(numeric), 2) or not (
-        numbers == [*range(numbers[0], numbers[0] + len(numbers))]
-        or len({number - column for number, column in zip(numbers, numeric, strict=True)}) == 1
-    ):
+    if len(numbers) < max(len(numeric), 2) or numbers[0] > numeric[0] + 1:
         return False
-    if numbers[0] > numeric[0] + 1:
+    is_consecutive = numbers == [*range(numbers[0], numbers[0] + len(numbers))]
+    offsets = {number - column for number, column in zip(numbers, numeric, strict=True)}
+    if not is_consecutive and len(offsets) > 1:
         return False
     if len(record.filled) > 2 and all(mark and mark[0] != mark[1] for mark in marks):
         return True
@@ -194,7 +195,7 @@ def _counts_columns(
         return True
     n_longer = 0
     for number, column in zip(numbers, numeric, strict=True):
-        below = [sum(map(str.isdigit, cell)) for row in rows for cell in _pick(row, [column])]
+        below = [sum(map(str.isdigit, cell)) for cell in _cells(rows, [column])]
         n_longer += min(filter(None, below), default=0) > len(str(number)) + 1
     return len(numbers) > 2 and 2 * n_longer > len(numbers)
 
@@ -235,7 +236,7 @@ def _numbers_are_names(record: Record, numeric: list[int], body: list[Record]) -
     cells, rows = _pick(record, columns), [row for row in body if row is not record]
     if not cells or (len(cells) == 1 and not any(map(is_text, _pick(record, numeric)))):
         return False
-    below = [cell for row in rows for cell in _pick(row, columns)]
+    below = _cells(rows, columns)
     if all(map(_unit, cells)):
         return bool(below) and {*map(_unit, cells)}.isdisjoint(map(_unit, below))
     if not all(map(_WHOLE.fullmatch, cells)):
@@ -255,7 +256,7 @@ def _are_years(record: Record, columns: list[int], rows: list[Record]) -> bool:
     """Above values that are not."""
     if not all(map(_YEAR.fullmatch, _pick(record, columns))):
         return False
-    below = [cell for row in rows for cell in _pick(row, columns)]
+    below = _cells(rows, columns)
     return 2 * sum(_YEAR.fullmatch(cell) is not None for cell in below) < len(below)
 
 
@@ -273,9 +274,8 @@ def _fit_names(header: Record, width: int, rows: list[Record], aligned: bool) ->
         return names
     # R and pandas leave the row labels without a name.
     labels = [row.cells[0].strip() for row in rows]
-    labelled = all(map(is_text, labels)) or labels == [
-        str(number + (labels[0] == "1")) for number in range(len(labels))
-    ]
+    row_numbers = [str(number + (labels[0] == "1")) for number in range(len(labels))]
+    labelled = all(map(is_text, labels)) or labels == row_numbers
     if len(names) == width - 1 and (labelled or aligned):
         return ["", *names]
     raise TableError(

@@ -48,8 +48,8 @@ class NumericColumn:
     n_numbers: int
     spelling: Spelling
     # Set where nothing in the file says whether 1,234 is above or below a thousand.
-    ambiguity: str | None = None
-    assumption: Note | None = None
+    ambiguity: str | None
+    assumption: Note | None
 
     @property
     def text_rows(self) -> NDArray[np.intp]:
@@ -75,8 +75,10 @@ class _Frames:
             digits, sign, magnitude, unit = number
             if magnitude in self._labels or (self._unit and unit not in ("", self._unit)):
                 continue
-            self.units.update({unit: n_cells} if unit else {})
-            self.magnitudes.update(filter(None, [magnitude]))
+            if unit:
+                self.units[unit] += n_cells
+            if magnitude:
+                self.magnitudes.add(magnitude)
             # As an exponent it is exact: 1.57 * 10000 is not 15700.
             exponent = f"e{MAGNITUDES[magnitude]}" if magnitude else ""
             rows.append(f"({', '.join(map(sql_text, (frame, digits, sign, exponent)))})")
@@ -95,9 +97,9 @@ def read_numbers(
         raise TableError(f"the decimal mark is '.' or ',', not {decimal!r}")
     # One array for all columns: each mapped file would use up a file descriptor.
     shape = (len(table.header), table.n_rows)
-    parsed = list(zip(table.space.empty(shape), table.space.empty(shape, np.uint8), strict=True))
-    before = [(fitted or {}).get(column) for column in range(len(parsed))]
-    read = [_read_column(table, c, *arrays, before[c]) for c, arrays in enumerate(parsed)]
+    values, forms = table.space.empty(shape), table.space.empty(shape, np.uint8)
+    before = [(fitted or {}).get(column) for column in range(len(values))]
+    read = [_read_column(table, c, values[c], forms[c], old) for c, old in enumerate(before)]
     marks = [_mark_shown(n) if n[_Kind.WHOLE :].sum() > n[_Kind.TEXT] else None for n, _ in read]
     file_mark = shown.pop() if len(shown := set(marks) - {None}) == 1 else None
     is_respelt = any(
@@ -105,22 +107,22 @@ def read_numbers(
     )
 
     columns = []
-    for column, ((values, forms), (count, unit)) in enumerate(zip(parsed, read, strict=True)):
+    for column, (count, unit) in enumerate(read):
         mark, ambiguity, assumption = marks[column], None, None
         if count[_Kind.AMBIGUOUS_POINT :].any():
             if not (mark := decimal or _mark_shown(count)):
                 earlier = None if is_respelt else (before[column] or Spelling()).decimal
                 mark, ambiguity, assumption = _guess_mark(
-                    table, column, forms, count, unit, earlier or file_mark
+                    table, column, forms[column], count, unit, earlier or file_mark
                 )
             other = _Kind.AMBIGUOUS_COMMA if mark == "." else _Kind.AMBIGUOUS_POINT
             for rows in blocks(table.n_rows if count[other] else 0):
-                thousands = forms[rows] == other
-                values[rows][thousands] = np.round(values[rows][thousands] * 1000)
-        n_text, n_numbers = int(count[_Kind.TEXT]), int(count[_Kind.WHOLE :].sum())
+                block, thousands = values[column, rows], forms[column, rows] == other
+                block[thousands] = np.round(block[thousands] * 1000)
+        counts = int(count[_Kind.TEXT]), int(count[_Kind.WHOLE :].sum())
         spelt = Spelling(mark or file_mark, unit)
         columns.append(
-            NumericColumn(values, forms, n_text, n_numbers, spelt, ambiguity, assumption)
+            NumericColumn(values[column], forms[column], *counts, spelt, ambiguity, assumption)
         )
     return columns
 
@@ -198,11 +200,8 @@ def _guess_mark(
         return ".", f"{cell} may be a decimal or thousands; pass {either}", None
     mark, other = (",", ".") if mark == "," else (".", ",")
     meaning = "a decimal" if has_commas == (mark == ",") else "thousands"
-    return (
-        mark,
-        None,
-        Note(cell, f" was read as {meaning}; {option('decimal', other)} reads it the other way"),
-    )
+    advice = f"{option('decimal', other)} reads it the other way"
+    return mark, None, Note(cell, f" was read as {meaning}; {advice}")
 
 
 def _parse(
@@ -275,13 +274,11 @@ def _spelt_query(cell: str, cells: str) -> str:
         ), tidy AS (
             SELECT row, trim(CASE WHEN regexp_matches(cell, '[' || {fancy} || ']')
                 THEN translate(cell, {fancy}, {plain}) ELSE cell END) AS cell FROM rest
-        ), judged AS (
-            SELECT row, cell, CASE WHEN lower(cell) IN ({markers}) THEN true
-                WHEN {_matches("cell", spelling.QUANTITY)} THEN false END AS is_missing FROM tidy
         )
-        SELECT row, is_missing, regexp_extract(cell, {sql_text(_DIGITS)}) AS digits,
+        SELECT row, lower(cell) IN ({markers}) AS is_missing,
+            regexp_extract(cell, {sql_text(_DIGITS)}) AS digits,
             regexp_replace(cell, {sql_text(_DIGITS)}, '1') AS frame
-        FROM judged WHERE is_missing IS NOT NULL;
+        FROM tidy WHERE is_missing OR {_matches("cell", spelling.QUANTITY)};
         SELECT row AS rowid FROM spelt WHERE is_missing"""
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from centroidal.runtime.arrays import Array
 from centroidal.tables.notes import Note, Quote
 from centroidal.tables.numbers import read_numbers
-from centroidal.tables.spelling import as_quantity, is_text
+from centroidal.tables.spelling import Quantity, as_quantity, is_text
 from centroidal.tables.table import Table
 from centroidal.tables.units import MAGNITUDES
 from centroidal.tables.workspace import count, total
@@ -39,7 +39,7 @@ class _Others:
 
     def sums(self) -> list[float]:
         # Any row is the "sum" of one other.
-        return [float(total(np.nansum, self.values))] * (self.n(lambda x: np.abs(x) > 0) > 1)
+        return [float(total(np.nansum, self.values))] if self.n(lambda x: np.abs(x) > 0) > 1 else []
 
     def means(self) -> list[float]:
         return [float(total(np.nansum, self.values)) / max(self.n(), 1)]
@@ -132,26 +132,22 @@ def without_totals(table: Table, keep_rows: bool) -> Table:
     sure = {row for row, label in labels.items() if not label.is_ordinary}
     named = _named_as_subtotals(table, columns)
     # The last row of sums is the grand total, if there is one.
-    inner = [row for row in named if row not in first and (row not in sure or row < named[-1])]
-    subtotals = inner
-    found = _summaries(table, columns, first, footer, inner)
-    if inner and not any(labels[row].statistics for row in found if row in labels):
+    subtotals = [row for row in named if row not in first and (row not in sure or row < named[-1])]
+    found = _summaries(table, columns, first, footer, subtotals)
+    if subtotals and not any(labels[row].statistics for row in found if row in labels):
         subtotals = named if _each_sums_its_group(table, columns, named) else []
         found = _summaries(table, columns, first, footer, subtotals)
     labels = {row: label for row, label in labels.items() if row not in subtotals}
     labels |= {row: _Label(table.row(row)[0], [], False) for row in found if row not in labels}
 
-    notes = [
-        Note(
-            f"data row {row + 1}, ",
-            Quote(label.text),
-            f", {'is a summary' if label.statistics else 'is not data'} and was left out"
-            if row in found
-            else ", does not add up, so it counts as a row",
-        )
-        for row, label in labels.items()
-        if row in found or row in sure
-    ]
+    notes = []
+    for row, label in labels.items():
+        where = f"data row {row + 1}, ", Quote(label.text)
+        if row in found:
+            what = "is a summary" if label.statistics else "is not data"
+            notes.append(Note(*where, f", {what} and was left out"))
+        elif row in sure:
+            notes.append(Note(*where, ", does not add up, so it counts as a row"))
     if subtotals:
         more = f" (and {len(subtotals) - 1:,} more)" if len(subtotals) > 1 else ""
         notes.append(Note(f"data row {subtotals[0] + 1}{more} is a subtotal and was left out"))
@@ -164,10 +160,8 @@ def without_totals(table: Table, keep_rows: bool) -> Table:
 
 def _remark(table: Table, row: int) -> _Label | None:
     """Such as "Rows:" and a number, or a lone sentence, unlike any name in the rows above."""
-    cells = table.row(row)
-    (column, text), *rest = [(c, cell.strip()) for c, cell in enumerate(cells) if cell.strip()] or [
-        (0, "")
-    ]
+    filled = [(column, cell.strip()) for column, cell in enumerate(table.row(row)) if cell.strip()]
+    (column, text), *rest = filled or [(0, "")]
     if len(rest) > 1 or len(rest) + 1 >= sum(bool(cell.strip()) for cell in table.row(0)):
         return None
     names = table.first_cells(column, min(max(table.n_rows - _MOST_FOOTER_ROWS, 2), 100))
@@ -213,23 +207,23 @@ def _summaries(
         for start in (*footer, table.n_rows):
             below = range(start, table.n_rows)
             apart = [*top, *subtotals, *below]
-            is_borne_out = partial(_is_borne_out, table, columns, apart)
-            heads = [*top, *below[:1]]
-            if not heads or not all(is_borne_out(row, labels[row], alone) for row in heads):
-                continue
-            for row in below[1:]:
-                if (label := labels.get(row)) is None:
-                    heads += [row] * _is_mostly_blank(columns, row)
-                elif _UNCHECKED in label.statistics or not label.is_ordinary:
-                    heads.append(row)
-                else:
-                    heads += [row] * is_borne_out(row, label, False)
-            return heads
+            heads, given = [*top, *below[:1]], (table, columns, apart)
+            if heads and all(_is_borne_out(*given, row, labels[row], alone) for row in heads):
+                return heads + [
+                    row for row in below[1:] if _is_footer(*given, row, labels.get(row))
+                ]
     return []
 
 
-def _is_mostly_blank(columns: dict[int, Array], row: int) -> bool:
-    return 2 * sum(math.isnan(values[row]) for values in columns.values()) > len(columns)
+def _is_footer(
+    table: Table, columns: dict[int, Array], apart: list[int], row: int, label: _Label | None
+) -> bool:
+    """Whether a row below the footer's first belongs to it. With no label it is mostly blank."""
+    if label is None:
+        return 2 * sum(math.isnan(values[row]) for values in columns.values()) > len(columns)
+    if _UNCHECKED in label.statistics or not label.is_ordinary:
+        return True
+    return _is_borne_out(table, columns, apart, row, label, alone=False)
 
 
 def _is_borne_out(
@@ -244,13 +238,10 @@ def _is_borne_out(
     for column, values in present.items():
         scratch[:], value = values, float(values[row])
         scratch[[*apart, *table.merged_copies.get(column, ())]] = np.nan
-        others, slack = (
-            _Others(scratch, table.n_rows - len(set(apart))),
-            _slack(cells[column], value),
-        )
+        others = _Others(scratch, table.n_rows - len(set(apart)))
         with np.errstate(over="ignore", invalid="ignore"):
             expected = [x for statistic in label.statistics for x in statistic.values(others)]
-        if any(abs(value - x) <= slack for x in expected):
+        if any(abs(value - x) <= _slack(cells[column], value) for x in expected):
             agreeing.append(values)
             # On a scale of 1 to 5, many a row has the mean or the maximum.
             is_telling |= value != 0 and others.n(partial(np.equal, value)) <= 1
@@ -290,9 +281,7 @@ def _each_sums_its_group(table: Table, columns: dict[int, Array], ends: Sequence
 
 def _slack(cell: str, value: float) -> float:
     """How far off a summary may be, at the digits that it shows."""
-    number = as_quantity(cell)
-    decimals = re.search(r"[.,]([0-9]+)$", number.digits) if number else None
-    power = MAGNITUDES.get(number.magnitude if number else "", 0) - len(
-        decimals[1] if decimals else ""
-    )
+    number = as_quantity(cell) or Quantity("")
+    decimals = re.search(r"[.,]([0-9]+)$", number.digits)
+    power = MAGNITUDES.get(number.magnitude, 0) - (len(decimals[1]) if decimals else 0)
     return max(0.5 * 10.0**power, _SLACK * abs(value))

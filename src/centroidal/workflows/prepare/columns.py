@@ -44,6 +44,7 @@ from centroidal.workflows.prepare.roles import (
     Skip,
     find_columns,
     find_one_column,
+    listed,
     reason_to_skip,
 )
 from centroidal.workflows.prepare.rows import PreparedRows, dropped_rows, prepare_rows
@@ -122,10 +123,8 @@ def prepare(table: Table, how: Preparation) -> Prepared:
 
     skipped: list[Column] = []
     candidates, notes, categories = [], [], {}
-    for index, (name, numbers) in enumerate(
-        zip(names, read_numbers(table, how.decimal), strict=True)
-    ):
-        skip: Skip | None
+    for index, numbers in enumerate(read_numbers(table, how.decimal)):
+        name, skip = names[index], None
         if index in ignored:
             skip = Skip("ignored", f"named in {option('ignore')}")
         elif index == label and index not in requested:
@@ -137,7 +136,9 @@ def prepare(table: Table, how: Preparation) -> Prepared:
         if skip is None:
             has_none = how.keep_outliers or is_named_as_degrees(name)
             codes = () if has_none else find_codes(numbers.values, table.space)
-            notes += doubts_about(table, index, numbers) + _blank_codes(name, numbers, codes)
+            notes += doubts_about(table, index, numbers)
+            if n_cells := blank_out(numbers.values, codes):
+                notes.append(_note_on_codes(name, codes, n_cells))
             column = Column(name, index + 1, "feature", "numeric")
             candidates.append(_Candidate(column, [numbers.values], (), codes, numbers.spelling))
             continue
@@ -183,16 +184,12 @@ def prepare(table: Table, how: Preparation) -> Prepared:
     )
 
 
-def _blank_codes(name: str, numbers: NumericColumn, codes: tuple[float, ...]) -> list[Note]:
-    if not (n_cells := blank_out(numbers.values, codes)):
-        return []
-    return [
-        Note(
-            f"column {excerpt(name)}: {' or '.join(f'{code:.15g}' for code in codes)}, in "
-            f"{counted(n_cells, 'row')}, is taken for a code and counts as missing; "
-            f"{option('keep_outliers', True)} keeps it"
-        )
-    ]
+def _note_on_codes(name: str, codes: tuple[float, ...], n_cells: int) -> Note:
+    return Note(
+        f"column {excerpt(name)}: {' or '.join(f'{code:.15g}' for code in codes)}, in "
+        f"{counted(n_cells, 'row')}, is taken for a code and counts as missing; "
+        f"{option('keep_outliers', True)} keeps it"
+    )
 
 
 def _one_hot(table: Table, column: Column, levels: Levels | None, missing: str) -> _Candidate:
@@ -224,9 +221,8 @@ def _fit_all(
     owners = [candidate for candidate in candidates for _ in candidate.values]
     places = []
     if rules.scale == "auto" and rules.centered:
-        places = find_places(
-            [c.column.name if c.column.reason == "numeric" else "" for c in owners], values
-        )
+        headings = [c.column.name if c.column.reason == "numeric" else "" for c in owners]
+        places = find_places(headings, values)
     mapped, plain = {i for place in places for i in place[:2]}, rules._replace(scale="standard")
     columns: dict[int, Column] = {}  # by the index of the first feature
     features: list[Feature] = []
@@ -270,9 +266,8 @@ def _fit_numeric(
     column, (values,) = candidate.column, candidate.values
     ordered = in_order(values, space)
     # Were a code's many cells to count, the few true values would lie far enough out to split.
-    n_filled = (
-        _n_filled(values, dropped) if len(ordered) < len(values) and not candidate.codes else 0
-    )
+    counts_gaps = len(ordered) < len(values) and not candidate.codes
+    n_filled = _n_filled(values, dropped) if counts_gaps else 0
     column = replace(column, mean=mean_of(ordered), median=median_of(ordered))
     if rules.missing == "drop" and dropped.any():
         ordered = space.select(values, space.map(np.logical_not, dropped))
@@ -325,8 +320,7 @@ def _nothing_to_cluster(columns: Sequence[Column]) -> TableError:
     if unequal := [column.detail for column in columns if column.reason == "lists"]:
         return TableError(unequal[0])
     reasons = [f"{excerpt(column.name)}: {column.reason}" for column in columns]
-    listed = ", ".join(reasons[:6]) + (", ..." if len(reasons) > 6 else "")
     return TableError(
-        f"no column holds measurements to cluster ({listed}); "
+        f"no column holds measurements to cluster ({listed(reasons, 6)}); "
         f"check the {option('separator')}, or choose {option('columns')}"
     )

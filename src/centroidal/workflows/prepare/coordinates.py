@@ -73,9 +73,7 @@ def on_one_scale(north: Feature, east: Feature, alone: bool) -> list[Feature]:
 
 def in_degrees_only(north: Feature, east: Feature, fenced: bool) -> list[Feature]:
     """The features unscaled, for a `Globe`. Only what is no place is extreme in itself."""
-    return [
-        replace(
-            f, center=0.0, scale=1.0, low=-most if fenced else None, high=most if fenced else None
-        )
-        for f, most in ((north, 90.0), (east, 360.0))
-    ]
+    north, east = (replace(feature, center=0.0, scale=1.0) for feature in (north, east))
+    if not fenced:
+        return [north, east]
+    return [replace(north, low=-90.0, high=90.0), replace(east, low=-360.0, high=360.0)]

@@ -191,13 +191,11 @@ def _log_helps(ordered: Array, logged: Feature, space: Workspace) -> bool:
     It does not where the skew comes from a distant group. Outliers are set aside, since one
     typing error makes any column look skewed.
     """
-    parts = [
-        part for part in _varying(_between(ordered, *fences_around(*bulk_of(ordered)))) if len(part)
-    ]
-    skew = _skewness(parts)
-    return (
-        skew > _STRONG_SKEW and _skewness([space.map(logged.logged, p) for p in parts]) <= skew / 2
-    )
+    inside = _between(ordered, *fences_around(*bulk_of(ordered)))
+    parts = [part for part in _varying(inside) if len(part)]
+    if (skew := _skewness(parts)) > _STRONG_SKEW:
+        return _skewness([space.map(logged.logged, part) for part in parts]) <= skew / 2
+    return False
 
 
 def _skewness(parts: Sequence[Array]) -> float:

@@ -21,10 +21,8 @@ def find_codes(values: Array, space: Workspace) -> tuple[float, ...]:
     start, stop = 0, len(ordered)
     while start < stop and ordered[start] < 0 and _looks_like_code(ordered[start]):
         start = int(np.searchsorted(ordered, ordered[start], "right"))
-    while (
-        start < stop and ordered[stop - 1] > ordered[-1] / 2 and _looks_like_code(ordered[stop - 1])
-    ):
-        stop = int(np.searchsorted(ordered, ordered[stop - 1]))
+    while start < stop and (top := ordered[stop - 1]) > ordered[-1] / 2 and _looks_like_code(top):
+        stop = int(np.searchsorted(ordered, top))
     if start == stop:
         return ()
     rest, codes = ordered[start:stop], []
@@ -40,9 +38,8 @@ def find_codes(values: Array, space: Workspace) -> tuple[float, ...]:
         is_most = 2 * len(cells) > len(ordered) and stands_out
         is_far = size > _FAR * largest or (cells[-1] < -9 and rest[0] >= 0)
         if is_most or (len(cells) >= _FEWEST_CELLS and size > 9 and is_far):
-            codes += sorted(
-                {x for rows in blocks(len(cells)) for x in np.unique(cells[rows]).tolist()}
-            )
+            distinct = {x for rows in blocks(len(cells)) for x in np.unique(cells[rows]).tolist()}
+            codes += sorted(distinct)
     return tuple(codes)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from centroidal.runtime.arrays import Array
 from centroidal.tables.numbers import NumericColumn
 from centroidal.tables.table import Table
-from centroidal.tables.workspace import blocks, count
+from centroidal.tables.workspace import blocks, count, first_rows
 from centroidal.workflows.prepare.features import in_order
 
 # In fewer rows, 1, 2, 3 may well be measurements.
@@ -22,9 +22,9 @@ _NEARLY_ALL = 0.9
 
 _OWNER = (
     "customer|cust|client|user|member|student|employee|emp|patient|passenger|account|acct|order"
+    "|invoice|transaction|product|item|stock|store|branch|sample|serial|row|record|ticket"
+    "|policy|card|roll|contract|area|region|country|dept"
 )
-_OWNER += "|invoice|transaction|product|item|stock|store|branch|sample|serial|row|record|ticket"
-_OWNER += "|policy|card|roll|contract|area|region|country|dept"
 _IDENTIFIER = re.compile(
     rf"(?:.* )?(?:id|uid|uuid|sku)|(?:{_OWNER}) ?(?:id|no|nr|num|number|code|key)|unnamed \d+"
     r"|.*(?:[编序学工账帐卡单证]号|[代编号]码|[編學帳]號|序號|[代編號]碼)"
@@ -70,22 +70,14 @@ _PERHAPS_DATE = re.compile(
 _ANY_DAY, _RECENT_DAY = (10_959, 58_806), (34_700, 49_674)
 # "Order month" is a part of a date, and "visits month" a rate.
 _OF_EVENT = r"(?:(?!last |this |next )\w*[^s\W] (?:date )?)?"
-_DATE_PARTS = [
-    (
-        re.compile(rf"{_OF_EVENT}(?:{names})(?: of \w+| num| number| no|[ \d]+)?|{chinese}"),
-        sign,
-        low,
-        high,
-    )
-    for names, chinese, sign, low, high in (
-        ("month|mnth|monat|m[eê]s|mese|mois", r"\w*月份|月", "a month", 1, 12),
-        ("day|tag|día|dia|jour", "日|日期", "a day", 1, 31),
-        ("weekday|dow|day of (?:the )?week|dayofweek", "星期|周几", "a day of the week", 0, 7),
-        ("week|weekofyear", "周次", "a week", 1, 53),
-        ("quarter|qtr", "季度", "a quarter", 1, 4),
-        ("month|year ?month|period", r"\w*月份|年月", "written as YYYYMM", 1900_01, 2100_12),
-    )
-]
+_DATE_PARTS = (
+    ("month|mnth|monat|m[eê]s|mese|mois", r"\w*月份|月", "a month", 1, 12),
+    ("day|tag|día|dia|jour", "日|日期", "a day", 1, 31),
+    ("weekday|dow|day of (?:the )?week|dayofweek", "星期|周几", "a day of the week", 0, 7),
+    ("week|weekofyear", "周次", "a week", 1, 53),
+    ("quarter|qtr", "季度", "a quarter", 1, 4),
+    ("month|year ?month|period", r"\w*月份|年月", "written as YYYYMM", 1900_01, 2100_12),
+)
 _YEAR = re.compile(
     rf"(?!birth|born)(?:(?:{_EVENT}|fiscal) )?(?:year|yr|jahr|ano|año|année)|年|年份|年度"
 )
@@ -130,8 +122,9 @@ class Evidence:
     def _as_date(self) -> str | None:
         if _YEAR.fullmatch(self.words) and self._is_within(1000, 2200):
             return "a year"
-        for heading, sign, least, most in _DATE_PARTS:
-            if heading.fullmatch(self.words) and self._is_within(least, most):
+        for names, chinese, sign, least, most in _DATE_PARTS:
+            heading = rf"{_OF_EVENT}(?:{names})(?: of \w+| num| number| no|[ \d]+)?|{chinese}"
+            if self._is_within(least, most) and re.fullmatch(heading, self.words):
                 return sign
         if self._is_within(1900_01_01, 2100_12_31) and not self._any(_is_no_day):
             return "written as YYYYMMDD"
@@ -206,20 +199,13 @@ class Evidence:
         values = self.numbers.values
         if self.numbers.n_numbers < _SHORTEST_RUNNING_NUMBER:
             return False
-        offsets: set[float] = set()
-        for rows in blocks(len(values)):
-            ahead = values[rows] - np.arange(rows.start, rows.stop)
-            offsets |= {
-                x for x in (np.fmin.reduce(ahead), np.fmax.reduce(ahead)) if not np.isnan(x)
-            }
-            if len(offsets) > 1:
-                break
-        else:
+        (first,) = first_rows(np.isfinite, values)
+        offsets = (values[rows] - np.arange(rows.start, rows.stop) for rows in blocks(len(values)))
+        if not any((np.abs(part - (values[first] - first)) > 0).any() for part in offsets):
             return True
         # Sorting by another column shuffles a running number.
-        if self.most - self.least != self.numbers.n_numbers - 1:
-            return False
-        return _rises(in_order(values, self.table.space))
+        has_no_gaps = self.most - self.least == self.numbers.n_numbers - 1
+        return has_no_gaps and _rises(in_order(values, self.table.space))
 
 
 def _rises(values: Array) -> bool:

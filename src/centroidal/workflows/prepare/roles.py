@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from functools import cache
+from typing import NamedTuple, TypeAlias
 from unicodedata import normalize
 
 import numpy as np
@@ -22,8 +22,7 @@ Columns: TypeAlias = str | int | Iterable[str | int] | None
 _STRAY_SHARE = 0.05
 
 
-@dataclass(frozen=True)
-class Skip:
+class Skip(NamedTuple):
     """Why a column is not used: `reason` is one word, and `detail` is for people."""
 
     reason: str
@@ -54,8 +53,8 @@ def find_one_column(names: Sequence[str], name: str, request: str | int) -> int:
     return column
 
 
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
+def listed(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
 
 
 def find_name(names: Sequence[str], wanted: str) -> int | None:
@@ -106,7 +105,7 @@ def _is_earlier_result(names: Sequence[str], column: int) -> bool:
 
 def _kind_of_text(table: Table, column: int, numbers: NumericColumn, words: str) -> Skip:
     cells = [cell for cell in table.first_cells(column, 100) if not is_missing(cell)]
-    if 2 * sum(map(is_date, cells)) > len(cells):
+    if 2 * sum(map(cache(is_date), cells)) > len(cells):
         return Skip("date")
     if is_named_as_identifier(words) and any(re.search(r"\d", cell) for cell in cells):
         return Skip("identifier", "by its name and its values")
