@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import IO
 
 from centroidal.tables.decoding import decoded_blocks, find_encoding
@@ -30,11 +31,10 @@ _LEFT_OUT = "is not data and was left out: "
 def read_delimited(
     file: IO[bytes],
     space: Workspace,
-    *,
-    encoding: str | None = None,
-    separator: str | None = None,
-    has_header: bool | None = None,
-    every_row: bool = False,
+    encoding: str | None,
+    separator: str | None,
+    has_header: bool | None,
+    every_row: bool,
 ) -> Table:
     """Read every cell of `file` as text. What is left as None is found from the file."""
     encoding = encoding or find_encoding(file)
@@ -63,7 +63,8 @@ def read_delimited(
         yield text[:stop]
 
     widest = max(len(record.cells) for record in records[max(head.n_above - 1, 0) :])
-    loaded = load_cells(body(), space, separator, head.width, widest, n_skipped, every_row)
+    source = Origin("text", head.names is not None, encoding, separator)
+    table = load_cells(body(), space, source, head, widest, n_skipped, every_row)
     notes = [
         Note(f"line {record.start + 1} {_LEFT_OUT}", Quote(lines[record.start].strip()))
         for record in head.left_out
@@ -73,15 +74,7 @@ def read_delimited(
         for line in footer
         if split_records([line], separator)
     ]
-
-    header = list(head.names or [])
-    header += [""] * (max(head.width, loaded.used_width) - len(header))
-    # A separator at the end of every line does not make a column.
-    while len(header) > loaded.used_width and not header[-1].strip():
-        header.pop()
-    source = Origin("text", head.names is not None, encoding, separator)
-    notes += map(Note, loaded.notes)
-    return Table(loaded.database, space, tuple(header), loaded.n_rows, source, tuple(notes))
+    return replace(table, notes=(*notes, *table.notes))
 
 
 def _first_lines(blocks: Iterator[str]) -> tuple[list[str], str]:

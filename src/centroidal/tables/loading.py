@@ -1,7 +1,6 @@
 """Load the data lines of a text table into DuckDB, and account for every row that does not fit."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -9,9 +8,11 @@ import duckdb
 
 from centroidal.runtime.wording import option
 from centroidal.sources.database import Database, sql_text
+from centroidal.tables.header import Head
+from centroidal.tables.notes import Note
 from centroidal.tables.separators import CELL_PATTERNS
 from centroidal.tables.spelling import MISSING_MARKERS
-from centroidal.tables.table import TableError, check_size
+from centroidal.tables.table import Origin, Table, TableError, check_size
 from centroidal.tables.workspace import Workspace
 
 MAX_LINE_BYTES = 2 * 2**20
@@ -26,29 +27,21 @@ _END = "end\x1e\x02"
 _UNCLOSED = "has a quote that is not closed at the end of its cell"
 
 
-@dataclass(frozen=True)
-class Loaded:
-    database: Database
-    n_rows: int
-    # Columns from this one on are blank in every row.
-    used_width: int
-    notes: list[str]
-
-
 def load_cells(
     texts: Iterable[str],
     space: Workspace,
-    separator: str,
-    width: int,
+    source: Origin,
+    head: Head,
     widest: int,
-    n_skipped: int,
+    n_skipped: int = 0,
     keep_blank: bool = False,
-) -> Loaded:
-    """Fill `cells` from `texts`, which together start `n_skipped` lines into their file.
+) -> Table:
+    """The rows in `texts`, which together start `n_skipped` lines into their file.
 
-    Rows should have `width` cells. Up to `widest` are read, in case the surplus is blank. With
-    `keep_blank`, a row of empty cells counts unless only such rows follow it.
+    Rows should be as wide as the `head`. Up to `widest` cells are read, in case the surplus is
+    blank. With `keep_blank`, a row of empty cells counts unless only such rows follow it.
     """
+    separator, width = source.separator or ",", head.width  # A sheet comes as CSV.
     # DuckDB only sees this copy: it would take the user's path for a pattern or an address.
     copy, n_lines, last_quoted_line = space.folder / "cells.txt", n_skipped, 0
     with copy.open("wb") as file:
@@ -90,10 +83,12 @@ def load_cells(
     with_notes = width if aligned else _width_with_notes(database, width, n_columns)
     notes = _check_quotes(database, width, separator) if quoted and not aligned else []
     notes += _check_widths(database, width, range(with_notes, n_columns), aligned)
-    used_width = with_notes
-    while not _rows_where(database, _is_filled(used_width - 1))[0]:
-        used_width -= 1
-    return Loaded(database, n_rows, used_width, notes)
+    header = [*(head.names or [])]
+    header += [""] * (with_notes - len(header))
+    # A separator at the end of every line does not make a column.
+    while not header[-1].strip() and not _rows_where(database, _is_filled(len(header) - 1))[0]:
+        header.pop()
+    return Table(database, space, tuple(header), n_rows, source, tuple(map(Note, notes)))
 
 
 def too_long(line: int) -> TableError:

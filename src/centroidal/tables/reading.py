@@ -98,14 +98,7 @@ def _read_file(
         if head.startswith(_WORKBOOKS):
             return read_workbook(file, space, sheet, has_header, every_row)
         space.require_disk(path.stat().st_size)
-        return read_delimited(
-            file,
-            space,
-            encoding=encoding,
-            separator=separator,
-            has_header=has_header,
-            every_row=every_row,
-        )
+        return read_delimited(file, space, encoding, separator, has_header, every_row)
 
 
 def _regular_file(path: Path | None, space: Workspace) -> Path:
@@ -120,9 +113,8 @@ def _regular_file(path: Path | None, space: Workspace) -> Path:
     elif not path.is_file():
         with path.open("rb") as pipe:
             path = _spool(pipe, piped, space)
-    with path.open("rb") as file:
-        if file.read(len(_GZIP)) != _GZIP:
-            return path
+    if not parquet.starts_with(path, _GZIP):
+        return path
     try:
         with gzip.open(path) as packed:
             return _spool(packed, space.folder / "unpacked", space)

@@ -175,13 +175,10 @@ def _texts(cells: Any) -> NDArray[np.object_]:
 
 
 def from_columns(
-    columns: list[NDArray[Any]],
-    header: Sequence[str],
-    source: Origin,
-    space: Workspace | None = None,
+    columns: list[NDArray[Any]], header: Sequence[str], source: Origin, space: Workspace
 ) -> Table:
     parts = [columns] if columns and len(columns[0]) else []
-    return _from_parts(parts, header, source, space or Workspace())
+    return _from_parts(parts, header, source, space)
 
 
 def _from_parts(

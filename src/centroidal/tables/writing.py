@@ -50,7 +50,6 @@ def write_csv(
         _inert(f"a{column}::VARCHAR") if values.dtype == object else f"a{column}"
         for column, values in enumerate(added.values())
     ]
-    header_line = ",".join(_quoted(_inert_value(name)) for name in header) + "\r\n"
 
     def write_block(rows: slice) -> Path:
         # DuckDB only sees this path: it would take the user's for an address.
@@ -69,8 +68,7 @@ def write_csv(
     row_bytes = n_writers * (_ROW_BYTES + _CELL_BYTES * len(columns))
     spans = table.space.spans(table.n_rows, row_bytes, _BLOCK_ROWS)
     with TemporaryDirectory(dir=table.space.folder) as folder, replacing(path) as file:
-        # Without the byte-order mark, Excel reads UTF-8 as the system's code page.
-        file.write(header_line.encode("utf-8-sig"))
+        file.write(_as_csv([header]))
         pool = ThreadPoolExecutor(n_writers)
         try:
             for part in pool.map(write_block, spans):
@@ -84,10 +82,15 @@ def write_csv(
 
 def write_records(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write a small table in the same Excel-safe form. None and NaN become blank cells."""
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_inert_value, row) for row in (header, *rows))
     with replacing(path) as file:
-        file.write(text.getvalue().encode("utf-8-sig"))
+        file.write(_as_csv([header, *rows]))
+
+
+def _as_csv(rows: Iterable[Sequence[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_inert_value, row) for row in rows)
+    # Without the byte-order mark, Excel reads UTF-8 as the system's code page.
+    return text.getvalue().encode("utf-8-sig")
 
 
 def _inert_value(value: object) -> str:
@@ -103,7 +106,3 @@ def _inert(cell: str) -> str:
         WHEN regexp_full_match({cell}, {sql_text(_HARMLESS)}) THEN {cell}
         WHEN regexp_matches({cell}, {sql_text(_FORMULA)}) THEN '''' || {cell}
         ELSE {cell} END"""
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"' if set(name) & set(',"\r\n') else name

@@ -193,10 +193,8 @@ def _read_sheet(
 
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(row.cells for row in rows)
-    loaded = load_cells([text.getvalue()], space, ",", head.width, head.width, 0)
-    header = [" ".join(name.split("\n")) for name in head.names or [""] * head.width]
-    while len(header) > loaded.used_width and not header[-1].strip():
-        header.pop()
+    source = Origin("Excel", head.names is not None, sheet=name)
+    table = load_cells([text.getvalue()], space, source, head, head.width)
     numbers = {
         column: np.array([cell if is_stored_number(cell) else np.nan for cell in cells], float)
         for column, cells in enumerate(zip(*(grid.rows[row.start] for row in rows), strict=True))
@@ -205,14 +203,11 @@ def _read_sheet(
         Note(f"row {row.stop} is not data and was left out: ", Quote(" ".join(row.filled)))
         for row in sorted(left_out, key=lambda row: row.start)
     ]
-    return Table(
-        loaded.database,
-        space,
-        tuple(header),
-        loaded.n_rows,
-        Origin("Excel", head.names is not None, sheet=name),
-        (*notes, *formula_notes, *grid.notes),
-        numbers,
+    return replace(
+        table,
+        header=tuple(typed.replace("\n", " ") for typed in table.header),
+        notes=(*notes, *formula_notes, *grid.notes),
+        stored_numbers=numbers,
         merged_copies=merges.copies(rows),
     )
 
