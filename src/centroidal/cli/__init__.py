@@ -42,15 +42,12 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-class _Stopped(BaseException):
-    """The command was told to stop by the signal `args[0]`."""
-
-
 @contextmanager
 def _stopping_tidily() -> Iterator[None]:
     """Unwind on Ctrl-C, `kill` or a hang-up, so that scratch and partial files are removed.
 
-    It ends in `_Stopped` even where a C extension made an ImportError of the interrupt.
+    It ends in a KeyboardInterrupt with the signal's number, even where a C extension made an
+    ImportError of the first.
     """
     received: list[int] = []
 
@@ -72,7 +69,7 @@ def _stopping_tidily() -> Iterator[None]:
         for number, handler in usual.items():
             signal.signal(number, handler)
         if received:
-            raise _Stopped(received[0])
+            raise KeyboardInterrupt(received[0])
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -86,20 +83,15 @@ def main(argv: Sequence[str] | None = None) -> int:
             arguments = _parser().parse_args(argv)
             arguments.run(arguments)
             sys.stdout.flush()
-    except KeyboardInterrupt:
-        return _SIGNALLED + signal.SIGINT
-    except _Stopped as stop:
-        return _SIGNALLED + int(stop.args[0])
+    except KeyboardInterrupt as stop:
+        return _SIGNALLED + int(stop.args[0] if stop.args else signal.SIGINT)
     except BrokenPipeError:
         # Python flushes again at exit, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     except OSError as error:
-        tell(
-            f"error: {error.filename}: {error.strerror}"
-            if error.filename
-            else f"error: {error.strerror or error}"
-        )
+        where = f"{error.filename}: " if error.filename else ""
+        tell(f"error: {where}{error.strerror or error}")
         return 1
     except MemoryError as error:
         tell(f"error: not enough memory. {error}")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from centroidal.cli import summary
@@ -19,15 +20,12 @@ from centroidal.workflows.segmentation import Segmentation
 @contextmanager
 def working_on(file: Path) -> Iterator[Callable[[str], None]]:
     """Give a function that shows the stage of the work, and name `file` in errors about it."""
+    say_compiling = partial(tell, "compiling for this processor (first run only)")
     try:
-        with status_line() as progress, announce_compiling(_say_compiling):
+        with status_line() as progress, announce_compiling(say_compiling):
             yield progress
     except TableError as error:
         raise TableError(f"{'standard input' if str(file) == '-' else file}: {error}") from error
-
-
-def _say_compiling() -> None:
-    tell("compiling for this processor (first run only)")
 
 
 def output_folder(

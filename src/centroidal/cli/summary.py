@@ -133,19 +133,14 @@ def as_json(result: Segmentation) -> dict[str, object]:
 
 def _choice_json(choice: KChoice) -> dict[str, object]:
     names = choice.table.dtype.names or ()
+    rows = [[x if math.isfinite(x) else None for x in row] for row in choice.table.tolist()]
     return {
         "k": choice.k,
         "natural_clusters": choice.k > 1,
         "runner_up": choice.runner_up,
         "clarity": choice.clarity,
         "verdict": choice.verdict,
-        "table": [
-            {
-                name: value if math.isfinite(value) else None
-                for name, value in zip(names, row, strict=True)
-            }
-            for row in choice.table.tolist()
-        ],
+        "table": [dict(zip(names, row, strict=True)) for row in rows],
     }
 
 

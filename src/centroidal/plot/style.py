@@ -67,14 +67,14 @@ def feature_labels(names: Sequence[object] | None, X: object, n_features: int) -
     return [*map(shortened, given), *(f"feature {i}" for i in range(len(given), n_features))]
 
 
-def panels(given: Sequence[Axes] | Array | None, count: int, across: int = 3) -> list[Axes]:
+def panels(given: Sequence[Axes] | Array | None, count: int) -> list[Axes]:
     """The given axes, or `count` of them on a new figure."""
     if given is not None:
         return list(np.ravel(np.asarray(given, dtype=object)))
     # Only here: pyplot picks a backend and keeps its figures, which the report needs neither of.
     from matplotlib import pyplot
 
-    across = min(across, count)
+    across = min(3, count)
     down = -(-count // across)
     size = None if count == 1 else (3.6 * across, 3.0 * down)
     figure = pyplot.figure(figsize=size, layout="constrained")

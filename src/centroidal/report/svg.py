@@ -28,7 +28,7 @@ _LOOK: dict[Any, Any] = {
     "ytick.color": MUTED,
 }
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-PAGE_WIDTH = 9.0  # inches
+_PAGE_WIDTH = 9.0  # inches
 
 
 @contextmanager
@@ -41,8 +41,8 @@ def page_style() -> Iterator[None]:
         yield
 
 
-def new_figure(height: float, width: float = PAGE_WIDTH) -> Figure:
-    return Figure((width, height), layout="tight")
+def new_figure(height: float) -> Figure:
+    return Figure((_PAGE_WIDTH, height), layout="tight")
 
 
 def inline(figure: Figure) -> Markup:

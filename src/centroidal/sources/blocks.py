@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
@@ -107,10 +108,6 @@ def _ask_members(
         return question(block.rows, np.flatnonzero(source.public_labels() == cluster))
 
 
-def _farther(first: tuple[float, Array], second: tuple[float, Array]) -> tuple[float, Array]:
-    return second if second[0] > first[0] else first
-
-
 class BlockSource:
     """One run's passes over all the blocks, which serve one source at a time."""
 
@@ -146,6 +143,7 @@ class BlockSource:
             ask = functools.partial(_ask_members, functools.partial(question, **given), cluster)
             return self._blocks.fold(ask, merge, self.step)
 
-        _, direction = over_members(farthest_offset, _farther, mean=mean)
+        farther = functools.partial(max, key=operator.itemgetter(0))
+        _, direction = over_members(farthest_offset, farther, mean=mean)
         side: FarSide = over_members(side_towards, FarSide.plus, mean=mean, direction=direction)
         return side.as_part(cluster, mean, self._rows)

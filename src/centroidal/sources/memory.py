@@ -68,18 +68,13 @@ class MemorySource:
             labels[self._rows.scales == 0] = -1
         return labels
 
-    def _counted_costs(self, labels: Array) -> Array:
-        """Zero for the rows that did not count."""
-        costs = self.row_costs(labels)
+    def farthest_rows(self, count: int) -> list[Part]:
+        labels = self.labels()
+        costs = self.row_costs(labels)  # Made zero for the rows that did not count.
         if self._rows.weights.size:
             costs[self._rows.weights == 0] = 0
         if self.trim:
             costs[costs > self._cutoff] = 0
-        return costs
-
-    def farthest_rows(self, count: int) -> list[Part]:
-        labels = self.labels()
-        costs = self._counted_costs(labels)
         chosen = np.empty(0, np.intp)
         for first in range(0, len(costs), _SCANNED_ROWS):
             least = costs[chosen[-1]] if len(chosen) == count else 0

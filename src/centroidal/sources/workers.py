@@ -42,10 +42,6 @@ def _itself(step: PassCenters) -> PassCenters:
     return step
 
 
-def _merged(merge: Callable[[Answer, Answer], Answer], answers: list[Answer]) -> Answer:
-    return functools.reduce(merge, answers)
-
-
 class Workers:
     def __init__(
         self,
@@ -96,10 +92,11 @@ class Workers:
         count, client = len(self._blocks), self._client
         arguments = ([argument] * count for argument in shared)
         level = client.map(function, self._blocks, *arguments, key=_keys("pass", count), pure=False)
+        merge_all = functools.partial(functools.reduce, merge)
         while len(level) > 1:
             groups = [level[first : first + _FAN_IN] for first in range(0, len(level), _FAN_IN)]
             keys = _keys("merge", len(groups))
-            level = client.map(functools.partial(_merged, merge), groups, key=keys, pure=False)
+            level = client.map(merge_all, groups, key=keys, pure=False)
             del groups
         try:
             answer: Answer = level[0].result()

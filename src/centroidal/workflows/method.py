@@ -14,6 +14,7 @@ from centroidal.runtime.discovery import import_all
 from centroidal.runtime.wording import option
 
 if TYPE_CHECKING:
+    from centroidal.geometry.checking import Metric
     from centroidal.partition.choosing.choice import KChoice
     from centroidal.runtime.arrays import Array
     from centroidal.workflows.model.model import Model
@@ -91,6 +92,12 @@ class Method:
         return {"metric": self.metric, "p": 2.0 if self.p is None else float(self.p)}
 
     @property
+    def checked_metric(self) -> Metric:
+        from centroidal.geometry.checking import check_metric
+
+        return check_metric(self.metric, self.p)
+
+    @property
     def obstacle(self) -> str | None:
         """The option that needs all rows at once. With none, `fit_in_blocks` is used."""
         return option("method", self.name)
@@ -130,10 +137,9 @@ class Method:
 
             anchors = model.anchors, model.anchor_labels, model.reach
             return np.where(self.takes(matrix), nearest_core(matrix, *anchors, **self.distance), -1)
-        from centroidal.geometry.checking import check_metric
         from centroidal.partition.codebook import Codebook
 
-        book = Codebook(model.anchors, None, check_metric(self.metric, self.p), model.reach)
+        book = Codebook(model.anchors, None, self.checked_metric, model.reach)
         return np.append(model.anchor_labels, -1)[book.predict(matrix)]
 
     def why_unplaced(self, model: Model) -> str:

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from centroidal.geometry.checking import check_metric
 from centroidal.runtime.docstrings import documented
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.tables.reading import read_table
@@ -105,7 +104,7 @@ def segment(
     ([0, 0, 0, 1, 1], 'high column 1')
     """
     chosen = make_method(method, k=k, metric=metric, p=p, random_state=random_state, **options)
-    centered = not check_metric(metric, p).by_direction
+    centered = not chosen.checked_metric.by_direction
     how = Preparation(
         columns, ignore, show, label, decimal, scale, missing, keep_outliers, centered
     )

@@ -219,13 +219,9 @@ class Segmentation(Labelled):
     def overview(self) -> list[list[str]]:
         """For the largest clusters: the number, the rows, their share and the description."""
         titles = [f"{name}: " for name in self.names] if self.names else [""] * self.k
+        n_rows = len(self.labels)
         return [
-            [
-                str(i),
-                f"{size:,}",
-                f"{size / len(self.labels):.1%}",
-                titles[i] + self.descriptions[i],
-            ]
+            [str(i), f"{size:,}", f"{size / n_rows:.1%}", titles[i] + self.descriptions[i]]
             for i, size in enumerate(self.sizes[:_MOST_SHOWN].tolist())
         ]
 

@@ -1,6 +1,7 @@
 """What each cluster is like, in the table's own units and in a few words."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -230,10 +231,10 @@ def _description(traits: tuple[Trait, ...], cluster: int, length: int) -> str:
 def describe(traits: tuple[Trait, ...], sizes: Array) -> tuple[str, ...]:
     """What sets each cluster apart, at more length where two would read the same."""
     texts = [_description(traits, cluster, _USUAL_TRAITS) for cluster in range(len(sizes))]
-    repeated = {
-        text for text, n in zip(*np.unique(texts, return_counts=True), strict=True) if n > 1
-    }
-    return tuple(
-        "empty" if not size else _description(traits, i, _MOST_TRAITS) if text in repeated else text
-        for i, (text, size) in enumerate(zip(texts, sizes, strict=True))
-    )
+    n_alike = Counter(texts)
+    for cluster, text in enumerate(texts):
+        if not sizes[cluster]:
+            texts[cluster] = "empty"
+        elif n_alike[text] > 1:
+            texts[cluster] = _description(traits, cluster, _MOST_TRAITS)
+    return tuple(texts)

@@ -47,22 +47,13 @@ class HierarchicalMethod(MethodWithK):
         return 64 * n_rows * n_features, 0 if self._linkage in _WITHOUT_PAIRS else 4 * n_rows**2
 
     def on_globe(self, chord: Callable[[float], float]) -> Self:
-        is_distance = self._linkage != "ward"  # Ward's heights grow with the clusters' sizes.
-        return (
-            replace(self, threshold=chord(self.threshold))
-            if self.threshold and is_distance
-            else self
-        )
+        if not self.threshold or self._linkage == "ward":  # Ward's heights grow with the sizes.
+            return self
+        return replace(self, threshold=chord(self.threshold))
 
     def takes(self, matrix: Array) -> Array | bool:
-        from centroidal.geometry.checking import check_metric
-
         # A row of zeros has no direction.
-        return (
-            (matrix != 0).sum(axis=1) > 0
-            if check_metric(self.metric, self.p).by_direction
-            else True
-        )
+        return (matrix != 0).sum(axis=1) > 0 if self.checked_metric.by_direction else True
 
     def fit(self, matrix: Array) -> Grouping:
         import numpy as np
@@ -107,15 +98,14 @@ class HierarchicalMethod(MethodWithK):
         if len(tree) >= _MOST_LEAVES:
             caption += " Only the last merges are drawn: "
             caption += f"a number in brackets counts a leaf's {result.row_noun}s."
-        leaves = {
-            "row_names": rows + 1 if names is None else names[rows],
-            "max_leaves": _MOST_LEAVES,
-        }
+        leaves = rows + 1 if names is None else names[rows]
         return Illustration(
             "dendrogram",
             f"How the {result.row_noun}s merge",
             caption,
-            lambda plot, ax: plot.dendrogram(tree, result.labels[rows], ax=ax, **leaves),
+            lambda plot, ax: plot.dendrogram(
+                tree, result.labels[rows], row_names=leaves, max_leaves=_MOST_LEAVES, ax=ax
+            ),
             height=3.6,
             leads=True,
         )

@@ -27,10 +27,9 @@ class KMeansMethod(MethodWithK):
 
     @property
     def obstacle(self) -> str | None:
-        from centroidal.geometry.checking import check_metric
         from centroidal.sources.plan import obstacle_to_blocks
 
-        name = obstacle_to_blocks(check_metric(self.metric, self.p), self.trim or 0)
+        name = obstacle_to_blocks(self.checked_metric, self.trim or 0)
         return name and option(name, getattr(self, name))
 
     @property
@@ -44,7 +43,6 @@ class KMeansMethod(MethodWithK):
         return self.fit_in_blocks(matrix, None, None)
 
     def fit_in_blocks(self, matrix: Array, memory_limit: int | None, remote: Any) -> Grouping:
-        from centroidal.geometry.checking import check_metric
         from centroidal.selection.kmeans import kmeans_segments
 
         fit = kmeans_segments(
@@ -63,7 +61,7 @@ class KMeansMethod(MethodWithK):
             fit.cluster_centers,
             reach=fit.cutoff,
             choice=fit.choice,
-            centers_are_directions=check_metric(self.metric, self.p).by_direction,
+            centers_are_directions=self.checked_metric.by_direction,
             inertia_history=fit.inertia_history,
         )
 

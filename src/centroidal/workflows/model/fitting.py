@@ -29,10 +29,8 @@ def _means(matrix: Array, labels: Array, count: int) -> Array:
     def sums(own: Array, block: Array) -> Array:
         return np.array([sums_by_cluster(own, column, count) for column in block.T]).T
 
-    means: Array = (
-        total(sums, labels, matrix) / np.maximum(cluster_sizes(labels, count), 1)[:, None]
-    )
-    return means
+    sizes = np.maximum(cluster_sizes(labels, count), 1)
+    return np.asarray(total(sums, labels, matrix) / sizes[:, None])
 
 
 def numbered_by_size(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.geometry.checking import check_metric, check_rows
+from centroidal.geometry.checking import check_rows
 from centroidal.geometry.pairwise.distances import row_costs
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
@@ -80,9 +80,8 @@ class Model:
         rows = prepare_rows(self.features, self.globes, values, self.missing, space)
         labels = space.empty((table.n_rows,), np.intp)
         for block in spans_to_label(rows.matrix, space):
-            labels[block] = np.where(
-                rows.dropped[block], -1, self.assign(np.asarray(rows.matrix[block]))
-            )
+            nearest = self.assign(np.asarray(rows.matrix[block]))
+            labels[block] = np.where(rows.dropped[block], -1, nearest)
         distances, _ = self.measure(rows.matrix, labels, space)
         unplaced = self.method.why_unplaced(self)
         return Labelled(table, rows, labels, distances, unplaced, self.names), notes
@@ -93,20 +92,18 @@ class Model:
 
     def measure(self, matrix: Array, labels: Array, space: Workspace) -> tuple[Array, Array]:
         """Each row's distance to its cluster's centre, and its part in the inertia."""
-        team, metric = Team(), check_metric(self.method.metric, self.method.p)
+        team, metric = Team(), self.method.checked_metric
         distances, parts = space.empty(labels.shape), space.empty(labels.shape)
         for block in spans_to_label(matrix, space):
             rows = check_rows(np.asarray(matrix[block]), team, None, metric)
             own = np.maximum(labels[block], 0).astype(np.int32)
             costs = row_costs(rows, rows.placed(self.centers, team), own, team)
-            distances[block] = np.where(labels[block] < 0, np.nan, rows.distances(costs))
-            parts[block] = (
-                distances[block] if self.method.sums_distances else costs * rows.cost_factor
-            )
+            apart = rows.distances(costs)
+            parts[block] = apart if self.method.sums_distances else costs * rows.cost_factor
             if globe := whole_map(self.globes, len(self.features), self.method.metric):
                 gaps = matrix[block] - globe.points(*globe.degrees(self.centers))[own]
-                kilometres = arc(np.linalg.norm(gaps, axis=1))
-                distances[block] = np.where(labels[block] < 0, np.nan, kilometres)
+                apart = arc(np.linalg.norm(gaps, axis=1))
+            distances[block] = np.where(labels[block] < 0, np.nan, apart)
         return distances, parts
 
     def _read_features(self, table: Table, decimal: str | None) -> tuple[list[Array], list[Note]]:

@@ -26,12 +26,7 @@ from centroidal.workflows.folder import RECONCILIATION
 from centroidal.workflows.method import make_method, method_options
 from centroidal.workflows.prepare.columns import Column
 from centroidal.workflows.rfm.columns import find_transaction_columns
-from centroidal.workflows.rfm.scores import (
-    fifth,
-    segment_names,
-    segments_that_fit,
-    standing,
-)
+from centroidal.workflows.rfm.scores import fifth, segment_names, segments_that_fit, standing
 from centroidal.workflows.rfm.transactions import Customers, ReconciliationLine, summarize_customers
 from centroidal.workflows.segment import segment
 from centroidal.workflows.segmentation import Segmentation
@@ -179,25 +174,20 @@ def rfm(
     if n_negative := np.count_nonzero(found.monetary < 0):
         # One negative sum would rule out the logarithm, and leave a few big spenders in charge.
         customers["spend"], features[2] = np.maximum(found.monetary, 0), "spend"
-        notes.append(
-            Note(
-                "spend is monetary, but 0 for the customers who returned more than they bought "
-                f"({n_negative:,})"
-            )
-        )
+        who = f"the customers who returned more than they bought ({n_negative:,})"
+        notes.append(Note(f"spend is monetary, but 0 for {who}"))
     summed = from_columns(list(customers.values()), list(customers), table.source, table.space)
     summed = replace(summed, notes=tuple(notes))
     cluster = partial(segment, summed, columns=features, progress=progress, **options)
     result = segments_that_fit(cluster, None if k == "auto" else k, standings)
     result = result.named(segment_names(standings, result.labels, result.k))
+    # New customers come with their monetary, so the model does the flooring.
+    floored = tuple(
+        replace(f, column="monetary", floor=0.0) if f.column == "spend" else f
+        for f in result.model.features
+    )
     described = _descriptions(found, result.labels, result.k)
-    result = replace(result, model=replace(result.model, descriptions=described))
-    if n_negative:  # New customers come with their monetary, so the model does the flooring.
-        floored = [
-            replace(f, column="monetary", floor=0.0) if f.column == "spend" else f
-            for f in result.model.features
-        ]
-        result = replace(result, model=replace(result.model, features=tuple(floored)))
+    result = replace(result, model=replace(result.model, features=floored, descriptions=described))
     return CustomerSegmentation(
         **{field.name: getattr(result, field.name) for field in fields(result)},
         customers=customers,

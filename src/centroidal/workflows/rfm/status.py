@@ -27,12 +27,13 @@ _CANCELLED = (
 # The sale's own status: that of a subscription or of a refund says nothing about the revenue.
 _STATUS_NAME = re.compile(
     "(?:order|invoice|transaction|txn|sales?|purchase|booking|payment|financial|fulfill?ment"
-    "|delivery|shipping|line|item)*(?:status|state|type)(?:desc|description|name|text)?|estado|stato|statut|bestellstatus"
-    ""
+    "|delivery|shipping|line|item)*(?:status|state|type)(?:desc|description|name|text)?"
+    "|estado|stato|statut|bestellstatus"
     "|(?:订单|訂單|交易|支付|付款|单据|发票|销售|当前)*(?:状态|狀態|类型)"
 )
 _FLAG_NAME = re.compile(
-    "(?:is|order)*(?:cancel(?:l?ed|lation)?|void(?:ed)?|refunded|returned|storn(?:o|iert))(?:flag|at|on|date)?"
+    "(?:is|order)*(?:cancel(?:l?ed|lation)?|void(?:ed)?|refunded|returned|storn(?:o|iert))"
+    "(?:flag|at|on|date)?"
     "|(?:订单|是否|已)*(?:取消|作废|退款|退货)(?:标[记志]|时间|日期)?"
 )
 _YES = frozenset({"1", "1.0", "y", "yes", "t", "true", "ja", "oui", "si", "sí", "x", "是"})
@@ -56,13 +57,10 @@ def find_cancelled(
         marks &= (np.bincount(codes, amounts > 0) > 0) | (np.bincount(codes, amounts < 0) == 0)
         cancelled |= marks[codes]
         if left_out := list(compress(texts, marks)):
-            notes.append(
-                Note(
-                    f"cancelled orders are left out, unless {option('keep_cancelled', True)} ",
-                    f"is given: {name} is ",
-                    _named(left_out),
-                )
+            rule = (
+                f"cancelled orders are left out, unless {option('keep_cancelled', True)} is given"
             )
+            notes.append(Note(f"{rule}: {name} is ", _named(left_out)))
         counted = list(filter(None, compress(texts, ~marks)))
         # The state of an address, or the type of a product, needs no remark.
         if counted and (left_out or not heading.endswith(("state", "type", "类型"))):
@@ -77,9 +75,7 @@ def _is_mark(text: str, is_flag: bool) -> bool:
 
 
 def _named(texts: list[str]) -> Note:
-    parts: list[str | Quote] = []
-    for text in texts[:_MOST_NAMED]:
-        parts += [" or ", Quote(text)]
+    parts = [part for text in texts[:_MOST_NAMED] for part in (" or ", Quote(text))]
     more = len(texts) - _MOST_NAMED
     return Note(*parts[1:], f" or one of {more:,} more" if more > 0 else "")
 

@@ -120,12 +120,8 @@ def summarize_customers(
 
     notes = [*date_notes, *doubts, *money_notes, *status_notes]
     if (returns := tally("returns", used & (amounts < 0))).rows:
-        notes.append(
-            Note(
-                f"returns lower the money but are not purchases: {returns.rows:,} of the rows "
-                f"used, worth {returns.revenue:,.2f}"
-            )
-        )
+        worth = f"{returns.rows:,} of the rows used, worth {returns.revenue:,.2f}"
+        notes.append(Note(f"returns lower the money but are not purchases: {worth}"))
     return Customers(
         ids[buyers],
         today - latest[buyers],
@@ -178,20 +174,13 @@ def _calendar(
 
     notes = []
     if mistyped.any():
-        notes.append(
-            Note(
-                _cells(table, column, np.flatnonzero(mistyped), _FEW_DAYS),
-                ": years from all other dates, so taken as mistyped and not used for recency",
-            )
-        )
+        cells = _cells(table, column, np.flatnonzero(mistyped), _FEW_DAYS)
+        fate = "taken as mistyped and not used for recency"
+        notes.append(Note(cells, f": years from all other dates, so {fate}"))
     if not as_of and len(known) > 1 and (gap := known[-1] - known[-2]) > _YEAR:
-        notes.append(
-            Note(
-                _cells(table, column, np.flatnonzero(days == known[-1])),
-                f" sets the as-of date, {gap:,} days after any other; ",
-                f"if it is wrong, pass {option('as_of')}",
-            )
-        )
+        cell = _cells(table, column, np.flatnonzero(days == known[-1]))
+        advice = f"if it is wrong, pass {option('as_of')}"
+        notes.append(Note(cell, f" sets the as-of date, {gap:,} days after any other; {advice}"))
     return today, mistyped, notes
 
 
