@@ -116,9 +116,9 @@ def test_a_mistake_gets_one_line(capsys, arguments, message):
             {"method": "hierarchical", "linkage": "ward", "metric": "cosine"},
             "for Euclidean distances only",
         ),
-        ("cluster", "--trim 2", {"trim": 2}, "trim must be"),
+        ("cluster", "--trim 2", {"trim": 2}, "`trim` must be"),
         ("cluster", "--metric minkowski", {"metric": "minkowski"}, "metric='minkowski' and `p`"),
-        ("cluster", "--method dbscan --eps -1", {"method": "dbscan", "eps": -1}, "eps must be"),
+        ("cluster", "--method dbscan --eps -1", {"method": "dbscan", "eps": -1}, "`eps` must be"),
     ],
 )
 def test_an_impossible_request_is_refused_before_reading_in_the_callers_words(

@@ -83,3 +83,11 @@ def test_a_wider_frame_is_told_which_column_to_pass(frame):
     for call in ("kmeans", "KMeans"):
         with pytest.raises(ValueError, match=r"Pass X\['emb'\] alone"):
             CALLS[call](frame({"id": TRUTH, "emb": X.tolist()}))
+
+
+def test_a_distance_function_gets_vectors_as_arrays_and_ragged_lists_as_they_are():
+    vectors = pa.array([[0.0, 0.0], [0.0, 1.0], [9.0, 9.0]])
+    labels = c.KMedoids(2, metric=lambda a, b: abs(a - b).sum()).fit_predict(vectors)
+    assert labels[0] == labels[1] != labels[2]
+    baskets = pd.Series([[1, 2], [1, 2, 3], [7]])
+    assert c.linkage(baskets, metric=lambda a, b: len({*a} ^ {*b}))[:, 2].tolist() == [1, 3]

@@ -31,6 +31,9 @@ PERSONAL = {
     "负责人/部门": ["孙悦", "钱程"],
     "Group": ["Jane Okafor", "Piet de Wit"],
     "班级": ["王建国", "李秀英"],
+    "Channel": ["@priya_k", "@ola.n"],
+    "Segment": ["kumar, priya", "J. Novak"],
+    "Region": ["North - Priya Kumar", "South - Ola Nwosu"],
     "Surname": ["Green", "Brown"],
     "model": ["Zoe's phone", "Uma's phone"],
     "Mobile": ["13800138000", "13900139000"],
@@ -103,10 +106,11 @@ ROWS = "".join(f"Someone Else{i},{20 * (i % 2) + i / 50},{i % 7}\n" for i in ran
         "who,a,b\n" + "x,1,Greta Holm\n" * 4 + ROWS,
         "Greta Holm,absent,sick\n" + ROWS,
         "Prepared by,Greta Holm,greta@example.org\n,a,b\n" + ROWS,
+        "Client,Greta Holm,March\nwho,a,b\n" + ROWS,
         "Greta van Holm,absent,sick\n" + ROWS,
         "Prepared by,Greta Holm,sales\nwho,a,b\n" + ROWS,
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_only_the_terminal_quotes_a_single_line(run, text):
     printed, sent = run(text)

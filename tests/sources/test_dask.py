@@ -260,6 +260,20 @@ def test_without_a_client_rows_keep_their_weights_and_labels(tmp_path):
     check_that_two_runs_of_a_shuffle_are_not_matched()
 
 
+@pytest.mark.parametrize("method", ["disk", "tasks"])
+def test_weights_go_by_position_only_after_the_shuffle_was_persisted(method):
+    rows = (
+        pd.DataFrame(blobs(400, 3, 2), columns=["x", "y", "w"]).abs().assign(id=np.arange(400) % 7)
+    )
+    shuffled = dd.from_pandas(rows, 4).shuffle("id", shuffle_method=method)
+    with pytest.raises(ValueError, match="do not share their shuffle"):
+        kmeans(shuffled[["x", "y"]], 1, sample_weight=rows["w"].to_numpy())
+    kept = shuffled.persist()
+    for weights in (kept["w"].compute().to_numpy(), kept["w"].values):
+        center = kmeans(kept[["x", "y"]].values, 1, sample_weight=weights).cluster_centers[0]
+        np.testing.assert_allclose(center, np.average(rows[["x", "y"]], 0, rows["w"]))
+
+
 def test_without_a_client_a_fit_computes_its_rows_once():
     calls = []
 

@@ -81,7 +81,7 @@ def arrow():
 
 RECORDS = np.array(list(map(tuple, ROWS)), list(zip(NAMES, ["U4", ">f8", "i2"], strict=True)))
 FORMATS = {
-    "gzip": lambda: gzip.compress(CSV),
+    "gzip": lambda: gzip.compress(CSV, mtime=0),
     "xlsx": lambda: xlsx(data=[NAMES, *ROWS]),
     "xlsx with remarks": lambda: xlsx(
         data=[["Survey"], [], NAMES, ROWS[0], [], *ROWS[1:], [], ["Source: our shop"]]
@@ -126,7 +126,7 @@ def test_stored_numbers_have_no_doubtful_mark(read, name):
     assert values(read(FORMATS[name]()), decimal=",")[0, 1] == 1.234
 
 
-@pytest.mark.parametrize("content", [CSV, gzip.compress(CSV), xlsx(data=[NAMES, *ROWS])])
+@pytest.mark.parametrize("content", [CSV, gzip.compress(CSV, mtime=0), xlsx(data=[NAMES, *ROWS])])
 def test_standard_input(monkeypatch, content):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
     table = read_table("-")
@@ -182,7 +182,7 @@ def test_gaps_and_long_identifiers_in_frames(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (lambda: gzip.compress(CSV)[:-9], "gzip file is damaged"),
+        (lambda: gzip.compress(CSV, mtime=0)[:-9], "gzip file is damaged"),
         (lambda: FORMATS["xlsx"]()[:900], "damaged"),
         (lambda: FORMATS["xls"]()[:700], "damaged"),
         (lambda: FORMATS["parquet"]()[:-20], "damaged"),
@@ -202,7 +202,7 @@ def test_what_the_disk_cannot_hold_is_refused(read, monkeypatch):
         read(np.broadcast_to(1.0, (10**14, 3)))
     usage = shutil.disk_usage(".")._replace(free=1000)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    assert read(gzip.compress(CSV)).n_rows == 3
+    assert read(gzip.compress(CSV, mtime=0)).n_rows == 3
     for content in (CSV * 100, gzip.compress(CSV * 100)):
         with pytest.raises(OSError, match="set TMPDIR"):
             read(content)

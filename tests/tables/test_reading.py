@@ -73,6 +73,8 @@ SAME_TABLE = {
     "marks of direction": CLEAN.replace("30", "\u200e30\u200b"),
     "title as wide as the table": "Prepared by,Jo Lind,jo@example.org\n" + CLEAN,
     "wide title with a year": "Sales,March,2024\n" + CLEAN,
+    "types below the names": CLEAN.replace("y\nann", "y\ntext,float,float\nann"),
+    "thousands below the names": CLEAN.replace("y\nann", "y\n,£000,No.\nann"),
     "numeric title": "40,2,\n" + CLEAN,
     "numbers above the names": "1,2,3\n" + CLEAN,
     "numbers below the names": CLEAN.replace("y\nann", "y\n1,2,3\nann"),

@@ -216,3 +216,8 @@ def test_rfm_counts_a_merged_amount_once(tmp_path):
     merges = [f"{column}{row}:{column}{row + 1}" for column in "ABD" for row in range(2, 14, 2)]
     used = rfm(save_xlsx(tmp_path / "book", rows, merges), 2).reconciliation[-1]
     assert (used.rows, used.revenue) == (12, 210)
+
+
+def test_a_cell_with_commas_and_a_line_break_is_no_stray_quote(tmp_path):
+    rows = [["a", "where", "b"], [1, "Flat 2,Main St,12\nLeeds", 2], [3, "York", 4]]
+    assert read_table(save_xlsx(tmp_path / "book", rows)).cell(0, 1) == rows[1][1]

@@ -22,3 +22,14 @@ def test_a_released_model_gives_its_labels_also_when_saved_again(name, tmp_path)
     stored = json.loads((STORED / f"{name}.json").read_bytes())
     assert list(again.descriptions) == stored["descriptions"]
     assert list(again.names or ()) == (stored["names"] or [])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_released_model_reads_euros_as_the_release_did(tmp_path):
+    model = load(STORED / "kmeans.json")
+    for name, unit in (("plain.csv", ""), ("euros.csv", " €")):
+        (tmp_path / name).write_text(f"年龄,spending\n25,16.918{unit}\n65,150.250{unit}\n", "utf-8")
+    assert (
+        model.predict(tmp_path / "euros.csv").tolist()
+        == model.predict(tmp_path / "plain.csv").tolist()
+    )

@@ -42,7 +42,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="median",
         help="fill missing cells, or leave their rows out (default: median)",
     )
-    add("--keep-outliers", action="store_true", help="treat extreme rows like any other")
+    add(
+        "--keep-outliers",
+        action="store_true",
+        help="treat extreme values and codes such as 999 as usual",
+    )
     options.add_reading(parser)
     options.add_large_tables(parser).add_argument(
         "--scheduler", metavar="ADDRESS", help="run the k-means on this Dask cluster"

@@ -14,6 +14,8 @@ from centroidal.workflows.prepare.columns import Column
 from centroidal.workflows.rfm.rfm import CustomerSegmentation
 from centroidal.workflows.segmentation import MOST_NAMED, Segmentation
 
+_MOST_TRAITS = 60
+
 
 def what_was_read(table: Table, notes: Sequence[str], size: str = "") -> list[str]:
     source = table.source
@@ -26,6 +28,7 @@ def what_was_read(table: Table, notes: Sequence[str], size: str = "") -> list[st
 
 def as_text(result: Segmentation) -> list[str]:
     overview, size, naming = result.overview(), "", _naming_column(result)
+    n_more = len(result.profile) - _MOST_TRAITS
     if isinstance(result, CustomerSegmentation):
         n_read, n_customers = result.reconciliation[0].rows, len(result.labels)
         size = f"{counted(n_read, 'transaction row')}, {counted(n_customers, 'customer')}"
@@ -46,7 +49,8 @@ def as_text(result: Segmentation) -> list[str]:
         "",
         "Means and shares, in the file's units:",
         "",
-        *_in_blocks(result.profile_grid()),
+        *_in_blocks(result.profile_grid()[: _MOST_TRAITS + 1]),
+        *[f"clusters.csv has {n_more:,} more lines.", ""] * (n_more > 0),
         *(line for hint in (*hints(result), *offers(result, naming)) for line in (hint, "")),
     ]
 

@@ -32,9 +32,9 @@ class DensityResult:
     distance: Distance  # with the parameters that were estimated
 
 
-def check_eps(eps: object, alternative: str = "") -> float:
+def check_eps(eps: object, alternative: str = "", name: str = "eps") -> float:
     if isinstance(eps, bool) or not isinstance(eps, numbers.Real) or not float(eps) > 0:
-        raise ValueError(f"eps must be a number above zero{alternative}; got {eps!r}.")
+        raise ValueError(f"{name} must be a number above zero{alternative}; got {eps!r}.")
     return float(eps)
 
 

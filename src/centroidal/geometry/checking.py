@@ -17,6 +17,7 @@ from centroidal.geometry.values import (
     check_matrix,
     check_weights,
 )
+from centroidal.geometry.vector_columns import stack_vectors
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import require_memory
 from centroidal.runtime.threads import Team
@@ -72,7 +73,7 @@ def as_objects(X: Any) -> Array | None:
     if is_sparse(X):
         return None
     try:
-        array = np.asarray(X)
+        array = np.asarray(stack_vectors(X))
     except ValueError:  # Sequences of different lengths.
         return np.fromiter(X, object)
     if array.ndim == 1 and array.dtype.kind in "OUS":

@@ -148,7 +148,8 @@ def linkage(
     [[0.0, 1.0, 1.0, 2.0], [2.0, 3.0, 5.0, 3.0]]
     """
     distance, team = resolve_metric(metric, p, metric_params), Team(n_threads)
-    X = stack_vectors(X)
+    if not distance.is_callable or as_objects(X) is None:
+        X = stack_vectors(X)
     is_condensed = as_objects(X) is None and np.ndim(X) == 1
     distance = PRECOMPUTED if is_condensed else distance
     check_linkage(method, distance)

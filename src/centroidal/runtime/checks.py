@@ -47,6 +47,6 @@ def check_tolerance(value: object, name: str = "tol") -> float:
     return float(value)
 
 
-def check_trim(value: object) -> None:
+def check_trim(value: object, name: str = "trim") -> None:
     if not isinstance(value, numbers.Real) or not 0 <= float(value) < 1:
-        raise ValueError(f"trim must be a share from 0 up to 1, such as 0.02; got {value!r}.")
+        raise ValueError(f"{name} must be a share from 0 up to 1, such as 0.02; got {value!r}.")

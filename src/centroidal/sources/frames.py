@@ -5,6 +5,7 @@ then runs again and leaves the rows in another order, and fewer columns of Parqu
 partitions. So what must match row by row is written as one expression on the frame.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -105,8 +106,9 @@ def joined(X: Any, weights: Any) -> tuple[FrameRows, Any] | None:
 
 
 def _shuffles(collection: Any) -> set[object]:
-    """By the task at which each waits for all its input, in whatever order that comes."""
-    return {key for key in collection.__dask_graph__() if "barrier" in key_split(key)}
+    """By their tasks. One on disk or between workers has a barrier, which waits for all input."""
+    keys = collection.__dask_graph__() if is_dask(collection) else ()
+    return {key for key in keys if re.search("barrier|shuffle", key_split(key))}
 
 
 def check_same_order(X: Any, other: Any, name: str, advice: str) -> None:

@@ -63,6 +63,8 @@ def _unmasked_weights(weights: Array) -> Array:
 def with_weights(X: Any, sample_weight: Any) -> tuple[Any, Any]:
     """The partitions and their weights, whose rows agree as long as they are computed together."""
     if not is_dask(sample_weight):
+        if np.ndim(sample_weight):
+            check_same_order(X, sample_weight, "sample_weight", "Pass a Series of the same frame")
         return X, sample_weight
     weights = _as_array(sample_weight, "sample_weight")
     if weights.ndim != 1:

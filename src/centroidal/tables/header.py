@@ -13,7 +13,9 @@ from centroidal.tables.separators import Record, usual_width
 from centroidal.tables.spelling import as_quantity, is_missing, is_number, is_text
 from centroidal.tables.table import Table, TableError
 
-_UNIT = re.compile(r"[(\[（].*[)\]）]|[kcm]?[gml]|:?[-=]{3,}:?")
+_UNIT = re.compile(r"[(\[（].*[)\]）]|[kcm]?[gml]|:?[-=]{3,}:?|int(?:eger)?|float|double|numeric")
+_THOUSANDS = re.compile(r"[$£€']{1,2}000s?")  # £000
+_PERSON = re.compile(r"[A-Z][a-z]+ [A-Z][a-z]+|[王李张刘陈杨赵吴徐孙朱胡郭][\u4e00-\u9fff]{1,2}")
 _COLUMN_NUMBER = re.compile(r"[(\[（]?([0-9]{1,3})[)\]）]?")
 _ADDRESS_OR_NUMBER = re.compile(r"\w@\w|[0-9](?:[ ()./-]{0,2}[0-9]){5}")
 _E_MAIL = re.compile(r"\w@[^\W\d][\w-]*\.[^\W\d]")
@@ -154,6 +156,8 @@ def _is_subheader(records: list[Record], numeric: list[int]) -> bool:
     cells = _pick(record, numeric)
     others = [column for column in range(len(record.cells)) if column not in numeric]
     is_labelled = any(map(is_text, _pick(record, others)))
+    if any(map(_THOUSANDS.fullmatch, cells)):
+        return True
     if any(map(is_number, cells)):
         is_years = len(cells) > 1 and not is_labelled and _are_years(record, numeric, rows)
         return is_years or _counts_columns(record, numeric, others, rows)
@@ -166,8 +170,7 @@ def _is_subheader(records: list[Record], numeric: list[int]) -> bool:
     if len(words) > 1 and len(names) >= (len(cells) if is_labelled else 1):
         return True
     return any(
-        (_UNIT.fullmatch(cell) or is_number(f"1{cell}"))
-        and (not is_missing(cell) or (len(numeric) > 1 and cell.startswith("---")))
+        _is_unit(cell) and (not is_missing(cell) or (len(numeric) > 1 and cell.startswith("---")))
         for cell in cells
     )
 
@@ -220,7 +223,8 @@ def _best_header(
         after_gap = position > 0 and record.start > records[position - 1].stop
         # Years alone are names; beside words in the same columns they are a date.
         after_caption = is_worded_best and _is_caption(records[best or 0]) > _is_caption(record)
-        if count > most or (count == most and (after_gap or after_caption)):
+        after_byline = best is not None and _is_byline(records[best], record, numeric, body)
+        if count > most or (count == most and (after_gap or after_caption or after_byline)):
             best, most, is_worded_best = position, count, any(map(is_text, cells))
     return best
 
@@ -228,6 +232,22 @@ def _best_header(
 def _is_caption(record: Record) -> bool:
     """A title may be as wide as the header, but has a sentence, a byline, an address or a date."""
     return record.is_prose or any(_CAPTION.search(cell.strip()) for cell in record.cells)
+
+
+def _is_byline(record: Record, below: Record, numeric: list[int], body: list[Record]) -> bool:
+    """A person's name above numbers, over a row that is neither units nor written like data."""
+    if 0 in numeric or not any(map(_PERSON.fullmatch, _pick(record, numeric))):
+        return False
+    label, usual = below.cells[0].strip(), body[-1].cells[0].strip()
+    is_alike = label.isascii() and (" " in label, label.islower()) == (
+        " " in usual,
+        usual.islower(),
+    )
+    return is_text(label) and not is_alike and not any(map(_is_unit, _pick(below, numeric)))
+
+
+def _is_unit(cell: str) -> bool:
+    return bool(_UNIT.fullmatch(cell)) or is_number(f"1{cell}") > is_number(cell)
 
 
 def _numbers_are_names(record: Record, numeric: list[int], body: list[Record]) -> bool:

@@ -81,7 +81,8 @@ def load_cells(
     if n_rows == 0:
         raise TableError("the file has no rows of data")
     with_notes = width if aligned else _width_with_notes(database, width, n_columns)
-    notes = _check_quotes(database, width, separator) if quoted and not aligned else []
+    is_typed = quoted and not aligned and source.format == "text"  # A sheet's quotes are ours.
+    notes = _check_quotes(database, width, separator) if is_typed else []
     notes += _check_widths(database, width, range(with_notes, n_columns), aligned)
     header = [*(head.names or [])]
     header += [""] * (with_notes - len(header))

@@ -112,6 +112,8 @@ def read_numbers(
         if count[_Kind.AMBIGUOUS_POINT :].any():
             if not (mark := decimal or _mark_shown(count)):
                 earlier = None if is_respelt else (before[column] or Spelling()).decimal
+                if before[column] == Spelling() and unit == "€":
+                    earlier = file_mark or "."  # A model of format 2 was fitted so.
                 mark, ambiguity, assumption = _guess_mark(
                     table, column, forms[column], count, unit, earlier or file_mark
                 )

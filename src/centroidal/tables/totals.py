@@ -71,13 +71,13 @@ _STATISTICS = (
         r"(?:grand|sub|overall)? ?totals?(?: g[eé]n[eé]ral| geral)?|(?:ins)?gesamt\w*|totale"
         r"|totaal|sum|summe|somme|suma|soma|итого|всего|합계|总分|全[国國省市]"
         r"|.*(?:[小合总總共][计計]|[总總]和|[汇匯][总總]).*",
-        r".*\btotals?\b.*|all|overall|全部",
+        r".*\btotals?\b.*|(?:all|sum|overall)\b.*|全部",
         _Others.sums,
         _MOST,
     ),
     _Statistic(
         "mittelwert|durchschnitt|moyenne|promedio|среднее|平均[值数數分]|均值|全[国國省市]",
-        "mean|average|avg|all|overall|平均|全部",
+        r"(?:mean|average|avg|all|overall)\b.*|平均|全部",
         _Others.means,
         _MOST,
     ),
@@ -169,7 +169,9 @@ def _remark(table: Table, row: int) -> _Label | None:
         is_remark = text.endswith((":", "："))
     else:
         most_words = max((len(name.split()) for name in names), default=1)
-        is_remark = bool(re.search("[:：。]", text)) or len(text.split()) > 2 * most_words + 2
+        # In a text file a remark has no separators after it, as a long title with no values does.
+        is_long = table.source.format == "Excel" and len(text.split()) > 2 * most_words + 2
+        is_remark = is_long or bool(re.search("[:：。]", text))
     is_unlike = is_text(text) and not re.search("[:：。]", "".join(names))
     return _Label(text, [], is_ordinary=False) if is_remark and is_unlike else None
 

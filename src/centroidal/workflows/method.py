@@ -74,12 +74,12 @@ class Method:
 
     def __post_init__(self) -> None:
         """Refuse what cannot work, before any file is read."""
-        from centroidal.geometry.checking import check_metric
-        from centroidal.runtime.checks import check_seed
+        from centroidal.geometry.checking import METRICS, check_metric
+        from centroidal.runtime.checks import check_choice, check_seed
 
         if (self.p is None) == (self.metric == "minkowski"):
             raise ValueError(f"{option('metric', 'minkowski')} and {option('p')} go together")
-        check_metric(self.metric, self.p)
+        check_metric(check_choice(self.metric, option("metric"), METRICS), self.p)
         check_seed(self.random_state)
 
     @classmethod

@@ -32,7 +32,7 @@ class DBSCANMethod(Method):
         from centroidal.runtime.checks import check_count
 
         super().__post_init__()
-        check_eps(1.0 if self.eps is None else self.eps)
+        check_eps(1.0 if self.eps is None else self.eps, name=option("eps"))
         check_count(self._min_samples, option("min_samples"))
 
     @property

@@ -23,7 +23,7 @@ class KMeansMethod(MethodWithK):
         from centroidal.runtime.checks import check_trim
 
         super().__post_init__()
-        check_trim(self.trim or 0)
+        check_trim(self.trim or 0, option("trim"))
 
     @property
     def obstacle(self) -> str | None:

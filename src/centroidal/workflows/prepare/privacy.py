@@ -1,7 +1,8 @@
 """Which of a table's texts may appear in the files that are sent on.
 
 No list holds all the world's names and logins, so text is withheld unless it is known to be
-something else. A word that `vocabulary` lacks hides a harmless column; it never shows a person.
+something else. So a word that `vocabulary` lacks hides a harmless column, rather than showing one
+of people.
 """
 
 import re
@@ -15,18 +16,17 @@ FEWEST_SHARING = 5  # rows, for a value to appear
 
 _DATE_OR_RANGE = re.compile(r"\d{4}-\d\d-\d\d|(?:19|20)\d\d-20\d\d|\d*0[01] ?[-~] ?\d*(?:00|99)")
 _CONTACT = re.compile(
-    r"\w@\w|://|www\.|\d(?:[ ()/-]{0,2}\d){6}|\d{3}\.\d{3}\.\d{4}|(?:\d{1,3}\.){3}\d"
+    r"@\w|://|www\.|\d(?:[ ()/-]{0,2}\d){6}|\d{3}\.\d{3}\.\d{4}|(?:\d{1,3}\.){3}\d"
     r"|(?:\d\d\.){4}\d|\d\*{3,}\d|\w['’]s\b(?! (?i:degree|wear))"
     r"|(?i:\d .*\b(?:street|st|road|rd|avenue|ave|lane|rue|calle)\b)|[路街巷]\d+[号號]"
 )
 _CHINESE_WORDS = re.compile("|".join(sorted(vocabulary.CHINESE_VALUES, key=lambda w: (-len(w), w))))
 _LOGIN = re.compile(r"[^\W\d][_.-]?\d{3}|^\d{5,}$")  # u1234
-_FULL_NAME = re.compile(
-    r"[^\W\d_a-z][^\W\d_]+(?: [^\W\d_]+)? [^\W\d_a-z][^\W\d_]+|[a-z]+\.[a-z]+"
-    r"|[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡沈][\u4e00-\u9fff]{1,2}"
+_CHINESE_NAME = re.compile(
+    r"[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡沈][\u4e00-\u9fff]{1,2}"
 )
 _PLACE_OR_THING = re.compile(
-    r"city|town|state|country|land|region|province|product|item|[省市县品]"
+    r"city|town|state|country|land|province|product|item|species|job|occup|[省市县品]"
 )
 _NAMES = re.compile(r"(?:first|last|full|given|family|sur|nick|user|[fl]) ?names?$|姓名|名字|昵称")
 
@@ -43,7 +43,7 @@ def may_name_people(heading: str, texts: Sequence[str]) -> bool:
     if not _is_category(heading):
         return bool(others)
     # A group, a class or a source may be named after a person.
-    is_of_people = 2 * sum(bool(_FULL_NAME.fullmatch(text)) for text in others) > len(texts)
+    is_of_people = 2 * sum(map(_may_be_full_name, others)) > len(texts)
     return is_of_people and not _PLACE_OR_THING.search(name_words(heading))
 
 
@@ -55,6 +55,14 @@ def may_be_a_name(heading: str, cells: Sequence[str]) -> bool:
     if any(word.endswith((*vocabulary.PEOPLE,)) for word in words[-1:]):
         return False
     return _shape(heading) == Counter(map(_shape, cells)).most_common(1)[0][0]
+
+
+def _may_be_full_name(text: str) -> bool:
+    """Two words that are not everyday ones, in any order or case, or a Chinese surname first."""
+    parts = [
+        part for part in re.split(r"[\s,.]+", text) if not _is_everyday(part) or len(part) == 1
+    ]
+    return sum(part[0].isalpha() for part in parts) > 1 or bool(_CHINESE_NAME.fullmatch(text))
 
 
 def _shape(text: str) -> tuple[bool, ...]:
