@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BENCHMARKS ?= speed corners limits footprint scale quality choosing variants medoids hierarchies density segments quantize
+# The workers start far apart in the list, so they seldom compile the same kernel at once.
+PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 PEERS_AT_BEST := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 
 .PHONY: demo test test-all lint bench
@@ -9,10 +11,10 @@ demo: .venv/.installed
 	$(BIN)/centroidal cluster examples/penguins.csv -k 3 --out demo-output
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q -n auto -m "not slow"
+	$(PYTEST) -m "not slow"
 
 test-all: .venv/.installed-dev
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(PYTEST)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -68,6 +68,7 @@ def test_processes_compiling_at_once_keep_their_entries_apart(run_python, tmp_pa
     assert scan("float32").split() == ["compiling", "3.0"]
 
 
+@pytest.mark.slow
 def test_runs_where_no_folder_is_writable(run_python, package_copy):
     # Files stand where the folders would go, which stops the superuser too.
     for folder in list(package_copy.glob("centroidal/**/")):

@@ -231,6 +231,7 @@ def check_that_nothing_is_left(client):
     np.testing.assert_array_equal(result.labels.compute(), result.predict(X))
 
 
+@pytest.mark.slow
 def test_on_a_cluster(client, cluster, monkeypatch, tmp_path):
     """One test, since each process of a parallel run would start and compile its own cluster."""
     check_uneven_partitions_and_weights()
