@@ -75,6 +75,7 @@ SAME_TABLE = {
     "wide title with a year": "Sales,March,2024\n" + CLEAN,
     "types below the names": CLEAN.replace("y\nann", "y\ntext,float,float\nann"),
     "thousands below the names": CLEAN.replace("y\nann", "y\n,£000,No.\nann"),
+    "dashes for units": CLEAN.replace("y\nann", "y\n,-,-\nann"),
     "numeric title": "40,2,\n" + CLEAN,
     "numbers above the names": "1,2,3\n" + CLEAN,
     "numbers below the names": CLEAN.replace("y\nann", "y\n1,2,3\nann"),

@@ -165,6 +165,8 @@ def _is_subheader(records: list[Record], numeric: list[int]) -> bool:
     below = _cells([row for row in rows if row.cells != record.cells], numeric)
     if _is_like(record, rows) or {*words} & {*below}:
         return False
+    if others and not is_labelled and {*map(str.strip, record.filled)} == {"-"}:
+        return True  # No column has a unit.
     # "Ann,absent,absent" and "Ann,<10,#N/A" are rows of data.
     names = {word for word in words if word[0].isalpha()}
     if len(words) > 1 and len(names) >= (len(cells) if is_labelled else 1):

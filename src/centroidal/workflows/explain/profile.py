@@ -40,6 +40,7 @@ class Trait:
     values: Array
     overall: float
     effects: Array
+    least_decimals: int = 0
 
     def show(self, value: float) -> str:
         """`value` to the digits that tell the clusters apart."""
@@ -51,7 +52,7 @@ class Trait:
         decimals = 2 - math.floor(math.log10(size or abs(value) or 1))
         if decimals > 9 or abs(value) >= 1e15:
             return f"{value:.10g}"
-        return f"{value:z,.{max(decimals, 0)}f}"
+        return f"{value:z,.{max(decimals, self.least_decimals)}f}"
 
 
 class _Averager:
@@ -119,7 +120,9 @@ class _Profiler:
         places = self._of_places(rows)
         for index, (feature, values) in enumerate(zip(rows.features, rows.values, strict=True)):
             if index in places:
-                yield Trait(feature.name, feature.column, False, True, *places[index])
+                yield Trait(
+                    feature.name, feature.column, False, True, *places[index], least_decimals=2
+                )
             elif feature.entry is not None:  # As its own column, so that several may be named.
                 yield Trait(feature.name, feature.name, False, True, *self._measure(values))
             elif feature.level is None:
