@@ -1,6 +1,7 @@
 """Find the rows that summarise the others, such as a last one labelled "Total".
 
-A row is left out only if it is named after a statistic and its numbers bear that out.
+A row is left out only if it is named after a statistic and its numbers bear that out, or if it is
+a closing remark, or a mostly blank row below either.
 """
 
 import math

@@ -1,8 +1,8 @@
 """Which of a table's texts may appear in the files that are sent on.
 
 No list holds all the world's names and logins, so text is withheld unless it is known to be
-something else. So a word that `vocabulary` lacks hides a harmless column, rather than showing one
-of people.
+something else. A word that `vocabulary` lacks hides a harmless column, and does not show one of
+people.
 """
 
 import re
@@ -21,6 +21,7 @@ _CONTACT = re.compile(
     r"|(?i:\d .*\b(?:street|st|road|rd|avenue|ave|lane|rue|calle)\b)|[路街巷]\d+[号號]"
 )
 _CHINESE_WORDS = re.compile("|".join(sorted(vocabulary.CHINESE_VALUES, key=lambda w: (-len(w), w))))
+_PEOPLE, _CHINESE_CATEGORIES = tuple(vocabulary.PEOPLE), tuple(vocabulary.CHINESE_CATEGORIES)
 _LOGIN = re.compile(r"[^\W\d][_.-]?\d{3}|^\d{5,}$")  # u1234
 _CHINESE_NAME = re.compile(
     r"[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡沈][\u4e00-\u9fff]{1,2}"
@@ -49,10 +50,9 @@ def may_name_people(heading: str, texts: Sequence[str]) -> bool:
 
 def may_be_a_name(heading: str, cells: Sequence[str]) -> bool:
     """Whether a heading is written like its `cells`, as a row that was taken for the header is."""
-    words = name_words(heading).split()
     if not cells or _is_category(heading) or _is_everyday(heading):
         return False
-    if any(word.endswith((*vocabulary.PEOPLE,)) for word in words[-1:]):
+    if name_words(heading).endswith(_PEOPLE):
         return False
     return _shape(heading) == Counter(map(_shape, cells)).most_common(1)[0][0]
 
@@ -75,7 +75,7 @@ def _is_category(heading: str) -> bool:
     for part in map(name_words, parts):
         subject = re.split(r" (?:of|in|for) ", re.sub(r" ?\d+$| name$|名称$", "", part))[0]
         noun = subject.rpartition(" ")[2]
-        is_chinese = noun.endswith((*vocabulary.CHINESE_CATEGORIES,))
+        is_chinese = noun.endswith(_CHINESE_CATEGORIES)
         if " by " in part or not (
             is_chinese or {noun, noun.removesuffix("s")} & vocabulary.CATEGORIES
         ):

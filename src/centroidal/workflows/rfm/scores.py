@@ -9,6 +9,7 @@ import numpy as np
 from centroidal.runtime.arrays import Array
 from centroidal.tables.notes import Note
 from centroidal.workflows.explain.profile import profile
+from centroidal.workflows.model.fitting import sums_by_cluster
 from centroidal.workflows.model.model import Model
 from centroidal.workflows.prepare.rows import cluster_sizes
 from centroidal.workflows.segmentation import Segmentation
@@ -35,7 +36,7 @@ def fifth(standings: Array) -> Array:
 
 def _segment_fifths(standings: Array, labels: Array, k: int) -> Array:
     """By measure and segment, the fifth in which its customers stand on average."""
-    sums = np.array([np.bincount(labels + 1, part, k + 1)[1:] for part in standings])
+    sums = np.array([sums_by_cluster(labels, part, k) for part in standings])
     return fifth(sums / np.maximum(cluster_sizes(labels, k), 1))
 
 
@@ -115,7 +116,7 @@ def _relabelled(result: Segmentation, model: Model, labels: Array) -> Segmentati
         labels=labels,
         distances=distances,
         sizes=cluster_sizes(labels, k),
-        cluster_inertia=np.bincount(labels + 1, costs * result.fitted, k + 1)[1:],
+        cluster_inertia=sums_by_cluster(labels, costs * result.fitted, k),
         profile=profile(result.table, result.prepared, labels, result.fitted | is_added, k),
         notes=(*result.notes, note),
         model=model,
