@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS ?= speed corners limits footprint scale quality choosing variants medoids hierarchies density segments quantize
+BENCHMARKS ?= defaults methods speed corners limits footprint scale quality choosing variants medoids hierarchies density segments quantize
 # The workers start far apart in the list, so they seldom compile the same kernel at once.
 PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 PEERS_AT_BEST := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
