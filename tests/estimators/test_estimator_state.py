@@ -71,7 +71,9 @@ def test_a_model_predicts_as_before_when_a_fit_with_other_options_fails(model, o
 def test_an_interrupted_batch_is_not_half_absorbed(monkeypatch, batch_size, form):
     model = MiniBatchKMeans(3, batch_size=batch_size, random_state=0).partial_fit(form(X))
     before = pickle.dumps(model)
-    monkeypatch.setattr(MiniBatchKMeans, "_codebook", interrupt)  # The last step.
+    monkeypatch.setattr(
+        "centroidal.estimators.minibatch.labels_and_cost", interrupt
+    )  # The last step.
     with pytest.raises(KeyboardInterrupt):
         model.partial_fit(form(X + 1))
     assert pickle.dumps(model) == before

@@ -161,13 +161,13 @@ def test_d2_sampling_draws_and_prices_like_the_naive_version(kind):
         costs = naive.squared_distances(X, X[:1])[:, 0]
         for _ in range(6):
             uniforms, running = random.random(3), np.cumsum(costs * weights)
-            drawn = sampler.draw(uniforms)
+            (chosen,), drawn = sampler.add(uniforms[None]), sampler.candidates[0]
             if running[-1] == 0:
-                assert drawn is None
+                assert costs[chosen] == 0 or weights[chosen] == 0
                 break
             np.testing.assert_array_equal(drawn, running.searchsorted(uniforms * running[-1]))
             after = np.minimum(naive.squared_distances(X, X[drawn]), costs[:, None])
-            best = drawn.tolist().index(sampler.add_best(drawn))
+            best = drawn.tolist().index(chosen)
             savings = weights @ (costs[:, None] - after)
             assert savings[best] >= 0.9 * savings.max()
             costs = after[:, best]

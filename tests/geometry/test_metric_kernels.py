@@ -75,10 +75,10 @@ def test_seeding_draws_match_the_naive_version(name, storage):
             if costs @ weights <= 1e4 * packing.rows.noise * weights.sum():
                 break
             uniforms, running = random.random(3), np.cumsum(costs * weights)
-            drawn = sampler.draw(uniforms)
+            (chosen,), drawn = sampler.add(uniforms[None]), sampler.candidates[0]
             np.testing.assert_array_equal(drawn, running.searchsorted(uniforms * running[-1]))
             after = np.minimum(naive.costs(X, X[drawn], **options), costs[:, None])
-            best = drawn.tolist().index(sampler.add_best(drawn))
+            best = drawn.tolist().index(chosen)
             savings = weights @ (costs[:, None] - after)
             assert savings[best] >= 0.9 * savings.max()
             costs = after[:, best]
@@ -117,7 +117,7 @@ def test_online_updates_match_the_naive_version(storage, size):
             table = naive.squared_distances(X[some], centers)
             labels = table.argmin(axis=1).astype(np.int32)
             cost += weights[some] @ table.min(axis=1)
-            absorb_labelled(rows, some, labels, stepwise)
+            absorb_labelled(rows, some, labels, stepwise, True)
             for row, label in zip(some, labels, strict=True):
                 taken[label] += weights[row]
                 centers[label] += (X[row] - centers[label]) * weights[row] / (taken[label] or 1)

@@ -73,10 +73,11 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return Codebook(self.cluster_centers_, self.n_threads, metric, cutoff, limit)
 
     def _taken_in(self, X: Data, *, reset: bool) -> Any:
-        return validate_rows(self, X, reset=reset)
+        return validate_rows(self, X, reset=reset, by_column=not reset)
 
     def _checked(self, X: Data) -> Any:
-        check_is_fitted(self, "cluster_centers_")
+        if "cluster_centers_" not in vars(self):
+            check_is_fitted(self, "cluster_centers_")
         return self._taken_in(X, reset=False)
 
     def fit_predict(

@@ -109,7 +109,7 @@ class KMeans(CenterModel):
         return metric, getattr(self, "cutoff_", math.inf)
 
     def _taken_in(self, X: Data, *, reset: bool) -> Any:
-        return validate_in_place(self, X, reset=reset)
+        return validate_in_place(self, X, reset=reset, by_column=not reset)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from centroidal.estimators.centers import CenterModel
 from centroidal.estimators.validation import validate_rows
+from centroidal.geometry.assign.assigner import labels_and_cost
 from centroidal.geometry.checking import check_cost_range, check_rows
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.partition.counts import check_enough_rows, warn_of_empty_clusters
@@ -181,7 +182,7 @@ class MiniBatchKMeans(CenterModel):
             return OnlineCenters(check_centers(shown, rows, self.n_clusters, team)[0])
         stream: OnlineCenters = copy.copy(earlier)
         stream.weights = stream.weights.copy()  # Absorbing rows copies the centres, but not these.
-        if not np.array_equal(stream.centers.astype(shown.dtype), shown):
+        if not np.array_equal(stream.centers.astype(shown.dtype, copy=False), shown):
             stream.centers, _ = check_centers(shown, rows, self.n_clusters, team)
         return stream
 
@@ -198,14 +199,15 @@ class MiniBatchKMeans(CenterModel):
             else:
                 dtype = np.result_type(self.cluster_centers_, rows.values.dtype)
                 stream = self._resumed(rows, team)
-            stream.take(rows, self.batch_size == 1, team)
-            if self.reassignment_ratio:
-                stream.revive(rows, max(100, self.n_clusters) / self.reassignment_ratio, team)
+            placed = stream.take(rows, self.batch_size == 1, team)
+            ratio = self.reassignment_ratio
+            revived = ratio and stream.revive(rows, max(100, self.n_clusters) / ratio, team)
             self._stream, self.cluster_centers_ = stream, stream.centers.astype(dtype)
             self.n_steps_ = stream.n_steps
             if self.compute_labels:
-                self.labels_, costs = self._codebook().measure(rows.as_given(), sample_weight)
-                self.inertia_ = float(costs.sum())
+                if revived or dtype != np.float64:
+                    placed = self.cluster_centers_.astype(np.float64)
+                self.labels_, self.inertia_ = labels_and_cost(rows, placed, team)
         return self
 
     def __sklearn_tags__(self) -> Any:

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from centroidal.geometry.metrics import resolver, sparse  # noqa: F401  (It loads every metric.)
 from centroidal.geometry.metrics.registry import EUCLIDEAN, METRICS, Metric, check_metric, is_sparse
+from centroidal.geometry.metrics.sparse_survey import survey_rows
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.values import (
     MAX_FEATURES,
     MAX_ROWS,
-    as_floats,
     check_magnitude,
     check_matrix,
     check_weights,
@@ -28,17 +28,15 @@ __all__ = ["EUCLIDEAN", "METRICS", "Metric", "check_cost_range", "check_metric",
 def _check_sparse(X: Any, team: Team) -> tuple[sparse.Csr, float]:
     if X.ndim != 2 or not (0 < X.shape[0] <= MAX_ROWS and X.shape[1] > 0):
         raise ValueError(f"X must be 2D, with 1 to {MAX_ROWS:,} rows; its shape is {X.shape}.")
-    X = X.tocsr()
-    stored = slice(X.indptr[-1])
-    X = type(X)((as_floats(X.data[stored], "X"), X.indices[stored], X.indptr), X.shape)
-    if X.nnz and not 0 <= X.indices.min() <= X.indices.max() < X.shape[1]:
-        raise ValueError(f"X is damaged: it stores values outside its {X.shape[1]} columns.")
-    if not X.has_canonical_format:
-        X = X.copy()
+    values = sparse.Csr.of(X.tocsr())
+    longest, has_repeats = survey_rows(values, team)
+    if has_repeats:
+        X = values.as_scipy().copy()
         X.sum_duplicates()
-    if np.diff(X.indptr).max() > MAX_FEATURES:
+        values = sparse.Csr.of(X)
+        longest, _ = survey_rows(values, team)
+    if longest > MAX_FEATURES:
         raise ValueError(f"A row of X stores more than {MAX_FEATURES:,} values.")
-    values = sparse.Csr.of(X)
 
     def locate(at: int) -> tuple[int, int]:
         return int(values.indptr.searchsorted(at, "right")) - 1, int(values.indices[at])

@@ -53,10 +53,12 @@ def _absorb(
 
 
 @kernel
-def absorb_labelled(rows: Rows, batch: Array, labels: Array, running: Running) -> Any:
-    """Let one batch join the centres that its labels name. Gives its cost beforehand."""
+def absorb_labelled(
+    rows: Rows, batch: Array, labels: Array, running: Running, is_costed: bool
+) -> Any:
+    """Let one batch join the centres that its labels name. May give its cost beforehand."""
     cost = 0.0
-    for at in range(batch.size):
+    for at in range(batch.size if is_costed else 0):
         cost += weight_of(rows, batch[at]) * row_cost(rows, batch[at], running.centers, labels[at])
     _absorb(rows, batch, 0, batch.size, labels, running)
     return cost

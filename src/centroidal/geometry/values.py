@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from centroidal.geometry.columns import FLOATS, copy_rows
 from centroidal.geometry.vector_columns import refuse_vectors_among_columns, stack_vectors
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import kernel
@@ -34,8 +35,10 @@ def _largest_magnitude(queue: Array, values: Array) -> Any:
     return largest(peak) + total(poison)
 
 
-def as_floats(data: ArrayLike, name: str) -> Array:
+def as_floats(data: ArrayLike, name: str, team: Team | None = None) -> Array:
     """float32 stays float32 and all other real numbers become float64, in C order."""
+    if type(data) is np.ndarray and data.dtype in FLOATS and data.flags.carray:
+        return data
     if type(data) is not np.ndarray:
         if hasattr(data, "toarray"):
             raise TypeError(
@@ -49,7 +52,10 @@ def as_floats(data: ArrayLike, name: str) -> Array:
         if array.dtype.kind in "cmM":
             raise ValueError(f"its dtype is {array.dtype}")
         single = array.dtype.kind == "f" and array.dtype.itemsize == 4
-        array = np.asarray(array, np.float32 if single else np.float64, order="C")
+        dtype = np.float32 if single else np.float64
+        if team and array.ndim == 2 and array.dtype == dtype and not array.flags.c_contiguous:
+            array = copy_rows(array, np.empty(array.shape, dtype), team)
+        array = np.asarray(array, dtype, order="C")
     except (TypeError, ValueError) as error:
         refuse_vectors_among_columns(data, name)
         raise ValueError(f"{name} must hold real numbers only: {error}.") from error
@@ -63,7 +69,7 @@ def refuse_masked(data: object, name: str) -> None:
 
 def check_matrix(data: ArrayLike, name: str, team: Team) -> tuple[Array, float]:
     """A read-only matrix of finite floats, and the largest magnitude in it."""
-    values = read_only(as_floats(data, name))
+    values = read_only(as_floats(data, name, team))
     if values.ndim != 2:
         raise ValueError(
             f"{name} must be a 2D array of rows by features, but its shape is {values.shape}."

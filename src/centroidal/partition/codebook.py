@@ -3,16 +3,19 @@
 import copy
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from centroidal.geometry.assign.assigner import nearest_centers
+from centroidal.geometry.assign.one_pass import assign_once
 from centroidal.geometry.checking import EUCLIDEAN, Metric, check_rows
+from centroidal.geometry.columns import Columns
 from centroidal.geometry.pairwise.distances import distance_table
-from centroidal.geometry.rows import Rows
-from centroidal.geometry.values import check_matrix
+from centroidal.geometry.rows import NONE, Rows
+from centroidal.geometry.values import as_floats, check_matrix, check_weights
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.runtime.threads import Team
@@ -40,8 +43,12 @@ class Codebook:
         """Rows that cost more than `cutoff` belong to no centre."""
         self._team, self._metric, self._cutoff = Team(n_threads), metric, cutoff
         self._n_threads, self._memory_limit = n_threads, memory_limit
-        checked, _ = check_matrix(centers, "cluster_centers", self._team)
-        self._centers = checked.astype(np.float64, copy=False)
+        self._given = as_floats(centers, "cluster_centers").astype(np.float64, copy=False)
+        self._is_plain = metric == EUCLIDEAN and cutoff == np.inf and self._given.ndim == 2
+
+    @cached_property
+    def _centers(self) -> Array:
+        return check_matrix(self._given, "cluster_centers", self._team)[0]
 
     def _check_width(self, n_features: int) -> None:
         if n_features != self._centers.shape[1]:
@@ -73,6 +80,8 @@ class Codebook:
         return labels, costs * rows.weights if rows.weights.size else costs
 
     def _labels(self, X: Any, first: int | None = None) -> Array:
+        if self._is_plain and (found := assign_once(X, self._given, self._team)):
+            return found[0]
         if self._cutoff < np.inf or self._metric.by_direction:
             return self.measure(X, None, first)[0]
         return nearest_centers(self._rows(X, None, first), self._centers, self._team)
@@ -81,6 +90,12 @@ class Codebook:
         return distance_table(self._rows(X, None, first), self._centers, self._team)
 
     def _cost(self, X: Any, sample_weight: Any, first: int | None = None) -> float:
+        # A block's weights have checks of their own.
+        is_ready = isinstance(X, np.ndarray | Columns) and len(X.shape) == 2
+        if self._is_plain and is_ready and (sample_weight is None or first is None):
+            weights = NONE if sample_weight is None else check_weights(sample_weight, X.shape[0])
+            if found := assign_once(X, self._given, self._team, weights):
+                return found[1]
         return float(self.measure(X, sample_weight, first)[1].sum())
 
     def _for_dask(self, X: Any) -> tuple["Codebook", Any]:

@@ -35,7 +35,8 @@ class OnlineCenters:
         self.n_steps = self.n_rows_seen = 0
 
     def _running(self, rows: Rows, team: Team) -> Running:
-        placed = np.array(rows.placed(self.centers, team), order="C")
+        placed = rows.placed(self.centers, team)
+        placed = np.array(placed, order="C") if placed is self.centers else placed
         self.centers = placed[:, : rows.n_features]
         return Running(placed, self.weights, np.zeros(len(placed), np.bool_))
 
@@ -49,35 +50,46 @@ class OnlineCenters:
             for first, last in team.rounds(-(-len(batches) // size), work)
         )
 
-    def take(self, rows: Rows, one_by_one: bool, team: Team) -> None:
-        """Absorb the rows in their order: each in turn, or all as one batch."""
-        everyone = np.arange(rows.n_rows, dtype=np.int32)
+    def take(self, rows: Rows, one_by_one: bool, team: Team) -> Array:
+        """Absorb the rows in their order: each in turn, or all as one batch.
+
+        Gives the new centres as `Rows.placed` would.
+        """
+        everyone, running = np.arange(rows.n_rows, dtype=np.int32), self._running(rows, team)
         if one_by_one:
-            self._in_turn(rows, everyone, 1, self._running(rows, team), team)
+            self._in_turn(rows, everyone, 1, running, team)
         else:
-            labels, running = nearest_centers(rows, self.centers, team), self._running(rows, team)
+            labels = nearest_centers(rows, running.centers, team)
             for first, last in team.rounds(rows.n_rows, 2 * rows.cost_work):
-                absorb_labelled(rows, everyone[first:last], labels[first:last], running)
+                absorb_labelled(rows, everyone[first:last], labels[first:last], running, False)
         self.n_steps += rows.n_rows if one_by_one else 1
         self.n_rows_seen += rows.n_rows
+        return running.centers
 
-    def revive(self, rows: Rows, patience: float, team: Team) -> None:
+    def revive(self, rows: Rows, patience: float, team: Team) -> bool:
         """Move centres that never had a row to the farthest of these rows.
 
         A copy of another centre goes at once. Any other may be waiting for a rare cluster, so it
-        goes only once `patience` rows have passed.
+        goes only once `patience` rows have passed. Tells whether any was to go.
         """
+        if self.weights.all():
+            return False
         idle = self.weights == 0
-        if idle.any() and self.n_rows_seen < patience:
-            idle[np.unique(self.centers, axis=0, return_index=True)[1]] = False
+        if self.n_rows_seen < patience:
+            # Equal centres share all rows of the first, so only a later one is a copy.
+            firsts = {
+                center.tobytes(): at for at, center in reversed(list(enumerate(self.centers + 0.0)))
+            }
+            idle[list(firsts.values())] = False
         costs = np.empty(rows.n_rows)
         for center in np.flatnonzero(idle):
             nearest_centers(rows, self.centers, team, costs)
             farthest = int((costs * (rows.all_weights() > 0)).argmax())
             if costs[farthest] == 0 or rows.all_weights()[farthest] == 0:
-                return
+                break
             self.centers[center] = rows.points([farthest])[0]
             self.weights[center] = rows.all_weights()[farthest]
+        return bool(idle.any())
 
     def train(
         self,
@@ -114,7 +126,8 @@ class OnlineCenters:
                 assigner.packing.reorder(batch)
                 assigner.forget()
                 assigner.assign(self.centers)
-                cost = absorb_labelled(rows, batch, assigner.state.labels, running) / len(batch)
+                cost = absorb_labelled(rows, batch, assigner.state.labels, running, True)
+                cost /= len(batch)
             self.n_steps += steps
             share = min(2 * len(batch) / (n_rows + 1), 1)
             smoothed = cost if math.isnan(smoothed) else smoothed + share * (cost - smoothed)

@@ -10,6 +10,10 @@ from numpy.typing import DTypeLike, NDArray
 Array: TypeAlias = NDArray[Any]
 Allocate: TypeAlias = Callable[[tuple[int, ...], DTypeLike], Array]  # such as `aligned`
 
+# For indices in kernels. An unsigned one spares the check for a negative index.
+signed: Callable[[Any], Any] = np.intp
+unsigned: Callable[[Any], Any] = np.uintp
+
 _CACHE_LINE = 64
 
 

@@ -48,6 +48,17 @@ def claimed(queue: Array) -> Iterator[int]:
             item = fetch_add(queue, _CURSOR, queue[_GRAIN])
 
 
+@inline
+def rewind(queue: Array) -> None:
+    """Offer all items again. Only for a thread that has the queue to itself."""
+    queue[_CURSOR] = 0
+
+
+def whole_queue(items: int) -> Array:
+    """For one thread."""
+    return np.array((0, items, 1 << 40), np.int64)
+
+
 @kernel
 def _linger(finished: Array, n_finished: int, counter: Array, wanted: int, delay: int) -> None:
     """Add to `finished`, now that the GIL is free, and wait a little for a counter to rise."""
@@ -167,7 +178,7 @@ class Team:
         Calls that overlap have different slots, counted from 0.
         """
         if items * work < 2 * _WORK_PER_THREAD:
-            return [task(np.array((0, items, 1 << 40), np.int64), 0)]
+            return [task(whole_queue(items), 0)]
         threads = min(self.threads_for(items * work), items)
         share = max(_WORK_PER_CLAIM // work, items // (32 * threads), 1)
         grain = 1 << (min(share, max(_WORK_PER_CALL // work, 1)).bit_length() - 1)

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple, TypeAlias, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
+from centroidal.geometry.columns import copy_rows
 from centroidal.geometry.values import as_floats, refuse_masked
 from centroidal.runtime.arrays import Allocate, Array
+from centroidal.runtime.threads import Team
 from centroidal.sources.files import ParquetRows, open_file
 
 Data: TypeAlias = ArrayLike | os.PathLike[str]
@@ -66,15 +68,14 @@ def _is_mapped(array: Any) -> bool:
     return isinstance(array, mmap.mmap)
 
 
-def usable(X: Matrix, allocate: Allocate) -> Array:
+def usable(X: Matrix, allocate: Allocate, team: Team) -> Array:
     """X as kernels can read it: itself, or else a copy from `allocate`."""
     if is_usable(X):
         return np.asarray(X)
     values = allocate(X.shape, float_type(X.dtype))
     if isinstance(X, ParquetRows):
         return X.read_into(0, values)
-    values[...] = X
-    return values
+    return copy_rows(X, values, team)
 
 
 def extent_of(X: Matrix) -> Extent:

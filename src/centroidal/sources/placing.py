@@ -79,7 +79,7 @@ def place(X: Any, weights: Any, needs: Needs) -> Placed:
             raise MemoryError(
                 f"Sparse rows cannot be streamed, and these need a memory_limit of {needed:,} MB."
             )
-    elif is_matrix(X) or is_matrix(X := as_floats(X, "X")):  # `check_rows` refuses other shapes.
+    elif is_matrix(X) or is_matrix(X := as_floats(X, "X", team)):  # Other shapes are refused below.
         size, spans = extent_of(X), None
         if obstacle:
             _require_all_rows(size, obstacle, limit)
@@ -89,10 +89,10 @@ def place(X: Any, weights: Any, needs: Needs) -> Placed:
             weights = as_weights(weights, size.n_rows)
             # Decoding takes far longer than a pass, so Parquet is decoded once.
             if allocate is aligned or isinstance(X, ParquetRows):
-                X = usable(X, allocate)
+                X = usable(X, allocate, team)
             blocks = StreamedBlocks(X, weights, metric, team, spans, allocate, limit)
             return Placed(blocks.stand_in, aligned, blocks, partitions, sizes)
-        X = X if size.is_held else usable(X, allocate)
+        X = X if size.is_held else usable(X, allocate, team)
     rows = check_rows(X, team, weights, metric)
     check_cost_range(rows)
     return Placed(rows, allocate, None, partitions, sizes)

@@ -11,9 +11,10 @@ from centroidal.geometry.assign.ordering import group_by_key
 from centroidal.geometry.centers import ClusterRows, fit_centers
 from centroidal.geometry.metrics.cosine import directions
 from centroidal.geometry.pairwise.distances import row_costs
-from centroidal.geometry.rows import Rows, weight_of
+from centroidal.geometry.rows import CHUNK, Rows, read_chunk, weight_of
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import kernel
+from centroidal.runtime.simd import add_product, convert, splat, store_some, total
 from centroidal.sources.source import Totals
 
 _VARIANCE_PASSES = 3  # By then the centres are among the rows, wherever they started.
@@ -60,14 +61,29 @@ def _sum_by_cluster(
 @kernel
 def _take_centers(best: Array, given: Array, counts: Array, like: Array, out: Array) -> float:
     """The best centres rounded to the dtype of `like`, and their squared shift."""
-    shift = 0.0
+    width, shifts = out.shape[1], splat(0.0, CHUNK)
     for cluster in range(len(out)):
-        for feature in range(out.shape[1]):
-            like[0] = best[cluster, feature]
-            value = like[0] if counts[cluster] else given[cluster, feature]
-            out[cluster, feature] = value
-            shift += (value - given[cluster, feature]) ** 2
-    return shift
+        for at in range(0, width, CHUNK):
+            old = read_chunk(given, cluster, at)
+            new = convert(convert(read_chunk(best, cluster, at), like.dtype), np.float64)
+            new = new if counts[cluster] else old
+            store_some(out, cluster * width + at, width - at, new)
+            shifts = add_product(shifts, new - old, new - old)
+    return float(total(shifts))
+
+
+@kernel
+def _scatter(centers: Array, shares: Array) -> float:
+    """The mean squared distance of weighted centres from their own mean."""
+    squares = splat(0.0, CHUNK)
+    for at in range(0, centers.shape[1], CHUNK):
+        mean = splat(0.0, CHUNK)
+        for cluster in range(len(centers)):
+            mean = add_product(mean, read_chunk(centers, cluster, at), shares[cluster])
+        for cluster in range(len(centers)):
+            gap = read_chunk(centers, cluster, at) - mean
+            squares = add_product(squares, gap, gap * shares[cluster])
+    return float(total(squares))
 
 
 class RecomputedTotals:
@@ -85,11 +101,7 @@ class RecomputedTotals:
 
     def _estimate_variance(self, weights: Array, cost: float) -> float:
         """Exact for settled Euclidean centres, and of the right size otherwise."""
-        shares, n_features = weights / weights.sum(), self._best.shape[1]
-        mean = np.einsum("k,kf->f", shares, self._best)
-        between = sum(
-            share * np.square(c - mean).sum() for share, c in zip(shares, self._best, strict=True)
-        )
+        between, n_features = _scatter(self._best, weights / weights.sum()), self._best.shape[1]
         power = self._assigner.packing.rows.power
         return float((cost / weights.sum() / n_features) ** (2 / power) + between / n_features)
 
@@ -108,7 +120,8 @@ class RecomputedTotals:
             self._refit(wanted)
         centers = np.empty(given.shape)
         like = np.empty(1, np.float64 if rows.by_direction else rows.values.dtype)
-        shift = _take_centers(self._best, read_only(given), counts, like, centers)
+        given = read_only(np.ascontiguousarray(given))
+        shift = _take_centers(self._best, given, counts, like, centers)
         if rows.by_direction:
             centers, shift = directions(centers, given, rows)
         cost = float(by_cluster.sum())

@@ -1,5 +1,6 @@
 """Nearest centres for one set of rows, pass after pass."""
 
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from centroidal.geometry.assign.boxes import (
 from centroidal.geometry.assign.direct import label_tiles
 from centroidal.geometry.assign.elkan import Bounds, empty_bounds, forget, label_spans
 from centroidal.geometry.assign.nearest import Labelling
+from centroidal.geometry.assign.one_pass import assign_once
 from centroidal.geometry.assign.ordering import sort_by_place, sort_rows
 from centroidal.geometry.pairwise.distances import row_costs
 from centroidal.geometry.rows import Rows
@@ -164,8 +166,14 @@ class Assigner:
         return by_row
 
 
+@singledispatch
 def nearest_centers(rows: Rows, centers: Array, team: Team, costs: Array | None = None) -> Array:
     """Each row's nearest centre, for one set of float64 centres. Fills `costs` if it is given."""
+    centers = np.ascontiguousarray(centers)
+    if rows.is_plain and (found := assign_once(rows.values, centers, team)):
+        if costs is not None:
+            costs[:] = row_costs(rows, centers, found[0], team)
+        return found[0]
     reach = 1.0 if rows.by_direction else float(np.abs(centers).max())
     # Each block packs the centres anew, so it must be much the larger.
     step = max(_BLOCK_BYTES, 16 * centers.nbytes) // rows.row_bytes + 1
@@ -180,3 +188,12 @@ def nearest_centers(rows: Rows, centers: Array, team: Team, costs: Array | None 
         if costs is not None:
             costs[span] = row_costs(block, assigner.packed.exact, labels[span], team)
     return labels
+
+
+def labels_and_cost(rows: Rows, centers: Array, team: Team) -> tuple[Array, float]:
+    """`nearest_centers`, and the weighted sum of the costs."""
+    if rows.is_plain and (found := assign_once(rows.values, centers, team, rows.weights)):
+        return found
+    costs = np.empty(rows.n_rows)
+    labels = nearest_centers(rows, centers, team, costs)
+    return labels, float((costs * rows.weights if rows.weights.size else costs).sum())

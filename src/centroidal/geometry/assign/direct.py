@@ -64,7 +64,7 @@ def _group_costs(
 
 
 @inline
-def _label_strip(screen: Screen, first: int, count: int, labels: Array) -> int:
+def label_strip(screen: Screen, first: int, count: int, labels: Array) -> int:
     """Label STRIP rows with the nearest listed centres. Gives the exact distances measured."""
     frame, tiles, scratch = screen.frame, screen.tiles, screen.scratch
     highest = reinterpret(splat(np.float32(np.inf), STRIP), np.int32)
@@ -128,7 +128,7 @@ def label_tiles(
             else:
                 prefetch_lines(state.previous, first + _AHEAD, first + _AHEAD + TILE)
             for lane in range(0, TILE, STRIP):
-                measured += _label_strip(screen, first + lane, count, state.labels)
+                measured += label_strip(screen, first + lane, count, state.labels)
             screened += count * TILE
         state.moved[tile] = load(state.labels, first, TILE) != before
         if state.moved[tile]:

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from centroidal.geometry.checking import EUCLIDEAN, Metric
+from centroidal.geometry.columns import FLOATS
 from centroidal.geometry.rows import Rows, row_cost
 from centroidal.geometry.values import MAX_MAGNITUDE
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import kernel
 
-_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
-_MOST_ROWS, _MOST_WORK = 8, 1_000_000
+_MOST_ROWS, _MOST_WORK = 8, 100_000
 _MOST_COST = (MAX_MAGNITUDE / 4) ** 2
 
 
@@ -31,7 +31,7 @@ def _label(values: Array, centers: Array, labels: Array) -> bool:
 
 
 def _is_ready(matrix: object) -> bool:
-    if type(matrix) is not np.ndarray or matrix.ndim != 2 or matrix.dtype not in _FLOATS:
+    if type(matrix) is not np.ndarray or matrix.ndim != 2 or matrix.dtype not in FLOATS:
         return False
     flags = matrix.flags
     return flags.c_contiguous and flags.aligned and matrix.size > 0

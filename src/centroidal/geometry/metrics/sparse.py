@@ -7,17 +7,26 @@ import numpy as np
 from centroidal.geometry import running
 from centroidal.geometry.centers import Task, fit_center
 from centroidal.geometry.metrics.cosine import UnitRows, inverse_length, normalized, row_scale
-from centroidal.geometry.pairwise import distances
 from centroidal.geometry.rows import CHUNK, Rows, by_direction, prefetch_row, row_cost, weight_of
-from centroidal.geometry.screen.tiles import TILE
+from centroidal.geometry.values import as_floats
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import inline, kernel, overrides
-from centroidal.runtime.simd import load_some, prefetch, splat, total, where
+from centroidal.runtime.simd import (
+    add_product,
+    convert,
+    load,
+    load_some,
+    prefetch,
+    splat,
+    store_some,
+    total,
+    where,
+)
 from centroidal.runtime.threads import Team, claimed
 
 
 class Csr(NamedTuple):
-    """Compressed rows, with no column stored twice in one."""
+    """Compressed rows, with no column stored twice in one. A row's columns are in any order."""
 
     data: Array
     indices: Array
@@ -26,10 +35,10 @@ class Csr(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Any) -> "Csr":
-        arrays = (
-            np.ascontiguousarray(part) for part in (matrix.data, matrix.indices, matrix.indptr)
-        )
-        data, indices, indptr = map(read_only, arrays)
+        """The values become floats, and are otherwise unchecked."""
+        stored = slice(matrix.indptr[-1])
+        parts = as_floats(matrix.data[stored], "X"), matrix.indices[stored], matrix.indptr
+        data, indices, indptr = (read_only(np.ascontiguousarray(part)) for part in parts)
         return cls(data, indices, indptr, (int(matrix.shape[0]), int(matrix.shape[1])))
 
     @property
@@ -51,10 +60,10 @@ class SparseRows(Rows):
 
     @property
     def cost_work(self) -> int:
-        return 8 * len(self.values.data) // self.n_rows + 20
+        return 3 * len(self.values.data) // self.n_rows + 40
 
     def scoring_work(self, depth: int) -> int:
-        return self.cost_work + 100
+        return 4 * self.cost_work + 100  # for a tile's share of the products with 16 centres
 
     def _select(self, chosen: Any) -> Any:
         if isinstance(chosen, slice):  # A view, where SciPy would copy.
@@ -93,11 +102,13 @@ class SparseRows(Rows):
         return matrix.min(axis=0).toarray().ravel(), matrix.max(axis=0).toarray().ravel()
 
     def placed(self, centers: Array, team: Team) -> Array:
-        """Each centre is followed by its squared length, in two parts."""
+        """Each centre is followed by its squared length, in two parts, unless it is already."""
+        if centers.shape[1] > self.n_features:
+            return centers
         centers = np.ascontiguousarray(centers)
         centers = read_only(normalized(centers) if self.by_direction else centers)
         out = np.empty((len(centers), self.n_features + 2))
-        team.run(lambda queue, _: _append_lengths(queue, centers, out), len(out), 4 * out.shape[1])
+        team.run(lambda queue, _: _append_lengths(queue, centers, out), len(out), out.shape[1])
         return out
 
 
@@ -107,7 +118,32 @@ def scale_of(rows: Rows, row: int) -> Any:
 
 
 @inline
-def _add_exactly(high: Any, low: Any, value: Any) -> tuple[Any, Any]:
+def add_products(rows: Rows, row: Any, factor: float, words: Array, first: int, sums: Any) -> Any:
+    """Add a row's products with some centres, which `words` holds feature by feature."""
+    (data, indices, indptr, _), width = rows.values, words.shape[1]
+    factor *= scale_of(rows, row)
+    start, end, one = np.uintp(indptr[row]), np.uintp(indptr[row + 1]), np.uintp(1)
+    others = convert(splat(0.0, sums), words.dtype)  # Two sums hide each other's latency.
+    while start + one < end:
+        column = load(words, np.intp(indices[start]) * width + first, sums)
+        sums = add_product(sums, column, data[start] * factor)
+        column = load(words, np.intp(indices[start + one]) * width + first, sums)
+        others = add_product(others, column, data[start + one] * factor)
+        start += one + one
+    if start < end:
+        column = load(words, np.intp(indices[start]) * width + first, sums)
+        sums = add_product(sums, column, data[start] * factor)
+    return sums + others
+
+
+@inline
+def stored(rows: Rows, row: Any) -> Any:
+    """The positions of a row's values."""
+    return range(np.uintp(rows.values.indptr[row]), np.uintp(rows.values.indptr[row + 1]))
+
+
+@inline
+def add_exactly(high: Any, low: Any, value: Any) -> tuple[Any, Any]:
     """A sum in two parts, the second holding what the first rounds off (Knuth's two-sum)."""
     rounded = high + value
     taken = rounded - high
@@ -115,49 +151,59 @@ def _add_exactly(high: Any, low: Any, value: Any) -> tuple[Any, Any]:
 
 
 @inline
-def _note_length(placed: Array, center: int) -> None:
+def _place(centers: Array, placed: Array, center: int, times: float, over: float) -> None:
+    """Write a centre, rescaled, and its squared length."""
     width, high, low = placed.shape[1] - 2, splat(0.0, CHUNK), splat(0.0, CHUNK)
     for at in range(0, width, CHUNK):
-        some = load_some(placed, center * placed.shape[1] + at, width - at, CHUNK)
-        high, low = _add_exactly(high, low, some * some)
+        some = load_some(centers, center * centers.shape[1] + at, width - at, CHUNK)
+        some = convert(some, np.float64) * times
+        if over != 1:
+            some = some / over
+        store_some(placed, center * placed.shape[1] + at, width - at, some)
+        high, low = add_exactly(high, low, some * some)
     length, rest = 0.0, total(low)
     for lane in range(CHUNK):
-        length, rest = _add_exactly(length, rest, total(where(1 << lane, high, 0.0)))
+        length, rest = add_exactly(length, rest, total(where(1 << lane, high, 0.0)))
     placed[center, width], placed[center, width + 1] = length, rest
 
 
 @kernel
 def _append_lengths(queue: Array, centers: Array, out: Array) -> None:
     for center in claimed(queue):
-        for feature in range(centers.shape[1]):
-            out[center, feature] = centers[center, feature]
-        _note_length(out, center)
+        _place(centers, out, center, 1.0, 1.0)
 
 
 @overrides(row_cost, SparseRows)
 def _row_cost(rows: Rows, row: int, centers: Array, center: int) -> Any:
     """Direct differences where the row has values, and what is left of the centre elsewhere."""
-    cost, high, low, scale = 0.0, centers[center, -2], centers[center, -1], scale_of(rows, row)
-    for at in range(rows.values.indptr[row], rows.values.indptr[row + 1]):
-        value = centers[center, np.uintp(rows.values.indices[at])]
-        gap = rows.values.data[at] * scale - value
+    (data, indices, _, _), scale = rows.values, scale_of(rows, row)
+    cost, covered, high, low = 0.0, 0.0, centers[center, -2], centers[center, -1]
+    for at in stored(rows, row):
+        value = centers[np.uintp(center), np.uintp(indices[at])]
+        gap = data[at] * scale - value
         cost += gap * gap
-        high, low = _add_exactly(high, low, -(value * value))
+        covered += value * value
+    if covered < cost:  # Then its rounding is less than the cost's own.
+        high -= covered
+    else:
+        for at in stored(rows, row):
+            value = centers[np.uintp(center), np.uintp(indices[at])]
+            high, low = add_exactly(high, low, -(value * value))
     cost += high + low if high + low > 1e-28 * centers[center, -2] else 0.0
     return cost if cost > rows.noise else 0.0
 
 
 @overrides(running.add_row, SparseRows)
 def _add_row(rows: Rows, row: int, weight: float, centers: Array, center: int) -> None:
-    for at in range(rows.values.indptr[row], rows.values.indptr[row + 1]):
-        centers[center, rows.values.indices[at]] += weight * rows.values.data[at]
+    for at in stored(rows, row):
+        centers[np.uintp(center), np.uintp(rows.values.indices[at])] += (
+            weight * rows.values.data[at]
+        )
 
 
 @overrides(running.rescale, SparseRows)
 def _rescale(rows: Rows, centers: Array, center: int, times: float, over: float) -> None:
-    for feature in range(centers.shape[1] - 2):
-        centers[center, feature] = centers[center, feature] * times / over
-    _note_length(centers, center)
+    _place(centers, centers, center, times, over)
 
 
 @overrides(prefetch_row, SparseRows)
@@ -176,8 +222,8 @@ def _fit_center(rows: Rows, members: Array, task: Task, centers: Array, spare: A
     for member in range(task.first, task.last):
         row = members[member]
         share = weight_of(rows, row) * scale_of(rows, row)
-        for at in range(indptr[row], indptr[row + 1]):
-            centers[cluster, np.uintp(indices[at])] += share * data[at]
+        for at in stored(rows, row):
+            centers[np.uintp(cluster), np.uintp(indices[at])] += share * data[at]
     for feature in range(centers.shape[1]):
         centers[cluster, feature] /= mass
     # Equal rows must give exactly their value, or their cluster would keep a cost.
@@ -191,18 +237,3 @@ def _fit_center(rows: Rows, members: Array, task: Task, centers: Array, spare: A
 @overrides(row_scale, SparseRows)
 def _row_scale(rows: Rows, row: int) -> Any:
     return inverse_length(rows.values.data, rows.values.indptr[row], rows.values.indptr[row + 1])
-
-
-@kernel
-def _distance_table(queue: Array, rows: Rows, centers: Array, table: Array) -> None:
-    for tile in claimed(queue):
-        for center in range(len(centers)):
-            for row in range(tile * TILE, min((tile + 1) * TILE, len(table))):
-                cost = row_cost(rows, row, centers, center)
-                table[row, center] = cost / 2 if by_direction(rows) else np.sqrt(cost)
-
-
-@distances.fill_table.register
-def _fill_table(rows: SparseRows, centers: Array, table: Array, team: Team) -> None:
-    n_tiles, work = -(-len(table) // TILE), TILE * len(centers) * rows.cost_work
-    team.run(lambda queue, _: _distance_table(queue, rows, centers, table), n_tiles, work)

@@ -9,19 +9,33 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.geometry.metrics.sparse import SparseRows, scale_of
-from centroidal.geometry.rows import Rows, prefetch_row
+from centroidal.geometry.metrics.sparse import (
+    SparseRows,
+    add_exactly,
+    add_products,
+    scale_of,
+    stored,
+)
+from centroidal.geometry.rows import CHUNK, Rows, prefetch_row
 from centroidal.geometry.screen import bounds as screen
 from centroidal.geometry.screen import packed_centers, tiles
 from centroidal.geometry.screen.bounds import Screen
 from centroidal.geometry.screen.packed_centers import PackedCenters
 from centroidal.geometry.screen.tiles import LINE, SIZE, TILE, Frame, Tiles
 from centroidal.runtime.arrays import Array, aligned, round_up
-from centroidal.runtime.jit import kernel, overrides
-from centroidal.runtime.simd import add_product, load, load_runs, prefetch, store
+from centroidal.runtime.jit import inline, kernel, overrides
+from centroidal.runtime.simd import (
+    add_product,
+    load,
+    load_runs,
+    load_some,
+    splat,
+    store,
+    store_some,
+    total,
+)
 from centroidal.runtime.threads import Team, claimed
 
-_AHEAD = 8
 _FEATURE_BLOCK = 64
 
 
@@ -36,7 +50,7 @@ def _measure_rows(queue: Array, rows: Rows, frame: Frame, tiles: Tiles) -> None:
     for tile in claimed(queue):
         for lane in range(TILE):
             row, size = tiles.order[tile * TILE + lane], 0.0
-            for at in range(rows.values.indptr[row], rows.values.indptr[row + 1]):
+            for at in stored(rows, row):
                 value = rows.values.data[at] * scale_of(rows, row) * frame.scale
                 size += value * value
             tiles.terms[tile, SIZE, lane] = size
@@ -62,20 +76,38 @@ def _empty_centers(rows: SparseRows, n_centers: int, tiles: Tiles) -> PackedCent
     )
 
 
+@inline
+def _note_length(frame: Frame, packed: PackedCenters, center: int, high: float, low: float) -> None:
+    packed.exact[center, -2], packed.exact[center, -1] = high, low
+    packed.terms[center, SIZE] = high * frame.cost_scale
+    packed.start[center] = high * frame.cost_scale * (1 - frame.rounding)
+
+
+@overrides(packed_centers.center_on_row, SparseRows)
+def _center_on_row(rows: Rows, view: Screen, center: int, old: int, row: int, room: Any) -> None:
+    (data, indices, _, _), packed, high, low = rows.values, view.packed, 0.0, 0.0
+    for at in stored(rows, old):
+        packed.exact[center, indices[at]] = packed.words[indices[at], center] = 0
+    for at in stored(rows, row):
+        value = data[at] * scale_of(rows, row)
+        packed.exact[center, indices[at]] = value
+        packed.words[indices[at], center] = value * (-2 * view.frame.scale)
+        high, low = add_exactly(high, low, value * value)
+    _note_length(view.frame, packed, center, high, low)
+
+
 @kernel
 def _track_centers(queue: Array, centers: Array, frame: Frame, packed: PackedCenters) -> None:
     for center in claimed(queue):
-        squares, moved = 0.0, False
-        for feature in range(centers.shape[1] - 2):
-            new, old = centers[center, feature], packed.exact[center, feature]
-            squares += ((new - old) * frame.scale) ** 2
-            moved |= new != old
-            packed.exact[center, feature] = new
-        packed.exact[center, -2] = centers[center, -2]
-        packed.exact[center, -1] = centers[center, -1]
-        packed.drift[center] = np.sqrt(squares) * 1.00001 + 1e-30 if moved else 0.0
-        packed.terms[center, SIZE] = centers[center, -2] * frame.cost_scale
-        packed.start[center] = centers[center, -2] * frame.cost_scale * (1 - frame.rounding)
+        width, squares, moved = centers.shape[1] - 2, splat(0.0, CHUNK), 0
+        for at in range(center * (width + 2), center * (width + 2) + width, CHUNK):
+            left = center * (width + 2) + width - at
+            new, old = load_some(centers, at, left, CHUNK), load_some(packed.exact, at, left, CHUNK)
+            step = (new - old) * frame.scale
+            squares, moved = add_product(squares, step, step), moved | (new != old)
+            store_some(packed.exact, at, left, new)
+        packed.drift[center] = np.sqrt(total(squares)) * 1.00001 + 1e-30 if moved else 0.0
+        _note_length(frame, packed, center, centers[center, -2], centers[center, -1])
 
 
 @kernel
@@ -92,7 +124,7 @@ def _transpose_centers(queue: Array, frame: Frame, packed: PackedCenters) -> Non
 
 def _pack_centers(team: Team, centers: Array, frame: Frame, packed: PackedCenters) -> None:
     k, width = centers.shape
-    team.run(lambda queue, _: _track_centers(queue, centers, frame, packed), k, 3 * width)
+    team.run(lambda queue, _: _track_centers(queue, centers, frame, packed), k, width)
     n_blocks, work = -(-width // _FEATURE_BLOCK), 2 * k * _FEATURE_BLOCK
     team.run(lambda queue, _: _transpose_centers(queue, frame, packed), n_blocks, work)
 
@@ -106,21 +138,13 @@ def _center_packer(rows: SparseRows, tiles: Tiles, team: Team) -> packed_centers
 def _open_rows(rows: Rows, view: Screen, start: int, count: int) -> None:
     """Score all centres: with the centres in the lanes, a few would cost nearly as much."""
     _, frame, tiles, packed, scratch = view
-    (data, indices, indptr, _), width = rows.values, packed.words.shape[1]
     for position in range(start, start + count):
         prefetch_row(rows, tiles.order[min(position + 1, tiles.order.size - 1)])
         row, out = tiles.order[position], (position & TILE - 1) * scratch.products.shape[1]
-        for first in range(0, width, LINE):
-            store(scratch.products, out + first, load(packed.start, first, LINE))
-        scale = scale_of(rows, row)
-        for at in range(indptr[row], indptr[row + 1]):
-            value = np.float32(data[at] * scale * frame.scale)
-            column, upcoming = indices[at] * width, indices[min(at + _AHEAD, data.size - 1)] * width
-            for first in range(0, width, LINE):
-                prefetch(packed.words, upcoming + first)
-                sums = load(scratch.products, out + first, LINE)
-                sums = add_product(sums, load(packed.words, column + first, LINE), value)
-                store(scratch.products, out + first, sums)
+        for first in range(0, packed.words.shape[1], LINE):
+            sums = load(packed.start, first, LINE)
+            sums = add_products(rows, row, frame.scale, packed.words, first, sums)
+            store(scratch.products, out + first, sums)
 
 
 @overrides(screen.score_bounds, SparseRows)

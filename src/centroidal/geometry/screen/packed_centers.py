@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from functools import singledispatch
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.rows import CHUNK, Rows, read_chunk
+from centroidal.geometry.rows import CHUNK, Rows, read_chunk, scaled
 from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.screen.tiles import (
     BYTE_BIAS,
@@ -17,6 +17,7 @@ from centroidal.geometry.screen.tiles import (
     UNIT,
     ByteTiles,
     Frame,
+    Staging,
     Tiles,
     add_sizes,
     quantize,
@@ -26,7 +27,7 @@ from centroidal.geometry.screen.tiles import (
 )
 from centroidal.runtime.arrays import Array, aligned, kept_in, read_only, round_up
 from centroidal.runtime.host import MAX_SIGNED_BYTE
-from centroidal.runtime.jit import Pinned, inline, kernel
+from centroidal.runtime.jit import Pinned, generic, inline, kernel, overrides
 from centroidal.runtime.simd import convert, splat, store_some, total
 from centroidal.runtime.threads import Team
 
@@ -39,6 +40,8 @@ class PackedCenters(NamedTuple):
     terms: Array  # (k, terms)
     drift: Array  # at least how far each has just moved; padded to whole LINEs
 
+
+_NO_STAGING = staging(0, 0)
 
 # Brings packed centres up to date with placed ones, and notes how far each has moved.
 CenterPacker = Callable[[Array, Frame, PackedCenters], None]
@@ -60,42 +63,58 @@ def track(rows: Rows, centers: Array, center: int, frame: Frame, packed: PackedC
     return moved != 0
 
 
-@kernel
-def _pack_float_centers(rows: Rows, centers: Array, frame: Frame, packed: PackedCenters) -> None:
-    width = centers.shape[1]
-    for center in range(len(centers)):
-        if track(rows, centers, center, frame, packed):
-            sizes = splat(0.0, CHUNK)
-            for at in range(0, width, CHUNK):
-                value = read_chunk(centers, center, at) - read_chunk(frame.origin, 0, at)
-                value *= frame.scale
-                words = convert(value * -2.0, np.float32)
-                store_some(packed.words, center * width + at, width - at, words)
-                sizes = add_sizes(rows, sizes, value)
-            square = total(sizes)
-            packed.start[center] = square * (1 - frame.rounding)
-            packed.terms[center, SIZE] = square
+@generic
+def pack_center(tiles: Tiles, screened: Any, center: int, room: Staging) -> None:
+    """Make the words of an exact centre. `screened` is the rows, their frame and the centres."""
+    rows, frame, packed = screened
+    width, sizes = packed.exact.shape[1], splat(0.0, CHUNK)
+    for at in range(0, width, CHUNK):
+        value = read_chunk(packed.exact, center, at) - read_chunk(frame.origin, 0, at)
+        value *= frame.scale
+        store_some(packed.words, center * width + at, width - at, convert(value * -2.0, np.float32))
+        sizes = add_sizes(rows, sizes, value)
+    square = total(sizes)
+    packed.start[center] = square * (1 - frame.rounding)
+    packed.terms[center, SIZE] = square
+
+
+@overrides(pack_center, ByteTiles)
+def _pack_byte_center(tiles: Tiles, screened: Any, center: int, room: Staging) -> None:
+    (_, frame, packed), (staged, codes) = screened, room
+    unit = stage(packed.exact, center, 1.0, frame, staged) / np.float32(MAX_SIGNED_BYTE)
+    squares, residuals, levels, fine_levels = quantize(staged, unit, 0, codes, 0)
+    square, residual = total(squares), np.sqrt(total(residuals)) * (1 + frame.rounding)
+    for word in range(packed.words.shape[1]):
+        packed.words[center, word] = codes[0, 0, word]
+        packed.fine[center, word] = codes[1, 0, word]
+    packed.start[center] = -BYTE_BIAS * np.int64(total(levels))
+    packed.start[len(packed.exact) + center] = -BYTE_BIAS * np.int64(total(levels + fine_levels))
+    # The factors of 2 are those of the score's -2 x.c.
+    packed.terms[center, SIZE] = square
+    packed.terms[center, UNIT] = -2 * unit
+    packed.terms[center, RESIDUAL] = 2 * residual
+    packed.terms[center, LENGTH] = 2 * (np.sqrt(square) * (1 + frame.rounding) + residual)
+
+
+@generic
+def center_on_row(rows: Rows, screen: Any, center: int, old: int, row: int, room: Staging) -> None:
+    """Put a centre on a row. It was all zeros, or on the `old` row."""
+    for feature in range(rows.values.shape[1]):
+        screen.packed.exact[center, feature] = scaled(rows, row, rows.values[row, feature])
+    pack_center(screen.tiles, (rows, screen.frame, screen.packed), center, room)
 
 
 @kernel
-def _pack_byte_centers(
-    rows: Rows, centers: Array, frame: Frame, packed: PackedCenters, staged: Array, codes: Array
+def _pack_centers(
+    rows: Rows, tiles: Tiles, room: Staging, centers: Array, frame: Frame, packed: PackedCenters
 ) -> None:
     for center in range(len(centers)):
         if track(rows, centers, center, frame, packed):
-            unit = stage(centers, center, 1.0, frame, staged) / np.float32(MAX_SIGNED_BYTE)
-            squares, residuals, levels, fine_levels = quantize(staged, unit, 0, codes, 0)
-            square, residual = total(squares), np.sqrt(total(residuals)) * (1 + frame.rounding)
-            for word in range(packed.words.shape[1]):
-                packed.words[center, word] = codes[0, 0, word]
-                packed.fine[center, word] = codes[1, 0, word]
-            packed.start[center] = -BYTE_BIAS * np.int64(total(levels))
-            packed.start[len(centers) + center] = -BYTE_BIAS * np.int64(total(levels + fine_levels))
-            # The factors of 2 are those of the score's -2 x.c.
-            packed.terms[center, SIZE] = square
-            packed.terms[center, UNIT] = -2 * unit
-            packed.terms[center, RESIDUAL] = 2 * residual
-            packed.terms[center, LENGTH] = 2 * (np.sqrt(square) * (1 + frame.rounding) + residual)
+            pack_center(tiles, (rows, frame, packed), center, room)
+
+
+def center_staging(tiles: Tiles) -> Staging:
+    return staging(4 * tiles.words.shape[1], 1) if isinstance(tiles, ByteTiles) else _NO_STAGING
 
 
 @singledispatch
@@ -116,11 +135,8 @@ def empty_centers(rows: Rows, n_centers: int, tiles: Tiles) -> PackedCenters:
 
 @singledispatch
 def center_packer(rows: Rows, tiles: Tiles, team: Team) -> CenterPacker:
-    if isinstance(tiles, ByteTiles):
-        pack = Pinned(_pack_byte_centers)
-        return lambda *given: pack.call(rows, *given, *staging(rows.n_features, 1))
-    pack = Pinned(_pack_float_centers)
-    return lambda *given: pack.call(rows, *given)
+    pack, room = Pinned(_pack_centers), center_staging(tiles)
+    return lambda *given: pack.call(rows, tiles, room, *given)
 
 
 class CenterSet:

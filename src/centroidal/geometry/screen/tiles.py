@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.rows import Rows, prefetch_row, rows_ahead, scaled
+from centroidal.geometry.rows import Rows, prefetch_factors, prefetch_row, rows_ahead, scaled
 from centroidal.runtime.arrays import Allocate, Array, aligned, round_up
 from centroidal.runtime.host import BYTE_DOT_LANES, MAX_SIGNED_BYTE
 from centroidal.runtime.jit import generic, inline, kernel
@@ -26,6 +26,8 @@ from centroidal.runtime.simd import (
     load_runs,
     load_some,
     maximum,
+    per_cache_line,
+    prefetch_far,
     rint,
     splat,
     sqrt,
@@ -50,6 +52,8 @@ _ORIGIN_SAMPLE = 128
 _SCALING_BLUR = 2.0**-80
 BYTE_BIAS = 128  # The instruction wants the rows' bytes unsigned.
 FINE_LEVELS = 2 * MAX_SIGNED_BYTE  # to one 8-bit step
+
+Staging = tuple[Array, Array]
 
 
 class Frame(NamedTuple):
@@ -86,7 +90,7 @@ def central_point(rows: Rows) -> Array:
 
 def make_frame(origin: Array, reach: float, terms: int) -> Frame:
     """A frame for products of `terms` values up to `reach` in size. Any origin would be right."""
-    scale = 2.0 ** min(30 - math.frexp(reach)[1], 500)
+    scale = math.ldexp(1.0, min(30 - math.frexp(reach)[1], 500))
     return Frame(origin, scale, scale * scale, 1.15 * (2 * terms + 32) * 2.0**-24, 2.0**-90)
 
 
@@ -157,24 +161,41 @@ def quantize(
     return squares, residuals, levels, fine_levels
 
 
+@inline
+def pack_tile(rows: Rows, frame: Frame, tiles: Tiles, tile: int, square: Array, ahead: int) -> Any:
+    """In float32, by way of a `square` of LINE x LINE. Gives the rows' sizes.
+
+    It prefetches the rows so many positions `ahead`, or with 0 the tile of rows that follows.
+    """
+    values, order, width = rows.values, tiles.order, rows.values.shape[1]
+    for first in range(tile * TILE, (tile + 1) * TILE, LINE):
+        to = (first & -HALF) * width + first % HALF
+        for position in range(first + ahead, min(first + ahead + LINE, order.size) if ahead else 0):
+            prefetch_factors(rows, order[np.uintp(position)])
+        for at in range(0, width, LINE):
+            origin = load_some(frame.origin, at, width - at, LINE)
+            for lane in range(LINE):
+                row = np.intp(order[np.uintp(first + lane)])
+                upcoming = order[np.uintp(min(first + lane + ahead, order.size - 1))]
+                upcoming = (upcoming if ahead else row + TILE) * width + at
+                for step in range(0, LINE, per_cache_line(values)):
+                    prefetch_far(values, upcoming + step)
+                # Reading on into the next row is faster than a masked load.
+                some = load_some(values, row * width + at, values.size - row * width - at, LINE)
+                shifted = scaled(rows, row, convert(some, np.float64)) - origin
+                store(square, lane * LINE, convert(shifted * frame.scale, np.float32))
+            transpose(square, 0, LINE, tiles.words, to + at * HALF, HALF, width - at)
+    sizes = splat(np.float32(0), TILE)
+    for feature in range(width):
+        sizes = add_sizes(rows, sizes, load_word(tiles.words, tile * TILE, feature, sizes))
+    store(tiles.terms, tile * TILE, sizes)
+    return sizes
+
+
 @kernel
-def _pack_floats(queue: Array, rows: Rows, frame: Frame, tiles: Tiles) -> None:
-    ahead = rows_ahead(rows)
+def _pack_floats(queue: Array, rows: Rows, frame: Frame, tiles: Tiles, square: Array) -> None:
     for tile in claimed(queue):
-        for lane in range(TILE):
-            position = tile * TILE + lane
-            prefetch_row(rows, tiles.order[min(position + ahead, tiles.order.size - 1)])
-            row = np.uintp(tiles.order[position])
-            for feature in range(rows.values.shape[1]):
-                shifted = scaled(rows, row, rows.values[row, feature]) - frame.origin[0, feature]
-                tiles.words[np.uintp(position) // np.uintp(HALF), feature, lane & HALF - 1] = (
-                    shifted * frame.scale
-                )
-        squares = splat(np.float32(0), TILE)
-        for feature in range(rows.values.shape[1]):
-            value = load_word(tiles.words, tile * TILE, feature, squares)
-            squares = add_sizes(rows, squares, value)
-        store(tiles.terms, tile * TILE, squares)
+        pack_tile(rows, frame, tiles, tile, square, 2 * LINE)
 
 
 @kernel
@@ -205,7 +226,7 @@ def _pack_bytes(
             store(tiles.terms, at + term * TILE, norms)
 
 
-def staging(n_features: int, n_lines: int) -> tuple[Array, Array]:
+def staging(n_features: int, n_lines: int) -> Staging:
     """Room for `stage` and `quantize` to write in."""
     padded = round_up(n_features, LINE)
     codes = aligned((2, n_lines, round_up(padded // 4, LINE)), np.int32)
@@ -231,6 +252,6 @@ def pack_rows(rows: Rows, frame: Frame, tiles: Tiles, team: Team) -> None:
         if isinstance(tiles, ByteTiles):
             _pack_bytes(queue, rows, frame, tiles, *staging(n_features, LINE))
         else:
-            _pack_floats(queue, rows, frame, tiles)
+            _pack_floats(queue, rows, frame, tiles, np.empty((LINE, LINE), np.float32))
 
     team.run(pack, len(tiles.terms), TILE * (2 * n_features + 10))

@@ -20,7 +20,7 @@ def is_worth_summarizing(packing: Packing, size: int) -> bool:
     """Whether a summary, its packing and its search are much smaller than the rows."""
     needed = size * (2 * packing.rows.row_bytes - packing.saved_bytes + 100)
     room: int = packing.n_rows * (50 + packing.saved_bytes // 2)
-    return 2 * size < packing.rows.n_rows and needed < room
+    return 3 * size < 2 * packing.rows.n_rows and needed < room
 
 
 def rough_fit(

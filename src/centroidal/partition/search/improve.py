@@ -1,52 +1,69 @@
 """From Lloyd's result to a better one: what each level of search does, and what it may spend."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from centroidal.geometry.screen.packing import Packing
-from centroidal.partition.descent import Descent
+from centroidal.partition.descent import Descent, Solution
 from centroidal.partition.lloyd import Run
+from centroidal.partition.search.compiled.swaps import compiled_search, suits_compiled_search
 from centroidal.partition.search.coreset import is_worth_summarizing, summarize
 from centroidal.partition.search.population import evolve
 from centroidal.partition.search.swaps import swap_search
 from centroidal.runtime.arrays import Array
+from centroidal.sources.source import Totals
 
 
 class Effort(NamedTuple):
     rows_per_cluster: int  # in a summary
     least_rows: int
-    swaps: int  # failures in a row that end the swap search; fewer below ten clusters
+    swaps: int  # failures in a row that end the swaps by descents; fewer below ten clusters
     children: int  # the same for the population; 0 for none
-    passes: int  # the budget, in full passes over the rows searched
-    least_work: float  # cycles that even the smallest problem may take
-    most_work: float  # cycles, unless that is less than half of what the first run took
     least_gain: float  # the share of the cost below which a polishing pass is the last
 
 
-EFFORTS = {
-    "auto": Effort(400, 10_000, 60, 0, passes=150, least_work=1e8, most_work=3e9, least_gain=1e-5),
-    "thorough": Effort(2000, 50_000, 200, 600, 6000, 3e9, most_work=math.inf, least_gain=0),
-}
+EFFORTS = {"auto": Effort(100, 2000, 60, 0, 1e-5), "thorough": Effort(2000, 50_000, 200, 600, 0)}
 
 _FULL_EFFORT_ITERATIONS = 50  # A lower max_iter asks for a quick answer, so budgets shrink too.
+_SUMMARY_SHARE = 16
+TUNE = {"a": 2.0, "b": 1e5, "c": 3e5, "s": 0.5, "big": 1.0}
 
 
-def _search(
-    descent: Descent, centers: Array, effort: Effort, random: np.random.RandomState
-) -> Array:
+def _budget(descent: Descent, effort: Effort, spent: float) -> float:
+    """In cycles, given those that seeding and the first run took."""
+    pass_work, rows = descent.source.full_pass_work, descent.packing.rows
+    if effort.children:
+        budget = max(6000 * pass_work, 3e9)
+    elif descent.source.trim or not rows.has_mean_center:  # Each trial is many calls from Python.
+        budget = min(max(150 * pass_work, 1e8), max(3e9, spent / 2))
+    else:
+        share = (
+            TUNE["s"]
+            if rows.is_sparse
+            else TUNE["a"]
+            if suits_compiled_search(descent)
+            else TUNE["big"]
+        )
+        budget = share * spent + TUNE["b"] * descent.k + TUNE["c"]
+    return budget * min(descent.rules.max_iter / _FULL_EFFORT_ITERATIONS, 1)
+
+
+def search(
+    descent: Descent, centers: Array, effort: Effort, random: np.random.RandomState, budget: float
+) -> Solution:
     k = descent.k
-    budget = max(effort.passes * descent.source.full_pass_work, effort.least_work)
-    budget = min(budget, effort.most_work)
-    budget *= min(descent.rules.max_iter / _FULL_EFFORT_ITERATIONS, 1)
     trials = effort.swaps * min(k, 10) // 10
     best = descent.descend(centers)
     if effort.children:
         best = swap_search(descent, best, random, trials, budget / 10)
         best = evolve(descent, best, random, min(effort.children, 50 * k), budget)
         budget /= 4
-    return swap_search(descent, best, random, trials, budget).centers
+    return swap_search(descent, best, random, trials, budget)
+
+
+def _is_compiled(descent: Descent, totals: Totals, effort: Effort) -> bool:
+    return not effort.children and not totals.n_empty and suits_compiled_search(descent)
 
 
 def improve(whole: Descent, start: Run, effort: Effort, random: np.random.RandomState) -> Run:
@@ -54,19 +71,25 @@ def improve(whole: Descent, start: Run, effort: Effort, random: np.random.Random
     packing, k = whole.packing, whole.k
     if k == 1 or start.totals.cost == 0:
         return start
-    effort = effort._replace(most_work=max(effort.most_work, packing.work / 2))
-    size = max(effort.rows_per_cluster * k, effort.least_rows)
-    if is_worth_summarizing(packing, size):
-        rows = summarize(whole, start.totals, size, random)
+    descent, totals, spent = whole, start.totals, packing.work
+    size = max(effort.rows_per_cluster * k, effort.least_rows, packing.n_rows // _SUMMARY_SHARE)
+    if not packing.rows.is_sparse and is_worth_summarizing(packing, size):
+        rows = summarize(whole, totals, size, random)
         sample = Packing(rows, packing.team, packing.reach, allocate=packing.allocate)
-        trim = whole.source.trim
-        centers = _search(Descent(sample, k, trim, whole.rules), start.centers, effort, random)
+        descent = Descent(sample, k, whole.source.trim, whole.rules)
+        totals = descent.source.assign(start.centers)
         del rows, sample
+    budget, is_compiled = _budget(descent, effort, spent), _is_compiled(descent, totals, effort)
+    if is_compiled:
+        centers = compiled_search(descent, totals, random, 60 + 10 * k, budget).centers
+    else:
+        centers = search(descent, start.centers, effort, random, budget).centers
+    if descent is not whole:
+        del descent
         found = whole.descend(centers, start.totals.cost)
         centers = found.centers if found.cost < start.totals.cost else start.centers
-    else:
-        centers = _search(whole, start.centers, effort, random)
-    run = whole.run(whole.polish(centers, effort.least_gain))
+        is_compiled = False
+    run = whole.run(centers if is_compiled else whole.polish(centers, effort.least_gain))
     if run.totals.cost < start.history[-1] * (1 - 1e-12):
         return run._replace(history=[*start.history, run.totals.cost], n_iter=start.n_iter)
     whole.source.assign(start.centers)

@@ -27,9 +27,6 @@ def plus_plus_rows(
 ) -> list[int]:
     """Greedy k-means++ (Arthur and Vassilvitskii, 2007), by default with scikit-learn's trials."""
     n_trials = n_trials or 2 + int(math.log(n_clusters))
-    chosen = [_draw_by_weight(packing, random)]
-    sampler = D2Sampler(packing, chosen[0], n_trials)
-    while len(chosen) < n_clusters:
-        candidates = sampler.draw(random.random_sample(n_trials))
-        chosen.append(chosen[0] if candidates is None else sampler.add_best(candidates))
-    return chosen
+    first = _draw_by_weight(packing, random)
+    uniforms = random.random_sample((n_clusters - 1, n_trials))
+    return [first, *D2Sampler(packing, first, n_trials).add(uniforms).tolist()]

@@ -1,0 +1,196 @@
+"""Swaps that touch only what they change: drop a cluster, grow another from a row, and descend.
+
+This is random swap (Fränti, 2018) with informed draws, and with Hartigan's moves as the descent.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from centroidal.geometry.assign.ordering import group_by_key
+from centroidal.geometry.screen.tiles import suits_bytes
+from centroidal.partition.descent import Descent, Solution
+from centroidal.partition.search.compiled.dense import DensePoints, dense_points
+from centroidal.partition.search.compiled.sparse import SparsePoints, sparse_points
+from centroidal.partition.search.compiled.state import (
+    ACTIVE,
+    ALL_LANES,
+    COST,
+    COUNT,
+    LANES,
+    LOSS,
+    MERIT,
+    UNRANKED,
+    WEIGHT,
+    Partition,
+    keep,
+    move,
+    start_partition,
+    sweep,
+    undo,
+)
+from centroidal.runtime.arrays import Array, unsigned
+from centroidal.runtime.jit import inline, kernel
+from centroidal.runtime.simd import load, pop_lane, store, where
+from centroidal.sources.source import Totals
+
+# What a search carries from one call of the kernel to the next.
+_WORK, _REVIEW_AT, _IS_REVIEWED, _FAILURES, _COST = range(5)
+
+_LEAST_GAIN, _LEAST_SUCCESS = 5e-5, 1e-4  # of the cost: for another sweep, and to renew patience
+_HOPE = 3  # A trial is dropped if so many more sweeps like the last would not win.
+_REVIEW_GAP = 4  # times as much work goes into swaps as into reviews
+_DOUBLE_SWAPS = 0.4  # their share, once single ones keep failing
+_MOST_CELLS = 2**19  # of rows that could be 8-bit. Those tiles and all threads are quicker on more.
+
+
+@inline
+def _uniform(seed: Array) -> Any:
+    """Above 0 and up to 1, from Knuth's linear congruential generator for MMIX."""
+    seed[0] = seed[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return (np.int64(seed[0] >> np.uint64(11)) + 1) * 2.0**-53
+
+
+@inline
+def _draw_clusters(state: Partition, seed: Array) -> tuple[int, int]:
+    """One to drop, about in inverse proportion to its loss, and one in proportion to its cost."""
+    clusters, least, most, dropped, target = state.clusters, np.inf, 0.0, 0, 0
+    for cluster in range(clusters.shape[1] - 1):
+        loss = clusters[LOSS, cluster] * _uniform(seed)
+        cost = clusters[COST, cluster] / _uniform(seed)
+        dropped, least = cluster if loss < least else dropped, min(least, loss)
+        target, most = cluster if cost > most else target, max(most, cost)
+    return dropped, target
+
+
+@inline
+def _draw_row(state: Partition, cluster: int, seed: Array) -> Any:
+    """In proportion to its cost."""
+    left, drawn = _uniform(seed) * state.clusters[COST, cluster], 0
+    for first in range(0, state.weights.size, LANES):
+        lanes = ALL_LANES ^ (load(state.labels, first, LANES) != np.int32(cluster))
+        while lanes:
+            lane, lanes = pop_lane(lanes)
+            drawn = first + lane
+            left -= state.weights[drawn] * state.costs[0, drawn]
+            if left <= 0:
+                return drawn
+    return drawn
+
+
+@inline
+def _swap(points: Any, state: Partition, dropped: int, position: int) -> Any:
+    """Send a cluster's rows to their second centres, and start it anew from one row."""
+    work = 8 * state.touched.size
+    for tile in range(state.touched.size):
+        first = tile * LANES
+        lanes = ALL_LANES ^ (load(state.labels, first, LANES) != np.int32(dropped))
+        while lanes:
+            lane, lanes = pop_lane(lanes)
+            at = unsigned(first + lane)
+            work += move(points, state, at, np.uint32(state.seconds[0, at]), True)
+        lanes = ALL_LANES ^ (load(state.seconds, first, LANES) != np.int32(dropped))
+        if lanes:
+            costs = load(state.second_costs, first, LANES)
+            store(state.second_costs, first, where(lanes, UNRANKED, costs))
+            state.touched[tile] = True
+    return work + move(points, state, unsigned(position), np.uint32(dropped), True)
+
+
+@inline
+def _total_merit(state: Partition) -> Any:
+    merit = 0.0
+    for cluster in range(state.clusters.shape[1] - 1):
+        merit += state.clusters[MERIT, cluster]
+    return merit
+
+
+@kernel
+def _search(
+    points: Any, state: Partition, progress: Array, seed: Array, deadline: float, patience: int
+) -> None:
+    """Go on until `patience` swaps in a row have failed, or the cycles reach the deadline.
+
+    A swap leaves distant rows with stale ranks, so now and then a review descends with all of them.
+    """
+    clusters, work, cost = state.clusters, progress[_WORK], progress[_COST]
+    k = clusters.shape[1] - 1
+    while True:
+        work += undo(points, state)
+        if work >= deadline or progress[_FAILURES] >= patience:
+            break
+        is_review = work >= progress[_REVIEW_AT] and not progress[_IS_REVIEWED]
+        began, kept, focus = work, _total_merit(state), (-1, -1)
+        for cluster in range(k):
+            clusters[ACTIVE, cluster] = is_review
+        is_double = progress[_FAILURES] > 2 * k and _uniform(seed) < _DOUBLE_SWAPS
+        for _ in range(0 if is_review else 1 + is_double):
+            focus = dropped, target = _draw_clusters(state, seed)
+            if clusters[COUNT, target] > 1:
+                work += _swap(points, state, dropped, _draw_row(state, target, seed)) + 20 * k
+        merit = _total_merit(state)
+        while work < deadline:
+            work += sweep(points, state, focus) + 4 * k + 100
+            before, merit = merit, _total_merit(state)
+            if not merit - before > _LEAST_GAIN * cost or merit + _HOPE * (merit - before) < kept:
+                break
+        if is_review or merit - kept > 1e-9 * cost + 1e-13 * kept:
+            work += keep(state)
+            cost, progress[_IS_REVIEWED] = max(cost - (merit - kept), 1e-14 * kept), is_review
+        if is_review:
+            progress[_REVIEW_AT] = work + _REVIEW_GAP * (work - began)
+        else:
+            progress[_FAILURES] = (progress[_FAILURES] + 1) * (
+                merit - kept <= _LEAST_SUCCESS * cost
+            )
+    progress[_WORK], progress[_COST] = work, cost
+
+
+def suits_compiled_search(descent: Descent) -> bool:
+    packing = descent.packing
+    is_large = packing.n_rows * packing.n_features > _MOST_CELLS and suits_bytes(packing.rows)
+    return packing.rows.has_mean_center and not descent.source.trim and not is_large
+
+
+def compiled_search(
+    descent: Descent, totals: Totals, random: np.random.RandomState, patience: int, budget: float
+) -> Solution:
+    """Search on from the descent's last pass, which gave `totals` and left no cluster empty.
+
+    Rows are taken in float32, so the cost is an estimate.
+    """
+    packing, k, labels = descent.packing, descent.k, descent.source.labels()
+    rows, frame, heaviest = packing.rows, packing.frame, 1.0
+    if rows.weights.size:
+        heaviest = rows.weights.max()
+        labels[rows.weights == 0] = k
+    points: DensePoints | SparsePoints
+    order: Any = slice(None)
+    if rows.is_sparse:
+        points = sparse_points(packing, k)
+    else:
+        order, ends = group_by_key(labels, k + 1)
+        order = order[: ends[k - 1]]
+        frame = frame._replace(origin=frame.origin * 0) if rows.by_direction else frame
+        points = dense_points(packing, frame, order, k)
+    weights = np.maximum(rows.weights[order] / heaviest, 1e-30) if rows.weights.size else 1.0
+    labels = labels[order]
+    del order
+    descent.source.assigner.rest()
+    state = start_partition(labels, weights, k, frame.scale * rows.by_direction)
+    del labels, weights
+    progress, seed = np.zeros(5), np.array([random.random_sample() * 2**63], np.uint64)
+    progress[_COST] = totals.cost * frame.cost_scale / heaviest
+    for _, deadline in packing.team.rounds(int(budget), 1):
+        _search(points, state, progress, seed, float(deadline), patience)
+        if progress[_FAILURES] >= patience:
+            break
+    packing.work += progress[_WORK]
+    sums = (points.sums.T if rows.is_sparse else points.sums)[:k, : rows.n_features]
+    with np.errstate(all="ignore"):
+        means = np.divide(sums, state.clusters[WEIGHT, :k, None] * frame.scale, order="C")
+    if frame.origin.size:
+        means += frame.origin
+    # Rounding may have run away where weights or rows differ vastly. The Lloyd loop will tell.
+    np.fmax(np.fmin(means, packing.reach, out=means), -packing.reach, out=means)
+    return Solution(means, progress[_COST] / frame.cost_scale * heaviest)
