@@ -1,15 +1,27 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.cluster import DBSCAN
 
+from centroidal.density import indexed, pairwise
 from centroidal.density.dbscan import dbscan
 from centroidal.density.prediction import nearest_core
 from centroidal.geometry.checking import check_rows
+from centroidal.geometry.pairwise import pairs
 from centroidal.geometry.trees.neighbors import NeighborIndex
 from centroidal.runtime.threads import Team
 
 METRICS = ["euclidean", "cityblock", "cosine", "chebyshev", "minkowski"]
+
+
+@pytest.fixture(params=["tree", "pairs", "pairs that are not kept"])
+def every_route(request, monkeypatch):
+    if request.param == "tree":
+        monkeypatch.setattr(indexed, "_MOST_ROWS", 0)
+    elif request.param != "pairs":
+        monkeypatch.setattr(pairwise, "SURELY_FREE", 0)
+        monkeypatch.setattr(pairs, "_BAND_VALUES", 0)
 
 
 def table(A, B, metric):
@@ -43,7 +55,7 @@ def assert_as_defined(X, eps, distances, min_samples=5, sample_weight=None, **op
 
 
 @pytest.mark.parametrize("metric", METRICS)
-def test_labels_follow_the_definition(metric, eager_threads):
+def test_labels_follow_the_definition(metric, eager_threads, every_route):
     for X in samples(0):
         distances = table(X, X, metric)
         for eps, min_samples in zip(radii(distances), (3, 8, 150, 1), strict=True):
@@ -51,7 +63,7 @@ def test_labels_follow_the_definition(metric, eager_threads):
 
 
 @pytest.mark.parametrize("lightest", [0, -2])
-def test_weights(lightest):
+def test_weights(lightest, every_route):
     for X in samples(1):
         distances = cdist(X, X)
         weights = np.random.default_rng(1).integers(lightest, 5, len(X)) / 2
@@ -59,7 +71,7 @@ def test_weights(lightest):
             assert_as_defined(X, eps, distances, min_samples, weights)
 
 
-def test_rows_far_from_the_origin_and_from_each_other():
+def test_rows_far_from_the_origin_and_from_each_other(every_route):
     for X in samples(2):
         far = X + 1e9
         far[::3] *= -1
@@ -68,11 +80,30 @@ def test_rows_far_from_the_origin_and_from_each_other():
             assert_as_defined(rows, radii(distances)[1], distances)
 
 
-def test_a_distance_of_exactly_eps_counts():
+def test_a_distance_of_exactly_eps_counts(every_route):
     for n_features in (2, 9, 40):
         X = np.arange(100.0)[:, None] * np.eye(n_features)[0] * 3
         for metric in ("euclidean", "manhattan", "minkowski", "chebyshev"):
             assert not dbscan(X, 3, min_samples=3, metric=metric, p=3).labels.any()
+
+
+@pytest.mark.parametrize("width", [3, 40])
+def test_both_routes_agree_where_rounding_decides(width, monkeypatch):
+    X = np.random.default_rng(0).integers(7, size=(300, 3)) / 10 @ np.eye(3, width) + 0.3
+    radii = [0.1, 0.02**0.5, 0.03**0.5]
+    by_pairs = [dbscan(X, eps, min_samples=6).labels for eps in radii]
+    monkeypatch.setattr(indexed, "_MOST_ROWS", 0)
+    np.testing.assert_equal(by_pairs, [dbscan(X, eps, min_samples=6).labels for eps in radii])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_sparse_rows(metric, eager_threads, every_route):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 50)) * (random.random((300, 50)) < 0.06)
+    X[200:] = X[:100]
+    distances = table(X, X, metric)
+    for eps, min_samples in zip(radii(distances), (3, 8, 100, 1), strict=True):
+        assert_as_defined(csr_array(X), eps, distances, min_samples, metric=metric)
 
 
 @pytest.mark.parametrize("metric", METRICS[:4])

@@ -7,8 +7,14 @@ from scipy.spatial.distance import pdist, squareform
 
 from centroidal.geometry.metrics.resolver import resolve_metric
 from centroidal.geometry.pairwise.spaces import as_space
+from centroidal.geometry.trees import boruvka
 from centroidal.geometry.trees.boruvka import minimum_spanning_tree
 from centroidal.runtime.threads import Team
+
+
+@pytest.fixture(params=[0, np.inf], ids=["Boruvka", "Prim"])
+def both_routes(request, monkeypatch):
+    monkeypatch.setattr(boruvka, "_FEW_PAIRS_WORK", request.param)
 
 
 def span(X, metric="euclidean", p=2, n_threads=None):
@@ -39,22 +45,22 @@ def samples(seed):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine", "minkowski", "chebyshev"])
-def test_the_tree_is_minimal(metric, eager_threads):
+def test_the_tree_is_minimal(metric, eager_threads, both_routes):
     for X in samples(0):
         assert_minimal(X, metric, 3)
 
 
-def test_float32_rows_are_measured_in_float64():
+def test_float32_rows_are_measured_in_float64(both_routes):
     for X in samples(1):
         assert_minimal(X.astype(np.float32))
 
 
-def test_all_zero_rows_shorten_the_way_between_opposites():
+def test_all_zero_rows_shorten_the_way_between_opposites(both_routes):
     assert_minimal(np.array([[1.0, 0], [0, 0], [-1, 0], [0, 0], [-2, 0.1]]), "cosine")
     assert_minimal(np.zeros((3, 2)), "cosine")
 
 
-def test_one_row_has_no_edges():
+def test_one_row_has_no_edges(both_routes):
     edges, distances = span(np.ones((1, 3)))
     assert (edges.shape, distances.shape) == ((0, 2), (0,))
 

@@ -9,12 +9,17 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 from centroidal.geometry.checking import check_rows
-from centroidal.geometry.pairwise.pairs import condensed_table
+from centroidal.geometry.pairwise.spaces import compiled_space
 from centroidal.hierarchy.centroids import merge_points
 from centroidal.hierarchy.linkage import METHODS, linkage
 from centroidal.runtime.threads import Team
 
 SHAPES = [(2, 1), (3, 2), (17, 1), (64, 3), (65, 8), (130, 37), (400, 5)]
+
+
+@pytest.fixture(params=[0, np.inf], ids=["points", "table"])
+def both_routes(request, monkeypatch):
+    monkeypatch.setattr("centroidal.hierarchy.linkage._ROWS_PER_FEATURE", request.param)
 
 
 def assert_merges_closest(Z, distance):
@@ -34,7 +39,9 @@ def assert_merges_closest(Z, distance):
 @pytest.mark.parametrize("shape", [*SHAPES, (70, 2100)])
 def test_pair_distances(shape, eager_threads):
     X, team = rows_of(shape), Team(3)
-    np.testing.assert_allclose(condensed_table(check_rows(X, team), team), pdist(X), rtol=1e-13)
+    np.testing.assert_allclose(
+        compiled_space(check_rows(X, team), team).condensed(), pdist(X), rtol=1e-13
+    )
 
 
 @pytest.mark.parametrize("method", METHODS[:-1])
@@ -46,7 +53,7 @@ def test_condensed_distances_give_scipys_tree(method, shape, eager_threads):
 
 @pytest.mark.parametrize("method", BY_POINTS)
 @pytest.mark.parametrize("shape", SHAPES)
-def test_points_give_scipys_tree(method, shape, eager_threads):
+def test_points_give_scipys_tree(method, shape, eager_threads, both_routes):
     X = rows_of(shape)
     assert_same_tree(linkage(X, method), hierarchy.linkage(X, method))
 
@@ -55,6 +62,13 @@ def test_points_give_scipys_tree(method, shape, eager_threads):
 @pytest.mark.parametrize("gap", [1e3, 1e5, 1e7, 1e10])
 def test_points_far_from_the_origin_and_from_each_other(method, gap):
     X = rows_of((300, 3)) + gap * np.random.default_rng(0).standard_normal((3, 3)).repeat(100, 0)
+    assert_same_tree(linkage(X, method), hierarchy.linkage(X, method))
+
+
+@pytest.mark.parametrize("method", ["single", "average", *BY_POINTS])
+@pytest.mark.parametrize("gap", [0, 5, 1e3, 1e10])
+def test_wide_rows_far_from_the_origin_and_from_each_other(method, gap):
+    X = rows_of((90, 140)) + gap * np.random.default_rng(0).standard_normal((3, 140)).repeat(30, 0)
     assert_same_tree(linkage(X, method), hierarchy.linkage(X, method))
 
 
@@ -69,7 +83,7 @@ def test_pairwise_median_by_its_definition(seed, tied, eager_threads):
 
 
 @pytest.mark.parametrize("method", ["single", "complete", "average", "ward", "centroid"])
-def test_ties_and_duplicates(method):
+def test_ties_and_duplicates(method, both_routes):
     X = np.random.default_rng(0).integers(4, size=(80, 3)).astype(float)
     table = squareform(pdist(X))
 

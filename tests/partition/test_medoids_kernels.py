@@ -6,7 +6,6 @@ from scipy.spatial.distance import cdist
 from centroidal.geometry.checking import check_metric, check_rows
 from centroidal.geometry.pairwise.precomputed import check_distances
 from centroidal.geometry.pairwise.spaces import compiled_space
-from centroidal.geometry.pairwise.sparse_pairs import SparsePairs
 from centroidal.partition.medoids import search, swaps
 from centroidal.runtime.arrays import read_only
 from centroidal.runtime.threads import Team
@@ -44,7 +43,7 @@ def test_prices_are_right_and_stay_right_through_swaps(seed, dtype, eager_thread
     assert len(set(medoids.columns)) == k
     assert weights[medoids.columns].all()
     width = len(table) - 7
-    block = swaps.priced(table, 3, np.ones(width, bool), medoids, Team(3))
+    block = swaps.priced(table, 3, np.zeros(width), medoids, Team(3))
     for _ in range(5):
         expected = naive_prices(table, weights, medoids.columns)[:, 3 : 3 + width]
         np.testing.assert_allclose((block.gains + block.losses)[:, :width], expected, atol=1e-9)
@@ -61,6 +60,17 @@ def test_no_single_swap_improves_the_result(seed):
     assert naive_prices(table, weights, columns)[:, weights > 0].min() > -1e-9
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_reading_a_symmetric_table_by_rows_changes_nothing(seed):
+    table, weights, k, _ = problem(seed)
+    table = read_only(table + table.T)
+    by_columns, by_rows = (
+        search.find_medoids(table, weights, k + 5, 300, np.random.RandomState(0), Team(), mirrored)
+        for mirrored in (False, True)
+    )
+    np.testing.assert_equal(by_rows, by_columns)
+
+
 @pytest.mark.parametrize("seed", range(1, 9))
 def test_shaking_never_raises_the_loss(seed):
     table, weights, k, random = problem(seed)
@@ -69,8 +79,9 @@ def test_shaking_never_raises_the_loss(seed):
     before = naive_loss(table, weights, medoids.columns)
     search.shake(table, medoids, prices, random, Team(1))
     assert naive_loss(table, weights, medoids.columns) <= before + 1e-9
-    np.testing.assert_array_equal(medoids.reach, table[:, medoids.columns].T)
-    np.testing.assert_array_equal(medoids.distances, np.sort(medoids.reach.T)[:, :2])
+    reach = table[:, medoids.columns].T
+    np.testing.assert_array_equal(medoids.reach[:-1, : len(table)], reach)
+    np.testing.assert_array_equal(medoids.distances[:, : len(table)], np.sort(reach, axis=0)[:2])
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
@@ -119,5 +130,5 @@ def test_a_bad_distance_is_found_anywhere(column, value, message):
 
 def test_sparse_rows_without_a_direction_are_at_right_angles_to_all():
     X = sparse.csr_array([[0.0, 0], [3, 3], [5, 5], [0, 2]])
-    table = SparsePairs(check_rows(X, Team(), None, check_metric("cosine")), Team()).table
+    table = compiled_space(check_rows(X, Team(), None, check_metric("cosine")), Team()).table
     np.testing.assert_allclose(table(np.array([2, 0])), [[1, 0, 0, 1 - 0.5**0.5], [1, 1, 1, 1]])

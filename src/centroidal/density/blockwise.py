@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from centroidal.density.pairwise import cluster_pairs
 from centroidal.geometry.pairwise.distances import blocks
-from centroidal.geometry.pairwise.spaces import Space
+from centroidal.geometry.pairwise.spaces import Space, SparseSpace
 from centroidal.runtime.arrays import Array
 
 
@@ -28,6 +29,7 @@ class Blockwise:
 
     def __init__(self, space: Space) -> None:
         self.n_rows, self.width, self.table = space.n_rows, space.width, space.table
+        self._space = space
 
     def _pairs(self, chosen: Array, eps: float) -> Iterator[tuple[Array, Array, Array]]:
         """Each block of rows, with its pairs within eps: a place in the block, and another row."""
@@ -44,6 +46,9 @@ class Blockwise:
 
     def cluster(self, eps: float, min_samples: int, weights: Array | None) -> tuple[Array, Array]:
         """Each row's label, and whether it is a core row."""
+        if isinstance(space := self._space, SparseSpace):
+            limit = space.rows.cost_limit(eps)
+            return cluster_pairs(space.pairs(), limit, min_samples, weights, space.team)
         weights = np.ones(self.n_rows) if weights is None else weights
         masses, labels, count = weights.copy(), np.full(self.n_rows, -1, np.intp), 0
         for block, places, others in self._pairs(np.arange(self.n_rows), eps):

@@ -1,4 +1,4 @@
-"""DBSCAN's questions about dense rows, answered from a kd-tree."""
+"""DBSCAN's questions about dense rows, answered from a kd-tree wherever one pays."""
 
 import functools
 import math
@@ -7,13 +7,18 @@ import numpy as np
 
 from centroidal.density.cores import find_roles
 from centroidal.density.links import label_rows
+from centroidal.density.pairwise import cluster_pairs
 from centroidal.geometry.checking import check_cost_range
+from centroidal.geometry.pairwise.dense_pairs import Differences, dense_pairs
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.trees.kdscreen import byte_screen
 from centroidal.geometry.trees.kdtree import KdTree, build_tree
 from centroidal.geometry.trees.neighbors import NeighborIndex
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
+
+# Measuring all pairs takes less than building a tree and walking it, up to so many rows.
+_FEW_ROWS, _ROWS_PER_FEATURE, _MOST_ROWS = 512, 48, 8192
 
 
 class Indexed:
@@ -25,6 +30,13 @@ class Indexed:
         # Directions in a plane lie on a line too, and 1 - cosine grows as the angle squared.
         power = 2 if rows.by_direction else 1
         self.line_power = power if rows.n_features == power else 0
+
+    @functools.cached_property
+    def _pairs(self) -> Differences | None:
+        rows = self.rows
+        is_few = rows.n_rows <= min(_FEW_ROWS + _ROWS_PER_FEATURE * rows.n_features, _MOST_ROWS)
+        is_euclidean = rows.is_plain or (rows.by_direction and not self._has_blanks)
+        return dense_pairs(rows, self.team, np.float32) if is_few and is_euclidean else None
 
     def _parted_points(self) -> Array:
         """Under cosine, the all-zero rows are moved away from each other and from the rest."""
@@ -41,9 +53,12 @@ class Indexed:
 
     def cluster(self, eps: float, min_samples: int, weights: Array | None) -> tuple[Array, Array]:
         """Each row's label, and whether it is a core row."""
+        limit = self.rows.cost_limit(eps)
+        if self._pairs is not None:
+            return cluster_pairs(self._pairs, limit, min_samples, weights, self.team)
         # An all-zero row is at distance 1 from all others: within eps of none of them, or of all.
         tree = self._parted_tree if self._has_blanks and eps < 1 else self._tree
-        metric, limit = self.rows.tree_metric(eps), self.rows.cost_limit(eps)
+        metric = self.rows.tree_metric(eps)
         narrower = byte_screen(tree.points, metric, math.sqrt(limit), self.team)
         tree = tree._replace(metric=metric, screen=narrower or tree.screen)
         roles = find_roles(tree, limit, min_samples, weights, self.team)

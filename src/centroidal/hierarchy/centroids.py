@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.hierarchy import merging
-from centroidal.hierarchy.merging import Agenda, Merges, set_bound
+from centroidal.hierarchy.merging import Agenda, Merges, hold_tournament, set_bound
 from centroidal.hierarchy.points import Points, absorb, cost_between, span_of
 from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.host import STRIP
@@ -31,7 +31,7 @@ class Slots(NamedTuple):
     strips: Array  # (strips, features, STRIP) in float32; an empty slot is infinitely far
     spans: Array
     blurs: Array  # what float32 may add to a squared distance from this slot
-    used: Array  # [0] counts the slots
+    used: Array  # [0] counts the slots, which are squeezed when it reaches [1]
 
 
 @inline
@@ -91,6 +91,26 @@ def _find_partner(slots: Slots, agenda: Agenda, slot: int) -> Any:
     return (slot + 1) * (slots.origin.size + 8)
 
 
+@inline
+def _squeeze(slots: Slots, agenda: Agenda) -> None:
+    moved_to, kept = agenda.winners, 0
+    for slot in range(slots.used[0]):
+        moved_to[slot] = _ABSENT if slots.rows[slot] == _ABSENT else kept
+        bound, agenda.bounds[slot] = agenda.bounds[slot], np.inf
+        if slots.rows[slot] == _ABSENT:
+            continue
+        partner = agenda.partners[slot]  # It is older, so it has moved already.
+        agenda.partners[kept] = _ABSENT if partner == _ABSENT else moved_to[partner]
+        agenda.bounds[kept], slots.rows[kept] = bound, slots.rows[slot]
+        slots.spans[kept], slots.blurs[kept] = slots.spans[slot], slots.blurs[slot]
+        for feature in range(slots.origin.size):
+            value = slots.strips[np.uintp(slot // STRIP), feature, slot % STRIP]
+            slots.strips[np.uintp(kept // STRIP), feature, kept % STRIP] = value
+        kept += 1
+    slots.used[0], slots.used[1] = kept, kept + kept // _MERGED_SHARE + STRIP
+    hold_tournament(agenda)
+
+
 @overrides(merging.join, Slots)
 def _join(slots: Slots, agenda: Agenda, slot: int, merges: Merges, step: int) -> Any:
     partner = agenda.partners[slot]
@@ -107,16 +127,15 @@ def _join(slots: Slots, agenda: Agenda, slot: int, merges: Merges, step: int) ->
     _place(slots, youngest, a)
     agenda.partners[youngest] = _ABSENT
     set_bound(agenda, youngest, 0.0)
+    if slots.used[0] == slots.used[1]:
+        _squeeze(slots, agenda)
     return 10 * slots.origin.size + 200
 
 
 @kernel
-def _place_all(slots: Slots, rows: Array) -> None:
-    slots.used[0] = rows.size
-    for slot in range(rows.size):
-        _place(slots, slot, rows[slot])
-    for slot in range(rows.size, slots.rows.size):
-        slots.rows[slot] = _ABSENT
+def _place_all(slots: Slots) -> None:
+    for slot in range(slots.used[0]):
+        _place(slots, slot, slot)
 
 
 @kernel
@@ -128,41 +147,29 @@ def _first_partners(queue: Array, slots: Slots, agenda: Agenda) -> None:
                 _search_strip(slots, agenda, slot, strip)
 
 
-def _squeeze(slots: Slots, agenda: Agenda) -> None:
-    kept = np.flatnonzero(slots.rows != _ABSENT)
-    moved_to = np.full(len(slots.rows) + 1, _ABSENT)  # The last is where _ABSENT moves to.
-    moved_to[kept] = np.arange(len(kept))
-    agenda.partners[: len(kept)] = moved_to[agenda.partners[kept]]
-    agenda.bounds[: len(kept)], agenda.bounds[len(kept) :] = agenda.bounds[kept], np.inf
-    _place_all(slots, slots.rows[kept])
-
-
 def merge_points(values: Array, method: str, team: Team, weights: Array | None = None) -> Merges:
     """The merges in order, with heights for costs. `weights` must be within 1e-12 to 1e12."""
     n_rows, width = values.shape
     points = Points.of(values, method, weights)
-    n_slots = round_up(n_rows + n_rows // _MERGED_SHARE + STRIP, STRIP)
+    used = np.array([n_rows, n_rows + n_rows // _MERGED_SHARE + STRIP])
+    n_slots = round_up(int(used[1]), STRIP)
+    sample = np.sort(points.anchors[:: n_rows // 256 + 1], axis=0)
     slots = Slots(
         points,
-        np.median(points.anchors[:: n_rows // 256 + 1], axis=0),
+        sample[len(sample) // 2],
         np.empty(n_slots, np.int64),
         aligned((n_slots // STRIP, width, STRIP), np.float32),
         np.ones(n_slots, np.float32),
         np.empty(n_slots, np.float32),
-        np.empty(1, np.int64),
+        used,
     )
     slots.strips.fill(np.inf)
     agenda, merges = Agenda.empty(n_slots), Merges.empty(n_rows - 1)
-    _place_all(slots, np.arange(n_rows))
+    _place_all(slots)
     team.run(
         lambda queue, _: _first_partners(queue, slots, agenda),
         -(-n_rows // _BATCH),
         _BATCH * n_rows * (width + 8) // 8,
     )
-    done = 0
-    while done < n_rows - 1:
-        stage = slice(done, done + (n_rows - done) // _MERGED_SHARE + STRIP)
-        merging.merge(slots, agenda, Merges(merges.pairs[stage], merges.costs[stage]))
-        _squeeze(slots, agenda)
-        done = stage.stop
+    merging.merge(slots, agenda, merges)
     return Merges(merges.pairs, points.heights(merges.costs))

@@ -13,13 +13,15 @@ from centroidal.geometry.metrics.resolver import (
     MetricParams,
     resolve_metric,
 )
-from centroidal.geometry.pairwise.pairs import count_pairs, count_rows
+from centroidal.geometry.pairwise.dense_pairs import dense_pairs
+from centroidal.geometry.pairwise.pairs import condensed_table, count_pairs, count_rows
 from centroidal.geometry.pairwise.precomputed import (
     check_condensed,
     check_diagonal,
     check_symmetric,
 )
 from centroidal.geometry.pairwise.spaces import Space, as_space
+from centroidal.geometry.rows import Rows
 from centroidal.geometry.trees.boruvka import minimum_spanning_tree
 from centroidal.geometry.values import as_floats
 from centroidal.geometry.vector_columns import stack_vectors
@@ -29,14 +31,17 @@ from centroidal.hierarchy.medians import merge_by_medians
 from centroidal.hierarchy.merging import Merges
 from centroidal.hierarchy.points import BY_POINTS
 from centroidal.hierarchy.tree import as_linkage
-from centroidal.hierarchy.updates import merge_by_formula
+from centroidal.hierarchy.updates import merge_by_formula, merge_squares
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice
 from centroidal.runtime.docstrings import documented
-from centroidal.runtime.memory import require_memory
+from centroidal.runtime.memory import is_free, require_memory
 from centroidal.runtime.threads import Team
 
 METHODS = ("single", "complete", "average", "weighted", *BY_POINTS, "pairwise-median")
+
+_ROWS_PER_FEATURE = 64  # With at most so many, a table takes a fixed multiple of the rows' room.
+_SINGLE_FEATURES = 100  # With fewer, a spanning tree is found sooner than the table is read.
 
 
 def check_linkage(method: str, distance: Distance, name: str = "method") -> None:
@@ -86,17 +91,33 @@ def _merge_pairs(distances: Array, method: str, team: Team) -> Merges:
     return merge_by_formula(distances, method, team)
 
 
+def _suits_table(rows: Rows, method: str) -> bool:
+    """For a method that needs no table: whether one is quicker, fits, and keeps costs in range."""
+    return (
+        rows.n_rows <= _ROWS_PER_FEATURE * rows.n_features
+        and (method != "single" or (rows.n_features >= _SINGLE_FEATURES and rows.power == 2))
+        and 1e-100 < rows.magnitude < 1e100
+        and is_free(8 * (count_pairs(rows.n_rows) + 2 * rows.values.size))
+    )
+
+
 def _merge_rows(X: Any, method: str, distance: Distance, team: Team) -> Merges:
     is_linear = distance.has_tree and method in ("single", *BY_POINTS)
     if is_linear and is_sparse(X):  # The rows become dense, unless their pairs take less room.
         X = as_dense(X, team, X.shape[0] // 2)
     space = _checked_space(X, distance, team)
-    if not is_linear or space.tree_rows is None:
+    rows = space.tree_rows
+    if not is_linear or rows is None:
         _admit(space.n_rows, method)
         return _merge_pairs(space.condensed(), method, team)
     if method != "single":
-        return merge_points(space.values, method, team)
-    edges, lengths = minimum_spanning_tree(space.tree_rows, team)  # Gower and Ross, 1969
+        if not _suits_table(rows, method):
+            return merge_points(space.values, method, team)
+        squares = condensed_table(dense_pairs(rows, team), team, of_costs=True)
+        return merge_squares(squares, method, team)
+    if distance.compiled and _suits_table(rows, method):
+        return merge_by_formula(space.condensed(), method, team)
+    edges, lengths = minimum_spanning_tree(rows, team)  # Gower and Ross, 1969
     order = np.argsort(lengths)
     return Merges(edges.take(order, axis=0), lengths[order])
 
@@ -150,7 +171,7 @@ def linkage(
     distance, team = resolve_metric(metric, p, metric_params), Team(n_threads)
     if not distance.is_callable or as_objects(X) is None:
         X = stack_vectors(X)
-    is_condensed = as_objects(X) is None and np.ndim(X) == 1
+    is_condensed = getattr(X, "ndim", 1) == 1 and as_objects(X) is None and np.ndim(X) == 1
     distance = PRECOMPUTED if is_condensed else distance
     check_linkage(method, distance)
     if connectivity is not None:

@@ -21,7 +21,8 @@ class Agenda(NamedTuple):
 
     @classmethod
     def empty(cls, n_slots: int) -> "Agenda":
-        return cls(np.full(n_slots, np.inf), *(np.zeros(n * n_slots, np.int64) for n in (1, 2)))
+        partners, winners = np.zeros(n_slots, np.int64), np.zeros(2 * n_slots, np.int64)
+        return cls(np.full(n_slots, np.inf), partners, winners)
 
 
 class Merges(NamedTuple):
@@ -34,18 +35,26 @@ class Merges(NamedTuple):
 
 
 @inline
-def _play(agenda: Agenda, node: int) -> None:
-    left, right = agenda.winners[2 * node], agenda.winners[2 * node + 1]
-    agenda.winners[node] = left if agenda.bounds[left] <= agenda.bounds[right] else right
+def hold_tournament(agenda: Agenda) -> None:
+    bounds, _, winners = agenda
+    for slot in range(bounds.size):
+        winners[bounds.size + slot] = slot
+    for node in range(bounds.size - 1, 0, -1):
+        left, right = winners[np.uintp(2 * node)], winners[np.uintp(2 * node + 1)]
+        winners[node] = left if bounds[np.uintp(left)] <= bounds[np.uintp(right)] else right
 
 
 @inline
 def set_bound(agenda: Agenda, slot: int, bound: float) -> None:
+    """Arithmetic stands in for branches, which could not be predicted."""
     agenda.bounds[slot] = bound
-    node = (agenda.bounds.size + slot) >> 1
-    while node:
-        _play(agenda, node)
-        node >>= 1
+    node = agenda.bounds.size + slot
+    while node > 1:
+        rival = agenda.winners[np.uintp(node ^ 1)]
+        other = agenda.bounds[np.uintp(rival)]
+        loses = np.int64(other < bound) | np.int64(other == bound) & node  # The left wins a tie.
+        slot, bound, node = slot ^ (slot ^ rival) & -loses, min(bound, other), node >> 1
+        agenda.winners[np.uintp(node)] = slot
 
 
 @generic
@@ -67,15 +76,8 @@ def join(clusters: Any, agenda: Agenda, slot: int, merges: Merges, step: int) ->
 
 
 @kernel
-def _hold_tournament(agenda: Agenda) -> None:
-    for slot in range(agenda.bounds.size):
-        agenda.winners[agenda.bounds.size + slot] = slot
-    for node in range(agenda.bounds.size - 1, 0, -1):
-        _play(agenda, node)
-
-
-@kernel
 def _merge_some(clusters: Any, agenda: Agenda, merges: Merges, step: int, budget: int) -> int:
+    hold_tournament(agenda)
     while step < merges.costs.size and budget > 0:
         slot = agenda.winners[1]
         if is_current(clusters, agenda, slot):
@@ -89,7 +91,6 @@ def _merge_some(clusters: Any, agenda: Agenda, merges: Merges, step: int, budget
 
 def merge(clusters: Any, agenda: Agenda, merges: Merges) -> None:
     """Fill `merges`, from an agenda whose bounds and partners are set."""
-    _hold_tournament(agenda)
     step, (_, cycles_per_call) = 0, Team.rounds(2**28, 1)[0]
     while step < len(merges.costs):
         step = _merge_some(clusters, agenda, merges, step, cycles_per_call)

@@ -17,6 +17,8 @@ _AHEAD = 16
 def _number_clusters(
     pairs: Array, first: int, last: int, parents: Array, clusters: Array, matrix: Array
 ) -> None:
+    for row in range(0 if first else parents.size):
+        parents[row], clusters[row, _NUMBER], clusters[row, _SIZE] = row, row, 1
     for step in range(first, last):
         for side in range(2):
             prefetch(parents, pairs[min(step + _AHEAD, last - 1), side])
@@ -33,9 +35,9 @@ def _number_clusters(
 
 def as_linkage(merges: Merges) -> Array:
     n_rows, pairs = len(merges.costs) + 1, np.ascontiguousarray(merges.pairs, np.int64)
-    parents, clusters = np.arange(n_rows, dtype=np.int32), np.ones((n_rows, 2), np.uint32)
+    parents, clusters = np.empty(n_rows, np.int32), np.empty((n_rows, 2), np.uint32)
     matrix = np.empty((n_rows - 1, 4))
-    clusters[:, _NUMBER], matrix[:, 2] = parents, merges.costs
+    matrix[:, 2] = merges.costs
     for first, last in Team.rounds(n_rows - 1, 100):
         _number_clusters(pairs, first, last, parents, clusters, matrix)
     return matrix

@@ -13,7 +13,15 @@ from centroidal.hierarchy import merging
 from centroidal.hierarchy.merging import Agenda, Merges, set_bound
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import generic, inline, kernel, overrides
-from centroidal.runtime.simd import load, pop_lane, prefetch, smallest
+from centroidal.runtime.simd import (
+    lane_numbers,
+    load_some,
+    minimum,
+    prefetch,
+    smallest,
+    splat,
+    where,
+)
 from centroidal.runtime.threads import Team, claimed
 
 _FORMULAS = ("single", "complete", "average", "weighted", "ward", "centroid", "median")
@@ -67,16 +75,23 @@ def updated(rule: Any, union: Union, to_a: float, to_b: float, size: float) -> A
     return mean if rule.code < _WARD else mean - share * (1 - share) * union.cost
 
 
+@inline
+def _least_later(costs: Array, sizes: Array, slot: int) -> tuple[Any, Any, Any]:
+    start, lowest = row_start(sizes.size, slot), splat(np.inf, _LANES)
+    starts = splat(np.int32(0), _LANES)
+    for at in range(slot + 1, sizes.size, _LANES):
+        live = load_some(sizes, at, sizes.size - at, _LANES) > 0.0
+        some = where(live, load_some(costs, start + at, sizes.size - at, _LANES), np.inf)
+        starts, lowest = where(some < lowest, at, starts), minimum(some, lowest)
+    least = smallest(lowest)
+    slots = where(lowest <= least, starts + lane_numbers(_LANES), sizes.size)
+    return least, np.int64(smallest(slots)) if least < np.inf else slot, sizes.size // 2
+
+
 @generic
 def nearest_later(rule: Any, table: CostTable, slot: int) -> tuple[Any, Any, Any]:
     """The least cost to a later slot, that slot, and the cycles that it took."""
-    start, least, partner = row_start(table.sizes.size, slot), np.inf, slot
-    for rank in range(rank_of(table, slot) + 1, table.n_live[0]):
-        other = table.live[np.uintp(rank)]
-        cost = table.costs[np.uintp(start + other)]
-        if cost < least:
-            least, partner = cost, other
-    return least, partner, 3 * table.n_live[0]
+    return _least_later(table.costs, table.sizes, slot)
 
 
 @generic
@@ -142,36 +157,34 @@ def _join(table: CostTable, agenda: Agenda, a: int, merges: Merges, step: int) -
 
 
 @kernel
-def _first_partners(queue: Array, costs: Array, agenda: Agenda) -> None:
-    n_rows = agenda.bounds.size
+def _first_partners(queue: Array, costs: Array, sizes: Array, agenda: Agenda) -> None:
     for slot in claimed(queue):
-        start, least, partner = row_start(n_rows, slot), np.inf, slot
-        rest = n_rows - (n_rows - slot - 1) % _LANES
-        for first in range(slot + 1, rest, _LANES):
-            lanes = load(costs, start + first, _LANES)
-            if lanes < least:
-                least = smallest(lanes)
-                partner = first + pop_lane(lanes <= least)[0]
-        for other in range(rest, n_rows):
-            if costs[start + other] < least:
-                least, partner = costs[start + other], other
-        agenda.bounds[slot], agenda.partners[slot] = least, partner
+        agenda.bounds[slot], agenda.partners[slot], _ = _least_later(costs, sizes, slot)
 
 
 def merge_table(table: CostTable, team: Team) -> Merges:
     n_rows = len(table.sizes)
     agenda, merges = Agenda.empty(n_rows), Merges.empty(n_rows - 1)
-    team.run(lambda queue, _: _first_partners(queue, table.costs, agenda), n_rows, n_rows)
+    team.run(
+        lambda queue, _: _first_partners(queue, table.costs, table.sizes, agenda),
+        n_rows,
+        n_rows // 4 + 1,
+    )
     merging.merge(table, agenda, merges)
     return merges
 
 
+def merge_squares(squares: Array, method: str, team: Team) -> Merges:
+    """As `merge_by_formula`, for the methods that update squared distances."""
+    pairs, costs = merge_table(CostTable.of(Formula.of(method), squares), team)
+    return Merges(pairs, np.sqrt(costs))
+
+
 def merge_by_formula(distances: Array, method: str, team: Team) -> Merges:
     """The merges in order, with heights for costs. `distances` is overwritten."""
-    table = CostTable.of(Formula.of(method), distances)
-    if table.rule.code < _WARD:
-        return merge_table(table, team)
+    if (formula := Formula.of(method)).code < _WARD:
+        return merge_table(CostTable.of(formula, distances), team)
     scale = 2.0 ** -max(math.frexp(distances.max())[1], -1000)  # so that squares stay in range
     np.square(np.multiply(distances, scale, out=distances), out=distances)
-    pairs, costs = merge_table(table, team)
-    return Merges(pairs, np.sqrt(costs) / scale)
+    pairs, heights = merge_squares(distances, method, team)
+    return Merges(pairs, heights / scale)

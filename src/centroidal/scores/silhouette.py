@@ -1,7 +1,6 @@
-"""Silhouettes (Rousseeuw, 1987), by direct differences and in memory linear in the rows."""
+"""Silhouettes (Rousseeuw, 1987), in float64 and in memory linear in the rows."""
 
-import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from centroidal.geometry.checking import check_cost_range, threads_from_jobs
 from centroidal.geometry.metrics.resolver import METRIC_OPTIONS, MetricLike, resolve_metric
+from centroidal.geometry.pairwise.dense_pairs import WIDE
 from centroidal.geometry.pairwise.distances import (
     COLUMN_LANES,
     as_columns,
@@ -16,18 +16,28 @@ from centroidal.geometry.pairwise.distances import (
     four_distances,
     plain_points,
 )
+from centroidal.geometry.pairwise.pairs import BAND, Part, bands, start_in
 from centroidal.geometry.pairwise.precomputed import (
     check_both_triangles,
     check_diagonal,
     check_measured,
 )
-from centroidal.geometry.pairwise.spaces import BAND, Space, as_space, compiled_space
+from centroidal.geometry.pairwise.spaces import Space, as_space, compiled_space
 from centroidal.geometry.rows import NONE, Rows, weight_of
-from centroidal.runtime.arrays import Array
+from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.checks import Seed, as_random_state, check_count
 from centroidal.runtime.docstrings import documented
 from centroidal.runtime.jit import kernel
-from centroidal.runtime.simd import add_product, load, minimum, splat, store, where
+from centroidal.runtime.simd import (
+    add_product,
+    load,
+    load_some,
+    minimum,
+    splat,
+    store,
+    total,
+    where,
+)
 from centroidal.runtime.threads import Team, claimed
 from centroidal.scores.labels import LABEL_OPTIONS, check_labels
 
@@ -71,49 +81,109 @@ def _combine(within: Array, companions: Array, between: Array) -> Array:
     return scores
 
 
-def _from_blocks(tables: Iterable[Array], labels: Array, weights: Array) -> Array:
-    """`tables` are consecutive rows of the table of distances."""
-    masses, (within, between) = np.bincount(labels, weights), np.empty((2, len(labels)))
-    for row, distances in enumerate(itertools.chain.from_iterable(tables)):
-        weighted = distances * weights
-        weighted[row] = 0
-        sums = np.bincount(labels, weighted)
-        within[row], sums[labels[row]] = sums[labels[row]], np.inf
-        between[row] = (sums[masses > 0] / masses[masses > 0]).min()
-    return _combine(within, masses[labels] - weights, between)
+@kernel
+def _sum_rows(
+    queue: Array, table: Array, top: int, labels: Array, sizes: Array, sums: Array, out: Array
+) -> None:
+    """As `_cluster_distances`, from whole rows of a table, in any order of labels."""
+    for line in claimed(queue):
+        row, between = top + line, np.inf
+        for label in range(len(sums)):
+            sums[label] = 0
+        for other in range(len(labels)):
+            sums[np.uintp(labels[other])] += table[line, other] if other != row else 0
+        for label in range(len(sums)):
+            between = between if label == labels[row] else min(between, sums[label] / sizes[label])
+        out[0, row], out[1, row] = sums[labels[row]], between
 
 
-def _from_pairs(space: Space, labels: Array) -> Array:
-    """For a formula or a function: each pair is measured once, and counts for both its rows."""
-    order, sizes = np.argsort(labels, kind="stable"), np.bincount(labels)
-    values, ends = space.targets(order), sizes.cumsum()
-    within, between = np.zeros(len(order)), np.full(len(order), np.inf)
-    for label, last in enumerate(ends):
-        sums = np.zeros(len(order))  # from each row to this cluster
-        for band in blocks(np.arange(last - sizes[label], last), space.width, BAND):
-            table, first = space.table(order[band], values[band[0] :]), band[0]
-            np.fill_diagonal(table, 0)
-            table = check_measured(table, order[band])
-            totals = np.add.reduceat(table, np.append(0, ends[label:-1] - first), axis=1)
-            within[band] = sums[band] + totals[:, 0]
-            nearest = (totals[:, 1:] / sizes[label + 1 :]).min(axis=1, initial=np.inf)
-            between[band] = np.minimum(between[band], nearest)
-            sums[first:] += table.sum(axis=0)
-        between[last:] = np.minimum(between[last:], sums[last:] / sizes[label])
-    return np.asarray(_combine(within, sizes[labels[order]] - 1, between)[order.argsort()])
+def _from_table(space: Space, labels: Array) -> Array:
+    """For a user's table, which need not be symmetric."""
+    sizes, out = np.bincount(labels), np.empty((2, len(labels)))
+
+    def add(table: Array, top: int) -> int:
+        space.team.run(
+            lambda queue, _: _sum_rows(queue, table, top, labels, sizes, np.empty(len(sizes)), out),
+            len(table),
+            3 * len(labels),
+        )
+        return top + len(table)
+
+    top = 0
+    for table in space.tables():
+        top = add(read_only(np.ascontiguousarray(table)), top)
+    return _combine(out[0], sizes[labels] - 1, out[1])
 
 
-def silhouettes(rows: Rows, labels: Array, team: Team) -> Array:
-    """Each row's silhouette. Labels count from 0, and weights must be positive."""
-    if rows.is_sparse or rows.zero_rows.size:
-        return _from_blocks(compiled_space(rows, team).tables(), labels, rows.all_weights())
-    order, n_rows = np.argsort(labels, kind="stable"), len(labels)
-    points = plain_points(rows.subset(order))
+@kernel
+def _sum_band(
+    part: Part, labels: Array, ends: Array, weights: Array, masses: Array, out: Array
+) -> None:
+    """As `_cluster_distances`, from each pair once.
+
+    Until its own turn, a row's place in `out[0]` sums its distances to the cluster now being read.
+    """
+    n_rows, table, sums, between = len(labels), part.table, out[0], out[1]
+    for row in range(part.top, part.bottom):
+        start, own, first = start_in(part, n_rows, row), labels[row], row + 1
+        for label in range(own, len(ends)):
+            last, lanes = ends[label], splat(0.0, COLUMN_LANES)
+            for at in range(first, last, COLUMN_LANES):
+                some = load_some(table, start + at, last - at, COLUMN_LANES)
+                lanes = add_product(lanes, some, load_some(weights, at, last - at, COLUMN_LANES))
+            if label == own:
+                sums[row] += total(lanes)
+            elif last > first:
+                between[row] = min(between[row], total(lanes) / masses[label])
+            first = last
+        for at in range(row + 1, n_rows, COLUMN_LANES):
+            some = load_some(table, start + at, n_rows - at, COLUMN_LANES)
+            lanes = add_product(load(sums, at, COLUMN_LANES), some, weights[row])
+            if row + 1 == ends[own]:
+                store(between, at, minimum(load(between, at, COLUMN_LANES), lanes / masses[own]))
+                lanes = splat(0.0, COLUMN_LANES)
+            store(sums, at, lanes)
+
+
+def _from_bands(parts: Iterable[Part], labels: Array, weights: Array) -> Array:
+    """For rows that are sorted by label."""
+    n_rows, ends, masses = len(labels), np.bincount(labels).cumsum(), np.bincount(labels, weights)
+    labels, weights = labels.astype(np.intp), read_only(weights)
+    out = np.zeros((2, n_rows + COLUMN_LANES))
+    out[1] = np.inf
+    for part in parts:
+        _sum_band(part, labels, ends, weights, masses, out)
+    return _combine(out[0, :n_rows], masses[labels] - weights, out[1, :n_rows])
+
+
+def _formula_bands(space: Space, order: Array) -> Iterator[Part]:
+    values = space.targets(order)
+    for band in blocks(np.arange(len(order)), space.width, BAND):
+        top = int(band[0])
+        table = space.table(order[band], values[top:])
+        np.fill_diagonal(table, 0)
+        table = np.array(check_measured(table, order[band]), np.float64, order="C")
+        yield Part(table.ravel(), top, top + len(band), table.shape[1], False)
+
+
+def _kernel_bands(rows: Rows, team: Team) -> Iterator[Part]:
+    blank = rows.zero_rows
+    for part in bands(compiled_space(rows, team).pairs(), team):
+        if blank.size:  # What has no direction is at right angles to everything.
+            table = part.table[: (part.bottom - part.top) * part.stride].reshape(-1, part.stride)
+            later = blank[blank >= part.top] - part.top
+            table[:, later] = table[later[later < len(table)]] = 1
+        yield part
+
+
+def _from_narrow_rows(rows: Rows, labels: Array, team: Team) -> Array:
+    """For rows sorted by label, whose distances take less time to repeat than to store."""
+    points, n_rows = plain_points(rows), len(labels)
     columns, weights = as_columns(points.values), points.weights
     # Only the metric's class and power are read, so one compiled version serves every dtype.
     metric = rows._replace(values=points.values)
     padded = np.full(n_rows + COLUMN_LANES, -1, np.int32)
-    padded[:n_rows] = labels = labels[order]
+    padded[:n_rows] = labels
     masses = np.bincount(labels, weights if weights.size else None).astype(np.float64)
     out = np.empty((2, len(columns) * COLUMN_LANES))
     team.run(
@@ -122,8 +192,17 @@ def silhouettes(rows: Rows, labels: Array, team: Team) -> Array:
         n_rows * rows.cost_work,
     )
     companions = masses[labels] - (weights if weights.size else 1)
-    scores = np.empty(n_rows)
-    scores[order] = _combine(out[0, :n_rows], companions, out[1, :n_rows])
+    return _combine(out[0, :n_rows], companions, out[1, :n_rows])
+
+
+def silhouettes(rows: Rows, labels: Array, team: Team) -> Array:
+    """Each row's silhouette. Labels count from 0, and weights must be positive."""
+    order, scores = np.argsort(labels, kind="stable"), np.empty(len(labels))
+    rows, labels = rows.subset(order), labels[order]
+    if rows.is_sparse or rows.zero_rows.size or rows.n_features >= WIDE:
+        scores[order] = _from_bands(_kernel_bands(rows, team), labels, rows.all_weights())
+    else:
+        scores[order] = _from_narrow_rows(rows, labels, team)
     return scores
 
 
@@ -136,9 +215,11 @@ def _space(X: Any, metric: MetricLike, params: dict[str, Any], team: Team) -> Sp
 def _samples(space: Space, labels: ArrayLike) -> Array:
     codes = check_labels(labels, space.n_rows)
     if space.distance.is_precomputed:
-        return _from_blocks(space.tables(), codes, np.ones(len(codes)))
+        return _from_table(space, codes)
     if space.rows is None:
-        return _from_pairs(space, codes)
+        order, scores = np.argsort(codes, kind="stable"), np.empty(len(codes))
+        scores[order] = _from_bands(_formula_bands(space, order), codes[order], np.ones(len(codes)))
+        return scores
     rows = space.rows._replace(weights=NONE)  # Under cosine, a row of zeros counts too.
     check_cost_range(rows)
     return silhouettes(rows, codes, space.team)

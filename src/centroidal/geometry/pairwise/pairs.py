@@ -1,29 +1,51 @@
-"""The distances between all pairs of one set of dense rows, each pair measured once.
+"""Tables of the distances between all pairs of one set of rows, each pair measured once.
 
 A condensed table is in SciPy's order: (0, 1), (0, 2), ..., (1, 2), ...
 """
 
 import math
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from centroidal.geometry.pairwise.distances import (
-    COLUMN_LANES,
-    as_columns,
-    distance_table,
-    four_distances,
-    plain_points,
-)
-from centroidal.geometry.rows import Rows
-from centroidal.runtime.arrays import Array
-from centroidal.runtime.jit import inline, kernel
-from centroidal.runtime.simd import store_some, total, where
+from centroidal.runtime.arrays import Array, round_up
+from centroidal.runtime.jit import generic, inline, kernel
 from centroidal.runtime.threads import Team, claimed
 
-_BATCH = 32  # rows in a queued item
-_PANEL_VALUES = 2**15  # Columns stay in the cache while a batch passes over them.
-_LEAST_MIRRORED = 48  # With fewer features, mirroring a distance takes as long as computing it.
+BAND = 64  # rows that are measured against the later rows at once
+
+_BAND_VALUES = 2**20  # A band stays in the cache until it is read.
+_MIRRORED = 16
+
+
+class Part(NamedTuple):
+    """A place for the distances from some rows to the later rows. Other entries stay unwritten."""
+
+    table: Array  # flat
+    top: int  # the first row and the first column; a multiple of BAND
+    bottom: int
+    stride: int  # from a row to the next, or 0 if the table is condensed
+    holds_costs: bool  # such as squared distances
+
+
+class Pairs(Protocol):
+    """Rows that are ready to be measured against each other: a named tuple, for kernels."""
+
+    @property
+    def n_rows(self) -> int: ...
+
+    @property
+    def error(self) -> float:
+        """The most that a cost may be off, as a share of itself."""
+
+    def fill(self, part: Part, team: Team) -> None: ...
+
+
+@generic
+def pair_cost(pairs: Any, row: int, other: int) -> Any:
+    """By direct differences in float64, summed over the features in order."""
+    raise NotImplementedError
 
 
 def count_pairs(n_rows: Any) -> Any:
@@ -46,30 +68,10 @@ def row_start(n_rows: int, row: int) -> int:
     return (row * (2 * n_rows - row - 3) >> 1) - 1
 
 
-@kernel
-def _fill_condensed(queue: Array, metric: Rows, rows: Rows, columns: Array, table: Array) -> None:
-    n_rows, width = rows.values.shape
-    groups = max(_PANEL_VALUES // (width * COLUMN_LANES), 1)
-    for batch in claimed(queue):
-        top = batch * _BATCH
-        for panel in range(top // COLUMN_LANES, len(columns), groups):
-            for first in range(top, min(top + _BATCH, n_rows), 4):
-                for group in range(panel, min(panel + groups, len(columns))):
-                    four = four_distances(metric, rows, first, columns, group, COLUMN_LANES)
-                    column = group * COLUMN_LANES
-                    for step in range(4):
-                        # The groups at the diagonal would spill into the row before.
-                        if column > first + step:
-                            at = row_start(n_rows, first + step) + column
-                            store_some(table, at, n_rows - column, four[step])
-                        elif column + COLUMN_LANES > first + step + 1:
-                            _store_past_diagonal(table, n_rows, first + step, column, four[step])
-
-
 @inline
-def _store_past_diagonal(table: Array, n_rows: int, row: int, column: int, lanes: Any) -> None:
-    for other in range(row + 1, min(column + COLUMN_LANES, n_rows)):
-        table[row_start(n_rows, row) + other] = total(where(1 << other - column, lanes, 0.0))
+def start_in(part: Part, n_rows: int, row: int) -> int:
+    """`row_start`, in any table."""
+    return (row - part.top) * part.stride - part.top if part.stride else row_start(n_rows, row)
 
 
 def empty_condensed(n_rows: int) -> tuple[Array, list[Array]]:
@@ -78,46 +80,40 @@ def empty_condensed(n_rows: int) -> tuple[Array, list[Array]]:
     return table, np.split(table, np.arange(n_rows - 1, 0, -1).cumsum())
 
 
-def condensed_table(rows: Rows, team: Team) -> Array:
-    n_rows, table = rows.n_rows, np.empty(count_pairs(rows.n_rows))
-    points = plain_points(rows)
-    columns = as_columns(points.values)
-    team.run(
-        lambda queue, _: _fill_condensed(queue, rows, points, columns, table),
-        -(-n_rows // _BATCH),
-        _BATCH * len(columns) * 2 * rows.cost_work,
-    )
+def condensed_table(pairs: Pairs, team: Team, of_costs: bool = False) -> Array:
+    table = np.empty(count_pairs(pairs.n_rows))
+    pairs.fill(Part(table, 0, pairs.n_rows, 0, of_costs), team)
     return table
 
 
+def bands(pairs: Pairs, team: Team, of_costs: bool = False) -> Iterator[Part]:
+    """The table from the top down. A band overwrites the last, and its stride is whole BANDs."""
+    n_rows, width = pairs.n_rows, round_up(pairs.n_rows, BAND)
+    table, top = np.empty(min(max(_BAND_VALUES, 2 * BAND * width), n_rows * width)), 0
+    while top < n_rows:
+        stride = width - top
+        height = len(table) // stride
+        bottom = n_rows if top + height >= n_rows else top + height // BAND * BAND
+        pairs.fill(part := Part(table, top, bottom, stride, of_costs), team)
+        yield part
+        top = bottom
+
+
 @kernel
-def _fill_mirrored(queue: Array, metric: Rows, rows: Rows, columns: Array, table: Array) -> None:
-    n_rows = len(table)
-    for group in claimed(queue):
-        column = group * _BATCH
-        width = min(_BATCH, n_rows - column)
-        for top in range(column, n_rows, _BATCH):
-            bottom = min(top + _BATCH, n_rows)
-            for first in range(top, bottom, 4):
-                four = four_distances(metric, rows, first, columns, group, _BATCH)
-                for row in range(first, min(first + 4, bottom)):
-                    store_some(table, row * n_rows + column, width, four[row - first])
-            if top > column:
-                for mirrored in range(column, column + width):
-                    for row in range(top, bottom):
-                        table[mirrored, row] = table[row, mirrored]
+def _mirror(queue: Array, table: Array) -> None:
+    for item in claimed(queue):
+        top, bottom = item * BAND, min((item + 1) * BAND, len(table))
+        for left in range(0, bottom, _MIRRORED):
+            for row in range(max(top, left), bottom):
+                for column in range(left, min(left + _MIRRORED, row)):
+                    table[np.uintp(row), np.uintp(column)] = table[np.uintp(column), np.uintp(row)]
+        for row in range(top, bottom):
+            table[row, row] = 0
 
 
-def square_table(rows: Rows, dtype: Any, team: Team) -> Array:
-    """Wide rows are measured in `dtype` too. Under cosine, a row of zeros gets any finite value."""
-    in_range = dtype == np.float64 or rows.fits_float32
-    if rows.n_features < _LEAST_MIRRORED or not in_range:
-        return distance_table(rows, rows.values.astype(np.float64), team, dtype)
-    points, table = plain_points(rows, dtype), np.empty((rows.n_rows, rows.n_rows), dtype)
-    columns = as_columns(points.values, _BATCH, dtype)
-    team.run(
-        lambda queue, _: _fill_mirrored(queue, rows, points, columns, table),
-        len(columns),
-        rows.n_rows * rows.cost_work * 2,
-    )
+def square_table(pairs: Pairs, dtype: Any, team: Team) -> Array:
+    n_rows = pairs.n_rows
+    table = np.empty((n_rows, n_rows), dtype)
+    pairs.fill(Part(table.ravel(), 0, n_rows, n_rows, False), team)
+    team.run(lambda queue, _: _mirror(queue, table), -(-n_rows // BAND), BAND * n_rows)
     return table

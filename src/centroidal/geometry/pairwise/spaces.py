@@ -4,6 +4,7 @@
 distances up in a user's table. `as_space` chooses by the traits of the metric.
 """
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -13,8 +14,15 @@ import numpy as np
 from centroidal.geometry.checking import as_dense, as_objects, check_rows
 from centroidal.geometry.metrics.registry import Distance, is_sparse
 from centroidal.geometry.pairwise import precomputed
+from centroidal.geometry.pairwise.dense_pairs import dense_pairs, suits_products
 from centroidal.geometry.pairwise.distances import blocks, distance_table, row_costs
-from centroidal.geometry.pairwise.pairs import condensed_table, empty_condensed, square_table
+from centroidal.geometry.pairwise.pairs import (
+    BAND,
+    Pairs,
+    condensed_table,
+    empty_condensed,
+    square_table,
+)
 from centroidal.geometry.pairwise.sparse_pairs import SparsePairs, power_table
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.values import as_floats
@@ -22,7 +30,6 @@ from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.threads import Team
 
 _OF_THE_ROWS = Distance(None)  # Compiled rows carry their own metric.
-BAND = 64  # rows that are measured against the later rows at once
 
 
 class Space:
@@ -94,7 +101,11 @@ class CompiledSpace(Space):
         super().__init__(rows.as_given(), distance, team)
         self.rows, self.tree_rows = rows, None if rows.is_sparse else rows
         is_narrow = rows.values.dtype == np.float32 and rows.magnitude * rows.n_features < 1e38
-        self.pair_bytes = 4 if is_narrow else 8
+        self.pair_bytes = 4 if is_narrow or (suits_products(rows) and rows.fits_float32) else 8
+
+    def pairs(self, dtype: Any = np.float64) -> Pairs:
+        """The rows, ready to be measured against each other in `dtype` or better."""
+        return dense_pairs(self.rows, self.team, dtype)
 
     def targets(self, chosen: Any) -> Rows:
         return self.rows.subset(chosen)
@@ -104,10 +115,12 @@ class CompiledSpace(Space):
         return distance_table(others, self.rows.points(chosen), self.team, np.float64).T
 
     def square(self) -> Array:
-        return square_table(self.rows, np.dtype(f"f{self.pair_bytes}"), self.team)
+        """Symmetric. Under cosine, a row of zeros gets any finite value."""
+        dtype = np.float32 if self.pair_bytes == 4 else np.float64
+        return square_table(self.pairs(dtype), dtype, self.team)
 
     def condensed(self) -> Array:
-        return condensed_table(self.rows, self.team)
+        return condensed_table(self.pairs(), self.team)
 
     def paired(self, pairs: Array) -> Array:
         rows, costs = self.rows, np.empty(len(pairs))
@@ -119,16 +132,17 @@ class CompiledSpace(Space):
 
 
 class SparseSpace(CompiledSpace):
-    def tables(self) -> Iterable[Array]:
-        pairs = SparsePairs(self.rows, self.team)
-        return map(pairs.table, blocks(np.arange(self.n_rows), self.n_rows))
+    @functools.cached_property
+    def _index(self) -> SparsePairs:
+        return SparsePairs.of(self.rows)
 
-    def square(self) -> Array:
-        everyone = np.arange(self.n_rows)
-        return SparsePairs(self.rows, self.team).table(everyone, f"f{self.pair_bytes}")
+    def pairs(self, dtype: Any = np.float64) -> Pairs:
+        return self._index
 
-    def condensed(self) -> Array:
-        return _upper_triangle(self)
+    def table(self, chosen: Array, targets: Any = None) -> Array:
+        if targets is None:
+            return self._index.table(chosen, self.team)
+        return super().table(chosen, targets)
 
 
 class TableSpace(Space):
@@ -164,17 +178,13 @@ class TableSpace(Space):
         return precomputed.clipped(self.values) if self._has_negatives else np.asarray(self.values)
 
     def condensed(self) -> Array:
-        return _upper_triangle(self)
+        table, parts = empty_condensed(self.n_rows)
+        for row, distances in enumerate(line for block in self.tables() for line in block):
+            parts[row][:] = distances[row + 1 :]
+        return table
 
 
-def _upper_triangle(space: Space) -> Array:
-    table, parts = empty_condensed(space.n_rows)
-    for row, distances in enumerate(line for block in space.tables() for line in block):
-        parts[row][:] = distances[row + 1 :]
-    return table
-
-
-def compiled_space(rows: Rows, team: Team, distance: Distance = _OF_THE_ROWS) -> Space:
+def compiled_space(rows: Rows, team: Team, distance: Distance = _OF_THE_ROWS) -> CompiledSpace:
     return (SparseSpace if rows.is_sparse else CompiledSpace)(rows, distance, team)
 
 

@@ -5,12 +5,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.geometry.metrics.sparse import Csr, scale_of
-from centroidal.geometry.rows import Rows
+from centroidal.geometry.pairwise.pairs import Part, pair_cost, start_in
+from centroidal.geometry.rows import Rows, by_direction
+from centroidal.geometry.values import MAX_FEATURES
 from centroidal.runtime.arrays import Array
-from centroidal.runtime.jit import inline, kernel
+from centroidal.runtime.jit import inline, kernel, overrides
+from centroidal.runtime.simd import (
+    add_product,
+    convert,
+    load,
+    pop_lane,
+    splat,
+    sqrt,
+    store,
+    store_some,
+)
 from centroidal.runtime.threads import Team, claimed
 
 _CANCELLED = 1e-4  # of two rows' squared lengths: a smaller cost has lost too many digits
+_LANES = 16
 
 
 @inline
@@ -55,61 +68,108 @@ def power_table(some: Any, others: Any, power: float, team: Team) -> Array:
     return out
 
 
-@kernel
-def _scale(rows: Rows, scaled: Array, squares: Array) -> None:
-    for row in range(len(squares)):
-        for at in range(rows.values.indptr[row], rows.values.indptr[row + 1]):
-            scaled[at] = rows.values.data[at] * scale_of(rows, row)
-            squares[row] += scaled[at] * scaled[at]
+class SparsePairs(NamedTuple):
+    """An inverted index, as in a sparse matrix product (Gustavson, 1978)."""
 
-
-class _Index(NamedTuple):
+    rows: Rows
     by_row: Csr  # scaled, in float64
     by_column: Csr
     squares: Array  # of the rows' lengths
-    is_cosine: bool
-    noise: float
+    work: int  # cycles for one row against all
+
+    @classmethod
+    def of(cls, rows: Rows) -> "SparsePairs":
+        given, n_rows, n_features = rows.values, rows.n_rows, rows.n_features
+        by_row = given._replace(data=np.empty(len(given.data)))
+        members, ends = np.empty(len(given.data), np.int32), np.zeros(n_features + 2, np.int64)
+        by_column = Csr(np.empty(len(members)), members, ends, (n_features, n_rows))
+        squares = np.zeros(n_rows + _LANES)
+        products = _invert(rows, by_row, by_column, squares)
+        return cls(rows, by_row, by_column, squares, 2 * n_rows + int(products) // n_rows)
+
+    @property
+    def n_rows(self) -> int:
+        return self.rows.n_rows
+
+    @property
+    def error(self) -> float:
+        return (min(self.rows.n_features, MAX_FEATURES) + 4) * 2.0**-52 / _CANCELLED
+
+    def fill(self, part: Part, team: Team) -> None:
+        self._run(np.arange(part.top, part.bottom), True, part, team)
+
+    def table(self, chosen: Array, team: Team) -> Array:
+        """From the chosen rows to all."""
+        table = np.empty((len(chosen), self.n_rows))
+        part = Part(table.ravel(), 0, len(chosen), self.n_rows, False)
+        self._run(chosen.astype(np.intp), False, part, team)
+        return table
+
+    def _run(self, chosen: Array, later_only: bool, part: Part, team: Team) -> None:
+        size = len(self.squares)
+        team.run(
+            lambda queue, _: _fill(queue, self, chosen, later_only, np.zeros(size), part),
+            len(chosen),
+            self.work,
+        )
 
 
 @kernel
-def _fill(queue: Array, index: _Index, chosen: Array, dots: Array, out: Array) -> None:
-    by_row, by_column, squares, is_cosine, noise = index
+def _invert(rows: Rows, by_row: Csr, by_column: Csr, squares: Array) -> Any:
+    """Gives the number of products between all rows."""
+    ends, products = by_column.indptr, 0.0
+    for at in range(len(by_row.data)):
+        ends[np.uintp(by_row.indices[at]) + np.uintp(2)] += 1
+    for column in range(2, len(ends)):
+        products += np.float64(ends[column]) * ends[column]
+        ends[column] += ends[column - 1]
+    for row in range(by_row.shape[0]):
+        scale, square = scale_of(rows, row), 0.0
+        for at in range(by_row.indptr[row], by_row.indptr[row + 1]):
+            value, end = rows.values.data[at] * scale, np.uintp(by_row.indices[at] + 1)
+            to = np.uintp(ends[end])
+            by_row.data[at], by_column.data[to], by_column.indices[to] = value, value, row
+            ends[end] += 1
+            square += value * value
+        squares[row] = square if scale else 1.0  # With no direction, it is at right angles to all.
+    return products
+
+
+@overrides(pair_cost, SparsePairs)
+def _pair_cost(pairs: SparsePairs, row: int, other: int) -> Any:
+    if not (scale_of(pairs.rows, row) and scale_of(pairs.rows, other)):
+        return 2.0
+    cost = _direct_cost(pairs.by_row, row, pairs.by_row, other, 2.0)
+    return cost if cost > pairs.rows.noise else 0.0
+
+
+@kernel
+def _fill(
+    queue: Array, pairs: SparsePairs, chosen: Array, later_only: bool, dots: Array, part: Part
+) -> None:
+    rows, by_row, by_column, squares, _ = pairs
+    n_rows = by_row.shape[0]
     for line in claimed(queue):
         row = chosen[line]
+        first, start = row + 1 if later_only else 0, start_in(part, n_rows, part.top + line)
         for at in range(by_row.indptr[row], by_row.indptr[row + 1]):
             column, value = by_row.indices[at], by_row.data[at]
-            for to in range(by_column.indptr[column], by_column.indptr[column + 1]):
-                dots[np.uintp(by_column.indices[np.uintp(to)])] += (
-                    value * by_column.data[np.uintp(to)]
-                )
-        for other in range(len(dots)):
-            both = squares[row] + squares[other]
-            cost, dots[other] = both - 2 * dots[other], 0.0
-            if cost < _CANCELLED * both:
-                cost = _direct_cost(by_row, row, by_row, other, 2.0)
-                cost = cost if cost > noise else 0.0
-            out[line, other] = cost / 2 if is_cosine else np.sqrt(cost)
-
-
-class SparsePairs:
-    def __init__(self, rows: Rows, team: Team) -> None:
-        scaled, squares = np.empty(len(rows.values.data)), np.zeros(rows.n_rows)
-        _scale(rows, scaled, squares)
-        matrix = rows.values._replace(data=scaled).as_scipy()
-        by_row, by_column = Csr.of(matrix), Csr.of(matrix.T.tocsr())
-        products = int(np.square(np.diff(by_column.indptr), dtype=np.float64).sum())
-        self._index = _Index(by_row, by_column, squares, rows.by_direction, rows.noise)
-        self._blank, self._team = rows.zero_rows, team
-        self._work = 10 * rows.n_rows + 4 * products // rows.n_rows
-
-    def table(self, chosen: Array, dtype: Any = np.float64) -> Array:
-        """From the chosen rows to all. What has no direction is at right angles to everything."""
-        n_rows = len(self._index.squares)
-        table = np.empty((len(chosen), n_rows), dtype)
-        self._team.run(
-            lambda queue, _: _fill(queue, self._index, chosen, np.zeros(n_rows), table),
-            len(chosen),
-            self._work,
-        )
-        table[np.isin(chosen, self._blank)] = table[:, self._blank] = 1
-        return table
+            for to in range(by_column.indptr[column + 1] - 1, by_column.indptr[column] - 1, -1):
+                other = by_column.indices[np.uintp(to)]
+                if other < first:
+                    break
+                dots[np.uintp(other)] += value * by_column.data[np.uintp(to)]
+        for left in range(first, n_rows, _LANES):
+            both = load(squares, left, _LANES) + squares[np.uintp(row)]
+            costs = add_product(both, load(dots, left, _LANES), -2.0)
+            cancelled = costs < both * _CANCELLED
+            if cancelled:
+                store(dots, left, costs)
+                while cancelled:
+                    lane, cancelled = pop_lane(cancelled)
+                    dots[left + lane] = pair_cost(pairs, row, left + lane)
+                costs = load(dots, left, _LANES)
+            store(dots, left, splat(0.0, _LANES))
+            if not part.holds_costs:
+                costs = costs * 0.5 if by_direction(rows) else sqrt(costs)
+            store_some(part.table, start + left, n_rows - left, convert(costs, part.table.dtype))

@@ -21,6 +21,7 @@ from centroidal.geometry.trees.kdsearch import (
     walking,
 )
 from centroidal.geometry.trees.kdtree import LEAF, KdTree, build_tree
+from centroidal.geometry.trees.prim import span_all_pairs
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.disjoint import find_root
 from centroidal.runtime.jit import inline, kernel
@@ -28,6 +29,8 @@ from centroidal.runtime.simd import load, pop_lane, smallest, where
 from centroidal.runtime.threads import Team, claimed
 
 _NO_ONE = -1
+# Prim's algorithm is quicker while rows times the cycles for a tile of costs stay below this.
+_FEW_PAIRS_WORK = 200_000
 
 
 class _Forest(NamedTuple):
@@ -127,6 +130,8 @@ def _prepare_round(forest: _Forest) -> None:
 
 def _span(points: Array, like: Rows, team: Team) -> tuple[Array, Array]:
     """The edges and their costs."""
+    if len(points) * (like.scoring_work(points.shape[1]) + 48) <= _FEW_PAIRS_WORK:
+        return span_all_pairs(points, like)
     tree = build_tree(points, like, team)
     n_rows, size = tree.n_rows, len(tree.order)
     forest = _Forest(
