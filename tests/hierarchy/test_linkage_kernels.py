@@ -83,8 +83,9 @@ def test_pairwise_median_by_its_definition(seed, tied, eager_threads):
 
 
 @pytest.mark.parametrize("method", ["single", "complete", "average", "ward", "centroid"])
-def test_ties_and_duplicates(method, both_routes):
-    X = np.random.default_rng(0).integers(4, size=(80, 3)).astype(float)
+@pytest.mark.parametrize("width", [3, 100])
+def test_ties_and_duplicates(method, width):
+    X = np.random.default_rng(0).integers(4, size=(80, 3)) @ np.eye(3, width)
     table = squareform(pdist(X))
 
     def distance(a, b):

@@ -1,7 +1,8 @@
 """DBSCAN's questions answered from the table of distances, a block of it at a time.
 
-This serves what a kd-tree cannot: sparse rows, precomputed distances and other metrics. Clusters
-grow as in Ester, Kriegel, Sander and Xu (1996), so a table that is not symmetric has a meaning too.
+This serves what a kd-tree cannot: sparse rows, precomputed distances and other metrics. For the
+last two, clusters grow as in Ester, Kriegel, Sander and Xu (1996), so a table that is not symmetric
+has a meaning too.
 """
 
 from collections.abc import Iterator

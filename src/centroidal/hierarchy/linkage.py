@@ -13,7 +13,7 @@ from centroidal.geometry.metrics.resolver import (
     MetricParams,
     resolve_metric,
 )
-from centroidal.geometry.pairwise.dense_pairs import dense_pairs
+from centroidal.geometry.pairwise.dense_pairs import dense_pairs, suits_products
 from centroidal.geometry.pairwise.pairs import condensed_table, count_pairs, count_rows
 from centroidal.geometry.pairwise.precomputed import (
     check_condensed,
@@ -94,8 +94,9 @@ def _merge_pairs(distances: Array, method: str, team: Team) -> Merges:
 def _suits_table(rows: Rows, method: str) -> bool:
     """For a method that needs no table: whether one is quicker, fits, and keeps costs in range."""
     return (
-        rows.n_rows <= _ROWS_PER_FEATURE * rows.n_features
-        and (method != "single" or (rows.n_features >= _SINGLE_FEATURES and rows.power == 2))
+        suits_products(rows)
+        and rows.n_rows <= _ROWS_PER_FEATURE * rows.n_features
+        and (method != "single" or rows.n_features >= _SINGLE_FEATURES)
         and 1e-100 < rows.magnitude < 1e100
         and is_free(8 * (count_pairs(rows.n_rows) + 2 * rows.values.size))
     )
@@ -115,7 +116,7 @@ def _merge_rows(X: Any, method: str, distance: Distance, team: Team) -> Merges:
             return merge_points(space.values, method, team)
         squares = condensed_table(dense_pairs(rows, team), team, of_costs=True)
         return merge_squares(squares, method, team)
-    if distance.compiled and _suits_table(rows, method):
+    if _suits_table(rows, method):
         return merge_by_formula(space.condensed(), method, team)
     edges, lengths = minimum_spanning_tree(rows, team)  # Gower and Ross, 1969
     order = np.argsort(lengths)

@@ -27,6 +27,7 @@ from centroidal.runtime.simd import (
     store,
     store_some,
     total,
+    where,
 )
 from centroidal.runtime.threads import Team, claimed
 
@@ -201,6 +202,7 @@ def _fill(queue: Array, pairs: Differences, part: Part, room: Array) -> None:
             _sum_tile(pairs, n_lines, column, room)
             for line in range(n_lines):
                 found = _costs(pairs, top + line, column, room, line * lanes)
+                found = where(found > pairs.metric.noise, found, 0.0)
                 found = found if part.holds_costs else as_distances(pairs.metric, found)
                 skipped = max(top + line + 1 - column, 0)
                 if skipped:  # The lanes up to the diagonal would spill into the row before.

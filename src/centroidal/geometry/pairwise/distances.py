@@ -63,7 +63,7 @@ def as_columns(matrix: Array, lanes: int = COLUMN_LANES, dtype: Any = np.float64
 def four_distances(
     metric: Rows, rows: Rows, first: int, columns: Array, group: int, lanes: int
 ) -> tuple[Any, Any, Any, Any]:
-    """From four rows to one group of columns, in the columns' dtype: every table's inner loop.
+    """From four rows to one group of columns, in the columns' dtype.
 
     `lanes` is a constant. Past the end, the last row is repeated.
     """

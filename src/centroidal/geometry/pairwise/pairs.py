@@ -11,12 +11,12 @@ import numpy as np
 
 from centroidal.runtime.arrays import Array, round_up
 from centroidal.runtime.jit import generic, inline, kernel
+from centroidal.runtime.squares import SIDE, transpose
 from centroidal.runtime.threads import Team, claimed
 
 BAND = 64  # rows that are measured against the later rows at once
 
 _BAND_VALUES = 2**20  # A band stays in the cache until it is read.
-_MIRRORED = 16
 
 
 class Part(NamedTuple):
@@ -101,13 +101,16 @@ def bands(pairs: Pairs, team: Team, of_costs: bool = False) -> Iterator[Part]:
 
 @kernel
 def _mirror(queue: Array, table: Array) -> None:
+    n_rows = len(table)
     for item in claimed(queue):
-        top, bottom = item * BAND, min((item + 1) * BAND, len(table))
-        for left in range(0, bottom, _MIRRORED):
-            for row in range(max(top, left), bottom):
-                for column in range(left, min(left + _MIRRORED, row)):
-                    table[np.uintp(row), np.uintp(column)] = table[np.uintp(column), np.uintp(row)]
+        top, bottom = item * BAND, min((item + 1) * BAND, n_rows)
+        for left in range(0, bottom, SIDE):
+            for first in range(max(top, left + SIDE), bottom, SIDE):
+                source, target = left * n_rows + first, first * n_rows + left
+                transpose(table, source, n_rows, table, target, n_rows, bottom - first)
         for row in range(top, bottom):
+            for column in range(row - row % SIDE, row):
+                table[row, column] = table[column, row]
             table[row, row] = 0
 
 
@@ -115,5 +118,5 @@ def square_table(pairs: Pairs, dtype: Any, team: Team) -> Array:
     n_rows = pairs.n_rows
     table = np.empty((n_rows, n_rows), dtype)
     pairs.fill(Part(table.ravel(), 0, n_rows, n_rows, False), team)
-    team.run(lambda queue, _: _mirror(queue, table), -(-n_rows // BAND), BAND * n_rows)
+    team.run(lambda queue, _: _mirror(queue, table), -(-n_rows // BAND), BAND * n_rows // 2)
     return table

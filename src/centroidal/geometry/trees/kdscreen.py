@@ -49,6 +49,12 @@ class LeafScreen(NamedTuple):
     slack: float
 
 
+class NoScreen(NamedTuple):
+    """Where screening would not pay. As a class of its own, it leaves that code uncompiled."""
+
+    is_absent: bool = True
+
+
 def _empty(n_leaves: int, depth: int, dtype: type, scale: float, slack: float) -> LeafScreen:
     words, size = aligned((n_leaves, depth, LEAF), dtype), (n_leaves * LEAF,)
     return LeafScreen(words, words, aligned(size, dtype), aligned(size, np.float64), scale, slack)
@@ -102,10 +108,12 @@ def frame_around(points: Array, reach: float) -> Frame:
     return make_frame(central_point(Rows(points, NONE, reach)), reach, points.shape[1])
 
 
-def float_screen(points: Array, metric: Rows, frame: Frame, team: Team) -> LeafScreen:
-    """It is empty where screening would not pay."""
-    width = points.shape[1]
-    n_leaves = len(points) if metric.has_dot_product_form and width >= _MIN_FEATURES else 0
+def suits_screen(metric: Rows, n_features: int) -> bool:
+    return metric.has_dot_product_form and n_features >= _MIN_FEATURES
+
+
+def float_screen(points: Array, frame: Frame, team: Team) -> LeafScreen:
+    n_leaves, width, _ = points.shape
     scale, slack = frame.scale * (1 + frame.rounding), frame.underflow**0.5
     screen = _empty(n_leaves, width, np.float32, scale, slack)
     team.run(lambda queue, _: _pack_floats(queue, points, frame, screen), n_leaves, LEAF * width)

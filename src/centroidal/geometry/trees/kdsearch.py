@@ -15,9 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from centroidal.geometry.rows import add_gaps, out_of_reach
+from centroidal.geometry.trees.kdscreen import NoScreen
 from centroidal.geometry.trees.kdtree import ALL_LANES, LEAF, KdTree
 from centroidal.runtime.arrays import Array, aligned
-from centroidal.runtime.jit import inline
+from centroidal.runtime.jit import generic, inline, overrides
 from centroidal.runtime.simd import (
     add_product,
     convert,
@@ -50,9 +51,10 @@ class Notes(NamedTuple):
 
 
 def new_notes() -> Notes:
-    near, floors = aligned((LEAF,), np.int64), aligned((LEAF,), np.float32)
-    values, spare = aligned((2, LEAF), np.float64)
-    return Notes(near, floors, values, spare, np.full(32, _MAX_CREDIT))
+    near, floors, values, spare, credits = aligned((5, LEAF), np.float64)
+    credits = credits.view(np.int64)
+    credits.fill(_MAX_CREDIT)
+    return Notes(near.view(np.int64), floors.view(np.float32), values, spare, credits)
 
 
 @inline
@@ -96,6 +98,17 @@ def real_lanes(tree: KdTree, leaf: int) -> Any:
     return (1 << min(tree.n_rows - leaf * LEAF, LEAF)) - 1
 
 
+@generic
+def _note_saving(screen: Any, excluded: int, level: int, credits: Array) -> None:
+    saved = np.int64(total(where(excluded, splat(4.0, LEAF), 0.0))) << level
+    credits[level] = min(credits[level] + saved - _BOX_PRICE, _MAX_CREDIT)
+
+
+@overrides(_note_saving, NoScreen)
+def _boxes_always_pay(screen: Any, excluded: int, level: int, credits: Array) -> None:
+    pass
+
+
 @inline
 def reaching(
     tree: KdTree, asking: KdTree, home: int, lanes: int, walk: Walk, limits: Any, notes: Notes
@@ -116,9 +129,7 @@ def reaching(
         nearest = minimum(maximum(own, tree.lows[box, feature]), tree.highs[box, feature])
         costs = add_gaps(tree.metric, costs, own - nearest)
     kept = lanes & (costs < limits)
-    if tree.screen.words.size:
-        saved = np.int64(total(where(lanes ^ kept, splat(4.0, LEAF), 0.0))) << walk[2]
-        credits[level] = min(credits[level] + saved - _BOX_PRICE, _MAX_CREDIT)
+    _note_saving(tree.screen, lanes ^ kept, walk[2], credits)
     return kept
 
 
@@ -165,23 +176,20 @@ def just_above(cost: Any) -> Any:
     return cost * (1 + 2.0**-50) + 2.0**-1000
 
 
-@inline
+@generic
 def _screen(
-    tree: KdTree, asking: KdTree, home: int, lanes: int, leaf: int, limits: Any, notes: Notes
+    screen: Any, asking: Any, home: int, lanes: int, leaf: int, limits: Any, notes: Notes
 ) -> Any:
     """The `lanes` that may have a row of `leaf` within their limit, by narrow dot products.
 
     For each of them, `notes.near` gets those rows as a mask.
     """
     near, floors = notes.near, notes.floors
-    if not tree.screen.words.size:
-        store(near, 0, splat(np.int64(ALL_LANES), LEAF))
-        return lanes
-    words, signed, kept = tree.screen.words, asking.screen.signed, 0
-    reach = sqrt(limits) * tree.screen.scale + tree.screen.slack
-    offsets = load(asking.screen.offsets, home * LEAF, LEAF)
+    words, signed, kept = screen.words, asking.signed, 0
+    reach = sqrt(limits) * screen.scale + screen.slack
+    offsets = load(asking.offsets, home * LEAF, LEAF)
     store(floors, 0, convert(offsets - reach * reach * 0.5, np.float32))
-    depth, half_squares = words.shape[1], load(tree.screen.half_squares, leaf * LEAF, LEAF)
+    depth, half_squares = words.shape[1], load(screen.half_squares, leaf * LEAF, LEAF)
     while lanes:
         a, lanes = pop_lane(lanes)
         b, lanes = pop_lane(lanes or 1 << a)
@@ -203,11 +211,21 @@ def _screen(
     return kept
 
 
+@overrides(_screen, NoScreen)
+def _pass_all(
+    screen: Any, asking: Any, home: int, lanes: int, leaf: int, limits: Any, notes: Notes
+) -> Any:
+    store(notes.near, 0, splat(np.int64(ALL_LANES), LEAF))
+    return lanes
+
+
 @inline
 def step(
     tree: KdTree, asking: KdTree, home: int, lanes: int, walk: Walk, limits: Any, notes: Notes
 ) -> tuple[Walk, Any]:
     """Advance. If the visited node is a leaf, also give the `lanes` that pass its screen."""
     leaf, is_leaf = visited(tree, walk)[1], walk[2] == 0
-    kept = _screen(tree, asking, home, lanes, leaf, limits, notes) if lanes and is_leaf else 0
+    kept = 0
+    if lanes and is_leaf:
+        kept = _screen(tree.screen, asking.screen, home, lanes, leaf, limits, notes)
     return advance(tree, asking, home, walk, lanes != 0), kept

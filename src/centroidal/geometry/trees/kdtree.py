@@ -13,7 +13,14 @@ from centroidal.geometry.pivots import draw_pivot
 from centroidal.geometry.rows import CHUNK, Rows, read_chunk
 from centroidal.geometry.screen.tiles import Frame
 from centroidal.geometry.trees.kdscreen import LEAF as LEAF
-from centroidal.geometry.trees.kdscreen import LeafScreen, float_screen, frame_around, reach_of
+from centroidal.geometry.trees.kdscreen import (
+    LeafScreen,
+    NoScreen,
+    float_screen,
+    frame_around,
+    reach_of,
+    suits_screen,
+)
 from centroidal.runtime.arrays import Array, aligned, read_only
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.memory import require_memory
@@ -45,7 +52,7 @@ class KdTree(NamedTuple):
     highs: Array
     features: Array  # where each inner node is split
     splits: Array
-    screen: LeafScreen
+    screen: LeafScreen | NoScreen
 
     @property
     def n_leaves(self) -> int:
@@ -87,16 +94,14 @@ def _lanes_before(count: Any) -> Any:
 @inline
 def _select(keys: Array, count: int, rank: int) -> tuple[Any, Any]:
     """Quickselect: the key of this rank, and how many keys equal to it rank before it."""
-    source, state = 0, np.uint64(count)
-    room, bits = keys.shape[1], keys.view(np.int64)  # LLVM compresses floats only with AVX-512.
+    source, state, room = 0, np.uint64(count), keys.shape[1]
     while True:
         pivot, state = draw_pivot(keys, source, count, state)
         below = above = 0
         for at in range(0, count, CHUNK):
             some, real = load(keys, source * room + at, CHUNK), _lanes_before(count - at)
-            moved = load(bits, source * room + at, CHUNK)
-            below += store_chosen(bits, room + below, (some < pivot) & real, moved)
-            above += store_chosen(bits, 2 * room + above, (some > pivot) & real, moved)
+            below += store_chosen(keys, room + below, (some < pivot) & real, some)
+            above += store_chosen(keys, 2 * room + above, (some > pivot) & real, some)
         if rank < below:
             source, count = 1, below
         elif rank >= count - above:
@@ -223,7 +228,9 @@ def build_tree(values: Array, like: Rows, team: Team, frame: Frame | None = None
     _fold(lows, np.minimum)
     _fold(highs, np.maximum)
 
-    frame = frame or frame_around(values[order[::LEAF]], reach_of(lows[1], highs[1]))
     metric = like.tree_metric()
-    screen = float_screen(points, metric, frame, team)
+    screen: LeafScreen | NoScreen = NoScreen()
+    if suits_screen(metric, n_features):
+        frame = frame or frame_around(values[order[::LEAF]], reach_of(lows[1], highs[1]))
+        screen = float_screen(points, frame, team)
     return KdTree(metric, n_rows, depth, order, points, lows, highs, features, splits, screen)

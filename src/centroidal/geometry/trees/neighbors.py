@@ -3,7 +3,7 @@
 import numpy as np
 
 from centroidal.geometry.rows import Rows
-from centroidal.geometry.trees.kdscreen import float_screen, frame_around, reach_of
+from centroidal.geometry.trees.kdscreen import LeafScreen, float_screen, frame_around, reach_of
 from centroidal.geometry.trees.kdsearch import (
     Notes,
     confirmed,
@@ -95,9 +95,9 @@ class NeighborIndex:
         Only rows within `eps` count. Places left over get the index -1.
         """
         tree, frame = self._tree._replace(metric=self._like.tree_metric(eps)), self._frame
-        if (reach := reach_of(queries)) > self._reach:
+        if isinstance(tree.screen, LeafScreen) and (reach := reach_of(queries)) > self._reach:
             frame = frame_around(queries, reach)._replace(origin=frame.origin)
-            tree = tree._replace(screen=float_screen(tree.points, tree.metric, frame, team))
+            tree = tree._replace(screen=float_screen(tree.points, frame, team))
         asking, limit = build_tree(queries, like, team, frame), like.cost_limit(eps)
         costs, found = np.full((len(queries), k), limit), np.full((len(queries), k), -1, np.int32)
         team.run(

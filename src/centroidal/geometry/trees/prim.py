@@ -32,10 +32,8 @@ def _grow(metric: Rows, points: Array, outside: Array, edges: Array, costs: Arra
                 sums = add_gaps(metric, sums, others - points[np.uintp(newest), feature])
             if left - at < _LANES:
                 sums = where((1 << left - at) - 1, sums, np.inf)
-            known, sources = (
-                load(outside, least * size + at, _LANES),
-                load(outside, source * size + at, _LANES),
-            )
+            known = load(outside, least * size + at, _LANES)
+            sources = load(outside, source * size + at, _LANES)
             store(outside, source * size + at, where(sums < known, newest, sources))
             known = minimum(sums, known)
             store(outside, least * size + at, known)

@@ -194,10 +194,8 @@ def shake(
     Only the medoids and the best-priced candidates take part, so that a trial costs little.
     """
     n_rows, n_slots = len(table), len(medoids.columns)
-    prices[medoids.weights[:n_rows] == 0], prices[medoids.columns] = (
-        np.nan,
-        -np.inf,
-    )  # NaN sorts last.
+    prices[medoids.weights[:n_rows] == 0] = np.nan  # It sorts last.
+    prices[medoids.columns] = -np.inf
     size = min(pool_size(n_rows, n_slots), int(np.count_nonzero(medoids.weights)))
     pool = np.sort(np.argsort(prices, kind="stable")[:size])
     narrow = np.empty((n_rows, size), table.dtype)
