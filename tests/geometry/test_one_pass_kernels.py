@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from centroidal import silhouette_samples
 from centroidal.geometry import columns
 from centroidal.geometry.assign.assigner import nearest_centers
 from centroidal.geometry.assign.one_pass import assign_once
 from centroidal.geometry.checking import check_metric, check_rows
 from centroidal.geometry.columns import Columns, copy_rows
+from centroidal.geometry.pairwise.dense_pairs import product_table
 from centroidal.runtime.threads import Team
 
 pytestmark = pytest.mark.usefixtures("eager_threads")
@@ -62,6 +64,18 @@ def test_columns_are_copied_into_rows(layout, monkeypatch):
         np.testing.assert_array_equal(copy_rows(LAYOUTS[layout](X), np.empty_like(X), team), X)
 
 
+@pytest.mark.parametrize("kind", naive.KINDS)
+def test_distances_by_products_keep_their_digits(kind):
+    for seed, (n, d, k) in enumerate([(17, 32, 17), (65, 45, 64), (130, 300, 70), (66, 129, 33)]):
+        dtype, random = [np.float32, np.float64][seed % 2], np.random.default_rng(seed)
+        X = naive.awkward_rows(kind, random, n, d, dtype)
+        centers = X[random.integers(n, size=k)].astype(np.float64)
+        table = product_table(check_rows(X, Team()), centers, Team(1 + seed))
+        wanted = np.sqrt(naive.squared_distances(X, centers)).astype(dtype)
+        assert table.dtype == dtype
+        np.testing.assert_allclose(table, wanted, rtol=5e-6 if dtype == np.float32 else 1e-12)
+
+
 def shuffled(X, random):
     """As a vectoriser leaves them: the columns of a row in any order."""
     matrix = sparse.csr_array(X)
@@ -82,6 +96,21 @@ def test_sparse_rows_get_the_nearest_centres_in_any_order_of_columns(kind):
         np.testing.assert_array_equal(nearest_centers(rows, centers, team, costs), labels)
         wanted = naive.squared_distances(X, centers).min(axis=1).astype(float)
         np.testing.assert_allclose(costs, wanted, rtol=1e-12)
+
+
+def test_pairs_of_sparse_rows_do_not_depend_on_the_order_of_columns():
+    random = np.random.default_rng(0)
+    X = (random.random((6, 30)) * (random.random((6, 30)) < 0.5))[random.integers(6, size=50)]
+    X *= 1 + 1e-4 * random.random(X.shape)
+    matrix, labels = shuffled(X, random), np.arange(50) % 3
+    before = matrix.indices.copy()
+    for metric in ("euclidean", "cosine", "manhattan"):
+        np.testing.assert_allclose(
+            silhouette_samples(matrix, labels, metric=metric),
+            silhouette_samples(X, labels, metric=metric),
+            atol=1e-12,
+        )
+    np.testing.assert_array_equal(matrix.indices, before)
 
 
 @pytest.mark.parametrize("width", [5, 2**23])

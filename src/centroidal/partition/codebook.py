@@ -13,7 +13,8 @@ from centroidal.geometry.assign.assigner import nearest_centers
 from centroidal.geometry.assign.one_pass import assign_once
 from centroidal.geometry.checking import EUCLIDEAN, Metric, check_rows
 from centroidal.geometry.columns import Columns
-from centroidal.geometry.pairwise.distances import distance_table
+from centroidal.geometry.pairwise.dense_pairs import product_table, suits_products
+from centroidal.geometry.pairwise.distances import COLUMN_LANES, distance_table
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.values import as_floats, check_matrix, check_weights
 from centroidal.runtime.arrays import Array
@@ -87,7 +88,10 @@ class Codebook:
         return nearest_centers(self._rows(X, None, first), self._centers, self._team)
 
     def _distances(self, X: Any, first: int | None = None) -> Array:
-        return distance_table(self._rows(X, None, first), self._centers, self._team)
+        rows, k = self._rows(X, None, first), len(self._centers)
+        # With few centres most lanes would be idle, and few rows would not repay their packing.
+        by_products = rows.is_plain and suits_products(rows) and min(k, rows.n_rows) > COLUMN_LANES
+        return (product_table if by_products else distance_table)(rows, self._centers, self._team)
 
     def _cost(self, X: Any, sample_weight: Any, first: int | None = None) -> float:
         # A block's weights have checks of their own.

@@ -84,8 +84,9 @@ def resolve_metric(metric: object, p: object = None, params: MetricParams = None
         metric = given.pop("func", metric)
     if callable(metric):
         return Distance(partial(_call, metric), given, is_callable=True)
-    names = sorted({*METRICS, *DISTANCES, *_ALIASES})
-    if not isinstance(metric, str) or metric not in (*names, "precomputed"):
+    known = (METRICS, DISTANCES, _ALIASES, ("precomputed",))
+    if not isinstance(metric, str) or not any(metric in some for some in known):
+        names = sorted({*METRICS, *DISTANCES, *_ALIASES})
         raise ValueError(
             f"metric must be one of {', '.join(map(repr, names))}, 'precomputed' or a function of "
             f"two rows; got {metric!r}."

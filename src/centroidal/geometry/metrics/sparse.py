@@ -85,7 +85,9 @@ class SparseRows(Rows):
         return points * self.scales[chosen, None] if self.by_direction else points
 
     def as_given(self) -> Any:
-        return self.values.as_scipy()
+        """With each row's columns in order, or SciPy would sort them where they lie."""
+        matrix = self.values.as_scipy()
+        return matrix if matrix.has_sorted_indices else matrix.sorted_indices()
 
     def with_points(self, points: Array) -> Rows:
         return (UnitRows if self.by_direction else Rows)(*super().with_points(points))

@@ -24,6 +24,7 @@ from centroidal.runtime.simd import (
     pop_lane,
     prefetch_far,
     splat,
+    sqrt,
     store,
     store_some,
     total,
@@ -39,6 +40,7 @@ _DEPTH = 128  # features of a group of columns that stay in the first-level cach
 _SPAN = 512  # columns in a queued item
 _SUMS = (BAND + 1) * STRIP  # A thread's room holds a tile of sums, and then a band's rows.
 _CANCELLED = 2.0**-7  # of two rows' squared lengths: a smaller cost has lost too many digits
+_CANCELLED_SHOWN = 2.0**-4  # the same for float32 distances that users see
 _ORIGIN_SAMPLE = 9
 
 
@@ -108,24 +110,36 @@ def _costs(pairs: Differences, row: int, column: int, room: Array, at: int) -> A
     return load(room, at, _zeros(pairs))
 
 
-@overrides(_costs, Products)
-def _product_costs(pairs: Differences, row: int, column: int, room: Array, at: int) -> Any:
-    lanes, points = _zeros(pairs), pairs.points
-    both = load(pairs.squares, column, lanes) + pairs.squares[np.uintp(row)]
+@inline
+def _from_products(
+    pairs: Differences, one: tuple[Array, int, Any], column: int, wanted: Any, room: Array, at: int
+) -> Any:
+    """Costs from one row, given as its matrix, index and squared length, to a group of columns.
+
+    `wanted` is the first column that counts, and the share of the squares that may cancel.
+    """
+    (values, row, square), (first, share), lanes, points = one, wanted, _zeros(pairs), pairs.points
+    both = load(pairs.squares, column, lanes) + square
     costs = add_product(both, load(room, at, lanes), -2.0)
-    cancelled = costs < both * _CANCELLED + pairs.underflow
+    cancelled = costs < both * share + pairs.underflow
     if not cancelled:
         return costs
     store(room, at, costs)
     while cancelled:
         lane, cancelled = pop_lane(cancelled)
-        if row < column + lane < len(points):
+        if first <= column + lane < len(points):
             squares = splat(0.0, CHUNK)
             for feature in range(0, points.shape[1], CHUNK):
-                gaps = read_chunk(points, row, feature) - read_chunk(points, column + lane, feature)
+                gaps = read_chunk(values, row, feature) - read_chunk(points, column + lane, feature)
                 squares = add_product(squares, gaps, gaps)
             room[at + lane] = total(squares)
     return load(room, at, lanes)
+
+
+@overrides(_costs, Products)
+def _product_costs(pairs: Differences, row: int, column: int, room: Array, at: int) -> Any:
+    one = (pairs.points, row, pairs.squares[np.uintp(row)])
+    return _from_products(pairs, one, column, (row + 1, _CANCELLED), room, at)
 
 
 @overrides(pair_cost, Differences)
@@ -182,9 +196,42 @@ def _sum_tile(pairs: Differences, n_lines: int, column: int, room: Array) -> Non
                 store(room, at, sums + load(room, at, zeros) if start else sums)
 
 
+@inline
+def _stage(values: Array, row: int, origin: Array, room: Array, line: int) -> Any:
+    """Put a row, less the origin, in a line of the room. Gives its squared length."""
+    width, squares = origin.size, splat(0.0, CHUNK)
+    for at in range(0, width, CHUNK):
+        some = convert(
+            read_chunk(values, row, at) - load_some(origin, at, width - at, CHUNK), room.dtype
+        )
+        store_some(room, _SUMS + line * width + at, width - at, some)
+        squares = add_product(squares, convert(some, np.float64), convert(some, np.float64))
+    return total(squares)
+
+
+@kernel
+def _fill_across(
+    queue: Array, pairs: Differences, values: Array, table: Array, room: Array, squares: Array
+) -> None:
+    (n_rows, k), lanes = table.shape, lane_count(_zeros(pairs))
+    wanted = (0, _CANCELLED_SHOWN if room.itemsize == 4 else _CANCELLED)
+    for band in claimed(queue):
+        top = band * BAND
+        n_lines = min(BAND, n_rows - top)
+        for line in range(n_lines + 3 & -4):
+            squares[line] = _stage(values, min(top + line, n_rows - 1), pairs.origin, room, line)
+        for column in range(0, k, lanes):
+            _sum_tile(pairs, n_lines, column, room)
+            for line in range(n_lines):
+                one = (values, top + line, squares[line])
+                found = sqrt(_from_products(pairs, one, column, wanted, room, line * lanes))
+                at = (top + line) * k + column
+                store_some(table, at, k - column, convert(found, table.dtype))
+
+
 @kernel
 def _fill(queue: Array, pairs: Differences, part: Part, room: Array) -> None:
-    (n_rows, width), lanes = pairs.points.shape, lane_count(_zeros(pairs))
+    n_rows, lanes = len(pairs.points), lane_count(_zeros(pairs))
     n_bands = (part.bottom - part.top + BAND - 1) // BAND
     for item in claimed(queue):
         top, left = part.top + item % n_bands * BAND, part.top + item // n_bands * _SPAN
@@ -192,11 +239,7 @@ def _fill(queue: Array, pairs: Differences, part: Part, room: Array) -> None:
         if top >= right:
             continue
         for line in range(bottom - top + 3 & -4):
-            source = min(top + line, n_rows - 1) * width
-            for at in range(0, width, CHUNK):
-                some = convert(load_some(pairs.points, source + at, width - at, CHUNK), np.float64)
-                some = convert(some - load_some(pairs.origin, at, width - at, CHUNK), room.dtype)
-                store_some(room, _SUMS + line * width + at, width - at, some)
+            _stage(pairs.points, min(top + line, n_rows - 1), pairs.origin, room, line)
         for column in range(max(left, top), right, lanes):
             n_lines = min(bottom, column + lanes) - top
             _sum_tile(pairs, n_lines, column, room)
@@ -235,3 +278,19 @@ def dense_pairs(rows: Rows, team: Team, dtype: Any = np.float64) -> Differences:
     pairs = kind(metric, points, origin, columns, squares, UNDERFLOW if is_narrow else 1e-290)
     team.run(lambda queue, _: _pack(queue, pairs), len(columns), 2 * lanes * width)
     return pairs
+
+
+def product_table(rows: Rows, centers: Array, team: Team) -> Array:
+    """The distances from wide Euclidean rows to float64 centres, in the rows' dtype."""
+    values, reach = rows.values, max(rows.magnitude, float(np.abs(centers).max()))
+    pairs = dense_pairs(Rows(read_only(centers), NONE, reach), team, values.dtype)
+    table, dtype = np.empty((len(values), len(centers)), values.dtype), pairs.columns.dtype
+    room = (_SUMS + min(BAND, len(values) + 3) * rows.n_features,)
+    team.run(
+        lambda queue, _: _fill_across(
+            queue, pairs, values, table, aligned(room, dtype), np.empty(BAND)
+        ),
+        -(-len(values) // BAND),
+        pairs.columns.nbytes // 2 + BAND * rows.n_features,
+    )
+    return table

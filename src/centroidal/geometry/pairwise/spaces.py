@@ -13,6 +13,7 @@ import numpy as np
 
 from centroidal.geometry.checking import as_dense, as_objects, check_rows
 from centroidal.geometry.metrics.registry import Distance, is_sparse
+from centroidal.geometry.metrics.sparse import Csr
 from centroidal.geometry.pairwise import precomputed
 from centroidal.geometry.pairwise.dense_pairs import dense_pairs, suits_products
 from centroidal.geometry.pairwise.distances import blocks, distance_table, row_costs
@@ -134,7 +135,7 @@ class CompiledSpace(Space):
 class SparseSpace(CompiledSpace):
     @functools.cached_property
     def _index(self) -> SparsePairs:
-        return SparsePairs.of(self.rows)
+        return SparsePairs.of(self.rows._replace(values=Csr.of(self.values)))
 
     def pairs(self, dtype: Any = np.float64) -> Pairs:
         return self._index

@@ -79,6 +79,7 @@ class SparsePairs(NamedTuple):
 
     @classmethod
     def of(cls, rows: Rows) -> "SparsePairs":
+        """Each row's columns must be in order."""
         given, n_rows, n_features = rows.values, rows.n_rows, rows.n_features
         by_row = given._replace(data=np.empty(len(given.data)))
         members, ends = np.empty(len(given.data), np.int32), np.zeros(n_features + 2, np.int64)
