@@ -156,7 +156,7 @@ def test_side_notes_are_no_measurements(read):
 def test_an_error_cell_is_stray_text(read):
     table = read(xlsx(data=[[1.5, 2], [2.5, "#DIV/0!"], [3.5, "1,5"], [4.5, 7]]))
     column = read_numbers(table)[1]
-    assert (table.source.has_header, column.text_rows.tolist()) == (False, [1])
+    assert (table.source.has_header, [*column.strays], column.n_text) == (False, [1], 1)
     np.testing.assert_equal(column.values, [2, np.nan, 1.5, 7])
 
 

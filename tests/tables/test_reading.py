@@ -166,7 +166,7 @@ def test_missing_markers_differ_from_stray_text(read):
     cells = ["1", "NA", " ? ", "", "n/a", "NaN", "-", "oops", "inf", "2024_01", "1.2.3", "2e3"]
     column = read_numbers(read("a,b\n" + "".join(f"0,{cell}\n" for cell in cells)))[1]
     np.testing.assert_array_equal(column.values, [1, *[np.nan] * 10, 2000])
-    assert column.text_rows.tolist() == [7, 8, 9, 10]
+    assert (column.strays, column.n_text) == ({row: cells[row] for row in (7, 8, 9)}, 4)
 
 
 @pytest.mark.parametrize(
@@ -320,7 +320,7 @@ def test_a_letter_after_whole_numbers_alone_is_a_label(read):
 def test_a_column_has_one_unit(read):
     column = read_numbers(read("a,b\n1,2kg\n2,500g\n3,1.5 公斤\n4,7\n"))[1]
     np.testing.assert_array_equal(column.values, [2, np.nan, 1.5, 7])
-    assert column.text_rows.tolist() == [1]
+    assert (column.strays, column.n_text) == ({1: "500g"}, 1)
 
 
 @pytest.mark.parametrize(

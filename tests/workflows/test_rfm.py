@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 from datetime import date
 from pathlib import Path
 
@@ -209,14 +210,39 @@ def test_an_invoices_repeated_total_is_never_added_up_unasked(sales):
         rfm(sales(), 2, amount_per="invoice")
 
 
-def test_the_memory_limit_holds_for_the_transactions_and_the_customers(sales, tmp_path, capsys):
+def test_the_limit_must_hold_the_customers_only(sales, tmp_path, capsys):
     assert rfm(sales(), 2, memory_limit="64MB").table.space.limit == 64 * 10**6
-    lines = (f"{i % 97},202401{i % 28 + 1:02},{i % 13}\n" for i in range(60_000))
+    lines = (f"{i},202401{i % 28 + 1:02},{i % 13}\n" for i in range(30_000))
     path = sales("customer,date,amount\n" + "".join(lines))
     command = ["rfm", str(path), "-k", "2", "--out", str(tmp_path / "out"), "--memory-limit"]
-    assert main([*command, "16MB"]) == 1
-    assert "--memory-limit of 21MB or more" in capsys.readouterr().err
-    assert main([*command, "21MB"]) == 0
+    assert main([*command, "4MB"]) == 1
+    named = re.search(r"customers need a --memory-limit of (\d+MB)", capsys.readouterr().err)
+    assert main([*command, named[1]]) == 0
+
+
+@pytest.mark.parametrize("amount_per", ["line", "invoice"])
+def test_transactions_in_many_parts_sum_as_pandas_does(sales, amount_per):
+    random, n = np.random.default_rng(0), 70_000
+    invoice = random.integers(20_000, size=n)
+    frame = pd.DataFrame({"customer": invoice % 499 + 1, "invoice": invoice})
+    frame["date"] = pd.Timestamp("2023-01-01") + pd.to_timedelta(invoice % 365, "D")
+    frame["amount"] = (invoice % 997 - 50.5) / 8
+    frame["status"] = np.where(invoice % 11, "paid", "cancelled")
+    path = sales(frame.to_csv(index=False, date_format="%d/%m/%Y"))
+    found = rfm(path, 2, amount_per=amount_per, memory_limit="1MB")
+    kept = frame[frame["status"] == "paid"]
+    bought = kept[kept["amount"] > 0].groupby("customer")
+    summed = kept.drop_duplicates("invoice") if amount_per == "invoice" else kept
+    wanted = {
+        "recency": (kept["date"].max() - bought["date"].max()).dt.days + 1,
+        "frequency": bought["invoice"].nunique(),
+        "monetary": summed.groupby("customer")["amount"].sum(),
+    }
+    order = frame["customer"].unique()
+    assert found.customers["customer"].tolist() == list(map(str, order))
+    for name, values in wanted.items():
+        assert found.customers[name].tolist() == values[order].tolist()
+    assert [line.rows for line in found.reconciliation] == [n, n - len(kept), len(kept)]
 
 
 def history(extra="", header="customer,date,amount", tail=""):

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from centroidal.cli import options
+from centroidal.cli.interpreter import tuned
 
 SUMMARY = "Cluster the rows of a table, and describe the clusters."
 
@@ -53,12 +54,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+@tuned()
 def run(arguments: argparse.Namespace) -> None:
     # Imported here, so that --help and a mistyped option answer at once.
     from centroidal.cli import results
     from centroidal.workflows.segment import segment
 
-    with results.working_on(arguments.file) as progress:
+    with results.working_on(arguments.file) as progress, results.loading_matplotlib():
         folder = results.output_folder(arguments.file, arguments.out)
         segmentation = segment(arguments.file, progress=progress, **options.keywords(arguments))
         written = results.write_results(segmentation, folder, progress)

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from centroidal.cli import options
+from centroidal.cli.interpreter import tuned
 from centroidal.cli.terminal import grid, printable
 from centroidal.runtime.wording import counted
 
@@ -20,8 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_large_tables(parser)
 
 
+@tuned()
 def run(arguments: argparse.Namespace) -> None:
-    from centroidal.cli import results, summary
+    from centroidal.cli import results
     from centroidal.tables.reading import read_table
     from centroidal.workflows.folder import LABELS, holds_a_fit
     from centroidal.workflows.model.model import load
@@ -50,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
         left_out = sum(labelled.left_out.values())
         results.print_json({**answer, "left_out": left_out, "labels_file": str(target)}, notes)
         return
-    lines = summary.what_was_read(table, notes)
+    lines = results.what_was_read(table, notes)
     lines += [f"{counted(n, 'row')} in no cluster ({why})." for why, n in labelled.left_out.items()]
     if n_outliers:
         lines.append(

@@ -2,17 +2,20 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
-from centroidal.cli import summary
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+
 from centroidal.cli.terminal import grid, printable, status_line, tell
-from centroidal.report.page import write_report
 from centroidal.runtime.jit import announce_compiling
 from centroidal.runtime.wording import counted
 from centroidal.tables.replacing import all_or_nothing, refuse_overwriting
-from centroidal.tables.table import TableError
+from centroidal.tables.table import Table, TableError
 from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, REPORT
 from centroidal.workflows.segmentation import Segmentation
 
@@ -22,7 +25,12 @@ def working_on(file: Path) -> Iterator[Callable[[str], None]]:
     """Give a function that shows the stage of the work, and name `file` in errors about it."""
     say_compiling = partial(tell, "compiling for this processor (first run only)")
     try:
-        with status_line() as progress, announce_compiling(say_compiling):
+        # BLAS gets only small matrices here, and its idle threads spin on the cores that ours need.
+        with (
+            threadpool_limits(1, "blas"),
+            status_line() as progress,
+            announce_compiling(say_compiling),
+        ):
             yield progress
     except TableError as error:
         raise TableError(f"{'standard input' if str(file) == '-' else file}: {error}") from error
@@ -46,15 +54,31 @@ def output_folder(
     return folder
 
 
+@contextmanager
+def loading_matplotlib() -> Iterator[None]:
+    """Import it meanwhile, since reading a table leaves the interpreter idle."""
+    with ThreadPoolExecutor(1) as aside:
+        aside.submit(import_module, "matplotlib.figure")  # A fault comes again at the report.
+        yield
+
+
+def write_report(segmentation: Segmentation, path: Path) -> None:
+    from centroidal import report
+
+    report.write_report(segmentation, path)
+
+
 def write_results(
     segmentation: Segmentation, folder: Path, progress: Callable[[str], None]
 ) -> dict[str, str]:
     """Write the files of a run, and return what each holds, by name."""
-    with all_or_nothing():
+    # The report is Python's work and the labelled rows are DuckDB's, so they go side by side.
+    with all_or_nothing(), ThreadPoolExecutor(1) as aside:
         progress("writing")
+        report = aside.submit(copy_context().run, write_report, segmentation, folder / REPORT)
         added, model = segmentation.save(folder), segmentation.model
         progress("drawing the report")
-        write_report(segmentation, folder / REPORT)
+        report.result()
     rows = (
         f"{counted(len(model.anchors), 'row')} of your data, which predict needs; keep it private"
     )
@@ -67,6 +91,15 @@ def write_results(
     }
 
 
+def what_was_read(table: Table, notes: Sequence[str], size: str = "") -> list[str]:
+    source = table.source
+    size = size or f"{counted(table.n_rows, 'row')}, {counted(len(table.header), 'column')}"
+    return [
+        printable(f"Read {source.name}: {size} ({source.description})."),
+        *(printable(f"Note: {note}") for note in notes),
+    ]
+
+
 def print_results(
     segmentation: Segmentation,
     folder: Path,
@@ -75,6 +108,8 @@ def print_results(
     extra: Mapping[str, object] | None = None,
 ) -> None:
     """`extra` holds a command's own keys for the JSON object."""
+    from centroidal.cli import summary  # It needs matplotlib, and `predict` does not.
+
     if not as_json:
         print(*summary.as_text(segmentation), printable(f"Wrote in {folder}:"), sep="\n")
         print(*grid(list(written.items()), left={0, 1}), sep="\n")

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from centroidal.cli import options
+from centroidal.cli.interpreter import tuned
 
 SUMMARY = "Segment customers by the recency, frequency and money of their purchases."
 
@@ -40,13 +41,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_large_tables(parser)
 
 
+@tuned()
 def run(arguments: argparse.Namespace) -> None:
     # Imported here, so that --help and a mistyped option answer at once.
     from centroidal.cli import results
     from centroidal.workflows.folder import RECONCILIATION
     from centroidal.workflows.rfm.rfm import rfm
 
-    with results.working_on(arguments.file) as progress:
+    with results.working_on(arguments.file) as progress, results.loading_matplotlib():
         folder = results.output_folder(arguments.file, arguments.out, "rfm")
         result = rfm(arguments.file, progress=progress, **options.keywords(arguments))
         written = results.write_results(result, folder, progress)

@@ -5,25 +5,16 @@ import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 
+from centroidal.cli.results import what_was_read
 from centroidal.cli.terminal import display_width, grid, printable
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.report.wording import hints, members
 from centroidal.runtime.wording import counted
-from centroidal.tables.table import Table
 from centroidal.workflows.prepare.columns import Column
 from centroidal.workflows.rfm.rfm import CustomerSegmentation
 from centroidal.workflows.segmentation import MOST_NAMED, Segmentation
 
 _MOST_TRAITS = 60
-
-
-def what_was_read(table: Table, notes: Sequence[str], size: str = "") -> list[str]:
-    source = table.source
-    size = size or f"{counted(table.n_rows, 'row')}, {counted(len(table.header), 'column')}"
-    return [
-        printable(f"Read {source.name}: {size} ({source.description})."),
-        *(printable(f"Note: {note}") for note in notes),
-    ]
 
 
 def as_text(result: Segmentation) -> list[str]:

@@ -1,8 +1,7 @@
 """`choose_k`: the rule that picks a k from the sweep."""
 
 import contextlib
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,9 +15,11 @@ from centroidal.runtime.checks import Seed
 from centroidal.runtime.docstrings import documented
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.selection.reference import Examiner
-from centroidal.selection.sweep import Candidate, silhouette_rows, sweep
+from centroidal.selection.sweep import Candidate, Sweep, quick_summary, silhouette_rows
 from centroidal.sources.matrices import Data, opened
 from centroidal.sources.placing import place
+
+MOST_SCORED_ROWS = 100_000  # of a table that is segmented; more are scored on a summary
 
 _FIRST_RANGE, _WIDEST_RANGE = 20, 160
 _EDGE = 0.7  # A best k beyond this share of the range widens it.
@@ -45,12 +46,12 @@ def _scores(steps: list[Candidate]) -> Array:
 
 
 def _scored_sweep(
-    pending: Iterator[Candidate], upper: int, limit: int, examiner: Examiner
+    sweep: Sweep, upper: int, limit: int, examiner: Examiner
 ) -> tuple[list[Candidate], Array]:
     """Try each k up to `upper`, and on towards `limit` while there seem to be more clusters."""
     steps: list[Candidate] = []
     while True:
-        steps += itertools.islice(pending, upper + _BEYOND - len(steps))
+        steps += sweep.take(upper + _BEYOND - len(steps))
         if len(steps) < upper + _BEYOND:  # Every distinct row has a centre: no more can help.
             upper = limit = min(upper, len(steps))
             steps += [steps[-1]] * (upper + _BEYOND - len(steps))
@@ -85,16 +86,21 @@ def _decide(
 
 
 def choose(
-    packing: Packing, max_clusters: int | None, trim: float, random: np.random.RandomState
+    packing: Packing,
+    max_clusters: int | None,
+    trim: float,
+    random: np.random.RandomState,
+    estimated: bool = False,
 ) -> tuple[KChoice, dict[int, Array]]:
-    """The choice, and the centres found for each k."""
+    """The choice, and the centres found for each k. `estimated` scores come from a summary."""
     rows = packing.rows
     n_rows = int(np.count_nonzero(rows.weights)) if rows.weights.size else packing.n_rows
     # With fewer than three rows to a cluster, every further centre looks like an elbow.
     upper = min(max_clusters or _FIRST_RANGE, max(n_rows // 3, min(n_rows - 1, 2), 1))
     limit = upper if max_clusters else min(_WIDEST_RANGE, n_rows // 10)
     examiner = Examiner(packing, trim, random)
-    steps, scores = _scored_sweep(sweep(packing, trim, random), upper, limit, examiner)
+    swept = quick_summary(packing, trim, random) if estimated else packing
+    steps, scores = _scored_sweep(Sweep(swept, trim, random), upper, limit, examiner)
     table = np.array(
         [(*step[:5], score) for step, score in zip(steps, scores, strict=False)],
         [("k", np.int64), *((name, np.float64) for name in COLUMNS)],
@@ -115,14 +121,15 @@ def choose(
     choice = KChoice(
         k, runner_up, float(clarity), read_only(table), min(n_rows, silhouette_rows(rows))
     )
-    return choice, centers
+    return extrapolated(choice, swept.rows, n_rows) if estimated else choice, centers
 
 
 def chosen_start(
     packing: Packing, options: Options, segments: bool = False
 ) -> tuple[KChoice, Array]:
     """The `Chooser` of a fit: it goes on from the sweep's own solution."""
-    choice, centers = choose(packing, options.max_clusters, options.trim, options.random)
+    estimated = segments and packing.n_rows > MOST_SCORED_ROWS
+    choice, centers = choose(packing, options.max_clusters, options.trim, options.random, estimated)
     return choice, centers[choice.n_segments if segments else choice.k]
 
 

@@ -4,6 +4,7 @@ Both tests look at a sample in plain Euclidean space, whatever metric found the 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from centroidal.sources.recomputed_totals import find_cutoff
 _REFERENCE_ROWS, _VALLEY_ROWS = 3000, 30_000
 _DRAWN_VALUES = 100_000  # A small sample varies more, and is cheap to draw more often.
 _WINDOW = 1 / 6  # of the way between two centres, to either side of a point
-_SPARSE_AXES = 48
+_SPARSE_AXES, _DENSE_AXES = 48, 128
 _BATCH = 2**19  # values
 
 
@@ -30,6 +31,12 @@ class Examiner:
     def __init__(self, packing: Packing, trim: float, random: np.random.RandomState) -> None:
         self._rows, self._team, self._allocate = packing.rows, packing.team, packing.allocate
         self._trim, self._random = trim, random
+
+    def _main_axes(self, matrix: Any, count: int) -> Array:
+        axes: Array = self._random.standard_normal((matrix.shape[1], count))
+        for _ in range(2):
+            axes = np.linalg.qr(matrix.T @ (matrix @ axes))[0]
+        return axes
 
     def _plain_sample(self, centers: Array, size: int) -> tuple[Rows, Array]:
         """Untrimmed rows and the centres; if sparse, along the sample's main axes."""
@@ -44,10 +51,7 @@ class Examiner:
             matrix = sample.values.as_scipy()
             if sample.by_direction:
                 matrix = matrix.multiply(sample.scales[:, None]).tocsr()
-            n_axes = min(_SPARSE_AXES, sample.n_features)
-            axes = self._random.standard_normal((sample.n_features, n_axes))
-            for _ in range(2):
-                axes = np.linalg.qr(matrix.T @ (matrix @ axes))[0]
+            axes = self._main_axes(matrix, min(_SPARSE_AXES, sample.n_features))
             values, centers = matrix @ axes, centers @ axes
         else:
             values = sample.points(slice(None)) if sample.by_direction else sample.values
@@ -77,6 +81,11 @@ class Examiner:
             centered: Array = values - np.average(values, axis=0, weights=sample.weights)
             return np.multiply(centered, roots, out=centered)
 
+        if sample.n_features > _DENSE_AXES:  # A reference takes time for each pair of features.
+            centered = weighted(sample.values)
+            axes = self._main_axes(centered / (np.abs(centered).max() or 1), _DENSE_AXES)
+            sample = check_rows(sample.values @ axes, self._team, sample.weights)
+            centers = centers @ axes
         spreads = np.linalg.svd(weighted(sample.values), compute_uv=False)[: sample.n_rows - 1]
         if k >= sample.n_rows or spreads[0] == 0:
             return 0.0

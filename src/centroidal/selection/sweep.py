@@ -1,5 +1,6 @@
 """Near-optimal solutions for k = 1, 2, ..., each grown from the last, and their scores."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from centroidal.partition.seeding.outliers import costs_about
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
 from centroidal.scores.dispersion import calinski_harabasz, davies_bouldin
-from centroidal.scores.silhouette import silhouettes
+from centroidal.selection.sweep_silhouettes import mean_silhouettes
 
 _SUMMARY_ROWS, _SUMMARY_CLUSTERS = 20_000, 32
 _SWAPS, _PASSES, _LEAST_WORK = 12, 60, 4e7  # for each k; see `Effort`
@@ -68,6 +69,15 @@ def _rows_to_search(packing: Packing, trim: float, random: np.random.RandomState
     return Packing(rows, packing.team, allocate=packing.allocate)
 
 
+def quick_summary(packing: Packing, trim: float, random: np.random.RandomState) -> Packing:
+    """A coreset for one pass over the rows, since its rough centres come from a sample."""
+    _, sample = sample_of(packing.rows, _SUMMARY_ROWS, random)
+    _, rough = rough_fit(Packing(sample, packing.team), _SUMMARY_CLUSTERS, trim, random)
+    descent = Descent(packing, _SUMMARY_CLUSTERS, trim)
+    rows = summarize(descent, descent.source.assign(rough.centers), _SUMMARY_ROWS, random)
+    return Packing(rows, packing.team, allocate=packing.allocate)
+
+
 def _cost_as_one_cluster(rows: Rows, chosen: Array, team: Team) -> float:
     """Of the chosen rows, which have weight, about their own best centre."""
     center = rows.points(chosen[:1])
@@ -76,32 +86,30 @@ def _cost_as_one_cluster(rows: Rows, chosen: Array, team: Team) -> float:
     return float((costs_about(center[0], rows, team)[chosen] * rows.all_weights(chosen)).sum())
 
 
-def _score(whole: Descent, run: Run, total_cost: float, sampled: Array, sample: Rows) -> Candidate:
+def _score(whole: Descent, run: Run, labels: Array, total_cost: float) -> Candidate:
     source, rows, team, k = whole.source, whole.packing.rows, whole.packing.team, whole.k
-    totals, labels = run.totals, source.public_labels()
+    totals = run.totals
     weighted = rows.distances(source.row_costs(np.maximum(labels, 0))) * rows.all_weights()
     radii = np.bincount(labels + 1, weighted)[1:] / totals.weights
     if source.trim:  # Each k trims other rows, and only those that it keeps are compared.
         counted = np.flatnonzero((labels >= 0) & (rows.all_weights() > 0))
         total_cost = _cost_as_one_cluster(rows, counted, team)
-    kept = np.flatnonzero(labels[sampled] >= 0)
-    scores = silhouettes(sample.subset(kept), labels[sampled[kept]], team)
     return Candidate(
         k,
         totals.cost * rows.cost_factor,
         calinski_harabasz(totals.cost, total_cost, int(totals.counts.sum()), k),
         davies_bouldin(run.centers, radii, rows, team),
-        float(np.average(scores, weights=sample.all_weights(kept))),
+        math.nan,
         run.centers,
         int(np.count_nonzero(totals.counts == 1)),
     )
 
 
-def sweep(packing: Packing, trim: float, random: np.random.RandomState) -> Iterator[Candidate]:
-    """Ends when every row is on a centre. Only the silhouette is taken on a sample."""
-    rows, searched = packing.rows, _rows_to_search(packing, trim, random)
-    sampled, sample = sample_of(rows, silhouette_rows(rows), random)
-    start, total_cost = sample.points([0]), math.nan
+def _grow(
+    packing: Packing, searched: Packing, sampled: Array, trim: float, random: np.random.RandomState
+) -> Iterator[tuple[Candidate, Array]]:
+    """Each step, and the labels of the `sampled` rows."""
+    start, total_cost = packing.rows.points(sampled[:1]), math.nan
     while True:
         k = len(start)
         descent = Descent(searched, k, trim)
@@ -110,13 +118,30 @@ def sweep(packing: Packing, trim: float, random: np.random.RandomState) -> Itera
         run = lloyd(whole.source, found.centers, LloydRules(least_gain=_LEAST_GAIN))
         if run.totals.n_empty:
             return
+        labels = whole.source.public_labels()
         if k == 1:
             total_cost = run.totals.cost
-            yield Candidate(
-                k, total_cost * rows.cost_factor, math.nan, math.nan, math.nan, run.centers
-            )
+            sse = total_cost * packing.rows.cost_factor
+            step = Candidate(k, sse, math.nan, math.nan, math.nan, run.centers)
         else:
-            yield _score(whole, run, total_cost, sampled, sample)
+            step = _score(whole, run, labels, total_cost)
+        yield step, labels[sampled]
         if run.totals.cost == 0:
             return
         start = Proposer(descent, found.centers, random).grown()
+
+
+class Sweep:
+    """Ends when every row is on a centre. Only the silhouette is taken on a sample."""
+
+    def __init__(self, packing: Packing, trim: float, random: np.random.RandomState) -> None:
+        rows, searched = packing.rows, _rows_to_search(packing, trim, random)
+        sampled, self._sample = sample_of(rows, silhouette_rows(rows), random)
+        self._team, self._pending = packing.team, _grow(packing, searched, sampled, trim, random)
+
+    def take(self, count: int) -> list[Candidate]:
+        """The next steps. Their silhouettes cost little more together than one does alone."""
+        steps = list(itertools.islice(self._pending, count))
+        split = [labels for step, labels in steps if step.k > 1]
+        means = iter(mean_silhouettes(self._sample, split, self._team))
+        return [step._replace(silhouette=next(means)) if step.k > 1 else step for step, _ in steps]

@@ -13,6 +13,7 @@ from centroidal.tables.blanks import single_spaced
 from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.spelling import is_missing
 from centroidal.tables.table import Table, TableError, builtin_errors
+from centroidal.tables.workspace import blocks
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
@@ -68,13 +69,15 @@ _COMPACT = re.compile(r"((?:19|2\d|99)\d\d)(\d\d)(\d\d)(?: ?\d{4}| ?\d{6})?(?:\.
 _EXCEL_SERIAL = re.compile(r"([2-6]\d{4})(?:[.,]\d+)?")
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3})?(?:\.\d+)?")
 _EXCEL_EPOCH, _UNIX_EPOCH = date(1899, 12, 30).toordinal(), date(1970, 1, 1).toordinal()
+_NUMBERINGS = {_EXCEL_SERIAL: "Excel's day numbers", _UNIX_TIME: "Unix times"}
+_UNREADABLE = -1
 
 
 @dataclass(frozen=True)
 class DateColumn:
     """Days as `date.toordinal` counts them; 0 for a missing cell, and in `unreadable_rows`."""
 
-    days: NDArray[np.int64]
+    days: NDArray[np.int32]
     unreadable_rows: NDArray[np.intp]
     assumption: Note | None
 
@@ -84,23 +87,33 @@ def read_dates(table: Table, column: int, order: str | None = None) -> DateColum
     """Times of day are dropped. `order` settles dates such as 01/02/2024."""
     if order not in (None, *DATE_ORDERS):
         raise TableError(f"pass {option('date_order', *DATE_ORDERS)}; not {order!r}")
+    doubtful: dict[str, int] = {}  # Until the order is known, each has a code below `_UNREADABLE`.
+    examples: dict[re.Pattern[str], str] = {}
+
+    def code(cell: str) -> int:
+        text, _ = _split(cell)
+        if _IN_DOUBT.fullmatch(text):
+            return doubtful.setdefault(text, _UNREADABLE - 1 - len(doubtful))
+        for pattern in _NUMBERINGS.keys() - examples.keys():
+            if pattern.fullmatch(text):
+                examples[pattern] = text
+        day = _spelt_day(text, None) or _numbered_day(text)
+        return day or (0 if is_missing(single_spaced(cell)) else _UNREADABLE)
+
     # With one time for all, there are few different cells to parse.
-    cells, codes = table.distinct(rf"regexp_replace(c{column}, '(^|\D){_CLOCK}', '\100:00')")
-    texts = [_split(cell)[0] for cell in cells]
-    doubtful = [match for text in texts if (match := _IN_DOUBT.fullmatch(text))]
-    assumption = None
+    timeless = rf"regexp_replace(cell, '(^|\D){_CLOCK}', '\100:00')"
+    days = table.recode(column, timeless, lambda cells: np.array([*map(code, cells)]), np.int32)
+    readings = [_read_as(examples[p], what) for p, what in _NUMBERINGS.items() if p in examples]
     if doubtful and order is None:
-        order = _find_order(doubtful)
-        assumption = _read_as(doubtful[0][0], option("date_order", order))
-    for pattern, meaning in ((_EXCEL_SERIAL, "Excel's day numbers"), (_UNIX_TIME, "Unix times")):
-        if example := next(filter(pattern.fullmatch, texts), None):
-            assumption = assumption or _read_as(example, meaning)
-    days = np.array([_spelt_day(text, order) or _numbered_day(text) for text in texts], np.int64)
-    unreadable = days == 0
-    unreadable[unreadable] = [
-        not is_missing(single_spaced(cells[i])) for i in np.flatnonzero(unreadable)
-    ]
-    return DateColumn(days[codes], np.flatnonzero(unreadable[codes]), assumption)
+        order = _find_order([match for text in doubtful if (match := _IN_DOUBT.fullmatch(text))])
+        readings.insert(0, _read_as(next(iter(doubtful)), option("date_order", order)))
+    settled = np.array([0, 0, *(_spelt_day(text, order) for text in doubtful)])
+    unreadable = table.space.empty(days.shape, bool)
+    for rows in blocks(len(days)):
+        codes = days[rows].copy()
+        days[rows] = np.where(codes > 0, codes, settled[np.maximum(-codes, 0)])
+        unreadable[rows] = (codes < 0) & (days[rows] == 0)
+    return DateColumn(days, table.space.where(unreadable), readings[0] if readings else None)
 
 
 def parse_day(cell: str, order: str | None = None) -> int:

@@ -80,6 +80,9 @@ def without_repeated_headers(table: Table) -> Table:
     names = [name.strip(BLANKS) for name in table.header]
     if not (worded := [column for column, name in enumerate(names) if is_text(name)]):
         return table
+    any_such = f"SELECT true FROM cells WHERE contains(c{worded[0]}, ?) LIMIT 1"
+    if not table.database.execute(any_such, [names[worded[0]]]).fetchall():
+        return table
     # Behind a joined file's byte-order mark, the quotes of its first name are part of the cell.
     cells = ", ".join(f"coalesce(c{column}, '')" for column in range(len(names)))
     query = f"""SELECT rowid FROM cells WHERE CASE WHEN contains(c{worded[0]}, ?)

@@ -12,7 +12,7 @@ from centroidal.tables.header import Head
 from centroidal.tables.notes import Note
 from centroidal.tables.separators import CELL_PATTERNS
 from centroidal.tables.spelling import MISSING_MARKERS
-from centroidal.tables.table import Origin, Table, TableError, check_size
+from centroidal.tables.table import RARE_MARKS, Origin, Table, TableError, check_size
 from centroidal.tables.workspace import Workspace
 
 MAX_LINE_BYTES = 2 * 2**20
@@ -45,7 +45,7 @@ def load_cells(
     # DuckDB only sees this copy: it would take the user's path for a pattern or an address.
     copy, n_lines, last_quoted_line = space.folder / "cells.txt", n_skipped, 0
     with copy.open("wb") as file:
-        n_open = 0  # bytes of a line that has not ended yet
+        n_open, marks = 0, set[str]()  # The first counts the bytes of a line that has not ended.
         for text in texts:
             data = text.encode()
             # DuckDB reports a long line only while that fits its buffer.
@@ -55,6 +55,7 @@ def load_cells(
             if '"' in text:
                 last_quoted_line = n_lines + text.count("\n", 0, text.rfind('"')) + 1
             n_lines += text.count("\n")
+            marks.update(mark for mark in RARE_MARKS if mark in text)
             file.write(data)
         file.write(f"{_END}\n".encode())
     check_size(n_lines, width, space)
@@ -89,7 +90,9 @@ def load_cells(
     # A separator at the end of every line does not make a column.
     while not header[-1].strip() and not _rows_where(database, _is_filled(len(header) - 1))[0]:
         header.pop()
-    return Table(database, space, tuple(header), n_rows, source, tuple(map(Note, notes)))
+    held = "".join(mark for mark in RARE_MARKS if mark in marks and (quoted or mark != separator))
+    remarks = tuple(map(Note, notes))
+    return Table(database, space, tuple(header), n_rows, source, remarks, marks=held)
 
 
 def too_long(line: int) -> TableError:

@@ -1,7 +1,7 @@
 """Read the cells of a table as numbers, and settle what points and commas mean."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -9,14 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from centroidal.runtime.arrays import Array
 from centroidal.runtime.wording import option
-from centroidal.sources.database import sql_text
+from centroidal.sources.database import Database, sql_text
 from centroidal.tables import spelling
 from centroidal.tables.notes import Note, Quote
 from centroidal.tables.table import Table, TableError, builtin_errors
 from centroidal.tables.units import ALSO_LABELS, MAGNITUDES, POINT_CURRENCIES
 from centroidal.tables.workspace import blocks, first_rows, total
 
+_MOST_STRAYS = 3
 _DIGITS = "[0-9](?:[0-9 ,.']*[0-9])?(?:[eE][+-]?[0-9]+)?"
 
 
@@ -40,10 +42,10 @@ class Spelling(NamedTuple):
 
 @dataclass(frozen=True)
 class NumericColumn:
-    """A column as numbers: NaN where the cell is missing, or is text (those are `text_rows`)."""
+    """A column as numbers: NaN where the cell is missing, or is text."""
 
     values: NDArray[np.float64]
-    forms: NDArray[np.uint8]
+    strays: dict[int, str]  # by row, the first few cells that are text
     n_text: int
     n_numbers: int
     spelling: Spelling
@@ -51,38 +53,27 @@ class NumericColumn:
     ambiguity: str | None
     assumption: Note | None
 
-    @property
-    def text_rows(self) -> NDArray[np.intp]:
-        return np.flatnonzero(self.forms == _Kind.TEXT)
-
-    def first_text_rows(self, most: int) -> list[int]:
-        return first_rows(lambda forms: forms == _Kind.TEXT, self.forms, min(most, self.n_text))
-
 
 class _Frames:
     """Reads what stands around a column's digits, and records the units and magnitudes."""
 
-    def __init__(self, unit: str | None, labels: frozenset[str]) -> None:
+    def __init__(self, unit: str | None, labels: frozenset[str] = frozenset()) -> None:
         self._unit, self._labels = unit, labels
         self.units, self.magnitudes = Counter[str](), set[str]()
 
-    def read(self, table: Table) -> str:
-        """What the frames in `spelt` mean, as SQL values."""
-        query, rows = "SELECT frame, count(*) FROM spelt WHERE NOT is_missing GROUP BY frame", []
-        for frame, n_cells in table.database.execute(query).fetchall():
-            if not (number := spelling.as_quantity(frame)):
-                continue
-            digits, sign, magnitude, unit = number
-            if magnitude in self._labels or (self._unit and unit not in ("", self._unit)):
-                continue
-            if unit:
-                self.units[unit] += n_cells
-            if magnitude:
-                self.magnitudes.add(magnitude)
-            # As an exponent it is exact: 1.57 * 10000 is not 15700.
-            exponent = f"e{MAGNITUDES[magnitude]}" if magnitude else ""
-            rows.append(f"({', '.join(map(sql_text, (frame, digits, sign, exponent)))})")
-        return ", ".join(rows)
+    def read(self, frame: str, n_cells: int) -> tuple[str, str, str] | None:
+        """The digits, the sign and the exponent that `frame` means, if it is a number's."""
+        if not (number := spelling.as_quantity(frame)):
+            return None
+        digits, sign, magnitude, unit = number
+        if magnitude in self._labels or (self._unit and unit not in ("", self._unit)):
+            return None
+        if unit:
+            self.units[unit] += n_cells
+        if magnitude:
+            self.magnitudes.add(magnitude)
+        # As an exponent it is exact: 1.57 * 10000 is not 15700.
+        return digits, sign, f"e{MAGNITUDES[magnitude]}" if magnitude else ""
 
 
 @builtin_errors()
@@ -99,15 +90,26 @@ def read_numbers(
     shape = (len(table.header), table.n_rows)
     values, forms = table.space.empty(shape), table.space.empty(shape, np.uint8)
     before = [(fitted or {}).get(column) for column in range(len(values))]
-    read = [_read_column(table, c, values[c], forms[c], old) for c, old in enumerate(before)]
-    marks = [_mark_shown(n) if n[_Kind.WHOLE :].sum() > n[_Kind.TEXT] else None for n, _ in read]
+    units = _read_in_one_unit(table, values, forms, before)
+    counts = [_count_forms(table, c, values[c], forms[c]) for c in range(len(values))]
+    marks = [_mark_shown(n) if n[_Kind.WHOLE :].sum() > n[_Kind.TEXT] else None for n in counts]
     file_mark = shown.pop() if len(shown := set(marks) - {None}) == 1 else None
     is_respelt = any(
         {old and old.decimal, new} == {".", ","} for old, new in zip(before, marks, strict=True)
     )
+    stray_rows = {
+        c: first_rows(lambda part: part == _Kind.TEXT, forms[c], min(n[_Kind.TEXT], _MOST_STRAYS))
+        for c, n in enumerate(counts)
+    }
+    ambiguous_rows = {
+        c: first_rows(lambda part: part >= _Kind.AMBIGUOUS_POINT, forms[c])
+        for c, n in enumerate(counts)
+        if n[_Kind.AMBIGUOUS_POINT :].any() and not (decimal or _mark_shown(n))
+    }
+    strays, examples = table.cells_at(stray_rows), table.cells_at(ambiguous_rows)
 
     columns = []
-    for column, (count, unit) in enumerate(read):
+    for column, (count, unit) in enumerate(zip(counts, units, strict=True)):
         mark, ambiguity, assumption = marks[column], None, None
         if count[_Kind.AMBIGUOUS_POINT :].any():
             if not (mark := decimal or _mark_shown(count)):
@@ -115,48 +117,43 @@ def read_numbers(
                 if before[column] == Spelling() and unit == "€":
                     earlier = file_mark or "."  # A model of format 2 was fitted so.
                 mark, ambiguity, assumption = _guess_mark(
-                    table, column, forms[column], count, unit, earlier or file_mark
+                    table, examples[column], count, unit, earlier or file_mark
                 )
             other = _Kind.AMBIGUOUS_COMMA if mark == "." else _Kind.AMBIGUOUS_POINT
             for rows in blocks(table.n_rows if count[other] else 0):
                 block, thousands = values[column, rows], forms[column, rows] == other
                 block[thousands] = np.round(block[thousands] * 1000)
-        counts = int(count[_Kind.TEXT]), int(count[_Kind.WHOLE :].sum())
+        sizes = int(count[_Kind.TEXT]), int(count[_Kind.WHOLE :].sum())
         spelt = Spelling(mark or file_mark, unit)
         columns.append(
-            NumericColumn(values[column], forms[column], *counts, spelt, ambiguity, assumption)
+            NumericColumn(values[column], strays[column], *sizes, spelt, ambiguity, assumption)
         )
     return columns
 
 
-def _read_column(
-    table: Table,
-    column: int,
-    values: NDArray[np.float64],
-    forms: NDArray[np.uint8],
-    fitted: Spelling | None,
-) -> tuple[NDArray[np.intp], str | None]:
-    """Fill `values` and `forms`. Give the count of each form, and the column's one unit.
+def _read_in_one_unit(
+    table: Table, values: Array, forms: Array, fitted: Sequence[Spelling | None]
+) -> list[str | None]:
+    """Fill `values` and `forms`, and give each column's unit.
 
     Cells in another unit than the `fitted` one, or else than the commonest, are text.
     """
+    frames = {column: _Frames(old.unit if old else None) for column, old in enumerate(fitted)}
+    _read(table, frames, values, forms)
+    units, again = [], {}
+    for column, seen in frames.items():
+        units.append(unit := max(sorted(seen.units), key=seen.units.__getitem__, default=None))
+        may_be_labels = len(seen.magnitudes) == 1 and seen.magnitudes <= ALSO_LABELS
+        if len(seen.units) > 1:
+            again[column] = _Frames(unit)
+        elif may_be_labels and not (unit or fitted[column] or forms[column].max() > _Kind.WHOLE):
+            again[column] = _Frames(unit, ALSO_LABELS)
+    _read(table, again, values, forms)
+    return units
 
-    def read(unit: str | None, labels: frozenset[str] = frozenset()) -> _Frames:
-        frames, all_plain = _Frames(unit, labels), True
-        for rows, cells in table.parts():
-            values[rows], forms[rows], plain = _parse(table, column, rows, cells, frames)
-            all_plain &= plain
-        if all_plain:
-            table.plain_columns.add(column)
-        return frames
 
-    seen = read(fitted.unit if fitted else None)
-    unit = max(sorted(seen.units), key=seen.units.__getitem__, default=None)
-    may_be_labels = len(seen.magnitudes) == 1 and seen.magnitudes <= ALSO_LABELS
-    if len(seen.units) > 1:
-        read(unit)
-    elif may_be_labels and not (unit or fitted or forms.max() > _Kind.WHOLE):
-        read(unit, ALSO_LABELS)
+def _count_forms(table: Table, column: int, values: Array, forms: Array) -> NDArray[np.intp]:
+    """Of a column, once what is no measurement has been taken out of it."""
     values[list(table.summary_rows)], forms[list(table.summary_rows)] = np.nan, _Kind.MISSING
     count: NDArray[np.intp] = total(lambda part: np.bincount(part, minlength=len(_Kind)), forms)
     unnamed = table.source.has_header and not table.header[column].strip()
@@ -165,7 +162,7 @@ def _read_column(
         np.minimum(forms, np.uint8(_Kind.TEXT), out=forms)
         values[:] = np.nan
         count[_Kind.TEXT], count[_Kind.WHOLE :] = count[_Kind.TEXT :].sum(), 0
-    return count, unit
+    return count
 
 
 def _mark_shown(count: NDArray[np.intp]) -> str | None:
@@ -176,8 +173,7 @@ def _mark_shown(count: NDArray[np.intp]) -> str | None:
 
 def _guess_mark(
     table: Table,
-    column: int,
-    forms: NDArray[np.uint8],
+    example: Mapping[int, str],
     count: NDArray[np.intp],
     unit: str | None,
     mark: str | None,
@@ -195,8 +191,8 @@ def _guess_mark(
     has_whole = count[_Kind.WHOLE] > 0
     if not has_commas and (mark == "." or (mark is None and not is_european)):
         return ".", None, None
-    (row,) = first_rows(lambda part: part >= _Kind.AMBIGUOUS_POINT, forms)
-    cell = Note(Quote(table.cell(row, column)), f" in data row {row + 1}")
+    ((row, text),) = example.items()
+    cell = Note(Quote(text), f" in data row {row + 1}")
     if mark is None and (has_commas != has_whole or (has_commas and is_european) or is_in_doubt):
         either = " or ".join(option("decimal", mark) for mark in ".,")
         return ".", f"{cell} may be a decimal or thousands; pass {either}", None
@@ -206,64 +202,95 @@ def _guess_mark(
     return mark, None, Note(cell, f" was read as {meaning}; {advice}")
 
 
-def _parse(
-    table: Table, column: int, rows: slice, cells: str, frames: _Frames
-) -> tuple[NDArray[np.float64], NDArray[np.uint8], bool]:
+def _read(table: Table, frames: Mapping[int, _Frames], values: Array, forms: Array) -> None:
     """Cast the plain cells, then try patterns, which cost far more, on the rest, if any."""
-    stored = table.stored_numbers[column][rows] if column in table.stored_numbers else None
     # Only a spreadsheet mixes numbers and text in one column.
-    if stored is not None and table.source.format != "Excel":
-        infinite = np.isinf(stored)
-        forms = np.where(np.isfinite(stored), np.uint8(_Kind.WHOLE), infinite)
-        return np.where(infinite, np.nan, stored), forms, not infinite.any()
-    cell = f"coalesce(c{column}, '')"
-    found = table.fetch(_plain_query(cell, cells))
-    values, forms = found["value"], found["form"]
-    plain = bool(np.all(forms != _Kind.TEXT) and not np.isinf(values).any())
-    if not plain:
-        forms[table.fetch(_spelt_query(cell, cells))["rowid"] - rows.start] = _Kind.MISSING
-        if meanings := frames.read(table):
-            rest = table.fetch(_formatted_query(meanings))
-            values[rest["rowid"] - rows.start] = rest["value"]
-            forms[rest["rowid"] - rows.start] = rest["form"]
-    if stored is not None:
-        forms[~np.isnan(stored)] = _Kind.WHOLE
-    forms[~np.isfinite(values) & (forms > _Kind.TEXT)] = _Kind.TEXT
-    values[forms <= _Kind.TEXT] = np.nan
-    return values, forms, plain
+    typed = set() if table.source.format == "Excel" else frames.keys() & table.stored_numbers
+    unusual = set()
+    for column in typed:
+        for rows in blocks(table.n_rows):
+            infinite = np.isinf(stored := table.stored_numbers[column][rows])
+            forms[column, rows] = np.where(np.isfinite(stored), np.uint8(_Kind.WHOLE), infinite)
+            values[column, rows] = np.where(infinite, np.nan, stored)
+            unusual |= {column} if infinite.any() else set()
+
+    def cast(cursor: Database, part: tuple[list[int], slice]) -> tuple[list[int], slice]:
+        found = cursor.execute(_plain_query(table.stacked(*part), table.marks)).fetchnumpy()
+        values[part] = found["value"].reshape(-1, len(part[0])).T
+        forms[part] = found["form"].reshape(-1, len(part[0])).T
+        return part
+
+    with table.side_by_side(cast, table.parts(c for c in frames if c not in typed)) as done:
+        parts = list(done)
+    for group, rows in parts:
+        if odd := [column for column in group if (forms[column, rows] == _Kind.TEXT).any()]:
+            _read_spelt(table, odd, rows, frames, values, forms)
+            unusual.update(odd)
+        for column in group:
+            cells, kinds = values[column, rows], forms[column, rows]
+            if column in table.stored_numbers:
+                kinds[~np.isnan(table.stored_numbers[column][rows])] = _Kind.WHOLE
+            if column in unusual or column in table.stored_numbers:
+                kinds[~np.isfinite(cells) & (kinds > _Kind.TEXT)] = _Kind.TEXT
+                cells[kinds <= _Kind.TEXT] = np.nan
+    table.plain_columns.update(frames.keys() - unusual)
 
 
-def _cast(cell: str) -> str:
+def _read_spelt(
+    table: Table,
+    group: list[int],
+    rows: slice,
+    frames: Mapping[int, _Frames],
+    values: Array,
+    forms: Array,
+) -> None:
+    """Missing markers, and numbers with units or separators."""
+    columns = np.array(group)
+    missing = table.fetch(_spelt_query(table.stacked(group, rows), table.marks))
+    forms[columns[missing["place"]], missing["row"]] = _Kind.MISSING
+    query = "SELECT place, frame, count(*) FROM spelt WHERE NOT is_missing GROUP BY ALL"
+    meanings = [
+        f"({place}, {', '.join(map(sql_text, (frame, *meaning)))})"
+        for place, frame, n_cells in table.database.execute(query).fetchall()
+        if (meaning := frames[group[place]].read(frame, n_cells))
+    ]
+    if meanings:
+        found = table.fetch(_formatted_query(", ".join(meanings)))
+        at = columns[found["place"]], found["row"]
+        values[at], forms[at] = found["value"], found["form"]
+
+
+def _cast(marks: str) -> str:
     # DuckDB would read 2024_01 as 202401.
-    return f"""coalesce(CASE
-        WHEN contains({cell}, '_') THEN NULL
-        WHEN contains({cell}, ',') THEN try_cast(replace({cell}, ',', '.') AS DOUBLE)
-        ELSE try_cast({cell} AS DOUBLE) END, 'NaN')"""
+    readings = {"_": "NULL", ",": "try_cast(replace(cell, ',', '.') AS DOUBLE)"}
+    value = "try_cast(cell AS DOUBLE)"
+    for mark in reversed(marks):
+        value = f"CASE WHEN contains(cell, '{mark}') THEN {readings[mark]} ELSE {value} END"
+    return f"coalesce({value}, 'NaN')"
 
 
 def _matches(cell: str, pattern: str) -> str:
     return f"regexp_full_match({cell}, {sql_text(pattern)})"
 
 
-def _plain_query(cell: str, cells: str) -> str:
+def _plain_query(cells: str, marks: str) -> str:
     def marked(mark: str, sure: _Kind, ambiguous: _Kind) -> str:
         return f"""WHEN contains(cell, '{mark}') THEN CASE
-            WHEN abs(value) < 1 OR abs(value) >= 1000 THEN {sure}
             WHEN strlen(cell) - instr(cell, '{mark}') <> 3 AND NOT suffix(cell, ' ') THEN {sure}
+            WHEN abs(value) < 1 OR abs(value) >= 1000 THEN {sure}
             WHEN {_matches("cell", spelling.AMBIGUOUS_NUMBER)} THEN {ambiguous} ELSE {sure} END"""
 
     return f"""
         SELECT value, CASE
-            WHEN cell = '' THEN {_Kind.MISSING}
-            WHEN isnan(value) THEN {_Kind.TEXT}
+            WHEN NOT isfinite(value) THEN if(cell = '', {_Kind.MISSING}, {_Kind.TEXT})
             {marked(".", _Kind.POINT, _Kind.AMBIGUOUS_POINT)}
             {marked(",", _Kind.COMMA, _Kind.AMBIGUOUS_COMMA)}
             ELSE {_Kind.WHOLE} END::UTINYINT AS form
-        FROM (SELECT {cell} AS cell, {_cast(cell)} AS value FROM {cells})"""
+        FROM (SELECT cell, {_cast(marks)} AS value FROM {cells})"""
 
 
-def _spelt_query(cell: str, cells: str) -> str:
-    """Keep the cells that may be numbers in `spelt`, and give the rows of missing markers.
+def _spelt_query(cells: str, marks: str) -> str:
+    """Keep the cells that may be numbers in `spelt`, and say where the missing markers are.
 
     A cell's `frame` has a 1 in place of its digits. There are few frames, so Python can read them.
     """
@@ -272,24 +299,25 @@ def _spelt_query(cell: str, cells: str) -> str:
     return f"""
         CREATE OR REPLACE TEMP TABLE spelt AS
         WITH rest AS (
-            SELECT rowid AS row, {cell} AS cell FROM {cells} AND cell <> '' AND isnan({_cast(cell)})
+            FROM {cells} WHERE cell <> '' AND isnan({_cast(marks)})
         ), tidy AS (
-            SELECT row, trim(CASE WHEN regexp_matches(cell, '[' || {fancy} || ']')
+            SELECT place, row, trim(CASE WHEN regexp_matches(cell, '[' || {fancy} || ']')
                 THEN translate(cell, {fancy}, {plain}) ELSE cell END) AS cell FROM rest
         )
-        SELECT row, lower(cell) IN ({markers}) AS is_missing,
+        SELECT place, row, lower(cell) IN ({markers}) AS is_missing,
             regexp_extract(cell, {sql_text(_DIGITS)}) AS digits,
             regexp_replace(cell, {sql_text(_DIGITS)}, '1') AS frame
         FROM tidy WHERE is_missing OR {_matches("cell", spelling.QUANTITY)};
-        SELECT row AS rowid FROM spelt WHERE is_missing"""
+        SELECT place, row FROM spelt WHERE is_missing"""
 
 
 def _formatted_query(frames: str) -> str:
     """Numbers with thousands separators, units or unusual characters."""
     return f"""
         WITH joined AS (
-            SELECT row, sign, exponent, replace(around, '1', digits) AS number
-            FROM spelt JOIN (VALUES {frames}) frames(frame, around, sign, exponent) USING (frame)
+            SELECT place, row, sign, exponent, replace(around, '1', digits) AS number
+            FROM spelt JOIN (VALUES {frames}) frames(place, frame, around, sign, exponent)
+                USING (place, frame)
         ), judged AS (
             SELECT *, CASE
                 WHEN {_matches("number", spelling.AMBIGUOUS_NUMBER)} THEN
@@ -298,7 +326,7 @@ def _formatted_query(frames: str) -> str:
                     if(contains(number, '.') OR contains(number, ','), {_Kind.POINT}, {_Kind.WHOLE})
                 ELSE {_Kind.COMMA} END::UTINYINT AS form FROM joined
         )
-        SELECT row AS rowid, form, coalesce(try_cast(sign || replace(replace(CASE
+        SELECT place, row, form, coalesce(try_cast(sign || replace(replace(CASE
             WHEN form = {_Kind.POINT} THEN replace(number, ',', '')
             WHEN form = {_Kind.COMMA} THEN replace(replace(number, '.', ''), ',', '.')
             ELSE replace(number, ',', '.') END, ' ', ''), '''', '') || exponent AS DOUBLE), 'NaN')

@@ -2,26 +2,36 @@
 
 import errno
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.wording import option
-from centroidal.sources.database import system_errors
+from centroidal.sources.database import Database, system_errors
 from centroidal.tables.blanks import trimmed
 from centroidal.tables.notes import Note
-from centroidal.tables.workspace import Workspace
+from centroidal.tables.workspace import Workspace, n_threads
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 MAX_COLUMNS = 10_000
+RARE_MARKS = "_,"
 _BYTES_A_CELL = 24  # at the least: as read, as a number and as a feature
 _FETCHED_BYTES = 64  # for each row of a query's result, on its way into an array
-GROUPING_BYTES = 100  # for each row, in the steps that follow too
+_DISTINCT_BYTES = 400  # for each row, were its text a new one
+_STACKED_CELLS = 2**17
+_FIRST_CELLS = 100
+_MOST_CURSORS, _MOST_FETCHED_ROWS = 8, 2**20
 _DISK_FULL = "the disk for scratch files is full; set TMPDIR to a folder on a larger one"
 
 
@@ -59,7 +69,8 @@ class Origin:
 class Table:
     """Rows of text, in order, in the DuckDB table `cells` with columns `c0`, `c1`, ...
 
-    The user's column names stay on this side, so they never become part of a query.
+    The user's column names stay on this side, so they never become part of a query. Any query takes
+    time for every column of the table, so work on many columns goes by `groups` of them.
     """
 
     database: duckdb.DuckDBPyConnection
@@ -76,8 +87,12 @@ class Table:
     merged_copies: Mapping[int, Sequence[int]] = field(default_factory=dict)
     # Totals that keep their place in the table, and count as blank.
     summary_rows: tuple[int, ...] = ()
+    # Those of `RARE_MARKS` that a cell may hold. Looking for one takes a third as long as a cast.
+    marks: str = RARE_MARKS
+    # Where `cells` is a view of the table `typed`: the SQL that spells each of its columns.
+    spellings: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """The header, with blank names filled in and repeated ones told apart."""
         taken: set[str] = set()
@@ -87,18 +102,30 @@ class Table:
         ]
 
     def cell(self, row: int, column: int) -> str:
-        query = f"SELECT c{column} FROM cells WHERE rowid = {row}"
-        return str(self.database.execute(query).fetchall()[0][0])
+        return self.cells([row], column)[0]
 
     def cells(self, rows: Sequence[int], column: int) -> list[str]:
-        query = f"""SELECT coalesce(c{column}, '') FROM cells
-            WHERE rowid IN (SELECT unnest(?::BIGINT[])) ORDER BY rowid"""
-        return [cell for (cell,) in self.database.execute(query, [[*rows]]).fetchall()]
+        return list(self.cells_at({column: rows})[column].values())
+
+    def cells_at(self, rows: Mapping[int, Sequence[int]]) -> dict[int, dict[int, str]]:
+        """By column, the cells in its `rows`, in order."""
+        found: dict[int, dict[int, str]] = {column: {} for column in rows}
+        for group in self.groups(column for column in rows if len(rows[column])):
+            keys = [row * len(group) + i for i, column in enumerate(group) for row in rows[column]]
+            span = slice(min(keys) // len(group), max(keys) // len(group) + 1)
+            query = f"""SELECT place, row, cell FROM {self.stacked(group, span)}
+                WHERE row * {len(group)} + place IN (SELECT unnest(?::BIGINT[])) ORDER BY row"""
+            for place, row, cell in self.database.execute(query, [keys]).fetchall():
+                found[group[place]][row] = cell
+        return found
 
     def row(self, row: int) -> list[str]:
-        cells = ", ".join(f"coalesce(c{column}, '')" for column in range(len(self.header)))
-        query = f"SELECT {cells} FROM cells WHERE rowid = {row}"
-        return list(self.database.execute(query).fetchall()[0])
+        return self.rows(range(row, row + 1))[0]
+
+    def rows(self, rows: range) -> list[list[str]]:
+        cells = ", ".join(f"c{column}" for column in range(len(self.header)))
+        query = f"SELECT {cells} FROM {rows_of('cells', slice(rows.start, rows.stop))}"
+        return [[cell or "" for cell in row] for row in self.database.execute(query).fetchall()]
 
     def without_rows(self, rows: Sequence[int]) -> "Table":
         """For text and sheets, and ascending `rows`. This table is of no use afterwards."""
@@ -118,31 +145,92 @@ class Table:
         return replace(self, n_rows=n_rows, stored_numbers=numbers, merged_copies=copies)
 
     def first_cells(self, column: int, count: int) -> list[str]:
-        """The first cells of a column that are not blank."""
-        query = f"SELECT {trimmed(f'c{column}')} AS text FROM cells WHERE text <> '' LIMIT {count}"
-        return [text for (text,) in self.database.execute(query).fetchall()]
+        """The first cells of a column that are not blank, up to a hundred."""
+        return self._first_cells[column][:count]
 
-    def parts(self) -> Iterator[tuple[slice, str]]:
-        """Rows that may be fetched at once, and the same rows as a query to select from."""
-        for rows in self.space.spans(self.n_rows, _FETCHED_BYTES):
-            yield rows, rows_of("cells", rows)
+    @cached_property
+    def _first_cells(self) -> list[list[str]]:
+        found: list[list[str]] = [[] for _ in self.header]
+        rows = slice(0, 2 * _FIRST_CELLS)
+        while rows.start < self.n_rows:
+            lacking = (column for column, cells in enumerate(found) if len(cells) < _FIRST_CELLS)
+            for group in self.groups(lacking):
+                query = f"""SELECT place, min_by(text, row, {_FIRST_CELLS}) FROM (
+                        SELECT place, row, {trimmed("cell")} AS text
+                        FROM {self.stacked(group, rows)} WHERE cell <> '')
+                    WHERE text <> '' GROUP BY place"""
+                for place, cells in self.database.execute(query).fetchall():
+                    found[group[place]] += cells
+            rows = slice(rows.stop, 64 * rows.stop)
+        return [cells[:_FIRST_CELLS] for cells in found]
+
+    def groups(self, columns: Iterable[int]) -> list[list[int]]:
+        """As many columns at a time as are worth a query. A long one is so alone."""
+        listed, size = list(columns), max(_STACKED_CELLS // self.n_rows, 1)
+        return [listed[start : start + size] for start in range(0, len(listed), size)]
+
+    def parts(self, columns: Iterable[int]) -> Iterator[tuple[list[int], slice]]:
+        """Groups of the `columns`, with rows that may be fetched at once."""
+        n_bytes = _FETCHED_BYTES * self.n_cursors
+        for group in self.groups(columns):
+            for rows in self.space.spans(self.n_rows, n_bytes * len(group), _MOST_FETCHED_ROWS):
+                yield group, rows
+
+    @cached_property
+    def n_cursors(self) -> int:
+        with self.database.cursor() as cursor:  # Another thread may be reading the table.
+            return min(n_threads(cursor), _MOST_CURSORS)
+
+    @contextmanager
+    def side_by_side(
+        self, work: Callable[[Database, Item], Result], items: Iterable[Item]
+    ) -> Iterator[Iterator[Result]]:
+        """The results of `work` in order. It runs on several threads, each with its own cursor."""
+
+        def with_cursor(item: Item) -> Result:
+            with self.database.cursor() as cursor:
+                cursor.execute("SET enable_progress_bar = false")
+                return work(cursor, item)
+
+        pool = ThreadPoolExecutor(self.n_cursors)
+        try:
+            yield pool.map(with_cursor, items)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def stacked(self, group: Sequence[int], rows: slice | None = None) -> str:
+        """A relation of each `cell`, row by row, with its `row` and its `place` in the `group`."""
+        texts = [self.spellings[column] if self.spellings else f"c{column}" for column in group]
+        place, cell = "0", texts[0]
+        if len(group) > 1:
+            place, cell = f"unnest(range({len(group)}))", f"unnest([{', '.join(texts)}])"
+        stored = rows_of("typed" if self.spellings else "cells", rows or slice(0, self.n_rows))
+        return (
+            f"(SELECT {place} AS place, rowid AS row, coalesce({cell}, '') AS cell FROM {stored})"
+        )
 
     def fetch(self, query: str, parameters: Sequence[object] = ()) -> dict[str, Array]:
         found = self.database.execute(query, parameters).fetchnumpy()
         return {name: np.require(values, requirements="W") for name, values in found.items()}
 
-    def distinct(self, expression: str) -> tuple[list[str], NDArray[np.int64]]:
-        """The values of an expression over `cells` as they first appear, and each row's index."""
-        rows = f"(SELECT rowid AS row, coalesce({expression}, '') AS text FROM cells)"
-        self.database.execute(f"""
-            CREATE OR REPLACE TEMP TABLE distinct_texts AS
-            SELECT text, row_number() OVER (ORDER BY min(row)) - 1 AS code
-            FROM {rows} GROUP BY text""")
-        texts = self.database.execute("SELECT text FROM distinct_texts ORDER BY code").fetchall()
-        query = f"SELECT row, code FROM {rows} JOIN distinct_texts USING (text)"
-        found, codes = self.database.execute(query).fetchnumpy(), np.empty(self.n_rows, np.int64)
-        codes[found["row"]] = found["code"]
-        return [text for (text,) in texts], codes
+    def recode(
+        self, column: int, text: str, translate: Callable[[list[str]], Array], dtype: DTypeLike
+    ) -> Array:
+        """A number for each row, from the SQL expression `text` of its `cell`.
+
+        For each part of the rows, `translate` gets the distinct texts as they first appear.
+        """
+        numbers = self.space.empty((self.n_rows,), dtype)
+        for rows in self.space.spans(self.n_rows, _DISTINCT_BYTES):
+            cells = f"(SELECT row, {text} AS text FROM {self.stacked([column], rows)})"
+            self.database.execute(f"""
+                CREATE OR REPLACE TEMP TABLE distinct_texts AS
+                SELECT text, row_number() OVER (ORDER BY min(row)) - 1 AS code
+                FROM {cells} GROUP BY text""")
+            texts = self.fetch("SELECT text FROM distinct_texts ORDER BY code")["text"].tolist()
+            found = self.fetch(f"SELECT row, code FROM {cells} JOIN distinct_texts USING (text)")
+            numbers[found["row"]] = translate(texts)[found["code"]]
+        return numbers
 
 
 def rows_of(relation: str, rows: slice) -> str:

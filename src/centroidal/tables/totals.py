@@ -118,13 +118,14 @@ def without_totals(table: Table, keep_rows: bool) -> Table:
     The last ones leave the table, unless `keep_rows`. The others become its `summary_rows`.
     """
     last = range(max(table.n_rows - _MOST_FOOTER_ROWS, 2), table.n_rows)
-    footer = {row: label for row in last if (label := _label(table, row))}
+    top, bottom = table.row(0), dict(zip(last, table.rows(last), strict=True))
+    footer = {row: label for row in last if (label := _label(table, bottom[row]))}
     for row in reversed(last):
-        if not (label := _remark(table, row) or footer.get(row)):
+        if not (label := _remark(table, bottom[row], top) or footer.get(row)):
             break
         footer[row] = label
     footer = dict(sorted(footer.items()))
-    first = {0: label} if table.n_rows > 2 and (label := _label(table, 0)) else {}
+    first = {0: label} if table.n_rows > 2 and (label := _label(table, top)) else {}
     if not (labels := first | footer):
         return table
 
@@ -139,7 +140,7 @@ def without_totals(table: Table, keep_rows: bool) -> Table:
         subtotals = named if _each_sums_its_group(table, columns, named) else []
         found = _summaries(table, columns, first, footer, subtotals)
     labels = {row: label for row, label in labels.items() if row not in subtotals}
-    labels |= {row: _Label(table.row(row)[0], [], False) for row in found if row not in labels}
+    labels |= {row: _Label(table.cell(row, 0), [], False) for row in found if row not in labels}
 
     notes = []
     for row, label in labels.items():
@@ -159,11 +160,11 @@ def without_totals(table: Table, keep_rows: bool) -> Table:
     return replace(table, notes=(*table.notes, *notes), summary_rows=tuple(found))
 
 
-def _remark(table: Table, row: int) -> _Label | None:
+def _remark(table: Table, cells: list[str], top: list[str]) -> _Label | None:
     """Such as "Rows:" and a number, or a lone sentence, unlike any name in the rows above."""
-    filled = [(column, cell.strip()) for column, cell in enumerate(table.row(row)) if cell.strip()]
+    filled = [(column, cell.strip()) for column, cell in enumerate(cells) if cell.strip()]
     (column, text), *rest = filled or [(0, "")]
-    if len(rest) > 1 or len(rest) + 1 >= sum(bool(cell.strip()) for cell in table.row(0)):
+    if len(rest) > 1 or len(rest) + 1 >= sum(bool(cell.strip()) for cell in top):
         return None
     names = table.first_cells(column, min(max(table.n_rows - _MOST_FOOTER_ROWS, 2), 100))
     if rest:
@@ -177,17 +178,17 @@ def _remark(table: Table, row: int) -> _Label | None:
     return _Label(text, [], is_ordinary=False) if is_remark and is_unlike else None
 
 
-def _label(table: Table, row: int) -> _Label | None:
-    """The name of a statistic in `row`, unless it is an ordinary value of its column."""
-    cells = table.row(row)
+def _label(table: Table, cells: list[str]) -> _Label | None:
+    """The name of a statistic in a row, unless it is an ordinary value of its column."""
+    texts = {*filter(is_text, {*cells})}
     for column, cell in enumerate(cells):
-        if not _MAY_NAME.search(cell.lower()) or (column > 0 and not is_text(cell)):
+        if not _MAY_NAME.search(cell.lower()) or (column > 0 and cell not in texts):
             continue
         words = " ".join(re.findall(r"[^\W_]+", re.sub(r"[(（].*[)）]", "", cell).lower()))
         words = re.sub(r" (?=[\u4e00-\u9fff])", "", words)  # as in 合 计
         sure = [s for s in _STATISTICS if words and re.fullmatch(s.names, words)]
         ordinary = [s for s in _STATISTICS if re.fullmatch(s.ordinary_names, words)]
-        if not sure and ordinary and {*filter(is_text, cells)} - {cell}:
+        if not sure and ordinary and len(texts) > (cell in texts):
             continue  # A summary has no company or town.
         query = f"SELECT count(*) FROM cells WHERE c{column} = ?"
         if sure or (ordinary and table.database.execute(query, [cell]).fetchall() == [(1,)]):

@@ -19,7 +19,7 @@ _FLOATS = ("float", "double")
 _INTEGERS = ("tinyint", "smallint", "integer", "bigint", "hugeint")
 _NUMERIC = {*_FLOATS, *_INTEGERS, *("u" + name for name in _INTEGERS), "decimal"}
 _NUMBER_TYPES = {int, float, Decimal, np.int64, np.float32, np.float64}
-_CELL_BYTES = 64  # on the way into the database or out of it, as text at worst
+_CELL_BYTES = 64  # on the way into the database, as text at worst
 
 
 def read_npy(path: Path, space: Workspace) -> Table:
@@ -208,15 +208,18 @@ def as_text_table(
         if kind.id in _FLOATS:
             # An identifier that pandas made a float because of a gap is still 17850.
             text = f"if(suffix({text}, '.0'), left({text}, -2), nullif({text}, 'nan'))"
-        texts.append(f"coalesce({text}, '') AS c{column}")
+        texts.append(f"coalesce({text}, '')")
     numeric = [column for column, kind in enumerate(typed.types) if kind.id in _NUMERIC]
     numbers = dict(zip(numeric, space.empty((len(numeric), n_rows)), strict=True))
-    for column, values in numbers.items():
-        for rows in space.spans(n_rows, _CELL_BYTES):
-            query = f"SELECT coalesce(c{column}::DOUBLE, 'NaN') AS x FROM {rows_of('typed', rows)}"
-            values[rows] = database.execute(query).fetchnumpy()["x"]
+    table = Table(database, space, tuple(header), n_rows, source, (), numbers, spellings=(*texts,))
+    for group, rows in table.parts(numeric):
+        cells = ", ".join(f"coalesce(c{column}::DOUBLE, 'NaN') AS c{column}" for column in group)
+        found = database.execute(f"SELECT {cells} FROM {rows_of('typed', rows)}").fetchnumpy()
+        for column in group:
+            numbers[column][rows] = found[f"c{column}"]
     # Like a vector, infinity counts as no number. This spares spelling the vectors to find out.
     lists = [column for column, kind in enumerate(typed.types) if VECTORS.fullmatch(str(kind))]
     numbers |= dict.fromkeys(lists, np.broadcast_to(np.inf, n_rows))
-    database.execute(f"CREATE VIEW cells AS SELECT rowid, {', '.join(texts)} FROM typed")
-    return Table(database, space, tuple(header), n_rows, source, (), numbers)
+    named = ", ".join(f"{text} AS c{column}" for column, text in enumerate(texts))
+    database.execute(f"CREATE VIEW cells AS SELECT rowid, {named} FROM typed")
+    return table

@@ -15,7 +15,8 @@ class UnequalVectors(TableError):
 
 
 def stores_vectors(table: Table, column: int) -> bool:
-    if column not in table.stored_numbers or table.source.format == "Excel":
+    stored = table.stored_numbers.get(column)
+    if stored is None or table.source.format == "Excel" or not np.isinf(stored[0]):
         return False
     return bool(VECTORS.fullmatch(str(table.database.table("typed").types[column])))
 
@@ -27,6 +28,8 @@ def read_vectors(table: Table, column: int) -> Array | None:
     """
     relation, vector, is_odd = "typed", f"c{column}::DOUBLE[]", "false"
     if not stores_vectors(table, column):
+        if not any(cell.startswith("[") for cell in table.first_cells(column, 1)):
+            return None
         relation, vector = "cells", f"try_cast(c{column} AS DOUBLE[])"
         is_odd = f"vector IS NULL AND trim(c{column}) <> ''"
     query = f"""SELECT len(vector), min(rowid), bool_or(is_odd)

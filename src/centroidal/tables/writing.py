@@ -5,21 +5,18 @@ import io
 import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from numpy.typing import NDArray
 
-from centroidal.sources.database import sql_text
+from centroidal.sources.database import Database, sql_text
 from centroidal.tables import spelling
 from centroidal.tables.replacing import replacing
 from centroidal.tables.table import Table, builtin_errors, claim_name, rows_of
-from centroidal.tables.workspace import n_threads
 
 _BLOCK_ROWS = 122_880  # One of DuckDB's row groups.
-_MOST_WRITERS = 8
 _ROW_BYTES, _CELL_BYTES = 256, 16  # that a block needs, for the added columns and their notes
 _FORMULA = r"^\s*[=+@-]"
 # Cells that start like a formula but that Excel shows as they are: numbers and dashes.
@@ -51,32 +48,29 @@ def write_csv(
         for column, values in enumerate(added.values())
     ]
 
-    def write_block(rows: slice) -> Path:
+    def write_block(cursor: Database, rows: slice) -> Path:
         # DuckDB only sees this path: it would take the user's for an address.
         part = Path(folder, f"{rows.start}.csv")
-        with table.database.cursor() as cursor:
-            cursor.execute("SET enable_progress_bar = false")
-            cursor.register("added", {f"a{i}": v for i, v in enumerate(add(rows).values())})
-            cursor.execute(f"""
-                COPY (SELECT {", ".join(columns)}
-                    FROM (FROM {rows_of("cells", rows)}) POSITIONAL JOIN added)
-                TO {sql_text(str(part))} (FORMAT csv, HEADER false, NEW_LINE '\\r\\n')""")
+        cursor.register("added", {f"a{i}": v for i, v in enumerate(add(rows).values())})
+        cursor.execute(f"""
+            COPY (SELECT {", ".join(columns)}
+                FROM (FROM {rows_of("cells", rows)}) POSITIONAL JOIN added)
+            TO {sql_text(str(part))} (FORMAT csv, HEADER false, NEW_LINE '\\r\\n')""")
         return part
 
     # DuckDB runs a positional join on one thread, so blocks of rows are written side by side.
-    n_writers = min(n_threads(table.database), _MOST_WRITERS)
-    row_bytes = n_writers * (_ROW_BYTES + _CELL_BYTES * len(columns))
+    row_bytes = table.n_cursors * (_ROW_BYTES + _CELL_BYTES * len(columns))
     spans = table.space.spans(table.n_rows, row_bytes, _BLOCK_ROWS)
-    with TemporaryDirectory(dir=table.space.folder) as folder, replacing(path) as file:
+    with (
+        TemporaryDirectory(dir=table.space.folder) as folder,
+        replacing(path) as file,
+        table.side_by_side(write_block, spans) as parts,
+    ):
         file.write(_as_csv([header]))
-        pool = ThreadPoolExecutor(n_writers)
-        try:
-            for part in pool.map(write_block, spans):
-                with part.open("rb") as lines:
-                    shutil.copyfileobj(lines, file, 2**20)
-                part.unlink()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        for part in parts:
+            with part.open("rb") as lines:
+                shutil.copyfileobj(lines, file, 2**20)
+            part.unlink()
     return added_names
 
 

@@ -41,6 +41,7 @@ class Grouping(NamedTuple):
     inertia_history: Array | None = None
     linkage_matrix: Array | None = None
     neighbor_distances: Array | None = None
+    is_choice_estimated: bool = False  # from a weighted sample
 
 
 class Illustration(NamedTuple):

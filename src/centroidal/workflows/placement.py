@@ -13,6 +13,8 @@ from centroidal.tables.workspace import Workspace
 from centroidal.workflows.method import Grouping, Method
 from centroidal.workflows.scheduler import connected, scattered
 
+_EXACT = "the final centres, the labels, the counts and the profile use every row"
+
 
 def check_scheduler(method: Method, address: str) -> None:
     if method.obstacle:
@@ -55,13 +57,10 @@ def fit_within(
             grouping = method.fit_in_blocks(matrix, limit, client and scattered(matrix, client))
     notes = [Note(str(warning.message)) for warning in caught]
     if method.obstacle or not (scheduler or needs_summary(extent_of(matrix))):
-        return grouping, notes
+        estimate = Note(f"the choice of k and its scores come from a weighted sample; {_EXACT}")
+        return grouping, [estimate] * grouping.is_choice_estimated + notes
     where = "so large a table is clustered in blocks"
     if scheduler:
         where = f"the {method.title} ran on a Dask cluster"
     sampled = f"{'the choice of k, its scores and ' * bool(grouping.choice)}the starting centres"
-    sampling = (
-        f"{where}: {sampled} come from a weighted sample; the final centres, the labels, the "
-        "counts and the profile use every row"
-    )
-    return grouping, [Note(sampling), *notes]
+    return grouping, [Note(f"{where}: {sampled} come from a weighted sample; {_EXACT}"), *notes]

@@ -153,9 +153,9 @@ class _Profiler:
                 found[axis] = degrees[:-1], float(degrees[-1]), effect
         return found
 
-    def of_category(self, table: Table, column: Column, levels: Levels) -> list[Trait]:
+    def of_category(self, column: Column, levels: Levels, codes: Array) -> list[Trait]:
         shown = levels.common[:_MOST_LEVELS]
-        codes, named = read_codes(table, column.position - 1, shown), dict(enumerate(shown))
+        named = dict(enumerate(shown))
         if len(levels.common) + levels.n_rare > len(shown):
             named[OTHER] = POOL
         traits = [
@@ -181,8 +181,11 @@ def profile(
 ) -> tuple[Trait, ...]:
     profiler = _Profiler(labels, fitted, k, table.space)
     traits = list(profiler.of_features(prepared.rows))
-    for column, levels in prepared.categories.items():
-        traits += profiler.of_category(table, column, levels)
+    categories = prepared.categories
+    shown = {c.position - 1: levels.common[:_MOST_LEVELS] for c, levels in categories.items()}
+    for index, codes in read_codes(table, shown):
+        column = prepared.columns[index]
+        traits += profiler.of_category(column, categories[column], codes)
     return tuple(traits)
 
 

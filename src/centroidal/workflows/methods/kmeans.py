@@ -43,6 +43,7 @@ class KMeansMethod(MethodWithK):
         return self.fit_in_blocks(matrix, None, None)
 
     def fit_in_blocks(self, matrix: Array, memory_limit: int | None, remote: Any) -> Grouping:
+        from centroidal.selection.choose_k import MOST_SCORED_ROWS
         from centroidal.selection.kmeans import kmeans_segments
 
         fit = kmeans_segments(
@@ -61,6 +62,7 @@ class KMeansMethod(MethodWithK):
             fit.cluster_centers,
             reach=fit.cutoff,
             choice=fit.choice,
+            is_choice_estimated=not self.k and len(matrix) > MOST_SCORED_ROWS,
             centers_are_directions=self.checked_metric.by_direction,
             inertia_history=fit.inertia_history,
         )

@@ -26,7 +26,7 @@ from centroidal.workflows.prepare.columns import doubts_about
 from centroidal.workflows.prepare.features import Feature
 from centroidal.workflows.prepare.globe import Globe, arc, whole_map
 from centroidal.workflows.prepare.missing_codes import blank_out
-from centroidal.workflows.prepare.roles import find_name, listed
+from centroidal.workflows.prepare.roles import Names, listed
 from centroidal.workflows.prepare.rows import Labelled, prepare_rows
 from centroidal.workflows.prepare.vectors import vectors_like
 
@@ -73,6 +73,7 @@ class Model:
         """Write the model as JSON, for `load`. Fitted rows that it needs go in NAME-rows.npy."""
         write_model(Path(path), vars(self))
 
+    @builtin_errors()
     def label(self, table: Table, decimal: str | None = None) -> tuple[Labelled, list[Note]]:
         """The labelled table, and notes on cells that could not be taken as they are."""
         values, notes = self._read_features(table, decimal or self.decimal)
@@ -110,8 +111,8 @@ class Model:
         by_column: dict[str, list[Feature]] = {}
         for feature in self.features:
             by_column.setdefault(feature.column, []).append(feature)
-        names = table.names
-        found = {name: index for name in by_column if (index := find_name(names, name)) is not None}
+        names, find = table.names, Names(table.names).find
+        found = {name: index for name in by_column if (index := find(name)) is not None}
         if absent := [excerpt(name) for name in by_column if name not in found]:
             raise TableError(
                 f"the model needs the {plural('column', len(absent))} {listed(absent)}, "
@@ -120,30 +121,32 @@ class Model:
         fitted = {found[f.column]: Spelling(f.decimal, f.unit) for f in self.features}
         numbers, notes = read_numbers(table, decimal, fitted), []
         values: dict[Feature, Array] = {}
+        levels = {}
         for name, index in found.items():
             (first, *_), column = by_column[name], numbers[index]
             if first.entry is not None:
                 entries = vectors_like(by_column[name], table, index)
                 values |= zip(by_column[name], entries, strict=True)
-                continue
-            if first.level is None:
-                if column.n_text > max(column.n_numbers, 1):
-                    needed = f"numbers in {first.unit}" if first.unit else "numbers"
-                    raise TableError(f"column {excerpt(name)} holds text; the model needs {needed}")
+            elif first.level is not None:
+                levels[index] = by_column[name]
+            elif column.n_text > max(column.n_numbers, 1):
+                needed = f"numbers in {first.unit}" if first.unit else "numbers"
+                raise TableError(f"column {excerpt(name)} holds text; the model needs {needed}")
+            else:
                 notes += doubts_about(table, index, column)
                 blank_out(column.values, first.codes)
                 values[first] = column.values
-                continue
-            columns, codes = read_levels(table, index, by_column[name])
-            values |= zip(by_column[name], columns, strict=True)
-            fate = "is new to the model and matches no value"
-            if by_column[name][-1].is_pool:
+        first_new, n_new = {}, {}
+        for index, columns, codes in read_levels(table, levels):
+            values |= zip(levels[index], columns, strict=True)
+            first_new[index], n_new[index] = first_rows(_is_new, codes), count(_is_new, codes)
+        for index, cells in table.cells_at(first_new).items():
+            fate, last = "is new to the model and matches no value", levels[index][-1]
+            if last.is_pool:
                 fate = "is new to the model, or rare, and counts with the rare values"
-            for row in first_rows(_is_new, codes):
-                where = f" in data row {row + 1} {fate} ({count(_is_new, codes):,} such cells)"
-                notes.append(
-                    Note(f"column {excerpt(name)}: ", Quote(table.cell(row, index)), where)
-                )
+            for row, cell in cells.items():
+                where = f" in data row {row + 1} {fate} ({n_new[index]:,} such cells)"
+                notes.append(Note(f"column {excerpt(last.column)}: ", Quote(cell), where))
         return [values[feature] for feature in self.features], notes
 
 

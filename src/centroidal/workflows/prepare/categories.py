@@ -1,7 +1,7 @@
 """Text columns with few distinct values, as columns of ones and zeros."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -27,42 +27,63 @@ class Levels(NamedTuple):
     n_rare: int  # values
 
 
-def _text(column: int) -> str:
-    return f"coalesce({trimmed(f'c{column}')}, '')"
-
-
 @builtin_errors()
-def find_levels(table: Table, column: int) -> Levels | None:
-    """The column's values, or None if there are more than `MAX_LEVELS`."""
+def find_levels(table: Table, columns: Iterable[int]) -> dict[int, Levels]:
+    """The values of those `columns` that have no more than `MAX_LEVELS`."""
     # Grouping a column of millions of names costs far more than seeing that its start has many.
-    start = f"SELECT count(DISTINCT c{column}) FROM (FROM cells LIMIT {_FIRST_ROWS})"
-    if table.database.execute(start).fetchall()[0][0] > _SURELY_TOO_MANY:
-        return None
-    query = f"""
-        SELECT {_text(column)} AS text, sum(n) AS total FROM (
-            SELECT c{column}, count(*) AS n FROM cells
-            WHERE rowid NOT IN (SELECT unnest(?::BIGINT[])) GROUP BY 1)
-        WHERE NOT list_contains(?, lower(text))
-        GROUP BY text ORDER BY total DESC, text LIMIT {MAX_LEVELS + 1}"""
-    found = table.database.execute(query, [[*table.summary_rows], [*MISSING_MARKERS]]).fetchall()
-    common = [text for text, n_rows in found if n_rows >= FEWEST_SHARING]
-    return Levels(common, len(found) - len(common)) if len(found) <= MAX_LEVELS else None
+    few = []
+    for group in table.groups(columns):
+        query = f"""SELECT place FROM {table.stacked(group, slice(0, _FIRST_ROWS))}
+            GROUP BY place HAVING count(DISTINCT cell) <= {_SURELY_TOO_MANY} ORDER BY place"""
+        few += [group[place] for (place,) in table.database.execute(query).fetchall()]
+    found: dict[int, list[tuple[str, int]]] = {column: [] for column in few}
+    for group in table.groups(few):
+        query = f"""
+            SELECT place, {trimmed("cell")} AS text, sum(n) AS total FROM (
+                SELECT place, cell, count(*) AS n FROM {table.stacked(group)}
+                WHERE row NOT IN (SELECT unnest(?::BIGINT[])) GROUP BY place, cell)
+            WHERE NOT list_contains(?, lower(text)) GROUP BY place, text
+            QUALIFY row_number() OVER (PARTITION BY place) <= {MAX_LEVELS + 1}
+            ORDER BY total DESC, text"""
+        given = [[*table.summary_rows], [*MISSING_MARKERS]]
+        for place, text, n_rows in table.database.execute(query, given).fetchall():
+            found[group[place]].append((text, n_rows))
+    levels = {}
+    for column, counts in found.items():
+        common = [text for text, n_rows in counts if n_rows >= FEWEST_SHARING]
+        if len(counts) <= MAX_LEVELS:
+            levels[column] = Levels(common, len(counts) - len(common))
+    return levels
 
 
-@builtin_errors()
-def read_codes(table: Table, column: int, levels: Sequence[str]) -> Array:
-    """Each row's place in `levels`, or `BLANK` or `OTHER`."""
-    query = f"""
-        SELECT coalesce(list_position($1::VARCHAR[], text) - 1,
-                -- labels.csv guards what looks like a formula with an apostrophe.
-                list_position($1::VARCHAR[], regexp_replace(text, '^''', '')) - 1,
-                if(list_contains($2, lower(text)), {BLANK}, {OTHER}))
-            AS code FROM (SELECT {_text(column)} AS text FROM {{}})"""
-    codes, known = table.space.empty((table.n_rows,), np.int32), [[*levels], [*MISSING_MARKERS]]
-    for rows, cells in table.parts():
-        codes[rows] = table.fetch(query.format(cells), known)["code"]
-    codes[list(table.summary_rows)] = BLANK
-    return codes
+def read_codes(table: Table, levels: Mapping[int, Sequence[str]]) -> Iterator[tuple[int, Array]]:
+    """For each column, each row's place in its `levels`, or `BLANK` or `OTHER`."""
+    for group in table.groups(levels):
+        # labels.csv guards what looks like a formula with an apostrophe.
+        known = {
+            (place, guard + text): code
+            for guard in ("'", "")
+            for place, column in enumerate(group)
+            for code, text in enumerate(levels[column])
+        }
+        given = [
+            [p for p, _ in known],
+            [t for _, t in known],
+            [*known.values()],
+            [*MISSING_MARKERS],
+        ]
+        codes = table.space.empty((len(group), table.n_rows), np.int32)
+        for _, rows in table.parts(group):
+            query = f"""
+                SELECT place, row,
+                    coalesce(code, if(list_contains($4, lower(text)), {BLANK}, {OTHER})) AS code
+                FROM (SELECT *, {trimmed("cell")} AS text FROM {table.stacked(group, rows)})
+                LEFT JOIN (SELECT unnest($1::INT[]) AS place, unnest($2::VARCHAR[]) AS text,
+                    unnest($3::INT[]) AS code) USING (place, text)"""
+            found = table.fetch(query, given)
+            codes[found["place"], found["row"]] = found["code"]
+        codes[:, list(table.summary_rows)] = BLANK
+        yield from zip(group, codes, strict=True)
 
 
 def level_features(name: str, levels: Levels, withheld: bool, fills: bool) -> list[Feature]:
@@ -79,25 +100,35 @@ def _digest(text: str) -> str:
     return hashlib.sha256((_SALT + text).encode()).hexdigest()
 
 
-@builtin_errors()
-def read_levels(
-    table: Table, column: int, features: Sequence[Feature]
-) -> tuple[list[Array], Array]:
-    """The ones and zeros of each of a column's `features`, and the codes that they come from."""
-    known = [feature for feature in features if not feature.is_pool]
+def _withheld_texts(table: Table, features: Mapping[int, Sequence[Feature]]) -> dict[str, str]:
+    """By digest, the texts in the table that withheld levels stand for."""
     texts: dict[str, str] = {}
-    if digests := [feature.digest for feature in known if feature.digest]:
+    for group in table.groups(c for c, own in features.items() if any(f.digest for f in own)):
         query = f"""
             SELECT sha256(? || text) AS digest, text FROM (
-                SELECT unnest([cell, regexp_replace(cell, '^''', '')]) AS text
-                FROM (SELECT {_text(column)} AS cell FROM (SELECT DISTINCT c{column} FROM cells)))
-            WHERE list_contains(?, digest)"""
-        texts = dict(table.database.execute(query, [_SALT, digests]).fetchall())
-    levels = [texts.get(f.digest, f.digest) if f.digest else str(f.level) for f in known]
-    codes = read_codes(table, column, levels)
-    columns = table.space.empty((len(features), table.n_rows))
-    for rows in blocks(table.n_rows):
-        for code, (feature, ones) in enumerate(zip(features, columns, strict=True)):
-            is_level = codes[rows] == (OTHER if feature.is_pool else code)
-            ones[rows] = np.where(codes[rows] == BLANK, np.nan, is_level)
-    return list(columns), codes
+                SELECT unnest([tidy, regexp_replace(tidy, '^''', '')]) AS text FROM (
+                    SELECT {trimmed("cell")} AS tidy
+                    FROM (SELECT DISTINCT cell FROM {table.stacked(group)})))
+            WHERE digest IN (SELECT unnest(?))"""
+        digests = [f.digest for column in group for f in features[column] if f.digest]
+        texts.update(table.database.execute(query, [_SALT, digests]).fetchall())
+    return texts
+
+
+def read_levels(
+    table: Table, features: Mapping[int, Sequence[Feature]]
+) -> Iterator[tuple[int, list[Array], Array]]:
+    """For each column, the ones and zeros of its `features`, and the codes that they come from."""
+    texts = _withheld_texts(table, features)
+
+    def text(feature: Feature) -> str:
+        return texts.get(feature.digest, feature.digest) if feature.digest else str(feature.level)
+
+    levels = {c: [text(f) for f in own if not f.is_pool] for c, own in features.items()}
+    for column, codes in read_codes(table, levels):
+        columns = table.space.empty((len(features[column]), table.n_rows))
+        for rows in blocks(table.n_rows):
+            for code, (feature, ones) in enumerate(zip(features[column], columns, strict=True)):
+                is_level = codes[rows] == (OTHER if feature.is_pool else code)
+                ones[rows] = np.where(codes[rows] == BLANK, np.nan, is_level)
+        yield column, list(columns), codes

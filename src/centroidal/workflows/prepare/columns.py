@@ -1,6 +1,6 @@
 """From a table to the matrix that is clustered, with a record of what was done."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -38,6 +38,7 @@ from centroidal.workflows.prepare.features import (
 )
 from centroidal.workflows.prepare.globe import Globe, fit_globe
 from centroidal.workflows.prepare.missing_codes import blank_out, find_codes
+from centroidal.workflows.prepare.non_measurements import zero_padded
 from centroidal.workflows.prepare.privacy import FEWEST_SHARING, may_name_people
 from centroidal.workflows.prepare.roles import (
     Columns,
@@ -50,7 +51,6 @@ from centroidal.workflows.prepare.roles import (
 from centroidal.workflows.prepare.rows import PreparedRows, dropped_rows, prepare_rows
 from centroidal.workflows.prepare.vectors import find_vectors, fit_vectors
 
-_MOST_STRAYS_NAMED = 3
 _SCALING = {"none": "not scaled", "minmax": "scaled to its range"}
 _TOGETHER = "a coordinate, standardised together with its pair"
 
@@ -121,9 +121,10 @@ def prepare(table: Table, how: Preparation) -> Prepared:
     )
     label = None if how.label is None else find_one_column(names, "label", how.label)
 
-    skipped: list[Column] = []
-    candidates, notes, categories = [], [], {}
-    for index, numbers in enumerate(read_numbers(table, how.decimal)):
+    candidates, notes, others, wanted = [], [], {}, set()
+    as_numbers = read_numbers(table, how.decimal)
+    padded = zero_padded(table, as_numbers)
+    for index, numbers in enumerate(as_numbers):
         name, skip = names[index], None
         if index in ignored:
             skip = Skip("ignored", f"named in {option('ignore')}")
@@ -132,7 +133,7 @@ def prepare(table: Table, how: Preparation) -> Prepared:
         elif requested and index not in requested:
             skip = Skip("ignored", "not among the chosen columns")
         else:
-            skip = reason_to_skip(table, index, numbers, requested=index in requested)
+            skip = reason_to_skip(table, index, numbers, index in requested, index in padded)
         if skip is None:
             has_none = how.keep_outliers or is_named_as_degrees(name)
             codes = () if has_none else find_codes(numbers.values, table.space)
@@ -149,20 +150,22 @@ def prepare(table: Table, how: Preparation) -> Prepared:
                 candidates.append(_Candidate(column, list(vectors)))
                 continue
             skip = vectors or skip
-        column = Column(name, index + 1, "skipped", skip.reason, skip.detail)
-        is_wanted = index in requested and skip.reason not in ("constant", "ignored")
-        if is_wanted and skip.reason not in ("text", "identifier"):
-            raise TableError(f"column {excerpt(name)} is not numeric ({skip.reason})")
-        is_category = is_wanted or skip.reason == "text" or index in shown
-        levels = find_levels(table, index) if is_category else None
-        if levels and levels.common and index not in shown:
-            column = replace(column, is_withheld=may_name_people(name, levels.common))
-        if is_wanted:
-            candidates.append(_one_hot(table, column, levels, missing))
-            continue
-        skipped.append(column)
-        if levels and levels.common and not column.is_withheld:
-            categories[column] = levels
+        others[index] = Column(name, index + 1, "skipped", skip.reason, skip.detail)
+        if index in requested and skip.reason not in ("constant", "ignored"):
+            if skip.reason not in ("text", "identifier"):
+                raise TableError(f"column {excerpt(name)} is not numeric ({skip.reason})")
+            wanted.add(index)
+
+    texts = [i for i, c in others.items() if c.reason == "text" or i in wanted or i in shown]
+    levels, categories = find_levels(table, texts), {}
+    for index, own in levels.items():
+        if own.common and index not in shown and may_name_people(names[index], own.common):
+            others[index] = replace(others[index], is_withheld=True)
+        elif own.common and index not in wanted:
+            categories[others[index]] = own
+    candidates += _one_hot(table, {i: others.pop(i) for i in sorted(wanted)}, levels, missing)
+    candidates.sort(key=lambda candidate: candidate.column.position)
+    skipped = list(others.values())
     if not candidates:
         raise _nothing_to_cluster(skipped)
 
@@ -192,22 +195,25 @@ def _note_on_codes(name: str, codes: tuple[float, ...], n_cells: int) -> Note:
     )
 
 
-def _one_hot(table: Table, column: Column, levels: Levels | None, missing: str) -> _Candidate:
-    if levels is None or not levels.common:
-        problem = f"more than {MAX_LEVELS} different texts, too many to encode"
-        if levels:
-            problem = f"no value that {FEWEST_SHARING} rows share, so it tells no groups apart"
-        raise TableError(
-            f"column {excerpt(column.name)} has {problem}; leave it out of {option('columns')}"
-        )
-    features = level_features(column.name, levels, column.is_withheld, fills=missing != "zero")
-    values, _ = read_levels(table, column.position - 1, features)
-    detail = f"one-hot, {counted(len(levels.common), 'value')}"
-    if levels.n_rare:
-        detail += f" and a pool of {levels.n_rare} that fewer than {FEWEST_SHARING} rows share"
-    return _Candidate(
-        replace(column, role="feature", reason="text", detail=detail), values, features
-    )
+def _one_hot(
+    table: Table, columns: Mapping[int, Column], found: Mapping[int, Levels], missing: str
+) -> Iterator[_Candidate]:
+    features = {}
+    for index, column in columns.items():
+        if (levels := found.get(index)) is None or not levels.common:
+            problem = f"more than {MAX_LEVELS} different texts, too many to encode"
+            if levels:
+                problem = f"no value that {FEWEST_SHARING} rows share, so it tells no groups apart"
+            raise TableError(
+                f"column {excerpt(column.name)} has {problem}; leave it out of {option('columns')}"
+            )
+        features[index] = level_features(column.name, levels, column.is_withheld, missing != "zero")
+    for index, values, _ in read_levels(table, features):
+        detail = f"one-hot, {counted(len(found[index].common), 'value')}"
+        if n_rare := found[index].n_rare:
+            detail += f" and a pool of {n_rare} that fewer than {FEWEST_SHARING} rows share"
+        column = replace(columns[index], role="feature", reason="text", detail=detail)
+        yield _Candidate(column, values, features[index])
 
 
 def _fit_all(
@@ -308,10 +314,10 @@ def doubts_about(table: Table, index: int, column: NumericColumn) -> list[Note]:
     if column.ambiguity:
         raise TableError(f"column {excerpt(table.names[index])}: {column.ambiguity}")
     number = f"a number in {column.spelling.unit}" if column.spelling.unit else "a number"
-    for row in column.first_text_rows(_MOST_STRAYS_NAMED):
-        cell = Quote(table.cell(row, index))
-        doubts.append(Note(cell, f" in data row {row + 1} is not {number} and counts as missing"))
-    if (n_more := column.n_text - _MOST_STRAYS_NAMED) > 0:
+    for row, cell in column.strays.items():
+        fate = f" in data row {row + 1} is not {number} and counts as missing"
+        doubts.append(Note(Quote(cell), fate))
+    if n_more := column.n_text - len(column.strays):
         doubts.append(Note(f"the same goes for {n_more:,} more"))
     return [Note(f"column {excerpt(table.names[index])}: ", doubt) for doubt in doubts]
 

@@ -4,7 +4,7 @@ A heading may suggest such a role, but the values must agree.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -87,13 +87,39 @@ def is_named_as_identifier(words: str) -> bool:
     return any(p.fullmatch(words) for p in (_IDENTIFIER, _POSTAL, *_PERHAPS_IDENTIFIER))
 
 
+def zero_padded(table: Table, numbers: Sequence[NumericColumn]) -> set[int]:
+    """The columns with leading zeros: to one length, or in most cells. "05" may be a slip."""
+    is_sheet, padded = table.source.format == "Excel", "(cell >= '00' AND cell < '0:')"
+    whole = [
+        column
+        for column, cells in enumerate(numbers)
+        if cells.n_numbers and (is_sheet or column not in table.stored_numbers)
+        if not _has_any(_has_fraction, cells.values)
+    ]
+
+    def having(columns: list[int], cells: str, condition: str) -> list[int]:
+        query = "SELECT place FROM {} WHERE {} GROUP BY place HAVING {}"
+        return [
+            group[place]
+            for group in table.groups(columns)
+            for place in table.fetch(query.format(table.stacked(group), cells, condition))["place"]
+        ]
+
+    found = having(whole, padded, "true")
+    if is_sheet:  # Only text can have them there.
+        return set(found)
+    alike = f"avg({padded}::INT) > 0.5 OR min(strlen(cell)) = max(strlen(cell))"
+    digits = "regexp_full_match(cell, '[0-9]+')"
+    return set(having(found, digits, f"min(strlen(cell)) > 2 AND ({alike})"))
+
+
 @dataclass(frozen=True)
 class Evidence:
     """A numeric column, the `words` of its heading, and its least and greatest values."""
 
     table: Table
-    column: int
     numbers: NumericColumn
+    is_padded: bool
     words: str
     least: float
     most: float
@@ -106,7 +132,7 @@ class Evidence:
             return None
         if self._is_day_number():
             return "date", "Excel's day numbers"
-        if self._any(lambda part: part > np.floor(part)):
+        if _has_any(_has_fraction, self.numbers.values):
             return None
         if sign := self._as_date():
             return "date", sign
@@ -126,7 +152,9 @@ class Evidence:
             heading = rf"{_OF_EVENT}(?:{names})(?: of \w+| num| number| no|[ \d]+)?|{chinese}"
             if self._is_within(least, most) and re.fullmatch(heading, self.words):
                 return sign
-        if self._is_within(1900_01_01, 2100_12_31) and not self._any(_is_no_day):
+        if self._is_within(1900_01_01, 2100_12_31) and not _has_any(
+            _is_no_day, self.numbers.values
+        ):
             return "written as YYYYMMDD"
         is_dated = _DATE.fullmatch(self.words) or _PERHAPS_DATE.fullmatch(self.words)
         if is_dated and (self._is_within(5e8, 3e9) or self._is_within(5e11, 3e12)):
@@ -148,7 +176,7 @@ class Evidence:
         may_be_index = fewest or (self.table.source.has_header and not words)
         if (may_be_index and _rises(self.numbers.values)) or self._is_running_number():
             return "a running number"
-        if self._has_leading_zeros():
+        if self.is_padded:
             return "written with leading zeros"
         digits = self._usual_digits()
         if 0 < fewest <= digits:
@@ -157,16 +185,12 @@ class Evidence:
         is_long = digits >= _LONG_DIGITS or (
             digits > _PHONE_DIGITS and self.most < 1.35 * self.least
         )
-        if is_long and self._any(_is_not_round):
+        if is_long and _has_any(_is_not_round, self.numbers.values):
             return "long numbers of one length, as for accounts or telephones"
         return None
 
     def _is_within(self, least: float, most: float) -> bool:
         return least <= self.least and self.most <= most
-
-    def _any(self, test: Callable[[Array], Array]) -> bool:
-        values = self.numbers.values
-        return any(test(values[rows]).any() for rows in blocks(len(values)))
 
     def _have_digits(self, fewest: int, most: int) -> bool:
         """Nearly all of them, but for the zeros that stand for no number."""
@@ -179,21 +203,6 @@ class Evidence:
         longest = min(len(str(int(self.most))), 30)
         lengths = range(longest, max(longest - 4, 3), -1)
         return next((digits for digits in lengths if self._have_digits(digits, digits)), 0)
-
-    def _has_leading_zeros(self) -> bool:
-        """As padding to one length, or in most cells. "05" may be a score, or a slip."""
-        if self.column in self.table.stored_numbers and self.table.source.format != "Excel":
-            return False
-        cell = f"c{self.column}"
-        padded = f"({cell} >= '00' AND {cell} < '0:')"
-        if not self.table.database.execute(f"FROM cells WHERE {padded} LIMIT 1").fetchall():
-            return False
-        if self.table.source.format == "Excel":  # Only text can have them there.
-            return True
-        query = f"""SELECT min(n) > 2 AND (avg({padded}::INT) > 0.5 OR min(n) = max(n))
-            FROM (SELECT {cell}, strlen({cell}) AS n FROM cells)
-            WHERE regexp_full_match({cell}, '[0-9]+')"""
-        return bool(self.table.database.execute(query).fetchall()[0][0])
 
     def _is_running_number(self) -> bool:
         values = self.numbers.values
@@ -217,6 +226,14 @@ def _rises(values: Array) -> bool:
             return False
         last = present[-1:]
     return True
+
+
+def _has_any(test: Callable[[Array], Array], values: Array) -> bool:
+    return bool(first_rows(test, values))
+
+
+def _has_fraction(values: Array) -> Array:
+    return np.asarray(values > np.floor(values))
 
 
 def _is_not_round(values: Array) -> Array:

@@ -31,12 +31,12 @@ class Skip(NamedTuple):
 
 def find_columns(names: Sequence[str], requests: Columns) -> set[int]:
     """The columns that `requests` give by name or by position from 1, perhaps with commas."""
-    found = set()
+    found, find = set(), Names(names).find_or_count
     given = [requests] if isinstance(requests, str | int) else requests
     for request in map(str, () if given is None else given):
-        whole = _find_column(names, request)
+        whole = find(request)
         for part in [request] if whole is not None else re.split("[,，]", request):
-            column = _find_column(names, part)
+            column = find(part)
             if column is None:
                 raise TableError(
                     f"there is no column {excerpt(part)}; "
@@ -57,25 +57,31 @@ def listed(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
 
 
-def find_name(names: Sequence[str], wanted: str) -> int | None:
-    """Where `wanted` is: as spelt, or else whatever its case, width or guarding apostrophe."""
-    if wanted in names:
-        return names.index(wanted)
-    folded = [normalize("NFKC", name).casefold().removeprefix("'") for name in (*names, wanted)]
-    return folded.index(folded[-1]) if folded[-1] in folded[:-1] else None
+class Names:
+    """Finds a column as spelt, or else whatever its case, width or guarding apostrophe."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._spelt = {name: column for column, name in enumerate(names)}
+        self._folded = {_folded(name): column for name, column in reversed(self._spelt.items())}
+
+    def find(self, wanted: str) -> int | None:
+        return self._spelt.get(wanted, self._folded.get(_folded(wanted)))
+
+    def find_or_count(self, request: str) -> int | None:
+        """By name, or else by position from 1."""
+        if (named := self.find(request := request.strip())) is not None:
+            return named
+        if re.fullmatch("[0-9]{1,9}", request) and 1 <= int(request) <= len(self._spelt):
+            return int(request) - 1
+        return None
 
 
-def _find_column(names: Sequence[str], request: str) -> int | None:
-    request = request.strip()
-    if (named := find_name(names, request)) is not None:
-        return named
-    if re.fullmatch("[0-9]{1,9}", request) and 1 <= int(request) <= len(names):
-        return int(request) - 1
-    return None
+def _folded(name: str) -> str:
+    return normalize("NFKC", name).casefold().removeprefix("'")
 
 
 def reason_to_skip(
-    table: Table, column: int, numbers: NumericColumn, requested: bool
+    table: Table, column: int, numbers: NumericColumn, requested: bool, is_padded: bool
 ) -> Skip | None:
     """None for a measurement. A `requested` column is skipped only if it cannot be used."""
     words = name_words(table.header[column].replace("#", " no"))
@@ -92,7 +98,7 @@ def reason_to_skip(
     least, most = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
     if least == most:
         return Skip("constant")
-    found = None if requested else Evidence(table, column, numbers, words, least, most).role()
+    found = None if requested else Evidence(table, numbers, is_padded, words, least, most).role()
     return Skip(*found) if found else None
 
 
@@ -111,6 +117,6 @@ def _kind_of_text(table: Table, column: int, numbers: NumericColumn, words: str)
         return Skip("identifier", "by its name and its values")
     if numbers.n_numbers <= numbers.n_text:
         return Skip("text")
-    (row,) = numbers.first_text_rows(1)
-    example = Quote(table.cell(row, column)), f" in data row {row + 1}"
+    (row, cell), *_ = numbers.strays.items()
+    example = Quote(cell), f" in data row {row + 1}"
     return Skip("text", Note(f"{numbers.n_text:,} cells are not numbers, such as ", *example))

@@ -1,8 +1,11 @@
 """A table's rows once prepared, and labels.csv, which says what became of each."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +16,8 @@ from centroidal.tables.workspace import Workspace, count, total
 from centroidal.tables.writing import write_csv
 from centroidal.workflows.prepare.features import Feature
 from centroidal.workflows.prepare.globe import Globe
+
+_FILLERS = 2  # threads; more would wait for the interpreter
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +44,9 @@ class PreparedRows:
     def remarks(self, block: slice) -> list[tuple[str, str, Array]]:
         """What happened, in which column, and to which rows of `block`."""
         gaps, extremes, seen, dropped = [], [], set(), self.dropped[block]
-        for feature, values in zip(self.features, self.values, strict=True):
+        flagged = np.flatnonzero(self.outliers[block])
+        cells = [values[block][flagged] for values in self.values]
+        for feature, values, some in zip(self.features, self.values, cells, strict=True):
             if feature.column in seen:
                 continue
             seen.add(feature.column)
@@ -50,12 +57,10 @@ class PreparedRows:
             else:
                 what = f"filled with {'zero' if self.missing == 'zero' else typical}"
                 gaps.append((what, feature.column, rows[~dropped[rows]]))
-            rows = np.flatnonzero(feature.is_outlier(values[block]))
-            extremes.append(("outlier", feature.column, rows[~dropped[rows]]))
+            extremes.append(("outlier", feature.column, flagged[feature.is_outlier(some)]))
         for globe in self.globes:
-            rows = np.flatnonzero(globe.is_outlier([values[block] for values in self.values]))
             pair = (self.features[index].column for index in (globe.north, globe.east))
-            extremes.append(("outlier", " and ".join(pair), rows[~dropped[rows]]))
+            extremes.append(("outlier", " and ".join(pair), flagged[globe.is_outlier(cells)]))
         return sorted(gaps, key=lambda remark: remark[0]) + extremes
 
 
@@ -84,14 +89,17 @@ def prepare_rows(
     dropped = dropped_rows(values, missing, space)
     outliers = space.map(is_outlier, dropped, *values)
     matrix = space.empty((len(dropped), len(features) + len(globes)))
-    # In blocks that stay in the cache.
-    for rows in space.spans(len(matrix), 3 * matrix[0].nbytes, most=8192):
+
+    def fill(rows: slice) -> None:
         block = np.empty(matrix[rows].shape[::-1])
         for column, feature, cells in zip(block, features, values, strict=False):
             column[:] = feature.apply(cells[rows])
         for globe, axes in globe_axes(globes, len(features)):
             block[axes] = globe.points(*block[axes[:2]]).T
         matrix[rows] = block.T
+
+    with ThreadPoolExecutor(_FILLERS) as pool:
+        list(pool.map(fill, space.spans(len(matrix), 3 * _FILLERS * matrix[0].nbytes, 2**15)))
     return PreparedRows(
         tuple(features), tuple(globes), tuple(values), missing, matrix, dropped, outliers
     )
@@ -118,17 +126,25 @@ class Labelled:
 
     def row_notes(self, block: slice = slice(None)) -> Array:
         labels, dropped = self.labels[block], self.rows.dropped[block]
-        notes, latest = np.full(len(labels), "", object), np.full(len(labels), "", object)
-        for what, subject, rows in [
+        remarks = [
             ("left out", self.rows.why_dropped, np.flatnonzero(dropped)),
             ("left out", self.why_unplaced, np.flatnonzero((labels < 0) & ~dropped)),
             *self.rows.remarks(block),
-        ]:
-            before = latest[rows]
-            notes[rows[before != ""]] += "; "
-            notes[rows[before != what]] += f"{what}: "
-            notes[rows] += subject
-            latest[rows] = what
+        ]
+        remarks = [remark for remark in remarks if len(remark[2])]
+        marks, notes = np.zeros((len(labels), len(remarks)), bool), np.full(len(labels), "", object)
+        for column, (*_, rows) in enumerate(remarks):
+            marks[rows, column] = True
+
+        def note(own: Array) -> str:
+            alike = groupby((remarks[index] for index in np.flatnonzero(own)), itemgetter(0))
+            return "; ".join(f"{what}: {'; '.join(r[1] for r in some)}" for what, some in alike)
+
+        if len(noted := np.flatnonzero(marks.any(axis=1))):
+            # Many rows have the same note, which is put into words once.
+            keys = marks[noted].view(f"V{len(remarks)}").ravel()
+            _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
+            notes[noted] = np.array([note(marks[row]) for row in noted[firsts]], object)[which]
         return notes
 
     def write_labels(self, path: Path) -> list[str]:

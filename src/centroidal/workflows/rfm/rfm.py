@@ -19,7 +19,7 @@ from centroidal.tables.dates import parse_day
 from centroidal.tables.notes import Note
 from centroidal.tables.reading import read_table
 from centroidal.tables.replacing import all_or_nothing, refuse_overwriting
-from centroidal.tables.table import GROUPING_BYTES, Table, TableError, builtin_errors, claim_name
+from centroidal.tables.table import Table, TableError, builtin_errors, claim_name
 from centroidal.tables.typed import from_columns
 from centroidal.tables.writing import write_records
 from centroidal.workflows.folder import RECONCILIATION
@@ -152,8 +152,6 @@ def rfm(
         check_choice(amount_per, "amount_per", ("line", "invoice"))
     progress("reading")
     table = read_table(data, encoding, separator, has_header, sheet, memory_limit)
-    if need := table.space.shortfall(GROUPING_BYTES * table.n_rows):
-        raise TableError(f"summing up {table.n_rows:,} transactions by customer needs {need}")
     requests = {"customer": customer, "date": date, "invoice": invoice}
     requests |= {"amount": amount, "quantity": quantity, "price": price}
     columns = find_transaction_columns(table, requests)

@@ -12,6 +12,7 @@ from centroidal.tables.blanks import trimmed
 from centroidal.tables.dates import is_date
 from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.table import Table
+from centroidal.tables.workspace import blocks
 from centroidal.workflows.rfm.columns import squeezed
 
 _MOST_NAMED = 6
@@ -43,19 +44,25 @@ def find_cancelled(
     table: Table, taken: Collection[int], amounts: Array
 ) -> tuple[Array, list[Note]]:
     """Whether each row is cancelled, by the columns not `taken`, and notes on what counts."""
-    cancelled, notes = np.zeros(table.n_rows, bool), []
-    for column, heading in enumerate(map(squeezed, table.header)):
-        if column in taken:
+    cancelled, notes = table.space.map(lambda part: np.zeros(len(part), bool), amounts), []
+    headings = {c: squeezed(name) for c, name in enumerate(table.header) if c not in taken}
+    flags = {c for c, heading in headings.items() if _FLAG_NAME.fullmatch(heading)}
+    others = [c for c in headings if c not in flags and not _STATUS_NAME.fullmatch(headings[c])]
+    mentions = _mentions(table, others)
+    for column, heading in headings.items():
+        if column in mentions:
+            notes += mentions[column]
             continue
-        is_flag, name = bool(_FLAG_NAME.fullmatch(heading)), excerpt(table.names[column])
-        if not is_flag and not _STATUS_NAME.fullmatch(heading):
-            notes += _mentions(table, column)
-            continue
-        texts, codes = table.distinct(trimmed(f"c{column}"))
-        marks = np.array([_is_mark(text, is_flag) for text in texts])
+        name, (texts, codes) = excerpt(table.names[column]), _statuses(table, column)
+        marks = np.array([_is_mark(text, column in flags) for text in texts])
+        signs = np.zeros((2, len(texts)), bool)
+        for rows in blocks(len(codes)):
+            signs[0, codes[rows][amounts[rows] > 0]] = True
+            signs[1, codes[rows][amounts[rows] < 0]] = True
         # A mark on negative amounts alone is that of returns, which offset a row that stays.
-        marks &= (np.bincount(codes, amounts > 0) > 0) | (np.bincount(codes, amounts < 0) == 0)
-        cancelled |= marks[codes]
+        marks &= signs[0] | ~signs[1]
+        for rows in blocks(len(codes)):
+            cancelled[rows] |= marks[codes[rows]]
         if left_out := list(compress(texts, marks)):
             rule = (
                 f"cancelled orders are left out, unless {option('keep_cancelled', True)} is given"
@@ -66,6 +73,17 @@ def find_cancelled(
         if counted and (left_out or not heading.endswith(("state", "type", "类型"))):
             notes.append(Note(f"rows whose {name} is ", _named(counted), " count as revenue"))
     return cancelled, notes
+
+
+def _statuses(table: Table, column: int) -> tuple[list[str], Array]:
+    """The distinct texts as they first appear, and each row's index among them."""
+    seen: dict[str, int] = {}
+
+    def number(texts: list[str]) -> Array:
+        return np.array([seen.setdefault(text, len(seen)) for text in texts])
+
+    codes = table.recode(column, trimmed("cell"), number, np.int32)
+    return list(seen), codes
 
 
 def _is_mark(text: str, is_flag: bool) -> bool:
@@ -80,14 +98,15 @@ def _named(texts: list[str]) -> Note:
     return Note(*parts[1:], f" or one of {more:,} more" if more > 0 else "")
 
 
-def _mentions(table: Table, column: int) -> list[Note]:
-    """A note if a column that is not known to be the sale's status says "cancelled"."""
-    query = f"SELECT c{column} AS text FROM cells WHERE regexp_full_match(c{column}, ?) LIMIT 1"
-    return [
-        Note(
-            f"rows whose {excerpt(table.names[column])} is ",
-            Quote(text),
-            " count as revenue; name that column 'status' to leave them out",
-        )
-        for text in table.fetch(query, [rf"\s*(?:{_CANCELLED}|return|取消.*)\s*"])["text"]
-    ]
+def _mentions(table: Table, columns: list[int]) -> dict[int, list[Note]]:
+    """For columns that are not known to be the sale's status, a note if they say "cancelled"."""
+    notes: dict[int, list[Note]] = {column: [] for column in columns}
+    advice = " count as revenue; name that column 'status' to leave them out"
+    for group in table.groups(columns):
+        query = f"""SELECT place, min_by(cell, row) FROM {table.stacked(group)}
+            WHERE regexp_full_match(cell, ?) GROUP BY place"""
+        found = table.database.execute(query, [rf"\s*(?:{_CANCELLED}|return|取消.*)\s*"])
+        for place, text in found.fetchall():
+            name = excerpt(table.names[group[place]])
+            notes[group[place]].append(Note(f"rows whose {name} is ", Quote(text), advice))
+    return notes
