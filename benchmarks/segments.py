@@ -3,9 +3,12 @@
 python benchmarks/segments.py            1M rows x 20 columns, ours and the script
 python benchmarks/segments.py growth     ours alone, from 1M to 10M rows
 python benchmarks/segments.py limit      a file ten times --memory-limit 100MB; or give the MB
+python benchmarks/segments.py wide       250 to 2,000 columns, of numbers and mixed with text
+python benchmarks/segments.py rfm        transactions ten times --memory-limit 100MB; or give the MB
 python benchmarks/segments.py logs       the log rule, on the labelled sets in CENTROIDAL_DATA
 """
 
+import filecmp
 import json
 import os
 import subprocess
@@ -20,7 +23,8 @@ import psutil
 import public_data
 
 N_COLUMNS, N_GROUPS = 20, 6
-ROW_BYTES = 165  # of that table, a little under
+ROW_BYTES, SALE_BYTES = 165, 50  # of those tables, a little under
+WIDE_ROWS = 2000
 
 # The silhouette is taken on a sample, as ours is: on all rows it would take hours.
 SCRIPT = """
@@ -57,6 +61,34 @@ def write_table(path: Path, n_rows: int) -> None:
     database = duckdb.connect()
     database.register("columns", columns)
     database.table("columns").write_csv(str(path))
+
+
+def write_wide(path: Path, n_columns: int, kind: str) -> None:
+    """Under "mixed", a quarter each of decimals, whole numbers, prices and categories."""
+    random = np.random.default_rng(0)
+    groups = random.integers(N_GROUPS, size=WIDE_ROWS)
+    colours = np.array(["red", "green", "blue", "NA"])
+    spellings = [
+        lambda x: x.round(4).astype(str),
+        lambda x: (10 * x).astype(int).astype(str),
+        lambda x: np.char.add("$", x.round(2).astype(str)),
+        lambda x: colours[x.astype(int) % len(colours)],
+    ][: 4 if kind == "mixed" else 1]
+    columns = [
+        [f"x{i}", *spellings[i % len(spellings)](random.normal(center[groups]))]
+        for i, center in enumerate(random.normal(10, 1.5, (n_columns, N_GROUPS)))
+    ]
+    path.write_text("".join(",".join(row) + "\n" for row in zip(*columns, strict=True)))
+
+
+def write_sales(path: Path, n_rows: int) -> None:
+    """Three lines to an invoice, a customer for each 200 lines, and a few cancelled orders."""
+    duckdb.connect().sql(f"""
+        SELECT 'INV' || i // 3 AS invoice, 'C' || hash(i // 3) % {n_rows // 200} AS customer,
+            TIMESTAMP '2022-01-01' + to_seconds(i // 3 * {2e8 / n_rows}) AS "date",
+            (exp(hash(i) % 1000 / 200) + hash(customer) % 50)::DECIMAL(9, 2) AS amount,
+            if(hash(invoice) % 50 = 0, 'cancelled', 'paid') AS status
+        FROM range({n_rows}) rows(i)""").write_csv(str(path), timestamp_format="%Y-%m-%d %H:%M")
 
 
 def measure(*arguments: object) -> tuple[float, float, str]:
@@ -136,6 +168,42 @@ def beyond_the_limit(megabytes: int) -> None:
         print(f"{n_rows - n_same:,} rows in another cluster; SSE ratio {np.divide(*inertias):.8f}")
 
 
+def wide() -> None:
+    def processor_seconds(*arguments: object) -> float:
+        before = os.times()
+        measure("-m", "centroidal", *arguments)
+        after = os.times()
+        return sum(after[2:4]) - sum(before[2:4])
+
+    print(f"CPU seconds on {WIDE_ROWS:,} rows")
+    with TemporaryDirectory() as name:
+        table, fit, new = (Path(name, part) for part in ("table.csv", "fit", "new"))
+        for kind in ("numbers", "mixed"):
+            for n_columns in (250, 500, 1000, 2000):
+                measure(__file__, "write-wide", table, n_columns, kind)
+                for _ in range(2):  # The first may compile.
+                    cluster = processor_seconds("cluster", table, "--out", fit)
+                    predict = processor_seconds("predict", fit / "model.json", table, "--out", new)
+                print(f"{kind:8}{n_columns:6,} columns {cluster=:5.1f} {predict=:5.1f}", flush=True)
+
+
+def transactions(megabytes: int) -> None:
+    limit, n_rows = ("--memory-limit", f"{megabytes}MB"), megabytes * 10**7 // SALE_BYTES
+    with TemporaryDirectory(dir=".") as name:
+        table, limited, free = (Path(name, part) for part in ("sales.csv", "limited", "free"))
+        measure(__file__, "write-sales", table, 50_000)
+        for _ in range(2):  # The first compiles.
+            _, base, _ = private_peak("rfm", table, "--out", free)
+        print(f"the process on a small file: {base:,.0f} MB private")
+        measure(__file__, "write-sales", table, n_rows)
+        print(f"{n_rows:,} transactions, {table.stat().st_size / 1e6:,.0f} MB of CSV", flush=True)
+        for out, options in ((limited, limit), (free, ())):
+            seconds, peak, _ = private_peak("rfm", table, "--out", out, *options)
+            print(f"{' '.join(options) or 'the default limit':32}{seconds:7.1f} s {peak:7,.0f} MB")
+        names = ("labels.csv", "reconciliation.csv")
+        print("the same results:", all(filecmp.cmp(limited / n, free / n, False) for n in names))
+
+
 def logs() -> None:
     """Agreement with the true labels, at the true k, under each way of scaling."""
     from sklearn.metrics import adjusted_rand_score
@@ -162,9 +230,17 @@ if __name__ == "__main__":
             timings(list(map(int, sizes)) or [1_000_000, 3_000_000, 10_000_000], with_script=False)
         case ["limit", *size]:
             beyond_the_limit(int(size[0]) if size else 100)
+        case ["wide"]:
+            wide()
+        case ["rfm", *size]:
+            transactions(int(size[0]) if size else 100)
         case ["logs"]:
             logs()
         case ["write", path, n_rows]:
             write_table(Path(path), int(n_rows))
+        case ["write-wide", path, n_columns, kind]:
+            write_wide(Path(path), int(n_columns), kind)
+        case ["write-sales", path, n_rows]:
+            write_sales(Path(path), int(n_rows))
         case _:
             sys.exit(__doc__)

@@ -108,3 +108,10 @@ def test_segments_finish_from_the_choice_of_k(monkeypatch, most_whole_rows, apar
     assert len(found.cluster_centers) == choice.n_segments == (3 if apart else choice.runner_up)
     assert found.inertia <= choice.table["sse"][choice.n_segments - 1] * (1 + 1e-9)
     np.testing.assert_array_equal(found.labels, found.predict(X))
+
+
+@pytest.mark.parametrize(("apart", "k"), [(0, 1), (0.6, 3)])
+def test_very_wide_rows_are_examined_along_their_main_axes(apart, k):
+    random = np.random.default_rng(0)
+    X = random.normal(0, apart, (3, 300))[np.arange(240) % 3] + random.normal(1e3, 1, (240, 300))
+    assert choose_k(X, 5).k == k

@@ -142,3 +142,16 @@ def test_public_tables():
         assert len(result.labels) == expected["rows"], name
         assert result.sizes.min() > 1, name
         np.testing.assert_array_equal(result.predict(folder / name), result.labels, name)
+
+
+def test_a_long_table_has_its_k_chosen_on_a_summary_that_keeps_a_rare_cluster():
+    rows = np.random.default_rng(0).normal(size=(101_000, 2))
+    rows[:40_000, 0] += 12
+    rows[-40:, 1] += 300
+    result = segment(rows, max_clusters=5, scale="none", keep_outliers=True)
+    assert result.sizes.tolist() == [60_960, 40_000, 40]
+    assert "weighted sample" in result.notes[-1]
+    table, total = result.choice.table, rows.var(axis=0).sum() * len(rows)
+    assert table["sse"][2] == pytest.approx(result.inertia, rel=0.02)
+    spread = (total - result.inertia) / 2 / (result.inertia / (len(rows) - 3))
+    assert table["calinski_harabasz"][2] == pytest.approx(spread, rel=0.05)

@@ -9,7 +9,9 @@ from typing import Any
 
 import matplotlib as mpl
 from markupsafe import Markup
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 
 from centroidal.plot.style import INK, MUTED
 
@@ -42,11 +44,13 @@ def page_style() -> Iterator[None]:
 
 
 def new_figure(height: float) -> Figure:
-    return Figure((_PAGE_WIDTH, height), layout="tight")
+    return FigureCanvasSVG(Figure((_PAGE_WIDTH, height))).figure
 
 
 def inline(figure: Figure) -> Markup:
     """matplotlib has escaped every text, so these patterns can match only its own markup."""
+    # A figure that owned its layout would be drawn twice, and laid out each time.
+    TightLayoutEngine().execute(figure)
     file = io.StringIO()
     figure.savefig(file, format="svg", dpi=170, metadata=_NO_METADATA)
     svg = file.getvalue()

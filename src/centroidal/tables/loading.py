@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import duckdb
@@ -63,7 +64,7 @@ def load_cells(
     database, n_columns = space.open_database(width), max(width, widest) + 1
     quoted, aligned = last_quoted_line > 0, separator in CELL_PATTERNS
     scan = partial(_aligned_rows if aligned else _csv_rows, separator, n_columns, quoted)
-    filled = " OR ".join(_is_filled(column) for column in range(n_columns))
+    filled = _any_filled(range(n_columns))
     kept = f"{filled} OR c{width - 1} IS NOT NULL" if keep_blank and width > 1 else filled
     try:
         database.execute(f"CREATE TABLE cells AS SELECT * FROM ({scan(copy)}) WHERE {kept}")
@@ -88,8 +89,8 @@ def load_cells(
     header = [*(head.names or [])]
     header += [""] * (with_notes - len(header))
     # A separator at the end of every line does not make a column.
-    while not header[-1].strip() and not _rows_where(database, _is_filled(len(header) - 1))[0]:
-        header.pop()
+    n_named = max((column + 1 for column, name in enumerate(header) if name.strip()), default=1)
+    del header[max(_filled_among(database, range(n_named, len(header))), default=n_named - 1) + 1 :]
     held = "".join(mark for mark in RARE_MARKS if mark in marks and (quoted or mark != separator))
     remarks = tuple(map(Note, notes))
     return Table(database, space, tuple(header), n_rows, source, remarks, marks=held)
@@ -104,9 +105,15 @@ def _advice() -> str:
 
 
 def _is_filled(column: int) -> str:
-    # Trimming is slow, and only cells that start with a blank need it.
-    cell = f"c{column}"
-    return f"(CASE WHEN {cell} >= '!' THEN true ELSE trim({cell}, ' \t\x1a') <> '' END)"
+    return _any_filled(range(column, column + 1))
+
+
+def _any_filled(columns: range) -> str:
+    # Trimming is slow, and only rows that start with a blank need it.
+    text = f"trim(concat({', '.join(f'c{column}' for column in columns)}), ' \t\x1a')"
+    first = f"c{columns[0]}"
+    short = f"WHEN {first} IS NULL THEN false"  # The row ended before these columns.
+    return f"(CASE WHEN {first} >= '!' THEN true {short} ELSE {text} <> '' END)"
 
 
 def _csv_rows(separator: str, n_columns: int, quoted: bool, path: Path, lax: bool = False) -> str:
@@ -174,6 +181,13 @@ def _rows_where(database: Database, condition: str) -> tuple[int, int]:
     return count, first
 
 
+def _filled_among(database: Database, columns: range) -> list[int]:
+    if not columns:
+        return []
+    tests = ", ".join(f"bool_or({_is_filled(column)})" for column in columns)
+    return list(compress(columns, database.execute(f"SELECT {tests} FROM cells").fetchall()[0]))
+
+
 def _width_with_notes(database: Database, width: int, n_columns: int) -> int:
     """Words beyond a last column of numbers are side notes: a slipped row ends in a number."""
 
@@ -182,18 +196,14 @@ def _width_with_notes(database: Database, width: int, n_columns: int) -> int:
         cell = f"lower(trim(c{column}))"
         return f"(regexp_matches({cell}, '^[^0-9]*\\pL') AND {cell} NOT IN ({markers}))"
 
-    used = [
-        column for column in range(width, n_columns) if _rows_where(database, _is_filled(column))[0]
-    ]
-    if not used:
+    if not (used := _filled_among(database, range(width, n_columns))):
         return width
     doubtful = [is_words(width - 1), *(f"({_is_filled(c)} AND NOT {is_words(c)})" for c in used)]
     return width if _rows_where(database, " OR ".join(doubtful))[0] else used[-1] + 1
 
 
 def _check_widths(database: Database, width: int, beyond: range, aligned: bool) -> list[str]:
-    surplus = " OR ".join(map(_is_filled, beyond)) or "false"
-    count, first = _rows_where(database, surplus)
+    count, first = _rows_where(database, _any_filled(beyond) if beyond else "false")
     if count:
         raise TableError(f"data row {first} has more than the table's {width} cells; {_advice()}")
     count, first = _rows_where(database, f"c{width - 1} IS NULL")

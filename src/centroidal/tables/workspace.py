@@ -27,6 +27,7 @@ from centroidal.sources.store import Store, folder_on_disk
 
 # What one of DuckDB's threads holds at once: buffers, and the open blocks of every column.
 _THREAD_BYTES, _COLUMN_BYTES = 36 * 10**6, 700_000
+_MOST_COMPARED = 256  # columns
 # The same under any limit, so that sums are too.
 BLOCK_ROWS = 2**16
 
@@ -55,6 +56,8 @@ class Workspace:
         database.execute(f"SET memory_limit = '{n_bytes}B'")
         if n_threads(database) > n_bytes // a_thread:
             database.execute(f"SET threads = {n_bytes // a_thread}")
+        if n_columns > _MOST_COMPARED:  # This compares each column's expression with all others.
+            database.execute("SET disabled_optimizers = 'common_subexpressions'")
 
     def shortfall(self, n_bytes: int) -> str | None:
         """None if a step that cannot stream fits. Otherwise what it needs, in words."""
