@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
     from centroidal.cli import results
     from centroidal.workflows.segment import segment
 
-    with results.working_on(arguments.file) as progress, results.loading_matplotlib():
+    with results.working_on(arguments.file) as show, results.loading_matplotlib(show) as progress:
         folder = results.output_folder(arguments.file, arguments.out)
         segmentation = segment(arguments.file, progress=progress, **options.keywords(arguments))
         written = results.write_results(segmentation, folder, progress)

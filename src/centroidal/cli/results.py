@@ -55,11 +55,17 @@ def output_folder(
 
 
 @contextmanager
-def loading_matplotlib() -> Iterator[None]:
-    """Import it meanwhile, since reading a table leaves the interpreter idle."""
+def loading_matplotlib(show: Callable[[str], None]) -> Iterator[Callable[[str], None]]:
+    """Import it while a table is read, which leaves the interpreter idle. Gives `show` again."""
+
+    def progress(stage: str) -> None:
+        if stage == "clustering":  # That records warnings, and the import changes their filters.
+            aside.shutdown()
+        show(stage)
+
     with ThreadPoolExecutor(1) as aside:
         aside.submit(import_module, "matplotlib.figure")  # A fault comes again at the report.
-        yield
+        yield progress
 
 
 def write_report(segmentation: Segmentation, path: Path) -> None:

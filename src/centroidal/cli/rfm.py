@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     from centroidal.workflows.folder import RECONCILIATION
     from centroidal.workflows.rfm.rfm import rfm
 
-    with results.working_on(arguments.file) as progress, results.loading_matplotlib():
+    with results.working_on(arguments.file) as show, results.loading_matplotlib(show) as progress:
         folder = results.output_folder(arguments.file, arguments.out, "rfm")
         result = rfm(arguments.file, progress=progress, **options.keywords(arguments))
         written = results.write_results(result, folder, progress)
