@@ -3,9 +3,11 @@
 import shutil
 from pathlib import Path
 
+import numba
 import pytest
 
 import centroidal
+from centroidal.runtime.cache import entry_name
 
 SCAN = """
     import numpy as np
@@ -89,3 +91,58 @@ def test_an_edit_recompiles_the_callers_and_nothing_else(run_python, tmp_path):
         settings = {"PYTHONPATH": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
         assert run_python(CALLS, **settings).split() == printed.split()
     assert len(list(tmp_path.rglob("*.nbc"))) == 3
+
+
+def scan(run_python, installed, **settings):
+    home = installed.parent / "home"
+    settings = {"HOME": str(home), "XDG_CACHE_HOME": "", "NUMBA_CACHE_DIR": "", **settings}
+    return run_python(SCAN.format(""), PYTHONPATH=str(installed), **settings).split()
+
+
+def test_shipped_kernels_survive_a_move_and_serve_only_their_class(run_python, installed, tmp_path):
+    assert scan(run_python, installed) == ["compiling", "3.0"]
+    (installed / "centroidal/__pycache__").rename(installed / "centroidal/kernels")
+    moved, elsewhere = installed.rename(tmp_path / "moved"), str(tmp_path / "cache")
+    assert scan(run_python, moved, NUMBA_CACHE_DIR=elsewhere) == ["3.0"]
+    assert scan(run_python, moved, NUMBA_CPU_NAME="generic") == ["compiling", "3.0"]
+
+
+def test_a_read_only_cache_is_read_and_added_to_elsewhere(run_python, installed, tmp_path):
+    # Permissions do not bind the superuser, so the refusal is imitated.
+    refusing = f"""
+    import os, pathlib
+    write, access = pathlib.Path.write_bytes, os.access
+    inside = lambda path: str(path).startswith({str(installed)!r})
+    pathlib.Path.write_bytes = lambda path, data: write(path / "no" if inside(path) else path, data)
+    os.access = lambda path, mode: not inside(path) and access(path, mode)
+    """
+    more = "\n    check_rows(np.ones((2, 2), np.float32), Team())"
+    scan(run_python, installed)
+    for folder in ("", str(tmp_path / "cache")):
+        settings = {"PYTHONPATH": str(installed), "NUMBA_CACHE_DIR": folder}
+        settings |= {
+            "HOME": folder or str(tmp_path / "home"),
+            "XDG_CACHE_HOME": str(tmp_path / "x"),
+        }
+        assert run_python(SCAN.format(refusing) + more, **settings) == "3.0"
+    assert len(list(installed.rglob("*.nbc"))) == 1
+    assert len(list(tmp_path.rglob("*.nbc"))) == 2
+
+
+def test_paths_fit_windows():
+    def function():
+        pass
+
+    function.__name__ *= 20
+    # As long as the folder of a package that Python from the Microsoft Store installs.
+    site = (
+        r"C:\Users\a-name-of-20-letters\AppData\Local\Packages\PythonSoftwareFoundation.Python.3.13_"
+        r"qbz5n2kfra8p0\LocalCache\local-packages\Python313\site-packages"
+    )
+    assert len(rf"{site}\centroidal\__pycache__\{entry_name(function, ())}") < 260 - 30
+
+
+def test_the_required_numba_is_the_one_in_the_key():
+    major, minor = numba.version_info.short
+    project = (Path(__file__).parents[2] / "pyproject.toml").read_text()
+    assert f'"numba>={major}.{minor},<{major}.{minor + 1}"' in project

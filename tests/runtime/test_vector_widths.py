@@ -8,16 +8,15 @@ from pathlib import Path
 import pytest
 from llvmlite import binding
 
+from centroidal.runtime.processors import CLASSES, Processor
+
 TESTS = Path(__file__).parents[1]
-SSE = ["sse", "sse2"]
-AVX2 = [*SSE, "avx", "avx2", "fma", "bmi", "bmi2"]
-AVX512 = [*AVX2, "avx512f", "avx512bw", "avx512dq", "avx512vl"]
-# features, lanes in an accumulator, lanes in an 8-bit dot product
+# the processor, lanes in an accumulator, lanes in an 8-bit dot product
 PROCESSORS = {
-    "sse2": (SSE, 16, 0),
-    "avx2": (AVX2, 16, 8),
-    "avx2-vnni": ([*AVX2, "avxvnni"], 16, 8),
-    "avx512": (AVX512, 64, 16),
+    "sse2": (Processor("x86-64", "+sse,+sse2"), 16, 0),
+    "avx2": (CLASSES["avx2"], 16, 8),
+    "avx2-vnni": (CLASSES["avx2-vnni"], 16, 8),
+    "avx512": (CLASSES["avx512"], 64, 16),
 }
 
 
@@ -31,13 +30,10 @@ RUNS += [("avx2-vnni", "test_dbscan_kernels.py")]
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "file"), RUNS)
 def test_kernels_on(name, file, run_python):
-    features, strip, byte_lanes = PROCESSORS[name]
-    if not all(map(binding.get_host_cpu_features().get, features)):
+    processor, strip, byte_lanes = PROCESSORS[name]
+    if not Processor("", binding.get_host_cpu_features().flatten()).has(processor.features):
         pytest.skip(f"this processor cannot run {name}")
-    settings = {
-        "NUMBA_CPU_NAME": "x86-64",
-        "NUMBA_CPU_FEATURES": ",".join(f"+{feature}" for feature in features),
-    }
+    settings = processor.environment
     script = "from centroidal.runtime import host; print(host.STRIP, host.BYTE_DOT_LANES)"
     assert run_python(script, **settings) == f"{strip} {byte_lanes}"
     command = [

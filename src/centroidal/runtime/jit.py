@@ -9,17 +9,10 @@ from numba._dispatcher import compute_fingerprint
 from numba.core import event
 from numba.extending import overload
 
-from centroidal.runtime.cache import KernelCache
 from centroidal.runtime.fingerprint import VERSIONS
-from centroidal.runtime.inlining import InliningCompiler
+from centroidal.runtime.target import Inlined, Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Without Numba's allocator there are no reference counts, and NumPy does all the allocating.
-# There is no fastmath either: the error bounds need strict arithmetic.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINED = {"forceinline": True, "pipeline_class": InliningCompiler, **_OPTIONS}
-
 
 if numba.config.DISABLE_JIT:
     raise ImportError("centroidal's SIMD kernels cannot run uncompiled. Unset NUMBA_DISABLE_JIT.")
@@ -27,14 +20,12 @@ if numba.config.DISABLE_JIT:
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL. Declare it as `@kernel`."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    dispatcher._cache = KernelCache(function)
-    return cast(Function, dispatcher)
+    return cast(Function, Kernel(function))
 
 
 def inline(function: Function) -> Function:
     """Compile into the kernels that call it. Python must not call it."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_INLINED)(function))
+    return cast(Function, Inlined(function))
 
 
 _ENTRY_POINTS: dict[tuple[Any, bytes], Callable[..., Any]] = {}
@@ -67,7 +58,7 @@ def generic(function: Function) -> Function:
             versions[kind] for kind in arguments[0].instance_class.mro() if kind in versions
         )
 
-    overload(function, jit_options=_INLINED, strict=False)(choose)
+    overload(function, strict=False)(choose)
     return function
 
 
