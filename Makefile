@@ -1,11 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BENCHMARKS ?= defaults methods speed corners limits footprint scale quality choosing variants medoids hierarchies density segments quantize
-# The workers start far apart in the list, so they seldom compile the same kernel at once.
-PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
+PYTEST := $(BIN)/pytest -q --compiled -n auto --dist worksteal
 PEERS_AT_BEST := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 
-.PHONY: demo test test-all lint bench
+.PHONY: demo test test-all lint wheel bench
 
 demo: .venv/.installed
 	$(BIN)/centroidal cluster examples/penguins.csv -k 3 --out demo-output
@@ -20,6 +19,10 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# PROCESSORS="avx2 avx512" narrows the classes that it carries beside this machine's own.
+wheel: .venv/.installed-dev
+	HATCH_BUILD_HOOKS_ENABLE=true $(BIN)/hatchling build -t wheel
 
 bench: .venv/.installed-bench
 	for script in $(BENCHMARKS); do $(PEERS_AT_BEST) $(BIN)/python benchmarks/$$script.py || exit; done

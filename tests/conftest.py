@@ -7,6 +7,8 @@ import pytest
 
 from centroidal.runtime import threads
 
+pytest_plugins = ["compiled"]
+
 
 @pytest.fixture
 def eager_threads(monkeypatch):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import centroidal.runtime.thread_count  # noqa: F401
 
 if TYPE_CHECKING:  # `as` tells a type checker that the name is public.
+    from centroidal.compiling.kernels import compile_kernels as compile_kernels
     from centroidal.estimators.agglomerative import (
         AgglomerativeClustering as AgglomerativeClustering,
     )
@@ -30,6 +31,7 @@ if TYPE_CHECKING:  # `as` tells a type checker that the name is public.
 
 # Imported on first use: scikit-learn takes over a second, and only the estimators need it.
 _HOMES = {
+    "compile_kernels": "compiling.kernels",
     "AgglomerativeClustering": "estimators.agglomerative",
     "DBSCAN": "estimators.dbscan",
     "k_means": "estimators.functions",

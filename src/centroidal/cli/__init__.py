@@ -11,11 +11,17 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import NoReturn
 
-from centroidal.cli import cluster, predict, quantize, rfm
+from centroidal.cli import cluster, compile, predict, quantize, rfm
 from centroidal.cli.terminal import tell
 from centroidal.runtime.wording import on_command_line
 
-_COMMANDS = {"cluster": cluster, "predict": predict, "rfm": rfm, "quantize": quantize}
+_COMMANDS = {
+    "cluster": cluster,
+    "predict": predict,
+    "rfm": rfm,
+    "quantize": quantize,
+    "compile": compile,
+}
 
 _STOPPING = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 # A shell reports a process ended by a signal as this plus its number.

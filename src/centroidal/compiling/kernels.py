@@ -1,0 +1,75 @@
+"""Running the routes in several processes, since a process compiles one kernel at a time."""
+
+import errno
+import numbers
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import as_completed
+from pathlib import Path
+
+from joblib.externals import loky
+
+from centroidal.compiling.routes import ROUTES
+from centroidal.runtime.cache import ENTRIES
+from centroidal.runtime.thread_count import default_thread_count
+
+
+def _entries_after(task: Callable[[], object]) -> dict[str, Path | None]:
+    with warnings.catch_warnings(action="ignore"):  # They would be about made-up rows.
+        task()
+    return ENTRIES
+
+
+def fill_cache(
+    tasks: Iterable[Callable[[], object]] = ROUTES,
+    n_jobs: int | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> list[Path]:
+    """Run the tasks in new processes, and give the cache's files for the kernels that they used."""
+    entries: dict[str, Path | None] = {}
+    # Unlike those of multiprocessing, these workers neither inherit locks nor rerun the script.
+    pool = loky.ProcessPoolExecutor(n_jobs or default_thread_count(), env=environment)
+    try:
+        for done in as_completed([pool.submit(_entries_after, task) for task in tasks]):
+            entries |= done.result()
+            if None in entries.values():
+                raise OSError(
+                    errno.EACCES,
+                    "Compiled kernels cannot be saved. Set NUMBA_CACHE_DIR to a writable folder.",
+                )
+    finally:
+        pool.shutdown(kill_workers=True)
+    return sorted(filter(None, entries.values()))
+
+
+def compile_kernels(n_jobs: int | None = None) -> list[Path]:
+    """Compile every kernel for this class of processor, so that no later call has to wait.
+
+    It takes a few minutes of processor time, and some seconds if all is compiled already.
+
+    Parameters
+    ----------
+    n_jobs : int, optional
+        The number of processes. By default there is one for each core.
+
+    Returns
+    -------
+    files : list of pathlib.Path
+        The file of each kernel.
+
+    See Also
+    --------
+    KMeans : Like every method, it compiles what it lacks on first use.
+
+    Examples
+    --------
+    >>> import centroidal
+    >>> callable(centroidal.compile_kernels)
+    True
+    >>> files = centroidal.compile_kernels()  # doctest: +SKIP
+    """
+    if n_jobs is not None and not (isinstance(n_jobs, numbers.Integral) and n_jobs >= 1):
+        raise ValueError(
+            f"n_jobs must be a positive integer, or None for all cores; got {n_jobs!r}."
+        )
+    return fill_cache(ROUTES, n_jobs)
