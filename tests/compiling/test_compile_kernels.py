@@ -34,10 +34,13 @@ def test_the_routes_reach_every_kernel(routed):
         if isinstance(value, Kernel)
     }
     assert len(declared) > 50
+    # One that other kernels call is inlined there, and needs no entry of its own.
+    called = {name for kernel in declared for name in kernel.py_func.__code__.co_names}
     assert not [
         f"{kernel.__module__}.{kernel.__name__}"
         for kernel in declared
-        if not any(name.startswith(entry_prefix(kernel.py_func)) for name in routed)
+        if kernel.__name__ not in called
+        and not any(name.startswith(entry_prefix(kernel.py_func)) for name in routed)
     ]
 
 

@@ -53,8 +53,8 @@ def _compressed(X: Array, index: Any) -> Any:
 
 def _new_rows(X: Any) -> Iterator[Any]:
     """What a model may be asked about: few rows or many, of either precision."""
-    for rows, dtype in itertools.product((X[:1], X[:100], X), _FLOATS):
-        rows = rows.astype(dtype)
+    for n_rows, dtype in itertools.product({1, min(100, X.shape[0]), X.shape[0]}, _FLOATS):
+        rows = X[:n_rows].astype(dtype)
         if sparse.issparse(rows):
             yield from (_compressed(rows.toarray(), index) for index in _INDICES)
             rows = rows.toarray()
@@ -125,13 +125,15 @@ def _dense_centers(metric: str, dtype: Any) -> None:
 
 @route(index=_INDICES, dtype=_FLOATS)
 def _sparse_rows(index: Any, dtype: Any) -> None:
-    for n_rows, n_features, k in ((30, 3, 2), (400, 40, 5), (60, 600, 3)):
+    for n_rows, n_features, k in ((400, 40, 5), (60, 600, 8)):
         X = _compressed(_blobs(n_rows, n_features, k, dtype), index)
         _fit_in_batches(X, k)
         for metric in ("euclidean", "cosine"):
             _fit_centers(X, k, metric)
-        for metric in _WITH_CENTERS:
-            _use_distances(X[:100], metric)
+    for metric in _WITH_CENTERS:
+        _use_distances(X[:20], metric)
+    for metric in ("euclidean", "cosine"):  # So few features are made dense.
+        _use_distances(_compressed(_blobs(20, 3, 2, dtype), index), metric)
 
 
 @route(metric=_WITH_CENTERS + _WITHOUT_CENTERS)
