@@ -211,7 +211,9 @@ def test_hartigan_leaves_no_single_move_that_pays(kind):
         source = MemorySource(Packing(check_rows(X, Team()), Team()), 12)
         rules = LloydRules(100, tol=0)
         run = lloyd(
-            HartiganSource(source, SecondNearestFinder(source.assigner)), X[:12].copy(), rules
+            HartiganSource(source, SecondNearestFinder(source.assigner), np.inf),
+            X[:12].copy(),
+            rules,
         )
         labels, table = source.labels(), naive.squared_distances(X, run.centers)
         sizes, everyone = np.bincount(labels), np.arange(len(X))

@@ -8,6 +8,7 @@ from scipy import sparse
 from centroidal.geometry.checking import check_metric, check_rows
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.descent import Descent
+from centroidal.partition.search.budget import Budget
 from centroidal.partition.search.compiled.swaps import compiled_search
 from centroidal.runtime.threads import Team
 
@@ -26,7 +27,7 @@ def searched(X, k, weights, metric, storage, seed, patience=40):
     descent, random = Descent(Packing(rows, Team()), k), np.random.RandomState(seed)
     run = descent.run(rows.points(np.flatnonzero(rows.all_weights())[:k]))
     assert not run.totals.n_empty
-    found = compiled_search(descent, run.totals, random, patience, 1e8)
+    found = compiled_search(descent, run.totals, random, patience, Budget(1e8, 1e8))
     return run.totals.cost * rows.cost_factor, found.centers, found.cost * rows.cost_factor
 
 

@@ -14,6 +14,7 @@ from centroidal.geometry.vector_columns import refuse_vectors_among_columns, sta
 from centroidal.sources.matrices import float_type, is_dask, is_matrix, opened
 
 _LEAST_ROWS_BY_COLUMN = 2**14  # Taking a column from a frame costs as much as copying so many.
+_MOST_TRIED_CELLS = 2**17  # Converting so few is quicker than asking the columns' types first.
 _DTYPES = (np.float64, np.float32)
 _AS_ROWS = {"dtype": _DTYPES, "order": "C", "accept_sparse": "csr", "ensure_all_finite": False}
 
@@ -22,29 +23,35 @@ def _is_polars_number(kind: Any) -> bool:
     return hasattr(kind, "is_float") and bool(kind.is_float() or kind.is_integer())
 
 
-def _is_numeric_frame(X: Any) -> bool:
-    """Of pandas or polars, with distinct names, and nothing that scikit-learn would treat apart."""
-    if type(X).__name__ != "DataFrame" or not hasattr(X, "dtypes") or is_dask(X) or 0 in X.shape:
-        return False
-    names = list(X.columns)
-    if {type(name) for name in names} not in ({str}, {int}) or len(set(names)) < len(names):
-        return False
-    return all(
+def _frame_names(X: Any) -> list[Any] | None:
+    """Of a pandas or polars frame, unless scikit-learn would find fault with them."""
+    if type(X).__name__ != "DataFrame" or not hasattr(type(X), "to_numpy") or 0 in X.shape:
+        return None
+    names = X.columns if isinstance(X.columns, list) else X.columns.tolist()
+    is_plain = set(map(type, names)) in ({str}, {int}) and len(set(names)) == len(names)
+    return names if is_plain else None
+
+
+def _numbers_in(frame: Any, by_column: bool) -> Any:
+    """As floats, or None if it holds anything else. `by_column`, a long frame is not copied."""
+    n_rows, n_columns = frame.shape
+    if n_rows * n_columns > _MOST_TRIED_CELLS and not all(
         kind.kind in "fiu" if isinstance(kind, np.dtype) else _is_polars_number(kind)
-        for kind in set(X.dtypes)
+        for kind in set(frame.dtypes)
+    ):
+        return None
+    if by_column and n_rows >= _LEAST_ROWS_BY_COLUMN:
+        head = frame[:2]
+        sample = head.to_numpy()
+        if sample.dtype.kind in "fiu" and not np.may_share_memory(sample, head.to_numpy()):
+            dtype = float_type(sample.dtype)
+            return Columns(
+                [np.require(frame[name], dtype, ["C", "A", "E"]) for name in frame.columns]
+            )
+    values = frame.to_numpy()
+    return (
+        values.astype(float_type(values.dtype), copy=False) if values.dtype.kind in "fiu" else None
     )
-
-
-def _without_copy(frame: Any) -> Any:
-    """A long frame as its columns, unless they are one array already."""
-    if len(frame) < _LEAST_ROWS_BY_COLUMN:
-        return np.asarray(frame)
-    head = frame[:2]
-    sample = np.asarray(head)
-    if np.may_share_memory(sample, np.asarray(head)):
-        return np.asarray(frame)
-    dtype = float_type(sample.dtype)
-    return Columns([np.require(frame[name], dtype, ["C", "A", "E"]) for name in frame.columns])
 
 
 def validate_rows(estimator: Any, X: Any, *, reset: bool, by_column: bool = False) -> Any:
@@ -59,12 +66,12 @@ def validate_rows(estimator: Any, X: Any, *, reset: bool, by_column: bool = Fals
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == getattr(estimator, "n_features_in_", None):
             return X
-    if _is_numeric_frame(X):
-        names, known = list(X.columns), getattr(estimator, "feature_names_in_", None)
-        if reset or known is None or names == known.tolist():
+    if (names := _frame_names(X)) is not None:
+        known = getattr(estimator, "feature_names_in_", None)
+        fits = reset or known is None or names == known.tolist()
+        if fits and (rows := _numbers_in(X, by_column)) is not None:
             check_columns(estimator, names, len(names), reset)
-            rows = _without_copy(X) if by_column else np.asarray(X)
-            return rows if rows.dtype in FLOATS else rows.astype(np.float64)
+            return rows
     if isinstance(X, str | os.PathLike) or is_dask(X):
         raise TypeError(
             f"{type(estimator).__name__} needs its rows in memory, so it takes no path and no Dask "
@@ -109,12 +116,12 @@ def check_columns(estimator: Any, columns: Any, n_features: int, reset: bool) ->
 def validate_in_place(estimator: Any, X: Any, *, reset: bool, by_column: bool = False) -> Any:
     """As `validate_rows`, but arrays, files and Dask collections are not converted or loaded."""
     X = opened(X)
-    columns = getattr(X, "columns", None)
+    given = X
     if is_dask(X):
         from centroidal.sources.partitions import as_partitions
 
         X = as_partitions(X)
     elif not is_matrix(X):
         return validate_rows(estimator, X, reset=reset, by_column=by_column)
-    check_columns(estimator, columns, int(X.shape[1]), reset)
+    check_columns(estimator, getattr(given, "columns", None), int(X.shape[1]), reset)
     return X

@@ -11,7 +11,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from centroidal.geometry.assign.ordering import group_by_key
 from centroidal.geometry.checking import check_rows
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.screen.packing import Packing
@@ -69,14 +68,9 @@ def _at_random(survey: RowSurvey, size: int, seed: int, block: RowBlock) -> list
 def _by_sensitivity(
     survey: RowSurvey, totals: Totals, size: int, seed: int, block: RowBlock, step: PassCenters
 ) -> list[_Piece]:
-    rows = block.rows
     with block.after(step) as source:
-        packing, labels = source.packing, source.labels()
-        chances = sensitivities(source.row_costs(labels), rows.weights, labels, totals)
-    chances += (rows.weights > 0 if rows.weights.size else 1) * (0.5 / survey.n_counted)
-    chances *= size / 2.5  # What they sum to over all blocks, at most.
-    order, _ = group_by_key(labels, len(step.centers))
-    return _piece(draw_evenly(packing, chances, order, _generator(seed, block)))
+        chances = sensitivities(totals, size, survey.n_counted)
+        return _piece(draw_evenly(source, chances, _generator(seed, block)))
 
 
 def _gather(

@@ -1,5 +1,6 @@
 """Local descents on one set of rows, which share their bounds and a count of the work done."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,11 +36,12 @@ class Descent:
     def finder(self) -> SecondNearestFinder:
         return SecondNearestFinder(self.source.assigner)
 
-    @cached_property
-    def _with_moves(self) -> Source:
-        """Hartigan's rule is about plain means of fixed rows."""
-        plain = self.packing.rows.is_plain and not self.source.trim
-        return HartiganSource(self.source, self.finder) if plain else self.source
+    def _with_moves(self, most_rows: int, budget: float = math.inf) -> Source:
+        """Hartigan's rule is about plain means of fixed rows, and at most so many in a cluster."""
+        packing = self.packing
+        if packing.rows.is_plain and not self.source.trim and packing.n_rows < most_rows * self.k:
+            return HartiganSource(self.source, self.finder, packing.work + budget)
+        return self.source
 
     def run(self, start: Array, observe: Observe | None = None) -> Run:
         """Plain Lloyd."""
@@ -48,11 +50,12 @@ class Descent:
     def descend(self, start: Array, to_beat: float | None = None) -> Solution:
         """Go downhill while it is worth it, and give up early on beating `to_beat`."""
         rules = self.rules._replace(tol=0, least_gain=_LEAST_GAIN, to_beat=to_beat)
-        is_small = self.packing.n_rows < _FEW_ROWS * self.k
-        run = lloyd(self._with_moves if is_small else self.source, start, rules)
+        run = lloyd(self._with_moves(_FEW_ROWS), start, rules)
         return Solution(run.centers, run.totals.cost)
 
-    def polish(self, start: Array, least_gain: float) -> Array:
-        """Go downhill with single-row moves, until a pass gains less than this share."""
+    def polish(self, start: Array, least_gain: float, budget: float) -> Array:
+        """Go downhill until a pass gains less than this share. `budget` is for single moves."""
         rules = self.rules._replace(tol=0, least_gain=least_gain)
-        return lloyd(self._with_moves, start, rules).centers
+        # The more features, the more of a mean is its own rows' noise.
+        most_rows = _FEW_ROWS * self.packing.n_features if least_gain else self.packing.n_rows
+        return lloyd(self._with_moves(most_rows, budget), start, rules).centers

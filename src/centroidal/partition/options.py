@@ -150,7 +150,6 @@ class Options:
 
     @cached_property
     def random(self) -> np.random.RandomState:
-        """Made on demand: seeding a generator takes a third as long as a small fit."""
         return as_random_state(self.random_state)
 
 

@@ -1,5 +1,6 @@
 """Arrays in the form that kernels want them."""
 
+import ctypes
 import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -21,7 +22,8 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """An uninitialised array that starts on a cache line, so no vector straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     spare = np.empty(size + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, spare, -spare.ctypes.data % _CACHE_LINE)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(spare.data))  # `.ctypes` is far slower.
+    return np.ndarray(shape, dtype, spare, -address % _CACHE_LINE)
 
 
 def read_only(array: Array) -> Array:

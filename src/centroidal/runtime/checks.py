@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Collection
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -31,6 +31,13 @@ def check_seed(seed: object) -> None:
         )
 
 
+class _Unseeded(np.random.bit_generator.ISeedSequence):
+    """`RandomState(seed)` first fills its state from entropy, which is slow and then undone."""
+
+    def generate_state(self, n_words: int, dtype: Any = None) -> Any:
+        return [1] * n_words
+
+
 def as_random_state(seed: Seed) -> np.random.RandomState:
     """As in scikit-learn, None means NumPy's global state, which `np.random.seed` sets."""
     check_seed(seed)
@@ -38,7 +45,11 @@ def as_random_state(seed: Seed) -> np.random.RandomState:
         return np.random.mtrand._rand
     if isinstance(seed, np.random.Generator):
         return np.random.RandomState(seed.bit_generator)
-    return seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
+    if isinstance(seed, np.random.RandomState):
+        return seed
+    random = np.random.RandomState(np.random.MT19937(cast(Any, _Unseeded())))
+    random.seed(seed)
+    return random
 
 
 def check_tolerance(value: object, name: str = "tol") -> float:

@@ -76,13 +76,14 @@ def _move_rows(
 class HartiganSource:
     """Its totals' `centers` are the means after the moves, which `moved` counts too."""
 
-    def __init__(self, source: Source, finder: SecondNearestFinder) -> None:
-        self._source, self._finder = source, finder
+    def __init__(self, source: Source, finder: SecondNearestFinder, deadline: float) -> None:
+        """Moves end once the packing's work has reached the deadline."""
+        self._source, self._finder, self._deadline = source, finder, deadline
         self.dtype, self.has_means = source.dtype, source.has_means
 
     def assign(self, centers: Array) -> Totals:
         totals, packing = self._source.assign(centers), self._finder.packing
-        if totals.n_empty:
+        if totals.n_empty or packing.work >= self._deadline:
             return totals
         found = self._finder.find((totals.counts / (totals.counts + 1)).astype(np.float32))
         candidates = found.own_costs[: packing.n_rows].view(np.int32)  # Each is read, then reused.
@@ -98,7 +99,7 @@ class HartiganSource:
             )
             moves += made
             packing.work += count * row_work
-            if not made:
+            if not made or packing.work >= self._deadline:
                 break
         if not moves:
             return totals

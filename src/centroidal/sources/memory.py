@@ -11,6 +11,7 @@ from centroidal.sources.bisection import farthest_offset, side_towards
 from centroidal.sources.recomputed_totals import RecomputedTotals
 from centroidal.sources.running_sums import RunningSums
 from centroidal.sources.source import Part, Totals
+from centroidal.sources.sparse_sums import SparseSums
 
 _SCANNED_ROWS = 2048
 
@@ -24,12 +25,12 @@ class MemorySource:
         self.assigner, self.trim = Assigner(packing, n_clusters, by_place=True), trim
         self.packing, self._rows, self.dtype = packing, rows, rows.values.dtype
         self.has_means = rows.has_mean_center and not rows.by_direction
-        self._keeps_sums = rows.has_mean_center and not rows.is_sparse and not trim
-        self._totals = (
-            RunningSums(self.assigner)
-            if self._keeps_sums
-            else RecomputedTotals(self.assigner, trim)
-        )
+        self._keeps_sums = rows.has_mean_center and not trim
+        self._totals: RunningSums | RecomputedTotals
+        if trim or not rows.has_mean_center:
+            self._totals = RecomputedTotals(self.assigner, trim)
+        else:
+            self._totals = (SparseSums if rows.is_sparse else RunningSums)(self.assigner)
         self._regrouping = Regrouping(self.assigner) if may_pay(self.assigner) else None
         self._cutoff, self._moved = np.inf, 0  # of the last pass
 

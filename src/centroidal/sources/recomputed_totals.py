@@ -1,8 +1,10 @@
 """Totals worked out afresh from the rows, where running sums will not do.
 
-That is so for medians and other minimisers, for sparse rows, and under trimming (Cuesta-Albertos,
-Gordaliza and Matrán, Trimmed k-means, 1997). Only clusters whose rows changed get a new centre.
+That is so for medians and other minimisers, and under trimming (Cuesta-Albertos, Gordaliza and
+Matrán, Trimmed k-means, 1997). Only clusters whose rows changed get a new centre.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +20,17 @@ from centroidal.runtime.simd import add_product, convert, splat, store_some, tot
 from centroidal.sources.source import Totals
 
 _VARIANCE_PASSES = 3  # By then the centres are among the rows, wherever they started.
+
+
+class RowTotals(NamedTuple):
+    """Those of a pass's `Totals` that come from the rows."""
+
+    weights: Array
+    counts: Array
+    costs: Array
+    moved: int
+    shift: float
+    cutoff: float
 
 
 def find_cutoff(costs: Array, weights: Array, trim: float) -> float:
@@ -89,7 +102,7 @@ def _scatter(centers: Array, shares: Array) -> float:
 class RecomputedTotals:
     def __init__(self, assigner: Assigner, trim: float) -> None:
         self._assigner, self._trim = assigner, trim
-        self._labels = np.full(assigner.packing.n_rows, assigner.n_centers, np.int32)
+        self._labels = np.full(len(assigner.state.labels), assigner.n_centers, np.int32)
         self._best = np.zeros((assigner.n_centers, assigner.packing.n_features))
         self._passes, self._variance = 0, 0.0
 
@@ -99,37 +112,41 @@ class RecomputedTotals:
         members = ClusterRows(grouped, np.append(0, ends[:k]).astype(np.int64))
         packing.work += fit_centers(packing.rows, members, wanted, self._best, packing.team)
 
-    def _estimate_variance(self, weights: Array, cost: float) -> float:
+    def _estimate_variance(self, centers: Array, weights: Array, cost: float) -> float:
         """Exact for settled Euclidean centres, and of the right size otherwise."""
-        between, n_features = _scatter(self._best, weights / weights.sum()), self._best.shape[1]
-        power = self._assigner.packing.rows.power
-        return float((cost / weights.sum() / n_features) ** (2 / power) + between / n_features)
+        mass, n_features, power = weights.sum(), centers.shape[1], self._assigner.packing.rows.power
+        between = _scatter(centers, weights / mass)
+        return float((cost / mass / n_features) ** (2 / power) + between / n_features)
 
-    def update(self, given: Array) -> Totals:
-        """Take in the assigner's last pass."""
+    def _tally(self, given: Array, like: Array, centers: Array) -> RowTotals:
+        """Write the best centres, rounded to the dtype of `like`."""
         packing, k = self._assigner.packing, self._assigner.n_centers
         rows, labels = packing.rows, self._assigner.labels()
         costs = row_costs(rows, self._assigner.packed.exact, labels, packing.team)
         cutoff = find_cutoff(costs, rows.weights, self._trim) if self._trim else np.inf
         summary = np.zeros((4, k + 1))
         moved = _sum_by_cluster(rows, costs, cutoff, labels, self._labels, summary)
-        self._labels, self._passes = labels, self._passes + 1
-        weights, counts, by_cluster, changed = summary[:, :k]
-        wanted = np.flatnonzero(changed * counts)
-        if wanted.size:
+        self._labels, (weights, counts, by_cluster, changed) = labels, summary[:, :k]
+        if (wanted := np.flatnonzero(changed * counts)).size:
             self._refit(wanted)
-        centers = np.empty(given.shape)
-        like = np.empty(1, np.float64 if rows.by_direction else rows.values.dtype)
-        given = read_only(np.ascontiguousarray(given))
         shift = _take_centers(self._best, given, counts, like, centers)
-        if rows.by_direction:
-            centers, shift = directions(centers, given, rows)
-        cost = float(by_cluster.sum())
+        packing.work += packing.n_rows * (rows.cost_work + 20) + 100_000
+        return RowTotals(weights, counts, by_cluster, moved, shift, cutoff)
+
+    def update(self, given: Array) -> Totals:
+        """Take in the assigner's last pass."""
+        rows, given = self._assigner.packing.rows, read_only(np.ascontiguousarray(given))
+        like = np.empty(1, np.float64 if rows.by_direction else rows.values.dtype)
+        centers, self._passes = np.empty(given.shape), self._passes + 1
+        weights, counts, costs, moved, shift, cutoff = self._tally(given, like, centers)
+        cost = float(costs.sum())
         if self._passes <= _VARIANCE_PASSES:
             # A far start's cost says nothing about the rows, and must not loosen the tolerance.
-            self._variance = self._estimate_variance(weights, cost if self._passes > 1 else 0.0)
-        packing.work += packing.n_rows * (rows.cost_work + 20) + 8 * given.size + 100_000
-        n_empty, variance = k - int(np.count_nonzero(counts)), self._variance
+            self._variance = self._estimate_variance(centers, weights, cost * (self._passes > 1))
+        if rows.by_direction:
+            centers, shift = directions(centers, given, rows)
+        self._assigner.packing.work += 8 * given.size
+        n_empty, variance = len(counts) - int(np.count_nonzero(counts)), self._variance
         return Totals(
-            centers, weights, counts, by_cluster, cost, moved, n_empty, shift, variance, cutoff
+            centers, weights, counts, costs, cost, moved, n_empty, shift, variance, cutoff
         )

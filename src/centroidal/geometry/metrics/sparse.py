@@ -214,9 +214,18 @@ def _prefetch_row(rows: Rows, row: int) -> None:
     prefetch(rows.values.indices, rows.values.indptr[row])
 
 
+@inline
+def snap_to_row(rows: Rows, row: int, count: Any, means: Array, cluster: int) -> None:
+    """Equal rows must give exactly their value, or their cluster would keep a cost."""
+    for at in stored(rows, row):
+        value, feature = rows.values.data[at] * scale_of(rows, row), rows.values.indices[at]
+        if abs(means[cluster, feature] - value) <= 2.0**-52 * (count + 2) * abs(value):
+            means[cluster, feature] = value
+
+
 @overrides(fit_center, SparseRows)
 def _fit_center(rows: Rows, members: Array, task: Task, centers: Array, spare: Array) -> None:
-    (data, indices, indptr, _), cluster, mass = rows.values, task.cluster, 0.0
+    (data, indices, _, _), cluster, mass = rows.values, task.cluster, 0.0
     for feature in range(centers.shape[1]):
         centers[cluster, feature] = 0
     for member in range(task.first, task.last):
@@ -228,12 +237,7 @@ def _fit_center(rows: Rows, members: Array, task: Task, centers: Array, spare: A
             centers[np.uintp(cluster), np.uintp(indices[at])] += share * data[at]
     for feature in range(centers.shape[1]):
         centers[cluster, feature] /= mass
-    # Equal rows must give exactly their value, or their cluster would keep a cost.
-    first, blur = members[task.first], 2.0**-52 * (task.last - task.first + 2)
-    for at in range(indptr[first], indptr[first + 1]):
-        value = data[at] * scale_of(rows, first)
-        if abs(centers[cluster, indices[at]] - value) <= blur * abs(value):
-            centers[cluster, indices[at]] = value
+    snap_to_row(rows, members[task.first], task.last - task.first, centers, cluster)
 
 
 @overrides(row_scale, SparseRows)

@@ -4,15 +4,18 @@ Rows are drawn by their sensitivity (Bachem, Lucic and Krause, Practical coreset
 machine learning, 2017).
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from centroidal.geometry.assign.ordering import sort_by_key
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.descent import Descent
 from centroidal.partition.lloyd import LloydRules, Run
 from centroidal.partition.seeding import kmeans_plus_plus, without_outliers
-from centroidal.runtime.arrays import Allocate, Array, aligned, read_only
+from centroidal.runtime.arrays import Allocate, Array, aligned, read_only, unsigned
+from centroidal.runtime.jit import kernel
+from centroidal.sources.memory import MemorySource
 from centroidal.sources.source import Totals
 
 
@@ -32,18 +35,25 @@ def rough_fit(
     return descent, descent.run(seeds)
 
 
-def sensitivities(costs: Array, weights: Array, labels: Array, totals: Totals) -> Array:
-    """How much each row matters. Over all the rows behind `totals`, these sum to at most 2.
+class Chances(NamedTuple):
+    """A row's chance of being drawn is its weight times the first two, plus the last; at most 1."""
 
-    Remote rows and the rows of small clusters matter most. `costs` is overwritten.
+    by_cost: float  # times its cost, up to the cutoff
+    by_cluster: Array
+    flat: float  # if it has any weight
+    cutoff: float
+
+
+def sensitivities(totals: Totals, size: float, n_counted: int = 0) -> Chances:
+    """Remote rows and the rows of small clusters matter most. With `n_counted`, all do a little.
+
+    Over all the rows behind `totals`, the chances sum to about `size`.
     """
-    chances = np.minimum(costs, totals.cutoff, out=costs)
-    chances *= 1 / totals.cost if totals.cost else 0
+    unit = size / (2.5 if n_counted else 2)
     mass = np.where(totals.weights > 0, totals.weights, np.inf)
-    chances += (0.5 / (len(mass) * mass) + 0.5 / totals.weights.sum())[labels]
-    if weights.size:
-        chances *= weights
-    return chances
+    by_cluster = (0.5 / (len(mass) * mass) + 0.5 / totals.weights.sum()) * unit
+    flat = 0.5 * unit / n_counted if n_counted else 0.0
+    return Chances(unit / totals.cost if totals.cost else 0.0, by_cluster, flat, totals.cutoff)
 
 
 def without_values(rows: Rows) -> Rows:
@@ -60,26 +70,43 @@ def subset_in(allocate: Allocate, rows: Rows, chosen: Array, weights: Array | No
     return without_values(rows).subset(chosen, weights)._replace(values=read_only(values))
 
 
-def draw_evenly(
-    packing: Packing, chances: Array, order: Array, random: np.random.RandomState
-) -> Rows:
-    """Each row with its chance, and weighted to make up for it.
+@kernel
+def _draw_evenly(
+    weights: Array,
+    order: Array,
+    labels: Array,
+    chances: Chances,
+    owed: Array,
+    costs: Array,
+    chosen: Array,
+) -> int:
+    """Each row whose chance completes a unit that its cluster is owed; `costs` gets its weight."""
+    count = 0
+    for position in range(chosen.size):
+        row, label = unsigned(order[position]), unsigned(labels[position])
+        weight = weights[row] if weights.size else 1.0
+        chance = min(costs[row], chances.cutoff) * chances.by_cost + chances.by_cluster[label]
+        chance = min(chance * weight + chances.flat * (weight > 0), 1.0)
+        owed[label] += chance
+        if owed[label] >= 1:
+            owed[label] -= 1
+            chosen[count], costs[row] = row, weight / chance
+            count += 1
+    return count
 
-    Rows are taken at even steps along `order`, where neighbours lie together, which is more even
-    than drawing them independently.
+
+def draw_evenly(source: MemorySource, chances: Chances, random: np.random.RandomState) -> Rows:
+    """Each row with its chance in the source's last pass, and weighted to make up for it.
+
+    A cluster's rows are taken at even steps, which is more even than drawing them independently.
     """
-    running = np.minimum(chances, 1, out=chances)[order].cumsum()
-    marks: Array = np.arange(random.random_sample(), running[-1])
-    chosen = order[running.searchsorted(marks, "right")]
-    weights = packing.rows.all_weights(chosen) / chances[chosen]
-    return subset_in(packing.allocate, packing.rows, chosen, weights)
+    packing, costs = source.packing, source.row_costs(source.labels())
+    rows, labels = packing.rows, source.assigner.state.labels
+    owed, chosen = random.random_sample(len(chances.by_cluster)), np.empty(len(costs), np.int32)
+    count = _draw_evenly(rows.weights, packing.tiles.order, labels, chances, owed, costs, chosen)
+    return subset_in(packing.allocate, rows, chosen[:count], costs[chosen[:count]])
 
 
 def summarize(descent: Descent, totals: Totals, size: int, random: np.random.RandomState) -> Rows:
     """About `size` rows, given the descent's last pass."""
-    source, packing, labels = descent.source, descent.packing, descent.source.labels()
-    chances = sensitivities(source.row_costs(labels), packing.rows.weights, labels, totals)
-    chances *= size / chances.sum()
-    labels = source.assigner.state.labels  # by position
-    by_cluster, _ = sort_by_key(labels, packing.tiles.order, packing.n_rows, descent.k)
-    return draw_evenly(packing, chances, by_cluster, random)
+    return draw_evenly(descent.source, sensitivities(totals, size), random)

@@ -1,5 +1,6 @@
 """From Lloyd's result to a better one: what each level of search does, and what it may spend."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.descent import Descent, Solution
 from centroidal.partition.lloyd import Run
+from centroidal.partition.search.budget import TUNE, Budget, share_of_plain_fit
 from centroidal.partition.search.compiled.swaps import compiled_search, suits_compiled_search
 from centroidal.partition.search.coreset import is_worth_summarizing, summarize
 from centroidal.partition.search.population import evolve
@@ -27,39 +29,30 @@ EFFORTS = {"auto": Effort(100, 2000, 60, 0, 1e-5), "thorough": Effort(2000, 50_0
 
 _FULL_EFFORT_ITERATIONS = 50  # A lower max_iter asks for a quick answer, so budgets shrink too.
 _SUMMARY_SHARE = 16
-TUNE = {"a": 2.0, "b": 1e5, "c": 3e5, "s": 0.5, "big": 1.0}
 
 
-def _budget(descent: Descent, effort: Effort, spent: float) -> float:
-    """In cycles, given those that seeding and the first run took."""
-    pass_work, rows = descent.source.full_pass_work, descent.packing.rows
+def _budget(whole: Descent, searched: Descent, effort: Effort, n_iter: int) -> Budget:
+    pass_work, packing = searched.source.full_pass_work, whole.packing
     if effort.children:
-        budget = max(6000 * pass_work, 3e9)
-    elif descent.source.trim or not rows.has_mean_center:  # Each trial is many calls from Python.
-        budget = min(max(150 * pass_work, 1e8), max(3e9, spent / 2))
+        budget = Budget(max(6000 * pass_work, 3e9), math.inf)
+    elif whole.source.trim or not packing.rows.has_mean_center:  # Each trial is slow Python.
+        budget = Budget(min(max(150 * pass_work, 1e8), max(3e9, packing.work / 2)), math.inf)
     else:
-        share = (
-            TUNE["s"]
-            if rows.is_sparse
-            else TUNE["a"]
-            if suits_compiled_search(descent)
-            else TUNE["big"]
-        )
-        budget = share * spent + TUNE["b"] * descent.k + TUNE["c"]
-    return budget * min(descent.rules.max_iter / _FULL_EFFORT_ITERATIONS, 1)
+        budget = share_of_plain_fit(packing.rows, whole.k, n_iter)
+    return budget.times(min(whole.rules.max_iter / _FULL_EFFORT_ITERATIONS, 1))
 
 
-def search(
-    descent: Descent, centers: Array, effort: Effort, random: np.random.RandomState, budget: float
+def _search_by_descents(
+    descent: Descent, centers: Array, effort: Effort, random: np.random.RandomState, budget: Budget
 ) -> Solution:
-    k = descent.k
+    k, most = descent.k, budget.most
     trials = effort.swaps * min(k, 10) // 10
     best = descent.descend(centers)
     if effort.children:
-        best = swap_search(descent, best, random, trials, budget / 10)
-        best = evolve(descent, best, random, min(effort.children, 50 * k), budget)
-        budget /= 4
-    return swap_search(descent, best, random, trials, budget)
+        best = swap_search(descent, best, random, trials, most / 10)
+        best = evolve(descent, best, random, min(effort.children, 50 * k), most)
+        most /= 4
+    return swap_search(descent, best, random, trials, most, budget.allowance)
 
 
 def _is_compiled(descent: Descent, totals: Totals, effort: Effort) -> bool:
@@ -71,25 +64,32 @@ def improve(whole: Descent, start: Run, effort: Effort, random: np.random.Random
     packing, k = whole.packing, whole.k
     if k == 1 or start.totals.cost == 0:
         return start
-    descent, totals, spent = whole, start.totals, packing.work
-    size = max(effort.rows_per_cluster * k, effort.least_rows, packing.n_rows // _SUMMARY_SHARE)
+    descent, totals = whole, start.totals
+    size = max(
+        effort.rows_per_cluster * k, effort.least_rows, packing.n_rows // int(TUNE.get("sh", 32))
+    )
     if not packing.rows.is_sparse and is_worth_summarizing(packing, size):
         rows = summarize(whole, totals, size, random)
         sample = Packing(rows, packing.team, packing.reach, allocate=packing.allocate)
         descent = Descent(sample, k, whole.source.trim, whole.rules)
         totals = descent.source.assign(start.centers)
         del rows, sample
-    budget, is_compiled = _budget(descent, effort, spent), _is_compiled(descent, totals, effort)
+    budget, is_compiled = (
+        _budget(whole, descent, effort, start.n_iter),
+        _is_compiled(descent, totals, effort),
+    )
     if is_compiled:
-        centers = compiled_search(descent, totals, random, 60 + 10 * k, budget).centers
+        centers = compiled_search(descent, totals, random, int(TUNE["p"]) + 10 * k, budget).centers
     else:
-        centers = search(descent, start.centers, effort, random, budget).centers
+        centers = _search_by_descents(descent, start.centers, effort, random, budget).centers
     if descent is not whole:
         del descent
         found = whole.descend(centers, start.totals.cost)
         centers = found.centers if found.cost < start.totals.cost else start.centers
         is_compiled = False
-    run = whole.run(centers if is_compiled else whole.polish(centers, effort.least_gain))
+    run = whole.run(
+        centers if is_compiled else whole.polish(centers, effort.least_gain, budget.allowance)
+    )
     if run.totals.cost < start.history[-1] * (1 - 1e-12):
         return run._replace(history=[*start.history, run.totals.cost], n_iter=start.n_iter)
     whole.source.assign(start.centers)

@@ -4,10 +4,13 @@ Single swaps follow random swap (Fränti, 2018), but are priced first. Many at o
 k-means (Fritzke, 2020), halving their number whenever a trial fails.
 """
 
+import math
+
 import numpy as np
 
 from centroidal.geometry.assign.second_nearest import sum_costs
 from centroidal.partition.descent import Descent, Solution
+from centroidal.partition.search.budget import renewed
 from centroidal.runtime.arrays import Array
 
 _CANDIDATES = 4
@@ -91,12 +94,18 @@ class Proposer:
 
 
 def swap_search(
-    descent: Descent, best: Solution, random: np.random.RandomState, trials: int, budget: float
+    descent: Descent,
+    best: Solution,
+    random: np.random.RandomState,
+    trials: int,
+    budget: float,
+    allowance: float = math.inf,
 ) -> Solution:
-    """Stop after `trials` failures in a row, or after `budget` cycles."""
+    """Stop after `trials` failures in a row, `budget` cycles, or an `allowance` without gain."""
     packing, proposer = descent.packing, None
     deadline, at_once, failures = packing.work + budget, len(best.centers) // 10, 0
-    while failures < trials and packing.work < deadline and best.cost > 0:
+    stop_at = packing.work + allowance
+    while failures < trials and packing.work < min(deadline, stop_at) and best.cost > 0:
         if proposer is None or proposer.is_stale:
             del proposer  # Never hold two.
             proposer = Proposer(descent, best.centers, random)
@@ -109,6 +118,7 @@ def swap_search(
         trial = descent.descend(start, best.cost)
         failures = 0 if trial.cost < best.cost * (1 - 1e-4) else failures + 1
         if trial.cost < best.cost * (1 - 1e-12):
+            stop_at = renewed(stop_at, packing.work, allowance, 1 - trial.cost / best.cost)
             best, proposer = trial, None
         else:
             at_once //= 2

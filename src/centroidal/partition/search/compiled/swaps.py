@@ -10,6 +10,7 @@ import numpy as np
 from centroidal.geometry.assign.ordering import group_by_key
 from centroidal.geometry.screen.tiles import suits_bytes
 from centroidal.partition.descent import Descent, Solution
+from centroidal.partition.search.budget import Budget, renewed_in_kernel
 from centroidal.partition.search.compiled.dense import DensePoints, dense_points
 from centroidal.partition.search.compiled.sparse import SparsePoints, sparse_points
 from centroidal.partition.search.compiled.state import (
@@ -35,7 +36,7 @@ from centroidal.runtime.simd import load, pop_lane, store, where
 from centroidal.sources.source import Totals
 
 # What a search carries from one call of the kernel to the next.
-_WORK, _REVIEW_AT, _IS_REVIEWED, _FAILURES, _COST = range(5)
+_WORK, _STOP_AT, _REVIEW_AT, _IS_REVIEWED, _FAILURES, _COST = range(6)
 
 _LEAST_GAIN, _LEAST_SUCCESS = 5e-5, 1e-4  # of the cost: for another sweep, and to renew patience
 _HOPE = 3  # A trial is dropped if so many more sweeps like the last would not win.
@@ -107,9 +108,9 @@ def _total_merit(state: Partition) -> Any:
 
 @kernel
 def _search(
-    points: Any, state: Partition, progress: Array, seed: Array, deadline: float, patience: int
-) -> None:
-    """Go on until `patience` swaps in a row have failed, or the cycles reach the deadline.
+    points: Any, state: Partition, progress: Array, seed: Array, budget: Budget, patience: int
+) -> bool:
+    """Go on until the budget is spent or `patience` swaps in a row fail. Tells if more may pay.
 
     A swap leaves distant rows with stale ranks, so now and then a review descends with all of them.
     """
@@ -117,8 +118,10 @@ def _search(
     k = clusters.shape[1] - 1
     while True:
         work += undo(points, state)
-        if work >= deadline or progress[_FAILURES] >= patience:
-            break
+        may_pay = work < progress[_STOP_AT] and progress[_FAILURES] < patience
+        if work >= budget.most or not may_pay:
+            progress[_WORK], progress[_COST] = work, cost
+            return bool(may_pay)
         is_review = work >= progress[_REVIEW_AT] and not progress[_IS_REVIEWED]
         began, kept, focus = work, _total_merit(state), (-1, -1)
         for cluster in range(k):
@@ -129,13 +132,15 @@ def _search(
             if clusters[COUNT, target] > 1:
                 work += _swap(points, state, dropped, _draw_row(state, target, seed)) + 20 * k
         merit = _total_merit(state)
-        while work < deadline:
+        while work < budget.most:
             work += sweep(points, state, focus) + 4 * k + 100
             before, merit = merit, _total_merit(state)
             if not merit - before > _LEAST_GAIN * cost or merit + _HOPE * (merit - before) < kept:
                 break
         if is_review or merit - kept > 1e-9 * cost + 1e-13 * kept:
             work += keep(state)
+            stop_at, gain = progress[_STOP_AT], (merit - kept) / cost
+            progress[_STOP_AT] = renewed_in_kernel(stop_at, work, budget.allowance, gain)
             cost, progress[_IS_REVIEWED] = max(cost - (merit - kept), 1e-14 * kept), is_review
         if is_review:
             progress[_REVIEW_AT] = work + _REVIEW_GAP * (work - began)
@@ -143,7 +148,6 @@ def _search(
             progress[_FAILURES] = (progress[_FAILURES] + 1) * (
                 merit - kept <= _LEAST_SUCCESS * cost
             )
-    progress[_WORK], progress[_COST] = work, cost
 
 
 def suits_compiled_search(descent: Descent) -> bool:
@@ -153,7 +157,7 @@ def suits_compiled_search(descent: Descent) -> bool:
 
 
 def compiled_search(
-    descent: Descent, totals: Totals, random: np.random.RandomState, patience: int, budget: float
+    descent: Descent, totals: Totals, random: np.random.RandomState, patience: int, budget: Budget
 ) -> Solution:
     """Search on from the descent's last pass, which gave `totals` and left no cluster empty.
 
@@ -179,11 +183,13 @@ def compiled_search(
     descent.source.assigner.rest()
     state = start_partition(labels, weights, k, frame.scale * rows.by_direction)
     del labels, weights
-    progress, seed = np.zeros(5), np.array([random.random_sample() * 2**63], np.uint64)
+    progress, seed = np.zeros(6), np.array([random.random_sample() * 2**63], np.uint64)
     progress[_COST] = totals.cost * frame.cost_scale / heaviest
-    for _, deadline in packing.team.rounds(int(budget), 1):
-        _search(points, state, progress, seed, float(deadline), patience)
-        if progress[_FAILURES] >= patience:
+    progress[_STOP_AT] = budget.allowance
+    for _, most in packing.team.rounds(int(budget.most), 1):
+        if not _search(
+            points, state, progress, seed, Budget(float(most), budget.allowance), patience
+        ):
             break
     packing.work += progress[_WORK]
     sums = (points.sums.T if rows.is_sparse else points.sums)[:k, : rows.n_features]
