@@ -9,7 +9,7 @@ from centroidal.geometry.checking import check_metric, check_rows
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.descent import Descent
 from centroidal.partition.search.budget import Budget
-from centroidal.partition.search.compiled.swaps import compiled_search
+from centroidal.partition.search.compiled.run import compiled_search
 from centroidal.runtime.threads import Team
 
 every_space = pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from centroidal.runtime.jit import inline
 
 _PAYING = 0.003  # the share of the cost whose gain renews the whole allowance
 _SEEDING_PASSES = 30
-TUNE = {"a": 0.05, "m": 0.3, "ak": 5e4, "mk": 1.2e5, "p": 60}
+TUNE = {"a": 0.08, "m": 0.2, "ak": 5e4, "mk": 1.2e5, "p": 60}
 
 
 class Budget(NamedTuple):

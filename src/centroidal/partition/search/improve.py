@@ -9,7 +9,7 @@ from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.descent import Descent, Solution
 from centroidal.partition.lloyd import Run
 from centroidal.partition.search.budget import TUNE, Budget, share_of_plain_fit
-from centroidal.partition.search.compiled.swaps import compiled_search, suits_compiled_search
+from centroidal.partition.search.compiled.run import compiled_search, suits_compiled_search
 from centroidal.partition.search.coreset import is_worth_summarizing, summarize
 from centroidal.partition.search.population import evolve
 from centroidal.partition.search.swaps import swap_search

@@ -7,12 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from centroidal.geometry.assign.ordering import group_by_key
-from centroidal.geometry.screen.tiles import suits_bytes
-from centroidal.partition.descent import Descent, Solution
 from centroidal.partition.search.budget import Budget, renewed_in_kernel
-from centroidal.partition.search.compiled.dense import DensePoints, dense_points
-from centroidal.partition.search.compiled.sparse import SparsePoints, sparse_points
 from centroidal.partition.search.compiled.state import (
     ACTIVE,
     ALL_LANES,
@@ -22,27 +17,23 @@ from centroidal.partition.search.compiled.state import (
     LOSS,
     MERIT,
     UNRANKED,
-    WEIGHT,
     Partition,
     keep,
     move,
-    start_partition,
     sweep,
     undo,
 )
 from centroidal.runtime.arrays import Array, unsigned
 from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import load, pop_lane, store, where
-from centroidal.sources.source import Totals
 
 # What a search carries from one call of the kernel to the next.
-_WORK, _STOP_AT, _REVIEW_AT, _IS_REVIEWED, _FAILURES, _COST = range(6)
+WORK, COST_LEFT, _STOP_AT, _REVIEW_AT, _IS_REVIEWED, _FAILURES = range(6)
 
 _LEAST_GAIN, _LEAST_SUCCESS = 5e-5, 1e-4  # of the cost: for another sweep, and to renew patience
-_HOPE = 3  # A trial is dropped if so many more sweeps like the last would not win.
+_HOPE = 4  # A trial is dropped if so many more sweeps like the last would not win.
 _REVIEW_GAP = 4  # times as much work goes into swaps as into reviews
 _DOUBLE_SWAPS = 0.4  # their share, once single ones keep failing
-_MOST_CELLS = 2**19  # of rows that could be 8-bit. Those tiles and all threads are quicker on more.
 
 
 @inline
@@ -54,10 +45,10 @@ def _uniform(seed: Array) -> Any:
 
 @inline
 def _draw_clusters(state: Partition, seed: Array) -> tuple[int, int]:
-    """One to drop, about in inverse proportion to its loss, and one in proportion to its cost."""
+    """One to drop, by the inverse square of its loss, and one about by its cost."""
     clusters, least, most, dropped, target = state.clusters, np.inf, 0.0, 0, 0
     for cluster in range(clusters.shape[1] - 1):
-        loss = clusters[LOSS, cluster] * _uniform(seed)
+        loss = clusters[LOSS, cluster] ** 2 * _uniform(seed)
         cost = clusters[COST, cluster] / _uniform(seed)
         dropped, least = cluster if loss < least else dropped, min(least, loss)
         target, most = cluster if cost > most else target, max(most, cost)
@@ -106,27 +97,33 @@ def _total_merit(state: Partition) -> Any:
     return merit
 
 
+def new_progress(cost: float, budget: Budget) -> Array:
+    progress = np.zeros(6)
+    progress[COST_LEFT], progress[_STOP_AT] = cost, budget.allowance
+    return progress
+
+
 @kernel
-def _search(
+def search(
     points: Any, state: Partition, progress: Array, seed: Array, budget: Budget, patience: int
 ) -> bool:
     """Go on until the budget is spent or `patience` swaps in a row fail. Tells if more may pay.
 
     A swap leaves distant rows with stale ranks, so now and then a review descends with all of them.
     """
-    clusters, work, cost = state.clusters, progress[_WORK], progress[_COST]
+    clusters, work, cost = state.clusters, progress[WORK], progress[COST_LEFT]
     k = clusters.shape[1] - 1
     while True:
         work += undo(points, state)
         may_pay = work < progress[_STOP_AT] and progress[_FAILURES] < patience
         if work >= budget.most or not may_pay:
-            progress[_WORK], progress[_COST] = work, cost
+            progress[WORK], progress[COST_LEFT] = work, cost
             return bool(may_pay)
         is_review = work >= progress[_REVIEW_AT] and not progress[_IS_REVIEWED]
         began, kept, focus = work, _total_merit(state), (-1, -1)
         for cluster in range(k):
             clusters[ACTIVE, cluster] = is_review
-        is_double = progress[_FAILURES] > 2 * k and _uniform(seed) < _DOUBLE_SWAPS
+        is_double = progress[_FAILURES] > 4 * k and _uniform(seed) < _DOUBLE_SWAPS
         for _ in range(0 if is_review else 1 + is_double):
             focus = dropped, target = _draw_clusters(state, seed)
             if clusters[COUNT, target] > 1:
@@ -148,55 +145,3 @@ def _search(
             progress[_FAILURES] = (progress[_FAILURES] + 1) * (
                 merit - kept <= _LEAST_SUCCESS * cost
             )
-
-
-def suits_compiled_search(descent: Descent) -> bool:
-    packing = descent.packing
-    is_large = packing.n_rows * packing.n_features > _MOST_CELLS and suits_bytes(packing.rows)
-    return packing.rows.has_mean_center and not descent.source.trim and not is_large
-
-
-def compiled_search(
-    descent: Descent, totals: Totals, random: np.random.RandomState, patience: int, budget: Budget
-) -> Solution:
-    """Search on from the descent's last pass, which gave `totals` and left no cluster empty.
-
-    Rows are taken in float32, so the cost is an estimate.
-    """
-    packing, k, labels = descent.packing, descent.k, descent.source.labels()
-    rows, frame, heaviest = packing.rows, packing.frame, 1.0
-    if rows.weights.size:
-        heaviest = rows.weights.max()
-        labels[rows.weights == 0] = k
-    points: DensePoints | SparsePoints
-    order: Any = slice(None)
-    if rows.is_sparse:
-        points = sparse_points(packing, k)
-    else:
-        order, ends = group_by_key(labels, k + 1)
-        order = order[: ends[k - 1]]
-        frame = frame._replace(origin=frame.origin * 0) if rows.by_direction else frame
-        points = dense_points(packing, frame, order, k)
-    weights = np.maximum(rows.weights[order] / heaviest, 1e-30) if rows.weights.size else 1.0
-    labels = labels[order]
-    del order
-    descent.source.assigner.rest()
-    state = start_partition(labels, weights, k, frame.scale * rows.by_direction)
-    del labels, weights
-    progress, seed = np.zeros(6), np.array([random.random_sample() * 2**63], np.uint64)
-    progress[_COST] = totals.cost * frame.cost_scale / heaviest
-    progress[_STOP_AT] = budget.allowance
-    for _, most in packing.team.rounds(int(budget.most), 1):
-        if not _search(
-            points, state, progress, seed, Budget(float(most), budget.allowance), patience
-        ):
-            break
-    packing.work += progress[_WORK]
-    sums = (points.sums.T if rows.is_sparse else points.sums)[:k, : rows.n_features]
-    with np.errstate(all="ignore"):
-        means = np.divide(sums, state.clusters[WEIGHT, :k, None] * frame.scale, order="C")
-    if frame.origin.size:
-        means += frame.origin
-    # Rounding may have run away where weights or rows differ vastly. The Lloyd loop will tell.
-    np.fmax(np.fmin(means, packing.reach, out=means), -packing.reach, out=means)
-    return Solution(means, progress[_COST] / frame.cost_scale * heaviest)
