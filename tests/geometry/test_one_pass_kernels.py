@@ -8,7 +8,7 @@ from scipy import sparse
 from centroidal import silhouette_samples
 from centroidal.geometry import columns
 from centroidal.geometry.assign.assigner import nearest_centers
-from centroidal.geometry.assign.one_pass import assign_once
+from centroidal.geometry.assign.once.route import assign_once
 from centroidal.geometry.checking import check_metric, check_rows
 from centroidal.geometry.columns import Columns, copy_rows
 from centroidal.geometry.pairwise.dense_pairs import product_table
@@ -25,7 +25,7 @@ LAYOUTS = {
 
 
 def problems(kind):
-    for seed, d in enumerate([1, 2, 5, 15, 16, 17, 33, 70]):
+    for seed, d in enumerate([1, 2, 5, 15, 16, 17, 33, 70, 256, 301, 1030, 1100]):
         random = np.random.default_rng(seed)
         n, k = random.choice([1, 63, 64, 65, 300]), random.choice([1, 2, 5, 17, 70])
         X = naive.awkward_rows(kind, random, n + k, d, [np.float32, np.float64][seed % 2])
@@ -40,7 +40,7 @@ def test_one_pass_gives_the_nearest_centres_and_their_cost(kind, layout):
         weights = check_rows(X, team, random.random(len(X))).weights
         found = assign_once(LAYOUTS[layout](X), centers, team, weights)
         if found is None:
-            assert np.abs(X).max() > 1e4 * np.abs(centers).max() or np.abs(X).max() > 1e140
+            assert kind in ("outliers", "scales")  # Some row lies far beyond the centres.
             continue
         naive.assert_nearest(X, centers, found[0])
         cost = weights @ naive.squared_distances(X, centers).min(axis=1)
@@ -49,9 +49,10 @@ def test_one_pass_gives_the_nearest_centres_and_their_cost(kind, layout):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("value", [np.nan, -np.inf, 1e200])
-def test_bad_values_are_left_to_the_general_route(value, layout):
-    for row, column in [(0, 0), (63, 18), (64, 3), (129, 18)]:
-        X, bad = np.ones((130, 19)), np.ones((130, 19))
+@pytest.mark.parametrize("width", [19, 600])
+def test_bad_values_are_left_to_the_general_route(value, layout, width):
+    for row, column in [(0, 0), (63, -1), (64, 3), (129, -1)]:
+        X, bad = np.ones((130, width)), np.ones((130, width))
         bad[row, column] = value
         assert assign_once(LAYOUTS[layout](bad), X[:3], Team()) is None
         assert assign_once(LAYOUTS[layout](X), bad, Team()) is None

@@ -13,6 +13,7 @@ from centroidal.estimators.validation import validate_rows
 from centroidal.geometry.assign.assigner import labels_and_cost
 from centroidal.geometry.checking import check_cost_range, check_rows
 from centroidal.geometry.rows import NONE, Rows
+from centroidal.geometry.values import check_matrix
 from centroidal.partition.counts import check_enough_rows, warn_of_empty_clusters
 from centroidal.partition.fit import check_centers, solve
 from centroidal.partition.online import OnlineCenters, Schedule
@@ -182,7 +183,9 @@ class MiniBatchKMeans(CenterModel):
             return OnlineCenters(check_centers(shown, rows, self.n_clusters, team)[0])
         stream: OnlineCenters = copy.copy(earlier)
         stream.weights = stream.weights.copy()  # Absorbing rows copies the centres, but not these.
-        if not np.array_equal(stream.centers.astype(shown.dtype, copy=False), shown):
+        if shown.dtype == np.float64:  # It has all the digits, so it need not be compared.
+            stream.centers, _ = check_matrix(shown, "cluster_centers_", team)
+        elif not np.array_equal(stream.centers.astype(shown.dtype, copy=False), shown):
             stream.centers, _ = check_centers(shown, rows, self.n_clusters, team)
         return stream
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from centroidal.geometry.assign.assigner import nearest_centers
-from centroidal.geometry.assign.one_pass import assign_once
+from centroidal.geometry.assign.once.route import assign_once
 from centroidal.geometry.checking import EUCLIDEAN, Metric, check_rows
 from centroidal.geometry.columns import Columns
 from centroidal.geometry.pairwise.dense_pairs import product_table, suits_products

@@ -15,7 +15,7 @@ from centroidal.geometry.assign.boxes import (
 from centroidal.geometry.assign.direct import label_tiles
 from centroidal.geometry.assign.elkan import Bounds, empty_bounds, forget, label_spans
 from centroidal.geometry.assign.nearest import Labelling
-from centroidal.geometry.assign.one_pass import assign_once
+from centroidal.geometry.assign.once.route import assign_once
 from centroidal.geometry.assign.ordering import sort_by_place, sort_rows
 from centroidal.geometry.pairwise.distances import row_costs
 from centroidal.geometry.rows import Rows

@@ -26,6 +26,7 @@ from centroidal.runtime.arrays import Array, aligned, round_up
 from centroidal.runtime.jit import inline, kernel, overrides
 from centroidal.runtime.simd import (
     add_product,
+    convert,
     load,
     load_runs,
     load_some,
@@ -34,9 +35,10 @@ from centroidal.runtime.simd import (
     store_some,
     total,
 )
+from centroidal.runtime.squares import transpose
 from centroidal.runtime.threads import Team, claimed
 
-_FEATURE_BLOCK = 64
+_FEATURE_BLOCK = 128
 
 
 @tiles.choose_frame.register
@@ -111,22 +113,35 @@ def _track_centers(queue: Array, centers: Array, frame: Frame, packed: PackedCen
 
 
 @kernel
-def _transpose_centers(queue: Array, frame: Frame, packed: PackedCenters) -> None:
+def _transpose(queue: Array, placed: Array, factor: float, square: Array, words: Array) -> None:
+    (k, step), (n_features, width) = placed.shape, words.shape
     for block in claimed(queue):
-        last = min((block + 1) * _FEATURE_BLOCK, len(packed.words))
-        for center in range(len(packed.exact)):
-            if packed.drift[center] > 0:
-                for feature in range(np.uintp(block * _FEATURE_BLOCK), np.uintp(last)):
-                    packed.words[feature, center] = packed.exact[center, feature] * (
-                        -2 * frame.scale
-                    )
+        last = min((block + 1) * _FEATURE_BLOCK, n_features)
+        for first in range(0, k, LINE):
+            for at in range(block * _FEATURE_BLOCK, last, LINE):
+                for lane in range(LINE):
+                    count = n_features - at if first + lane < k else 0
+                    some = splat(0.0, LINE)
+                    if count:
+                        some = load_some(placed, (first + lane) * step + at, count, LINE) * factor
+                    store(square, lane * LINE, convert(some, square.dtype))
+                transpose(square, 0, LINE, words, at * width + first, width, n_features - at)
+
+
+def transpose_centers(placed: Array, factor: float, words: Array, team: Team) -> None:
+    """Write placed centres times a factor, feature by feature and in whole LINEs."""
+    team.run(
+        lambda queue, _: _transpose(
+            queue, placed, factor, np.empty((LINE, LINE), words.dtype), words
+        ),
+        -(-len(words) // _FEATURE_BLOCK),
+        _FEATURE_BLOCK * words.shape[1],
+    )
 
 
 def _pack_centers(team: Team, centers: Array, frame: Frame, packed: PackedCenters) -> None:
-    k, width = centers.shape
-    team.run(lambda queue, _: _track_centers(queue, centers, frame, packed), k, width)
-    n_blocks, work = -(-width // _FEATURE_BLOCK), 2 * k * _FEATURE_BLOCK
-    team.run(lambda queue, _: _transpose_centers(queue, frame, packed), n_blocks, work)
+    team.run(lambda queue, _: _track_centers(queue, centers, frame, packed), *centers.shape)
+    transpose_centers(centers, -2 * frame.scale, packed.words, team)
 
 
 @packed_centers.center_packer.register
