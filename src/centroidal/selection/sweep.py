@@ -12,6 +12,8 @@ from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.descent import Descent, Solution
 from centroidal.partition.lloyd import LloydRules, Run, lloyd
+from centroidal.partition.search.budget import Budget
+from centroidal.partition.search.compiled.run import compiled_search, suits_compiled_search
 from centroidal.partition.search.coreset import rough_fit, summarize
 from centroidal.partition.search.swaps import Proposer, swap_search
 from centroidal.partition.seeding.outliers import costs_about
@@ -49,8 +51,10 @@ def sample_of(rows: Rows, size: int, random: np.random.RandomState) -> tuple[Arr
             random.choice(len(weights), size, p=weights / weights.sum()), return_counts=True
         )
         weights = counts.astype(np.float64)
-    elif len(chosen) > size:
-        chosen = np.sort(random.choice(chosen, size, replace=False))
+    elif len(chosen) > size:  # A RandomState would shuffle all the rows.
+        chosen = np.sort(
+            np.random.default_rng(random.randint(2**31)).choice(chosen, size, replace=False)
+        )
     elif weights.size:
         weights = weights[chosen]
     return chosen, rows.subset(chosen, weights)
@@ -58,6 +62,11 @@ def sample_of(rows: Rows, size: int, random: np.random.RandomState) -> tuple[Arr
 
 def quick_search(descent: Descent, start: Array, random: np.random.RandomState) -> Solution:
     budget = max(_PASSES * descent.source.full_pass_work, _LEAST_WORK)
+    if suits_compiled_search(descent):
+        totals = descent.source.assign(start)
+        if totals.cost and not totals.n_empty:
+            # Its trials cost less, and more of them are needed.
+            return compiled_search(descent, totals, random, 2 * _SWAPS, Budget(budget, budget / 8))
     return swap_search(descent, descent.descend(start), random, _SWAPS, budget)
 
 

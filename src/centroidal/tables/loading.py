@@ -6,6 +6,7 @@ from itertools import compress
 from pathlib import Path
 
 import duckdb
+import numpy as np
 
 from centroidal.runtime.wording import option
 from centroidal.sources.database import Database, sql_text
@@ -55,7 +56,7 @@ def load_cells(
             n_open = len(data) - 1 - data.rfind(b"\n") if b"\n" in data else n_open + len(data)
             if '"' in text:
                 last_quoted_line = n_lines + text.count("\n", 0, text.rfind('"')) + 1
-            n_lines += text.count("\n")
+            n_lines += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
             marks.update(mark for mark in RARE_MARKS if mark in text)
             file.write(data)
         file.write(f"{_END}\n".encode())

@@ -274,19 +274,20 @@ def _matches(cell: str, pattern: str) -> str:
 
 
 def _plain_query(cells: str, marks: str) -> str:
-    def marked(mark: str, sure: _Kind, ambiguous: _Kind) -> str:
-        return f"""WHEN contains(cell, '{mark}') THEN CASE
-            WHEN strlen(cell) - instr(cell, '{mark}') <> 3 AND NOT suffix(cell, ' ') THEN {sure}
+    def marked(place: str, sure: _Kind, ambiguous: _Kind) -> str:
+        return f"""WHEN {place} > 0 THEN CASE
+            WHEN strlen(cell) - {place} <> 3 AND NOT suffix(cell, ' ') THEN {sure}
             WHEN abs(value) < 1 OR abs(value) >= 1000 THEN {sure}
             WHEN {_matches("cell", spelling.AMBIGUOUS_NUMBER)} THEN {ambiguous} ELSE {sure} END"""
 
+    with_comma = marked("instr(cell, ',')", _Kind.COMMA, _Kind.AMBIGUOUS_COMMA)
     return f"""
         SELECT value, CASE
             WHEN NOT isfinite(value) THEN if(cell = '', {_Kind.MISSING}, {_Kind.TEXT})
-            {marked(".", _Kind.POINT, _Kind.AMBIGUOUS_POINT)}
-            {marked(",", _Kind.COMMA, _Kind.AMBIGUOUS_COMMA)}
+            {marked("point", _Kind.POINT, _Kind.AMBIGUOUS_POINT)}
+            {with_comma if "," in marks else ""}
             ELSE {_Kind.WHOLE} END::UTINYINT AS form
-        FROM (SELECT cell, {_cast(marks)} AS value FROM {cells})"""
+        FROM (SELECT cell, instr(cell, '.') AS point, {_cast(marks)} AS value FROM {cells})"""
 
 
 def _spelt_query(cells: str, marks: str) -> str:

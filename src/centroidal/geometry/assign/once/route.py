@@ -23,7 +23,7 @@ _BYTE_FEATURES = range(64, 2048)
 def _suits(n_rows: int, k: int, width: int) -> bool:
     """Many centres and rows repay a packing of their own: into boxes, or 8-bit tiles."""
     by_boxes = width <= BOX_FEATURES and k >= 256 and n_rows >= 4096
-    by_bytes = BYTE_DOT_LANES > 0 and width in _BYTE_FEATURES and k >= 160 and n_rows >= 1024
+    by_bytes = BYTE_DOT_LANES > 0 and width in _BYTE_FEATURES and k >= 192 and n_rows >= 2048
     is_valid = 0 < n_rows <= MAX_ROWS and 0 < width <= MAX_FEATURES and k > 0
     return is_valid and not (by_boxes or by_bytes)
 
