@@ -31,16 +31,17 @@ class Descent:
     ) -> None:
         self.packing, self.k, self.rules = packing, k, rules
         self.source = MemorySource(packing, k, trim)
+        self.deadline = math.inf  # Single-row moves end when the packing's work reaches it.
 
     @cached_property
     def finder(self) -> SecondNearestFinder:
         return SecondNearestFinder(self.source.assigner)
 
-    def _with_moves(self, most_rows: int, budget: float = math.inf) -> Source:
+    def _with_moves(self, most_rows: int) -> Source:
         """Hartigan's rule is about plain means of fixed rows, and at most so many in a cluster."""
         packing = self.packing
         if packing.rows.is_plain and not self.source.trim and packing.n_rows < most_rows * self.k:
-            return HartiganSource(self.source, self.finder, packing.work + budget)
+            return HartiganSource(self.source, self.finder, self.deadline)
         return self.source
 
     def run(self, start: Array, observe: Observe | None = None) -> Run:
@@ -53,9 +54,9 @@ class Descent:
         run = lloyd(self._with_moves(_FEW_ROWS), start, rules)
         return Solution(run.centers, run.totals.cost)
 
-    def polish(self, start: Array, least_gain: float, budget: float) -> Array:
-        """Go downhill until a pass gains less than this share. `budget` is for single moves."""
+    def polish(self, start: Array, least_gain: float) -> Array:
+        """Go downhill with single-row moves, until a pass gains less than this share."""
         rules = self.rules._replace(tol=0, least_gain=least_gain)
         # The more features, the more of a mean is its own rows' noise.
         most_rows = _FEW_ROWS * self.packing.n_features if least_gain else self.packing.n_rows
-        return lloyd(self._with_moves(most_rows, budget), start, rules).centers
+        return lloyd(self._with_moves(most_rows), start, rules).centers

@@ -98,11 +98,12 @@ class HartiganSource:
                 for first, last in packing.team.rounds(count, row_work)
             )
             moves += made
-            packing.work += count * row_work
+            packing.work += (count + made) * row_work
             if not made or packing.work >= self._deadline:
                 break
         if not moves:
             return totals
+        packing.work += 8 * centers.size
         means = representable(clusters.means, self)
         shift = float(np.square(means - centers).sum())
         return totals._replace(centers=means, moved=totals.moved + moves, shift=shift)

@@ -269,7 +269,7 @@ class RunningSums:
         if n_stale:
             self._recompute(centers)
             cost, _, n_empty, shift, variance = self._summarize.call(*arguments)
-        packing.work += 2 * self._moved * self._row_work
+        packing.work += 2 * self._moved * self._row_work + 4 * centers.size
         if self._by_direction:
             means, shift = directions(means, given, packing.rows)
         weights, counts, costs = summary[0], summary[1], summary[2]

@@ -47,6 +47,7 @@ def _search_by_descents(
 ) -> Solution:
     k, most = descent.k, budget.most
     trials = effort.swaps * min(k, 10) // 10
+    descent.deadline = descent.packing.work + most * (math.inf if effort.children else 1)
     best = descent.descend(centers)
     if effort.children:
         best = swap_search(descent, best, random, trials, most / 10)
@@ -66,7 +67,9 @@ def improve(whole: Descent, start: Run, effort: Effort, random: np.random.Random
         return start
     descent, totals = whole, start.totals
     size = max(
-        effort.rows_per_cluster * k, effort.least_rows, packing.n_rows // int(TUNE.get("sh", 32))
+        effort.rows_per_cluster * k,
+        effort.least_rows if effort.children else int(TUNE["lr"]),
+        packing.n_rows // int(TUNE.get("sh", 64)),
     )
     if not packing.rows.is_sparse and is_worth_summarizing(packing, size):
         rows = summarize(whole, totals, size, random)
@@ -87,9 +90,8 @@ def improve(whole: Descent, start: Run, effort: Effort, random: np.random.Random
         found = whole.descend(centers, start.totals.cost)
         centers = found.centers if found.cost < start.totals.cost else start.centers
         is_compiled = False
-    run = whole.run(
-        centers if is_compiled else whole.polish(centers, effort.least_gain, budget.allowance)
-    )
+    whole.deadline = packing.work + budget.allowance
+    run = whole.run(centers if is_compiled else whole.polish(centers, effort.least_gain))
     if run.totals.cost < start.history[-1] * (1 - 1e-12):
         return run._replace(history=[*start.history, run.totals.cost], n_iter=start.n_iter)
     whole.source.assign(start.centers)

@@ -15,10 +15,15 @@ from centroidal.partition.search.compiled.state import (
     ACTIVE,
     COUNT,
     LANES,
+    MERIT,
+    NORM,
     UNRANKED,
+    WEIGHT,
     Partition,
     center_factors,
+    merit_of,
     move,
+    transfer,
 )
 from centroidal.runtime.arrays import Array, round_up, signed, unsigned
 from centroidal.runtime.jit import inline, kernel, overrides
@@ -35,6 +40,7 @@ from centroidal.runtime.simd import (
     where,
 )
 
+_UNSETTLED = -np.inf
 _LEAST_MOVED = 0.02  # of its rows, before a centre is scored again during a swap
 
 
@@ -107,6 +113,26 @@ def _shift(points: DensePoints, position: Any, weight: float, home: Any, away: A
         store(sums, home * width + at, load(sums, home * width + at, CHUNK) - row)
         store(sums, away * width + at, load(sums, away * width + at, CHUNK) + row)
     return width
+
+
+@overrides(partition.force, DensePoints)
+def _force(points: DensePoints, state: Partition, position: Any, away: Any) -> Any:
+    home = np.uint32(state.labels[0, position])
+    state.clusters[NORM, home] = state.clusters[NORM, away] = _UNSETTLED
+    return transfer(points, state, position, home, away)
+
+
+@overrides(partition.settle, DensePoints)
+def _settle(points: DensePoints, state: Partition) -> None:
+    clusters, width = state.clusters, points.sums.shape[1]
+    for cluster in range(len(points.centers)):
+        if clusters[NORM, cluster] == _UNSETTLED:
+            squares = splat(0.0, CHUNK)
+            for at in range(cluster * width, (cluster + 1) * width, CHUNK):
+                sums = load(points.sums, at, CHUNK)
+                squares = add_product(squares, sums, sums)
+            clusters[NORM, cluster] = total(squares)
+            clusters[MERIT, cluster] = merit_of(state, total(squares), clusters[WEIGHT, cluster])
 
 
 @inline

@@ -69,11 +69,40 @@ def sweep(points: Any, state: Partition, focus: tuple[int, int]) -> Any:
     """
 
 
+@generic
+def force(points: Any, state: Partition, position: Any, away: Any) -> Any:
+    """Move a row whatever it costs. `settle` must follow. Gives the cycles."""
+    return move(points, state, position, away, True)
+
+
+@generic
+def settle(points: Any, state: Partition) -> None:
+    """Bring up to date the norms and merits that `force` has left."""
+
+
 @inline
-def _merit(state: Partition, norm: float, weight: float) -> Any:
+def merit_of(state: Partition, norm: float, weight: float) -> Any:
     if state.length:
         return 2 * state.length * np.sqrt(abs(norm))
     return norm / weight if weight > 0 else 0.0
+
+
+@inline
+def transfer(points: Any, state: Partition, position: Any, home: Any, away: Any) -> Any:
+    """All of a move but the norms and merits. Gives the cycles."""
+    clusters, weight = state.clusters, np.float64(state.weights[position])
+    # What an emptied cluster has left is rounding, which must not count for the next.
+    left = clusters[WEIGHT, home] - weight if clusters[COUNT, home] != 1 else 0.0
+    clusters[WEIGHT, home], clusters[WEIGHT, away] = left, clusters[WEIGHT, away] + weight
+    clusters[COUNT, home] -= 1
+    clusters[COUNT, away] += 1
+    clusters[ACTIVE, home] += 1
+    clusters[ACTIVE, away] += 1
+    state.labels[0, position], state.seconds[0, position] = away, home
+    cost = state.second_costs[0, position]
+    state.second_costs[0, position], state.costs[0, position] = state.costs[0, position], cost
+    state.touched[unsigned(position) // unsigned(LANES)] = True
+    return 25 + shift(points, position, weight, home, away)
 
 
 @inline
@@ -85,25 +114,15 @@ def move(points: Any, state: Partition, position: Any, away: Any, is_forced: boo
     left, joined = clusters[WEIGHT, home] - weight, clusters[WEIGHT, away] + weight
     home_norm = clusters[NORM, home] + weight * (weight * square - 2 * at_home)
     away_norm = clusters[NORM, away] + weight * (weight * square + 2 * at_away)
-    if clusters[COUNT, home] == 1:  # What is left is rounding, which must not count for the next.
+    if clusters[COUNT, home] == 1:
         left = home_norm = 0.0
-    home_merit, away_merit = _merit(state, home_norm, left), _merit(state, away_norm, joined)
-    before = clusters[MERIT, home] + clusters[MERIT, away]
-    pays = home_merit + away_merit > before * (1 + 1e-14)
+    home_merit, away_merit = merit_of(state, home_norm, left), merit_of(state, away_norm, joined)
+    pays = home_merit + away_merit > (clusters[MERIT, home] + clusters[MERIT, away]) * (1 + 1e-14)
     if not (is_forced or (pays and left > 1e-6 * weight)):
         return 60
-    clusters[WEIGHT, home], clusters[WEIGHT, away] = left, joined
     clusters[NORM, home], clusters[NORM, away] = home_norm, away_norm
     clusters[MERIT, home], clusters[MERIT, away] = home_merit, away_merit
-    clusters[COUNT, home] -= 1
-    clusters[COUNT, away] += 1
-    clusters[ACTIVE, home] += 1
-    clusters[ACTIVE, away] += 1
-    state.labels[0, position], state.seconds[0, position] = away, home
-    cost = state.second_costs[0, position]
-    state.second_costs[0, position], state.costs[0, position] = state.costs[0, position], cost
-    state.touched[unsigned(position) // unsigned(LANES)] = True
-    return 50 + shift(points, position, weight, home, away)
+    return 60 + transfer(points, state, position, home, away)
 
 
 @inline
@@ -138,9 +157,10 @@ def undo(points: Any, state: Partition) -> Any:
             while lanes:
                 lane, lanes = pop_lane(lanes)
                 away = np.uint32(state.labels[1, first + lane])
-                work += move(points, state, unsigned(first + lane), away, True)
+                work += force(points, state, unsigned(first + lane), away)
             _copy_tile(state, tile, 1)
             work += 30
+    settle(points, state)
     return work
 
 

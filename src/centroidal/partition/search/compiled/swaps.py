@@ -18,8 +18,9 @@ from centroidal.partition.search.compiled.state import (
     MERIT,
     UNRANKED,
     Partition,
+    force,
     keep,
-    move,
+    settle,
     sweep,
     undo,
 )
@@ -80,13 +81,15 @@ def _swap(points: Any, state: Partition, dropped: int, position: int) -> Any:
         while lanes:
             lane, lanes = pop_lane(lanes)
             at = unsigned(first + lane)
-            work += move(points, state, at, np.uint32(state.seconds[0, at]), True)
+            work += force(points, state, at, np.uint32(state.seconds[0, at]))
         lanes = ALL_LANES ^ (load(state.seconds, first, LANES) != np.int32(dropped))
         if lanes:
             costs = load(state.second_costs, first, LANES)
             store(state.second_costs, first, where(lanes, UNRANKED, costs))
             state.touched[tile] = True
-    return work + move(points, state, unsigned(position), np.uint32(dropped), True)
+    work += force(points, state, unsigned(position), np.uint32(dropped))
+    settle(points, state)
+    return work
 
 
 @inline
