@@ -79,7 +79,7 @@ class Rows(NamedTuple):
     @property
     def zero_rows(self) -> Array:
         """The indices of the rows that need a direction and have none."""
-        return np.flatnonzero(self.scales == 0)
+        return (self.scales == 0).nonzero()[0]
 
     @property
     def has_mean_center(self) -> bool:

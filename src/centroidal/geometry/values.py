@@ -48,7 +48,8 @@ def as_floats(data: ArrayLike, name: str, team: Team | None = None) -> Array:
     if type(data) is not np.ndarray or data.dtype.kind == "O":
         data = stack_vectors(data, name)
     try:
-        array = np.asarray(data)
+        # A pandas frame's own method is several times quicker than NumPy's protocol.
+        array = np.asarray(data.to_numpy() if hasattr(type(data), "iloc") else data)  # type: ignore[union-attr]
         if array.dtype.kind in "cmM":
             raise ValueError(f"its dtype is {array.dtype}")
         single = array.dtype.kind == "f" and array.dtype.itemsize == 4

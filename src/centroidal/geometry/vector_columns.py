@@ -38,8 +38,9 @@ def missing_value(name: str, row: int) -> ValueError:
 
 def stack_vectors(X: Any, name: str = "X") -> Any:
     """A column of vectors, from any library, as a matrix. Anything else stays as it is."""
-    is_untyped = getattr(getattr(X, "dtype", None), "kind", "O") == "O" and hasattr(X, "__array__")
-    if not is_untyped or getattr(X, "shape", ())[1:] not in ((), (1,)):
+    if getattr(X, "shape", ())[1:] not in ((), (1,)) or not hasattr(X, "__array__"):
+        return X
+    if getattr(getattr(X, "dtype", None), "kind", "O") != "O":
         return X
     array = np.asarray(X)
     if array.ndim == 2 and not hasattr(X, "columns") and array.dtype != object:

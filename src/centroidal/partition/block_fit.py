@@ -13,7 +13,7 @@ from centroidal.runtime.arrays import Array
 from centroidal.sources.blocks import Blocks, BlockSource
 from centroidal.sources.source import Source
 
-_LEAST_GAIN = 3e-5  # of the cost, for a pass over all blocks to be worth another
+_LEAST_GAIN = 5e-6  # of the cost, for a pass over all blocks to be worth another
 _MORE_SEARCHES, _LEAST_SEARCH_GAIN = 4, 1e-3
 _THOROUGH_SUMMARY = 4  # times the usual size
 

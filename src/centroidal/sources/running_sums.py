@@ -251,9 +251,11 @@ class RunningSums:
 
     def _recompute(self, centers: Array) -> int:
         kept, n_rows = self._kept, self._assigner.packing.n_rows
-        kept.partials[:, kept.stale] = 0
-        kept.anchors[kept.stale, : centers.shape[1]] = centers[kept.stale]
-        return self._add(True, n_rows * int(kept.stale.sum()) // len(centers) + n_rows // 16)
+        stale = slice(None) if self._moved < 0 else kept.stale  # A mask is slow, and all start so.
+        kept.partials[:, stale] = 0
+        kept.anchors[stale, : centers.shape[1]] = centers[stale]
+        n_stale = np.count_nonzero(kept.stale)
+        return self._add(True, n_rows * int(n_stale) // len(centers) + n_rows // 16)
 
     def update(self, given: Array) -> Totals:
         """Take in the assigner's last pass. Call it once after each."""

@@ -6,8 +6,9 @@ from centroidal.geometry.rows import Rows
 from centroidal.runtime.jit import inline
 
 _PAYING = 0.003  # the share of the cost whose gain renews the whole allowance
-_SEEDING_PASSES = 30
-TUNE = {"a": 0.05, "m": 0.1, "ak": 2e5, "mk": 3e5, "p": 60, "c0": 4, "c1": 24, "sh": 64, "lr": 1000}
+_SEEDING_PASSES = 30  # that k-means++ is worth
+_MOST_SHARE, _ALLOWED_SHARE = 0.1, 0.05  # of a plain fit
+_MOST_EXTRA, _ALLOWED_EXTRA = 3e5, 2e5  # times k to the power 3/4; all that a small fit gets
 
 
 class Budget(NamedTuple):
@@ -27,11 +28,12 @@ renewed_in_kernel = inline(renewed)
 
 
 def share_of_plain_fit(rows: Rows, k: int, n_iter: int) -> Budget:
-    """A part of what the first run would have taken with every distance computed."""
-    per_distance = TUNE["c0"] + (
-        rows.cost_work / 6 - 7 if rows.is_sparse else rows.n_features / TUNE["c1"]
-    )
-    plain = (_SEEDING_PASSES + n_iter) * rows.n_rows * k * per_distance
+    """A part of what the first run would have taken with every distance computed.
+
+    Features count for less than they cost, since swaps find the most on few of them.
+    """
+    per_distance = 4 + (rows.cost_work / 8 if rows.is_sparse else rows.n_features / 24)
+    plain, extra = (_SEEDING_PASSES + n_iter) * rows.n_rows * k * per_distance, k**0.75
     return Budget(
-        TUNE["m"] * plain + TUNE["mk"] * k**0.75, TUNE["a"] * plain + TUNE["ak"] * k**0.75
+        _MOST_SHARE * plain + _MOST_EXTRA * extra, _ALLOWED_SHARE * plain + _ALLOWED_EXTRA * extra
     )

@@ -8,7 +8,7 @@ import numpy as np
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.descent import Descent, Solution
 from centroidal.partition.lloyd import Run
-from centroidal.partition.search.budget import TUNE, Budget, share_of_plain_fit
+from centroidal.partition.search.budget import Budget, share_of_plain_fit
 from centroidal.partition.search.compiled.run import compiled_search, suits_compiled_search
 from centroidal.partition.search.coreset import is_worth_summarizing, summarize
 from centroidal.partition.search.population import evolve
@@ -25,10 +25,11 @@ class Effort(NamedTuple):
     least_gain: float  # the share of the cost below which a polishing pass is the last
 
 
-EFFORTS = {"auto": Effort(100, 2000, 60, 0, 1e-5), "thorough": Effort(2000, 50_000, 200, 600, 0)}
+EFFORTS = {"auto": Effort(100, 1000, 60, 0, 1e-5), "thorough": Effort(2000, 50_000, 200, 600, 0)}
 
 _FULL_EFFORT_ITERATIONS = 50  # A lower max_iter asks for a quick answer, so budgets shrink too.
-_SUMMARY_SHARE = 16
+_SUMMARY_SHARE = 64  # A summary has at least one in so many rows.
+_PATIENCE, _PATIENCE_PER_CLUSTER = 60, 10  # compiled swaps that may fail in a row
 
 
 def _budget(whole: Descent, searched: Descent, effort: Effort, n_iter: int) -> Budget:
@@ -47,7 +48,7 @@ def _search_by_descents(
 ) -> Solution:
     k, most = descent.k, budget.most
     trials = effort.swaps * min(k, 10) // 10
-    descent.deadline = descent.packing.work + most * (math.inf if effort.children else 1)
+    descent.deadline = descent.packing.work + most if budget.allowance < math.inf else math.inf
     best = descent.descend(centers)
     if effort.children:
         best = swap_search(descent, best, random, trials, most / 10)
@@ -56,42 +57,42 @@ def _search_by_descents(
     return swap_search(descent, best, random, trials, most, budget.allowance)
 
 
-def _is_compiled(descent: Descent, totals: Totals, effort: Effort) -> bool:
-    return not effort.children and not totals.n_empty and suits_compiled_search(descent)
+def _searched(
+    whole: Descent, start: Run, effort: Effort, random: np.random.RandomState
+) -> tuple[Descent, Totals]:
+    """The rows to search, and the totals of their pass with the start's centres."""
+    packing, k = whole.packing, whole.k
+    size = max(effort.rows_per_cluster * k, effort.least_rows, packing.n_rows // _SUMMARY_SHARE)
+    # A sample of sparse rows shares too few features to stand for them.
+    by_all_rows = packing.rows.is_sparse and not effort.children and suits_compiled_search(whole)
+    if by_all_rows or not is_worth_summarizing(packing, size):
+        return whole, start.totals
+    rows = summarize(whole, start.totals, size, random)
+    sample = Packing(rows, packing.team, packing.reach, allocate=packing.allocate)
+    descent = Descent(sample, k, whole.source.trim, whole.rules)
+    return descent, descent.source.assign(start.centers)
 
 
 def improve(whole: Descent, start: Run, effort: Effort, random: np.random.RandomState) -> Run:
     """Search on from the descent's last run. The result is a plain Lloyd run on all rows."""
-    packing, k = whole.packing, whole.k
-    if k == 1 or start.totals.cost == 0:
+    if whole.k == 1 or start.totals.cost == 0:
         return start
-    descent, totals = whole, start.totals
-    size = max(
-        effort.rows_per_cluster * k,
-        effort.least_rows if effort.children else int(TUNE["lr"]),
-        packing.n_rows // int(TUNE.get("sh", 64)),
-    )
-    if not packing.rows.is_sparse and is_worth_summarizing(packing, size):
-        rows = summarize(whole, totals, size, random)
-        sample = Packing(rows, packing.team, packing.reach, allocate=packing.allocate)
-        descent = Descent(sample, k, whole.source.trim, whole.rules)
-        totals = descent.source.assign(start.centers)
-        del rows, sample
-    budget, is_compiled = (
-        _budget(whole, descent, effort, start.n_iter),
-        _is_compiled(descent, totals, effort),
-    )
+    descent, totals = _searched(whole, start, effort, random)
+    budget, is_whole = _budget(whole, descent, effort, start.n_iter), descent is whole
+    is_compiled = not effort.children and not totals.n_empty and suits_compiled_search(descent)
     if is_compiled:
-        centers = compiled_search(descent, totals, random, int(TUNE["p"]) + 10 * k, budget).centers
+        patience = _PATIENCE + _PATIENCE_PER_CLUSTER * whole.k
+        centers = compiled_search(descent, totals, random, patience, budget).centers
     else:
         centers = _search_by_descents(descent, start.centers, effort, random, budget).centers
-    if descent is not whole:
-        del descent
+    del descent
+    if not is_whole:
         found = whole.descend(centers, start.totals.cost)
         centers = found.centers if found.cost < start.totals.cost else start.centers
-        is_compiled = False
-    whole.deadline = packing.work + budget.allowance
-    run = whole.run(centers if is_compiled else whole.polish(centers, effort.least_gain))
+    if not (is_compiled and is_whole):  # That search has moved single rows already.
+        whole.deadline = whole.packing.work + budget.allowance
+        centers = whole.polish(centers, effort.least_gain)
+    run = whole.run(centers)
     if run.totals.cost < start.history[-1] * (1 - 1e-12):
         return run._replace(history=[*start.history, run.totals.cost], n_iter=start.n_iter)
     whole.source.assign(start.centers)
