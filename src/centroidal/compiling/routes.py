@@ -153,5 +153,6 @@ def _the_rest(dtype: Any) -> None:
     centroidal.quantize(np.abs(100 * X).astype(np.uint8).reshape(15, 20, 3), 4)
     for method in ("kmeans", "kmedoids", "hierarchical", "dbscan"):
         centroidal.segment(X, method=method).model.predict(X)
+    centroidal.KMeans(2).fit(np.asfortranarray(_blobs(2**14, 8, 2, dtype)))
     for n_features in (3, 40):
         centroidal.kmeans(_blobs(40_000, n_features, 4, dtype), 4, memory_limit="4MB")

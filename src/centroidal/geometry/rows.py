@@ -79,7 +79,7 @@ class Rows(NamedTuple):
     @property
     def zero_rows(self) -> Array:
         """The indices of the rows that need a direction and have none."""
-        return (self.scales == 0).nonzero()[0]
+        return np.flatnonzero(self.scales == 0) if self.by_direction else np.empty(0, np.intp)
 
     @property
     def has_mean_center(self) -> bool:

@@ -125,7 +125,7 @@ class SparseSums(RecomputedTotals):
     def _tally(self, given: Array, like: Array, centers: Array) -> RowTotals:
         packing, kept, placed = self._assigner.packing, self._kept, self._assigner.packed.exact
         rows, k = packing.rows, len(centers)
-        work = 4 * self._moved * rows.cost_work // k + 2 * rows.n_features + packing.n_rows // 8
+        work = 4 * self._moved * rows.cost_work // k + rows.n_features + packing.n_rows // 8
         packing.team.run(
             lambda queue, _: _update(queue, rows, kept, placed, given, like, centers), k, work
         )

@@ -32,7 +32,7 @@ def _laid_out(descent: Descent) -> tuple[Any, Array, Array, Any]:
     if weights.size:
         labels[weights == 0] = k
     if rows.is_sparse:
-        return sparse_points(packing, k), np.zeros(1), labels, weights
+        return sparse_points(packing, k), frame.origin, labels, weights
     order, ends = group_by_key(labels, k + 1)
     order = order[: ends[k - 1]]
     frame = frame._replace(origin=frame.origin * 0) if rows.by_direction else frame
@@ -62,8 +62,9 @@ def compiled_search(
     packing.work += progress[WORK]
     sums = (points.sums.T if rows.is_sparse else points.sums)[:k, : rows.n_features]
     with np.errstate(all="ignore"):
-        means = np.divide(sums, state.clusters[WEIGHT, :k, None] * scale, order="C")
-    means += origin
+        means = np.multiply(sums, 1 / (state.clusters[WEIGHT, :k, None] * scale), order="C")
+    if origin.size:
+        means += origin
     # Rounding may have run away where weights or rows differ vastly. The Lloyd loop will tell.
     np.fmax(np.fmin(means, packing.reach, out=means), -packing.reach, out=means)
     return Solution(means, progress[COST_LEFT] / unit)
