@@ -110,6 +110,12 @@ def test_segments_finish_from_the_choice_of_k(monkeypatch, most_whole_rows, apar
     np.testing.assert_array_equal(found.labels, found.predict(X))
 
 
+@pytest.mark.parametrize("shape", [(300, 20), (100, 50)])
+def test_noise_in_many_features_has_no_clusters(shape):
+    for seed in range(4):
+        assert choose_k(np.random.default_rng(seed).normal(size=shape), 5).k == 1
+
+
 @pytest.mark.parametrize(("apart", "k"), [(0, 1), (0.6, 3)])
 def test_very_wide_rows_are_examined_along_their_main_axes(apart, k):
     random = np.random.default_rng(0)

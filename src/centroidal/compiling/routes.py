@@ -143,6 +143,19 @@ def _distances(metric: str) -> None:
         _use_distances(cdist(X, X).astype(dtype) if metric == "precomputed" else X, metric)
 
 
+@route(metric=(*_WITH_CENTERS, "chebyshev", "haversine"))
+def _trees(metric: str) -> None:
+    """Fewer rows are compared pair by pair."""
+    options: dict[str, Any] = {"metric": metric, "p": 3 if metric == "minkowski" else 2}
+    shapes = ((4000, 2), (2600, 12), (2600, 40))[: 1 if metric == "haversine" else 3]
+    for (n_rows, n_features), dtype in itertools.product(shapes, _FLOATS):
+        X = _blobs(n_rows, n_features, 40, dtype)
+        centroidal.linkage(X, "single", **options)
+        for eps in (0.02, 0.03 * n_features):
+            centroidal.DBSCAN(eps, **options).fit(X).predict(X[:50])
+        centroidal.DBSCAN("auto", **options).fit(X, sample_weight=np.arange(n_rows) % 3)
+
+
 @route(dtype=_FLOATS)
 def _the_rest(dtype: Any) -> None:
     X, labels = _blobs(300, 3, 3, dtype), np.arange(300) % 3

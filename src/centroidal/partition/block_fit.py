@@ -15,6 +15,7 @@ from centroidal.sources.source import Source
 
 _LEAST_GAIN = 5e-6  # of the cost, for a pass over all blocks to be worth another
 _MORE_SEARCHES, _LEAST_SEARCH_GAIN = 4, 1e-3
+_RENEWED = EFFORTS["auto"]._replace(scale=8)  # A budget follows the summary, which is small.
 _THOROUGH_SUMMARY = 4  # times the usual size
 
 
@@ -43,7 +44,7 @@ def _solve_summary(
     descent, run, choice = solve(summary, options, blocks.allocate, choose)
     # A search costs little beside passes over all rows, so it is renewed while it finds something.
     for _ in range(_MORE_SEARCHES if options.search == "auto" else 0):
-        before, run = run.history[-1], improve(descent, run, EFFORTS["auto"], options.random)
+        before, run = run.history[-1], improve(descent, run, _RENEWED, options.random)
         if run.history[-1] >= before * (1 - _LEAST_SEARCH_GAIN):
             break
     return run.centers, choice and extrapolated(choice, summary, blocks.survey.n_counted)

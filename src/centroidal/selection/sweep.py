@@ -63,10 +63,13 @@ def sample_of(rows: Rows, size: int, random: np.random.RandomState) -> tuple[Arr
 def quick_search(descent: Descent, start: Array, random: np.random.RandomState) -> Solution:
     budget = max(_PASSES * descent.source.full_pass_work, _LEAST_WORK)
     if suits_compiled_search(descent):
-        totals = descent.source.assign(start)
-        if totals.cost and not totals.n_empty:
+        run = lloyd(descent.source, start, LloydRules(max_iter=2))
+        if run.totals.cost and not run.totals.n_empty:
             # Its trials cost less, and more of them are needed.
-            return compiled_search(descent, totals, random, 2 * _SWAPS, Budget(budget, budget / 8))
+            limits = Budget(budget, budget / 8)
+            return descent.descend(
+                compiled_search(descent, run.totals, random, 2 * _SWAPS, limits).centers
+            )
     return swap_search(descent, descent.descend(start), random, _SWAPS, budget)
 
 

@@ -26,7 +26,7 @@ class _SparseSums(NamedTuple):
     sums: Array  # (k, features)
     uses: Array  # how many rows are in each sum, so that one with none is exactly zero
     totals: Array  # (8, k)
-    labels: Array
+    labels: Array  # by row, and in whole TILEs
     before: Array  # the labels that the sums have
 
 
@@ -49,13 +49,13 @@ def _add_row(rows: Rows, row: int, sign: int, kept: _SparseSums, cluster: Any) -
 @inline
 def _add_rows(rows: Rows, kept: _SparseSums, placed: Array, cluster: int, afresh: bool) -> Any:
     """Those that joined or left, or `afresh` all. Gives the last, and `afresh` their cost."""
-    last, cost, n_rows = 0, 0.0, rows.values.shape[0]
-    for first in range(0, n_rows, TILE):
+    last, cost = 0, 0.0
+    for first in range(0, kept.labels.size, TILE):
         inside = ~(load(kept.labels, first, TILE) != cluster)
         lanes = inside if afresh else inside ^ ~(load(kept.before, first, TILE) != cluster)
         while lanes:
             lane, lanes = pop_lane(lanes)
-            if first + lane < n_rows and weight_of(rows, first + lane) > 0:
+            if weight_of(rows, first + lane) > 0:
                 last, joins = first + lane, inside >> lane & 1
                 _add_row(rows, last, 2 * joins - 1, kept, unsigned(cluster))
                 if afresh:
@@ -114,17 +114,18 @@ def _update(
 
 
 class SparseSums(RecomputedTotals):
-    """For untrimmed rows. Sparse rows are never reordered, so a position is a row."""
+    """For untrimmed rows."""
 
     def __init__(self, assigner: Assigner) -> None:
         super().__init__(assigner, 0.0)
         uses, totals = np.zeros(self._best.shape, np.int32), np.zeros((8, assigner.n_centers))
-        self._kept = _SparseSums(self._best, uses, totals, assigner.state.labels, self._labels)
+        self._kept = _SparseSums(self._best, uses, totals, self._labels.copy(), self._labels)
         self._moved = assigner.packing.n_rows
 
     def _tally(self, given: Array, like: Array, centers: Array) -> RowTotals:
         packing, kept, placed = self._assigner.packing, self._kept, self._assigner.packed.exact
         rows, k = packing.rows, len(centers)
+        kept.labels[: rows.n_rows] = self._assigner.labels()
         work = 4 * self._moved * rows.cost_work // k + rows.n_features + packing.n_rows // 8
         packing.team.run(
             lambda queue, _: _update(queue, rows, kept, placed, given, like, centers), k, work

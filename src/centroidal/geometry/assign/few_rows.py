@@ -8,7 +8,7 @@ from centroidal.geometry.checking import EUCLIDEAN, Metric
 from centroidal.geometry.columns import FLOATS
 from centroidal.geometry.rows import Rows, row_cost
 from centroidal.geometry.values import MAX_MAGNITUDE
-from centroidal.runtime.arrays import Array
+from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import kernel
 
 _MOST_ROWS, _MOST_WORK = 8, 100_000
@@ -47,4 +47,4 @@ def label_few_rows(X: Any, centers: Array, metric: Metric, cutoff: float) -> Arr
     ):
         return None
     labels = np.empty(n_rows, np.int32)
-    return labels if _label(X, centers, labels) else None
+    return labels if _label(read_only(X), read_only(centers), labels) else None

@@ -23,6 +23,7 @@ class Effort(NamedTuple):
     swaps: int  # failures in a row that end the swaps by descents; fewer below ten clusters
     children: int  # the same for the population; 0 for none
     least_gain: float  # the share of the cost below which a polishing pass is the last
+    scale: float = 1  # of the budget
 
 
 EFFORTS = {"auto": Effort(100, 1000, 60, 0, 1e-5), "thorough": Effort(2000, 50_000, 200, 600, 0)}
@@ -40,7 +41,7 @@ def _budget(whole: Descent, searched: Descent, effort: Effort, n_iter: int) -> B
         budget = Budget(min(max(150 * pass_work, 1e8), max(3e9, packing.work / 2)), math.inf)
     else:
         budget = share_of_plain_fit(packing.rows, whole.k, n_iter)
-    return budget.times(min(whole.rules.max_iter / _FULL_EFFORT_ITERATIONS, 1))
+    return budget.times(effort.scale * min(whole.rules.max_iter / _FULL_EFFORT_ITERATIONS, 1))
 
 
 def _search_by_descents(

@@ -45,7 +45,7 @@ def compiled_search(
 ) -> Solution:
     """Search on from the descent's last pass, which gave `totals` and left no cluster empty.
 
-    Rows are taken in float32, so the cost is an estimate.
+    The cost is only that of the pass less what the moves gained, on rows taken in float32.
     """
     packing, rows, scale = descent.packing, descent.packing.rows, descent.packing.frame.scale
     points, origin, labels, weights = _laid_out(descent)
