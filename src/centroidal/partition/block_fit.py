@@ -15,7 +15,8 @@ from centroidal.sources.source import Source
 
 _LEAST_GAIN = 5e-6  # of the cost, for a pass over all blocks to be worth another
 _MORE_SEARCHES, _LEAST_SEARCH_GAIN = 4, 1e-3
-_RENEWED = EFFORTS["auto"]._replace(scale=8)  # A budget follows the summary, which is small.
+# Beside passes over all rows, a finer and longer search of the summary costs little.
+_RENEWED = EFFORTS["auto"]._replace(least_rows=10_000, scale=16)
 _THOROUGH_SUMMARY = 4  # times the usual size
 
 
@@ -42,7 +43,7 @@ def _solve_summary(
     scale = _THOROUGH_SUMMARY if options.search == "thorough" else 1
     summary = summarize_blocks(blocks, k, options.team, options.random, scale)
     descent, run, choice = solve(summary, options, blocks.allocate, choose)
-    # A search costs little beside passes over all rows, so it is renewed while it finds something.
+    # It is renewed while it finds something.
     for _ in range(_MORE_SEARCHES if options.search == "auto" else 0):
         before, run = run.history[-1], improve(descent, run, _RENEWED, options.random)
         if run.history[-1] >= before * (1 - _LEAST_SEARCH_GAIN):
