@@ -1,5 +1,6 @@
 """Running the routes in several processes, since a process compiles one kernel at a time."""
 
+import contextlib
 import errno
 import numbers
 import warnings
@@ -29,7 +30,11 @@ def fill_cache(
     entries: dict[str, Path | None] = {}
     # Unlike those of multiprocessing, these workers neither inherit locks nor rerun the script.
     pool = loky.ProcessPoolExecutor(n_jobs or default_thread_count(), env=environment)
-    try:
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        # The compiler's memory grows, so the pool renews a worker now and then, and says so.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        stack.callback(pool.shutdown, kill_workers=True)
         for done in as_completed([pool.submit(_entries_after, task) for task in tasks]):
             entries |= done.result()
             if None in entries.values():
@@ -37,8 +42,6 @@ def fill_cache(
                     errno.EACCES,
                     "Compiled kernels cannot be saved. Set NUMBA_CACHE_DIR to a writable folder.",
                 )
-    finally:
-        pool.shutdown(kill_workers=True)
     return sorted(filter(None, entries.values()))
 
 

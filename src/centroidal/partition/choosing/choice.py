@@ -29,6 +29,7 @@ class KChoice:
     silhouette_rows : int
         The most rows that a silhouette was taken on. The other scores use all rows, or are
         estimated from a summary: of over 2**20 rows or 1 GiB, or of rows on a Dask cluster.
+        `segment` estimates them from over 100,000 rows.
     """
 
     k: int

@@ -56,17 +56,21 @@ def _stage(matrix: Array, row: int, span: Any, frame: Frame, out: Array, to: int
 
 
 @inline
+def _place(words: Array, center: int, span: Any) -> Any:
+    """Where a stretch of a centre lies: beside that of the others, in the order of their use."""
+    return span[0] * len(words) + center * (span[1] - span[0])
+
+
+@inline
 def _add_products(
     staged: Array, line: int, words: Array, center: int, span: Any, dots: Array
 ) -> None:
     """Of four staged rows with two centres."""
     a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(np.float32(0), _LANES)
-    own, other = line * _STRETCH - span[0], center * words.shape[1]
+    own, other = line * _STRETCH - span[0], _place(words, center, span) - span[0]
     for at in range(span[0], span[1], _LANES):
-        first, second = (
-            load(words, other + at, _LANES),
-            load(words, other + words.shape[1] + at, _LANES),
-        )
+        first = load(words, other + at, _LANES)
+        second = load(words, other + span[1] - span[0] + at, _LANES)
         row = load(staged, own + at, _LANES)
         a0, a1 = add_product(a0, row, first), add_product(a1, row, second)
         row = load(staged, own + _STRETCH + at, _LANES)
@@ -132,7 +136,7 @@ def label(queue: Array, job: Job, arena: Array) -> bool:
         real, square = min(center, k - 1), 0.0
         for start in range(0, padded, _STRETCH):
             span = start, min(start + _STRETCH, padded)
-            square += _stage(job.centers, real, span, frame, words, center * padded + start)
+            square += _stage(job.centers, real, span, frame, words, _place(words, center, span))
         if not square < MOST_SIZE:
             return False
         squares[real] = square
