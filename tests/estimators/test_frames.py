@@ -38,3 +38,11 @@ def test_the_float_columns_of_a_long_frame_are_not_copied(monkeypatch):
     rows = validation.validate_rows(KMeans(), frame, reset=True, by_column=True)
     assert isinstance(rows, Columns)
     assert np.shares_memory(rows.first, frame["a"].to_numpy())
+
+
+@pytest.mark.parametrize("kind", [pl.Int128, pl.Time, pl.Int8])
+def test_a_long_polars_frame_that_fits_can_be_predicted(kind, monkeypatch):
+    monkeypatch.setattr(validation, "_LEAST_ROWS_BY_COLUMN", 0)
+    frame = pl.DataFrame(CELLS).with_columns(pl.col("b").cast(kind))
+    model = KMeans(3, random_state=0).fit(frame)
+    np.testing.assert_array_equal(model.predict(frame), model.labels_)

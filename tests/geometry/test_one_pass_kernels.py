@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from centroidal import silhouette_samples
+from centroidal import KMeans, silhouette_samples
 from centroidal.geometry import columns
 from centroidal.geometry.assign.assigner import nearest_centers
 from centroidal.geometry.assign.once.route import assign_once
@@ -75,6 +75,17 @@ def test_distances_by_products_keep_their_digits(kind):
         wanted = np.sqrt(naive.squared_distances(X, centers)).astype(dtype)
         assert table.dtype == dtype
         np.testing.assert_allclose(table, wanted, rtol=5e-6 if dtype == np.float32 else 1e-12)
+
+
+@pytest.mark.parametrize("scale", [1e-25, 1, 1e25])
+def test_a_rows_distances_depend_on_no_other_row(scale):
+    X = (scale * np.random.default_rng(0).normal(size=(100, 64))).astype(np.float32)
+    model = KMeans(33)
+    model.cluster_centers_ = np.vstack([np.ones(64), X[:32]]).astype(np.float32)
+    table = model.transform(X)
+    np.testing.assert_array_equal(model.transform(X[-5:]), table[-5:])
+    wanted = np.sqrt(naive.squared_distances(X, model.cluster_centers_)).astype(float)
+    np.testing.assert_allclose(table, wanted, rtol=5e-6)
 
 
 def shuffled(X, random):

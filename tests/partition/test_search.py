@@ -3,6 +3,7 @@ import itertools
 import naive
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_iris
 
 from centroidal import kmeans
@@ -52,6 +53,19 @@ def test_finds_every_blob_from_any_seeding(init, size):
     X, centers = grid_of_blobs(7, size)
     found = kmeans(X, 49, init=init, n_init=1, random_state=0).cluster_centers
     assert naive.squared_distances(centers, found).min(axis=1).max() < 1
+
+
+@pytest.mark.parametrize("case", ["far row", "farther row", "sparse offset"])
+def test_finds_every_blob_where_float32_is_strained(case):
+    X, centers = grid_of_blobs(5, 60)
+    X, k = {
+        "far row": (np.vstack([X, [999_999_999, 0]]), 26),
+        "farther row": (np.vstack([X, [1e15, 0]]), 26),
+        "sparse offset": (sparse.csr_array(X + 1e4), 25),
+    }[case]
+    for seed in range(3):
+        found = kmeans(X, k, init="random", n_init=1, random_state=seed)
+        assert found.inertia < 2.1 * 60 * len(centers)
 
 
 @pytest.mark.parametrize("kind", naive.KINDS)

@@ -27,8 +27,8 @@ def searched(X, k, weights, metric, storage, seed, patience=40):
     descent, random = Descent(Packing(rows, Team()), k), np.random.RandomState(seed)
     run = descent.run(rows.points(np.flatnonzero(rows.all_weights())[:k]))
     assert not run.totals.n_empty
-    found = compiled_search(descent, run.totals, random, patience, Budget(1e8, 1e8))
-    return run.totals.cost * rows.cost_factor, found.centers, found.cost * rows.cost_factor
+    centers = compiled_search(descent, run.totals, random, patience, Budget(1e8, 1e8))
+    return run.totals.cost * rows.cost_factor, centers
 
 
 def partition_cost(X, weights, labels, metric):
@@ -41,24 +41,26 @@ def partition_cost(X, weights, labels, metric):
 
 
 @every_space
-def test_its_cost_is_that_of_its_centres_and_no_higher_than_the_start(metric, storage):
+def test_its_centres_are_those_of_their_rows_and_no_worse_than_the_start(metric, storage):
     for seed in range(12):
         random = np.random.default_rng(seed)
         n, d, k = (int(random.choice(some)) for some in ([40, 65, 1100], [2, 9, 40], [2, 5, 17]))
         X = naive.awkward_rows(["blobs", "uniform"][seed % 2], random, n, d)
         weights = random.choice([0, 0.3, 1, 5], n) if seed % 3 == 0 else None
-        before, centers, claimed = searched(X, k, weights, metric, storage, seed)
-        costs = naive.costs(X, centers, metric).min(axis=1)
+        before, centers = searched(X, k, weights, metric, storage, seed)
+        table = naive.costs(X, centers, metric)
+        costs, labels = table.min(axis=1), table.argmin(axis=1)
         cost = costs.sum() if weights is None else weights @ costs
         assert cost <= before * (1 + 1e-6)
-        assert cost == pytest.approx(claimed, rel=0.02)
+        means = partition_cost(X, np.ones(n) if weights is None else weights, labels, metric)
+        assert cost == pytest.approx(means, rel=0.01)
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
 def test_no_single_move_is_left_that_pays(storage):
     for seed in range(4):
         X, weights = np.random.default_rng(seed).normal(size=(40, 12)), np.ones(40)
-        _, centers, _ = searched(X, 4, None, "euclidean", storage, seed)
+        _, centers = searched(X, 4, None, "euclidean", storage, seed)
         labels = naive.squared_distances(X, centers).argmin(axis=1)
         cost = partition_cost(X, weights, labels, "euclidean")
         for row, label in np.ndindex(40, 4):
@@ -71,6 +73,6 @@ def test_swaps_reach_groups_that_the_start_missed(metric, storage):
     """All centres start in the first group."""
     random, truth = np.random.default_rng(0), np.repeat(np.arange(12), 100)
     X = 30 * np.eye(12)[truth] + random.normal(size=(len(truth), 12))
-    _, centers, _ = searched(X, 12, None, metric, storage, 0, patience=150)
+    _, centers = searched(X, 12, None, metric, storage, 0, patience=150)
     labels = naive.costs(X, centers, metric).argmin(axis=1)
     assert len(set(zip(truth, labels, strict=True))) == len(set(labels)) == 12

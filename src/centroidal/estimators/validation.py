@@ -15,12 +15,11 @@ from centroidal.sources.matrices import float_type, is_dask, is_matrix, opened
 
 _LEAST_ROWS_BY_COLUMN = 2**14  # Taking a column from a frame costs as much as copying so many.
 _MOST_TRIED_CELLS = 2**17  # Converting so few is quicker than asking the columns' types first.
+_POLARS_NUMBERS = {"Float32", "Float64"} | {
+    f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)
+}
 _DTYPES = (np.float64, np.float32)
 _AS_ROWS = {"dtype": _DTYPES, "order": "C", "accept_sparse": "csr", "ensure_all_finite": False}
-
-
-def _is_polars_number(kind: Any) -> bool:
-    return hasattr(kind, "is_float") and bool(kind.is_float() or kind.is_integer())
 
 
 def _frame_names(X: Any) -> list[Any] | None:
@@ -35,23 +34,27 @@ def _frame_names(X: Any) -> list[Any] | None:
 def _numbers_in(frame: Any, by_column: bool) -> Any:
     """As floats, or None if it holds anything else. `by_column`, a long frame is not copied."""
     n_rows, n_columns = frame.shape
-    if n_rows * n_columns > _MOST_TRIED_CELLS and not all(
-        kind.kind in "fiu" if isinstance(kind, np.dtype) else _is_polars_number(kind)
-        for kind in set(frame.dtypes)
-    ):
-        return None
+    dtype: Any = None
+    if isinstance(frame.columns, list):  # polars
+        if not (kinds := set(map(str, frame.dtypes))) <= _POLARS_NUMBERS:
+            return None
+        dtype = np.float32 if kinds == {"Float32"} else np.float64
+    elif n_rows >= _LEAST_ROWS_BY_COLUMN or n_rows * n_columns > _MOST_TRIED_CELLS:
+        kinds = {kind.kind if isinstance(kind, np.dtype) else "O" for kind in frame.dtypes}
+        if not kinds <= set("fiu"):
+            return None
     if by_column and n_rows >= _LEAST_ROWS_BY_COLUMN:
         head = frame[:2]
         sample = head.to_numpy()
-        if sample.dtype.kind in "fiu" and not np.may_share_memory(sample, head.to_numpy()):
-            dtype = float_type(sample.dtype)
+        if not np.may_share_memory(sample, head.to_numpy()):
+            dtype = dtype or float_type(sample.dtype)
             return Columns(
                 [np.require(frame[name], dtype, ["C", "A", "E"]) for name in frame.columns]
             )
     values = frame.to_numpy()
-    return (
-        values.astype(float_type(values.dtype), copy=False) if values.dtype.kind in "fiu" else None
-    )
+    if values.dtype.kind not in "fiu":
+        return None
+    return values.astype(dtype or float_type(values.dtype), copy=False)
 
 
 def validate_rows(estimator: Any, X: Any, *, reset: bool, by_column: bool = False) -> Any:

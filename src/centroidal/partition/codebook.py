@@ -89,8 +89,8 @@ class Codebook:
 
     def _distances(self, X: Any, first: int | None = None) -> Array:
         rows, k = self._rows(X, None, first), len(self._centers)
-        # With few centres most lanes would be idle, and few rows would not repay their packing.
-        by_products = rows.is_plain and suits_products(rows) and min(k, rows.n_rows) > COLUMN_LANES
+        # With few centres most lanes would be idle. The rows' number must not change the bits.
+        by_products = rows.is_plain and suits_products(rows) and k > COLUMN_LANES
         return (product_table if by_products else distance_table)(rows, self._centers, self._team)
 
     def _cost(self, X: Any, sample_weight: Any, first: int | None = None) -> float:

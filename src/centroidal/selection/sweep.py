@@ -13,7 +13,11 @@ from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.descent import Descent, Solution
 from centroidal.partition.lloyd import LloydRules, Run, lloyd
 from centroidal.partition.search.budget import Budget
-from centroidal.partition.search.compiled.run import compiled_search, suits_compiled_search
+from centroidal.partition.search.compiled.run import (
+    compiled_search,
+    is_resolved,
+    suits_compiled_search,
+)
 from centroidal.partition.search.coreset import rough_fit, summarize
 from centroidal.partition.search.swaps import Proposer, swap_search
 from centroidal.partition.seeding.outliers import costs_about
@@ -64,12 +68,10 @@ def quick_search(descent: Descent, start: Array, random: np.random.RandomState) 
     budget = max(_PASSES * descent.source.full_pass_work, _LEAST_WORK)
     if suits_compiled_search(descent):
         run = lloyd(descent.source, start, LloydRules(max_iter=2))
-        if run.totals.cost and not run.totals.n_empty:
+        if run.totals.cost and not run.totals.n_empty and is_resolved(descent, run.totals):
             # Its trials cost less, and more of them are needed.
             limits = Budget(budget, budget / 8)
-            return descent.descend(
-                compiled_search(descent, run.totals, random, 2 * _SWAPS, limits).centers
-            )
+            return descent.descend(compiled_search(descent, run.totals, random, 2 * _SWAPS, limits))
     return swap_search(descent, descent.descend(start), random, _SWAPS, budget)
 
 

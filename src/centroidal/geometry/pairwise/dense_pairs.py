@@ -116,12 +116,19 @@ def _from_products(
 ) -> Any:
     """Costs from one row, given as its matrix, index and squared length, to a group of columns.
 
-    `wanted` is the first column that counts, and the share of the squares that may cancel.
+    `wanted` is the first column that counts, the share of the squares that may cancel, and whether
+    to give distances.
     """
-    (values, row, square), (first, share), lanes, points = one, wanted, _zeros(pairs), pairs.points
+    (values, row, square), (first, share, as_roots), lanes, points = (
+        one,
+        wanted,
+        _zeros(pairs),
+        pairs.points,
+    )
     both = load(pairs.squares, column, lanes) + square
     costs = add_product(both, load(room, at, lanes), -2.0)
-    cancelled = costs < both * share + pairs.underflow
+    sound = (both * share + pairs.underflow <= costs) & (costs < np.inf)
+    cancelled, costs = (lanes <= 0.0) ^ sound, sqrt(costs) if as_roots else costs
     if not cancelled:
         return costs
     store(room, at, costs)
@@ -132,14 +139,14 @@ def _from_products(
             for feature in range(0, points.shape[1], CHUNK):
                 gaps = read_chunk(values, row, feature) - read_chunk(points, column + lane, feature)
                 squares = add_product(squares, gaps, gaps)
-            room[at + lane] = total(squares)
+            room[at + lane] = np.sqrt(total(squares)) if as_roots else total(squares)
     return load(room, at, lanes)
 
 
 @overrides(_costs, Products)
 def _product_costs(pairs: Differences, row: int, column: int, room: Array, at: int) -> Any:
     one = (pairs.points, row, pairs.squares[np.uintp(row)])
-    return _from_products(pairs, one, column, (row + 1, _CANCELLED), room, at)
+    return _from_products(pairs, one, column, (row + 1, _CANCELLED, False), room, at)
 
 
 @overrides(pair_cost, Differences)
@@ -214,7 +221,7 @@ def _fill_across(
     queue: Array, pairs: Differences, values: Array, table: Array, room: Array, squares: Array
 ) -> None:
     (n_rows, k), lanes = table.shape, lane_count(_zeros(pairs))
-    wanted = (0, _CANCELLED_SHOWN if room.itemsize == 4 else _CANCELLED)
+    wanted = (0, _CANCELLED_SHOWN if room.itemsize == 4 else _CANCELLED, True)
     for band in claimed(queue):
         top = band * BAND
         n_lines = min(BAND, n_rows - top)
@@ -224,7 +231,7 @@ def _fill_across(
             _sum_tile(pairs, n_lines, column, room)
             for line in range(n_lines):
                 one = (values, top + line, squares[line])
-                found = sqrt(_from_products(pairs, one, column, wanted, room, line * lanes))
+                found = _from_products(pairs, one, column, wanted, room, line * lanes)
                 at = (top + line) * k + column
                 store_some(table, at, k - column, convert(found, table.dtype))
 
@@ -282,7 +289,7 @@ def dense_pairs(rows: Rows, team: Team, dtype: Any = np.float64) -> Differences:
 
 def product_table(rows: Rows, centers: Array, team: Team) -> Array:
     """The distances from wide Euclidean rows to float64 centres, in the rows' dtype."""
-    values, reach = rows.values, max(rows.magnitude, float(np.abs(centers).max()))
+    values, reach = rows.values, float(np.abs(centers).max())
     pairs = dense_pairs(Rows(read_only(centers), NONE, reach), team, values.dtype)
     table, dtype = np.empty((len(values), len(centers)), values.dtype), pairs.columns.dtype
     room = (_SUMS + min(BAND, len(values) + 3) * rows.n_features,)

@@ -9,7 +9,11 @@ from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.descent import Descent, Solution
 from centroidal.partition.lloyd import Run
 from centroidal.partition.search.budget import Budget, share_of_plain_fit
-from centroidal.partition.search.compiled.run import compiled_search, suits_compiled_search
+from centroidal.partition.search.compiled.run import (
+    compiled_search,
+    is_resolved,
+    suits_compiled_search,
+)
 from centroidal.partition.search.coreset import is_worth_summarizing, summarize
 from centroidal.partition.search.population import evolve
 from centroidal.partition.search.swaps import swap_search
@@ -24,9 +28,13 @@ class Effort(NamedTuple):
     children: int  # the same for the population; 0 for none
     least_gain: float  # the share of the cost below which a polishing pass is the last
     scale: float = 1  # of the budget
+    may_compile: bool = True  # whether swaps may be made in one kernel, in float32
 
 
-EFFORTS = {"auto": Effort(100, 1000, 60, 0, 1e-5), "thorough": Effort(2000, 50_000, 200, 600, 0)}
+EFFORTS = {
+    "auto": Effort(100, 1000, 60, 0, 1e-5),
+    "thorough": Effort(2000, 50_000, 200, 600, 0, may_compile=False),
+}
 
 _FULL_EFFORT_ITERATIONS = 50  # A lower max_iter asks for a quick answer, so budgets shrink too.
 _SUMMARY_SHARE = 64  # A summary has at least one in so many rows.
@@ -37,11 +45,11 @@ def _budget(whole: Descent, searched: Descent, effort: Effort, n_iter: int) -> B
     pass_work, packing = searched.source.full_pass_work, whole.packing
     if effort.children:
         budget = Budget(max(6000 * pass_work, 3e9), math.inf)
-    elif whole.source.trim or not packing.rows.has_mean_center:  # Each trial is slow Python.
+    elif effort.may_compile and packing.rows.has_mean_center and not whole.source.trim:
+        return share_of_plain_fit(packing.rows, whole.k, n_iter).times(effort.scale)
+    else:  # Each trial is slow Python.
         budget = Budget(min(max(150 * pass_work, 1e8), max(3e9, packing.work / 2)), math.inf)
-    else:
-        budget = share_of_plain_fit(packing.rows, whole.k, n_iter)
-    return budget.times(effort.scale * min(whole.rules.max_iter / _FULL_EFFORT_ITERATIONS, 1))
+    return budget.times(min(whole.rules.max_iter / _FULL_EFFORT_ITERATIONS, 1))
 
 
 def _search_by_descents(
@@ -65,7 +73,7 @@ def _searched(
     packing, k = whole.packing, whole.k
     size = max(effort.rows_per_cluster * k, effort.least_rows, packing.n_rows // _SUMMARY_SHARE)
     # A sample of sparse rows shares too few features to stand for them.
-    by_all_rows = packing.rows.is_sparse and not effort.children and suits_compiled_search(whole)
+    by_all_rows = packing.rows.is_sparse and effort.may_compile and suits_compiled_search(whole)
     if by_all_rows or not is_worth_summarizing(packing, size):
         return whole, start.totals
     rows = summarize(whole, start.totals, size, random)
@@ -80,10 +88,10 @@ def improve(whole: Descent, start: Run, effort: Effort, random: np.random.Random
         return start
     descent, totals = _searched(whole, start, effort, random)
     budget, is_whole = _budget(whole, descent, effort, start.n_iter), descent is whole
-    is_compiled = not effort.children and not totals.n_empty and suits_compiled_search(descent)
+    is_compiled = effort.may_compile and not totals.n_empty and suits_compiled_search(descent)
     if is_compiled:
         patience = _PATIENCE + _PATIENCE_PER_CLUSTER * whole.k
-        centers = compiled_search(descent, totals, random, patience, budget).centers
+        centers = compiled_search(descent, totals, random, patience, budget)
     else:
         centers = _search_by_descents(descent, start.centers, effort, random, budget).centers
     del descent
@@ -95,6 +103,11 @@ def improve(whole: Descent, start: Run, effort: Effort, random: np.random.Random
         centers = whole.polish(centers, effort.least_gain)
     run = whole.run(centers)
     if run.totals.cost < start.history[-1] * (1 - 1e-12):
-        return run._replace(history=[*start.history, run.totals.cost], n_iter=start.n_iter)
-    whole.source.assign(start.centers)
-    return start
+        run = run._replace(history=[*start.history, run.totals.cost], n_iter=start.n_iter)
+    else:
+        whole.source.assign(start.centers)
+        run = start
+    if is_compiled and not is_resolved(whole, run.totals):
+        whole.deadline = math.inf
+        return improve(whole, run, effort._replace(may_compile=False), random)
+    return run

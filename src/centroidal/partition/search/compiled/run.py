@@ -6,22 +6,31 @@ import numpy as np
 
 from centroidal.geometry.assign.ordering import group_by_key
 from centroidal.geometry.screen.tiles import suits_bytes
-from centroidal.partition.descent import Descent, Solution
+from centroidal.partition.descent import Descent
 from centroidal.partition.search.budget import Budget
 from centroidal.partition.search.compiled.dense import dense_points
 from centroidal.partition.search.compiled.sparse import sparse_points
 from centroidal.partition.search.compiled.state import WEIGHT, start_partition
-from centroidal.partition.search.compiled.swaps import COST_LEFT, WORK, new_progress, search
+from centroidal.partition.search.compiled.swaps import WORK, new_progress, search
 from centroidal.runtime.arrays import Array
 from centroidal.sources.source import Totals
 
 _MOST_CELLS = 2**19  # of rows that could be 8-bit. Those tiles and all threads are quicker on more.
+_MOST_SIZE, _MOST_SPARSE_SIZE = 1e9, 1e3  # times the cost. Sparse rows go by dot products.
 
 
 def suits_compiled_search(descent: Descent) -> bool:
     packing = descent.packing
     is_large = packing.n_rows * packing.n_features > _MOST_CELLS and suits_bytes(packing.rows)
     return packing.rows.has_mean_center and not descent.source.trim and not is_large
+
+
+def is_resolved(descent: Descent, totals: Totals) -> bool:
+    """Whether float32 can tell apart the rows of these clusters, as far out as they lie."""
+    rows, origin = descent.packing.rows, descent.packing.frame.origin
+    offsets = totals.centers if rows.is_sparse or rows.by_direction else totals.centers - origin
+    size = np.einsum("kf,kf,k->", offsets, offsets, totals.weights * (totals.costs > 0))
+    return bool(size <= totals.cost * (_MOST_SPARSE_SIZE if rows.is_sparse else _MOST_SIZE))
 
 
 def _laid_out(descent: Descent) -> tuple[Any, Array, Array, Any]:
@@ -42,11 +51,8 @@ def _laid_out(descent: Descent) -> tuple[Any, Array, Array, Any]:
 
 def compiled_search(
     descent: Descent, totals: Totals, random: np.random.RandomState, patience: int, budget: Budget
-) -> Solution:
-    """Search on from the descent's last pass, which gave `totals` and left no cluster empty.
-
-    The cost is only that of the pass less what the moves gained, on rows taken in float32.
-    """
+) -> Array:
+    """Centres from the descent's last pass, which gave `totals` and left no cluster empty."""
     packing, rows, scale = descent.packing, descent.packing.rows, descent.packing.frame.scale
     points, origin, labels, weights = _laid_out(descent)
     heaviest = weights.max() if weights.size else 1.0
@@ -67,4 +73,4 @@ def compiled_search(
         means += origin
     # Rounding may have run away where weights or rows differ vastly. The Lloyd loop will tell.
     np.fmax(np.fmin(means, packing.reach, out=means), -packing.reach, out=means)
-    return Solution(means, progress[COST_LEFT] / unit)
+    return np.asarray(means)

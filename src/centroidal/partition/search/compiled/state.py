@@ -17,7 +17,7 @@ from centroidal.runtime.simd import load, pop_lane, store
 LANES = HALF  # rows in a tile of the search
 ALL_LANES = (1 << LANES) - 1
 # By cluster. NORM is |sum|². ACTIVE counts the moves since its centre was last scored.
-WEIGHT, COUNT, NORM, MERIT, ACTIVE, COST, LOSS = range(7)
+WEIGHT, COUNT, NORM, MERIT, ACTIVE, COST, LOSS, KEPT_MERIT = range(8)
 UNRANKED = np.float32(1e35)
 
 
@@ -34,7 +34,7 @@ class Partition(NamedTuple):
     reaches: Array  # (2, tiles): from a tile's middle, how far a row's second centre may lie
     touched: Array  # by tile: whether its two lines may differ
     weights: Array
-    clusters: Array  # (7, k + 1)
+    clusters: Array  # (8, k + 1)
     length: float  # of every row, under cosine; else 0
 
 
@@ -46,7 +46,7 @@ def start_partition(labels: Array, weights: Any, k: int, length: float) -> Parti
     ranks[1, : len(labels)], costs[4, : len(labels)] = labels, weights
     ranks[2:] = ranks[1] == 0
     reaches = np.full((2, round_up(size // LANES, LANES)), UNRANKED)
-    touched, clusters = np.ones(size // LANES, np.bool_), np.zeros((7, k + 1))
+    touched, clusters = np.ones(size // LANES, np.bool_), np.zeros((8, k + 1))
     parts = ranks[:2], ranks[2:], costs[:2], costs[2:4], reaches, touched, costs[4], clusters
     return Partition(*parts, length)
 

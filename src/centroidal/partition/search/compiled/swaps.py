@@ -13,6 +13,7 @@ from centroidal.partition.search.compiled.state import (
     ALL_LANES,
     COST,
     COUNT,
+    KEPT_MERIT,
     LANES,
     LOSS,
     MERIT,
@@ -29,7 +30,7 @@ from centroidal.runtime.jit import inline, kernel
 from centroidal.runtime.simd import load, pop_lane, store, where
 
 # What a search carries from one call of the kernel to the next.
-WORK, COST_LEFT, _STOP_AT, _REVIEW_AT, _IS_REVIEWED, _FAILURES = range(6)
+WORK, _COST, _STOP_AT, _REVIEW_AT, _IS_REVIEWED, _FAILURES = range(6)
 
 _LEAST_GAIN, _LEAST_SUCCESS = 5e-5, 1e-4  # of the cost: for another sweep, and to renew patience
 _HOPE = 4  # A trial is dropped if so many more sweeps like the last would not win.
@@ -93,16 +94,18 @@ def _swap(points: Any, state: Partition, dropped: int, position: int) -> Any:
 
 
 @inline
-def _total_merit(state: Partition) -> Any:
-    merit = 0.0
+def _gain(state: Partition) -> tuple[Any, Any]:
+    """Since the trial began, and its rounding error. A cluster that did not change adds none."""
+    gain = size = 0.0
     for cluster in range(state.clusters.shape[1] - 1):
-        merit += state.clusters[MERIT, cluster]
-    return merit
+        step = state.clusters[MERIT, cluster] - state.clusters[KEPT_MERIT, cluster]
+        gain, size = gain + step, size + (state.clusters[KEPT_MERIT, cluster] if step else 0.0)
+    return gain, 1e-13 * size
 
 
 def new_progress(cost: float, budget: Budget) -> Array:
     progress = np.zeros(6)
-    progress[COST_LEFT], progress[_STOP_AT] = cost, budget.allowance
+    progress[_COST], progress[_STOP_AT] = cost, budget.allowance
     return progress
 
 
@@ -114,37 +117,41 @@ def search(
 
     A swap leaves distant rows with stale ranks, so now and then a review descends with all of them.
     """
-    clusters, work, cost = state.clusters, progress[WORK], progress[COST_LEFT]
+    clusters, work, cost = state.clusters, progress[WORK], progress[_COST]
     k = clusters.shape[1] - 1
     while True:
         work += undo(points, state)
         may_pay = work < progress[_STOP_AT] and progress[_FAILURES] < patience
         if work >= budget.most or not may_pay:
-            progress[WORK], progress[COST_LEFT] = work, cost
+            progress[WORK], progress[_COST] = work, cost
             return bool(may_pay)
         is_review = work >= progress[_REVIEW_AT] and not progress[_IS_REVIEWED]
-        began, kept, focus = work, _total_merit(state), (-1, -1)
+        began, focus = work, (-1, -1)
         for cluster in range(k):
             clusters[ACTIVE, cluster] = is_review
+            clusters[KEPT_MERIT, cluster] = clusters[MERIT, cluster]
         is_double = progress[_FAILURES] > 4 * k and _uniform(seed) < _DOUBLE_SWAPS
         for _ in range(0 if is_review else 1 + is_double):
             focus = dropped, target = _draw_clusters(state, seed)
             if clusters[COUNT, target] > 1:
                 work += _swap(points, state, dropped, _draw_row(state, target, seed)) + 20 * k
-        merit = _total_merit(state)
+        gain, blur = _gain(state)
         while work < budget.most:
             work += sweep(points, state, focus) + 4 * k + 100
-            before, merit = merit, _total_merit(state)
-            if not merit - before > _LEAST_GAIN * cost or merit + _HOPE * (merit - before) < kept:
+            before = gain
+            gain, blur = _gain(state)
+            if not gain - before > _LEAST_GAIN * cost or gain + _HOPE * (gain - before) < 0:
                 break
-        if is_review or merit - kept > 1e-9 * cost + 1e-13 * kept:
+        share = gain / cost if gain > blur else 0.0
+        if is_review or share > 1e-9:
             work += keep(state)
-            stop_at, gain = progress[_STOP_AT], (merit - kept) / cost
-            progress[_STOP_AT] = renewed_in_kernel(stop_at, work, budget.allowance, gain)
-            cost, progress[_IS_REVIEWED] = max(cost - (merit - kept), 1e-14 * kept), is_review
+            progress[_STOP_AT] = renewed_in_kernel(
+                progress[_STOP_AT], work, budget.allowance, share
+            )
+            cost, progress[_IS_REVIEWED] = 1e-300, is_review
+            for cluster in range(k):
+                cost += clusters[COST, cluster]
         if is_review:
             progress[_REVIEW_AT] = work + _REVIEW_GAP * (work - began)
         else:
-            progress[_FAILURES] = (progress[_FAILURES] + 1) * (
-                merit - kept <= _LEAST_SUCCESS * cost
-            )
+            progress[_FAILURES] = (progress[_FAILURES] + 1) * (share <= _LEAST_SUCCESS)
