@@ -2,10 +2,11 @@
 
 import contextlib
 import errno
+import itertools
 import numbers
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 
 from joblib.externals import loky
@@ -29,14 +30,23 @@ def fill_cache(
     """Run the tasks in new processes, and give the cache's files for the kernels that they used."""
     entries: dict[str, Path | None] = {}
     # Unlike those of multiprocessing, these workers neither inherit locks nor rerun the script.
-    pool = loky.ProcessPoolExecutor(n_jobs or default_thread_count(), env=environment)
+    n_jobs, waiting = n_jobs or default_thread_count(), iter(tasks)
+    pool = loky.ProcessPoolExecutor(n_jobs, env=environment)
     with contextlib.ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         # The compiler's memory grows, so the pool renews a worker now and then, and says so.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         stack.callback(pool.shutdown, kill_workers=True)
-        for done in as_completed([pool.submit(_entries_after, task) for task in tasks]):
-            entries |= done.result()
+        running: set[Future[dict[str, Path | None]]] = set()
+        while True:
+            # No more than can run: the pool cannot be stopped cleanly with tasks in its queue.
+            more = itertools.islice(waiting, n_jobs - len(running))
+            running |= {pool.submit(_entries_after, task) for task in more}
+            if not running:
+                break
+            finished, running = wait(running, return_when=FIRST_COMPLETED)
+            for done in finished:
+                entries |= done.result()
             if None in entries.values():
                 raise OSError(
                     errno.EACCES,
