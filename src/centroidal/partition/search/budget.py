@@ -32,9 +32,11 @@ def share_of_plain_fit(rows: Rows, k: int, n_iter: int) -> Budget:
 
     Features count for less than they cost, since swaps find the most on few of them.
     """
-    per_distance = 4 + (rows.cost_work / 8 if rows.is_sparse else rows.n_features / 24)
+    per_distance = 4 + (rows.cost_work / 3 if rows.is_sparse else rows.n_features / 24)
     plain = (_SEEDING_PASSES + n_iter) * rows.n_rows * k * per_distance
-    extra = k**0.75 / (2 if rows.is_sparse else 1)  # There, single rows gain far more than swaps.
+    extra = max(k, 5) ** 0.75 / (
+        2 if rows.is_sparse else 1
+    )  # There, single rows gain far more than swaps.
     return Budget(
         _MOST_SHARE * plain + _MOST_EXTRA * extra, _ALLOWED_SHARE * plain + _ALLOWED_EXTRA * extra
     )

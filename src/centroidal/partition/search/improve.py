@@ -71,7 +71,8 @@ def _searched(
 ) -> tuple[Descent, Totals]:
     """The rows to search, and the totals of their pass with the start's centres."""
     packing, k = whole.packing, whole.k
-    size = max(effort.rows_per_cluster * k, effort.least_rows, packing.n_rows // _SUMMARY_SHARE)
+    usual, share = effort.rows_per_cluster * k, packing.n_rows // _SUMMARY_SHARE
+    size = max(usual, effort.least_rows, share, 4 * min(usual, share))
     # A sample of sparse rows shares too few features to stand for them.
     by_all_rows = packing.rows.is_sparse and effort.may_compile and suits_compiled_search(whole)
     if by_all_rows or not is_worth_summarizing(packing, size):
