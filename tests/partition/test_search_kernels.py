@@ -76,3 +76,20 @@ def test_swaps_reach_groups_that_the_start_missed(metric, storage):
     _, centers = searched(X, 12, None, metric, storage, 0, patience=150)
     labels = naive.costs(X, centers, metric).argmin(axis=1)
     assert len(set(zip(truth, labels, strict=True))) == len(set(labels)) == 12
+
+
+def test_remote_rows_do_not_drag_every_new_centre_to_themselves():
+    random = np.random.default_rng(0)
+    crowds = random.normal(size=(200, 2)) + np.repeat([[-3, 0], [3, 0]], 100, axis=0)
+    X = np.vstack([random.normal([0, 15], 0.5, (4, 2)), crowds])[[0, 4, 1, 2, 3, *range(5, 204)]]
+    before, centers = searched(X, 2, None, "euclidean", np.asarray, 0)
+    assert naive.squared_distances(X, centers).min(axis=1).sum() < 0.7 * before
+
+
+def test_a_new_centre_grows_among_many_features():
+    """Every row is nearer to the mean of two groups than to any other row."""
+    random, truth = np.random.default_rng(0), np.repeat([0, 1, 2], 60)
+    X = np.array([30, 8, 8])[truth, None] * np.eye(200)[truth] + random.normal(size=(180, 200))
+    _, centers = searched(X, 3, None, "euclidean", np.asarray, 0)
+    labels = naive.squared_distances(X, centers).argmin(axis=1)
+    assert len(set(zip(truth, labels, strict=True))) == len(set(labels)) == 3

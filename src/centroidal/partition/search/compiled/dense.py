@@ -185,7 +185,7 @@ def _rank_tile(points: DensePoints, state: Partition, tile: int, line: int) -> A
 
 
 @overrides(partition.sweep, DensePoints)
-def _sweep(points: DensePoints, state: Partition, focus: tuple[int, int]) -> Any:
+def _sweep(points: DensePoints, state: Partition, focus: tuple[int, int], is_greedy: bool) -> Any:
     (n_tiles, n_features, _), (k, padded) = points.tiles.shape, points.centers.shape
     clusters, listed, width, n_active = state.clusters, points.listed, padded - CHUNK, 0
     active, share = listed[LANES], _LEAST_MOVED if focus[0] >= 0 else 0.0
@@ -197,6 +197,7 @@ def _sweep(points: DensePoints, state: Partition, focus: tuple[int, int]) -> Any
     for slot in range(n_active):
         cluster = signed(active[slot])
         inverse, leaving, joining = center_factors(state, active[slot])
+        joining = joining if is_greedy or clusters[COUNT, cluster] > 1 else np.float32(1)
         for at in range(0, width, CHUNK):
             mean = load(points.sums, cluster * width + at, CHUNK) * inverse
             store(points.centers, cluster * padded + at, convert(mean, np.float32))

@@ -113,7 +113,7 @@ def _rank_row(points: SparsePoints, state: Partition, row: int) -> Any:
 
 
 @overrides(partition.sweep, SparsePoints)
-def _sweep(points: SparsePoints, state: Partition, focus: tuple[int, int]) -> Any:
+def _sweep(points: SparsePoints, state: Partition, focus: tuple[int, int], is_greedy: bool) -> Any:
     k = state.clusters.shape[1] - 1
     for cluster in range(k):
         _note_cluster(points.terms, state, cluster)

@@ -62,10 +62,12 @@ def shift(points: Any, position: Any, weight: float, home: Any, away: Any) -> An
 
 
 @generic
-def sweep(points: Any, state: Partition, focus: tuple[int, int]) -> Any:
+def sweep(points: Any, state: Partition, focus: tuple[int, int], is_greedy: bool) -> Any:
     """Rank the centres anew for the rows that may need it, and `move` those for which it pays.
 
     `focus` names the clusters that a swap has changed most, or is negative. Gives the cycles.
+    A lone row's cluster is cheap to join. That lets it grow among many features, but remote rows
+    drag it off: unless `is_greedy`, it takes only dense rows that are nearest to it.
     """
 
 

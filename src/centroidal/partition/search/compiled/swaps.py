@@ -135,9 +135,13 @@ def search(
             focus = dropped, target = _draw_clusters(state, seed)
             if clusters[COUNT, target] > 1:
                 work += _swap(points, state, dropped, _draw_row(state, target, seed)) + 20 * k
+        is_greedy = is_review
         gain, blur = _gain(state)
         while work < budget.most:
-            work += sweep(points, state, focus) + 4 * k + 100
+            work += sweep(points, state, focus, is_greedy) + 4 * k + 100
+            if not is_greedy and clusters[COUNT, focus[0]] == 1:
+                is_greedy = clusters[ACTIVE, focus[0]] = True
+                continue
             before = gain
             gain, blur = _gain(state)
             if not gain - before > _LEAST_GAIN * cost or gain + _HOPE * (gain - before) < 0:
