@@ -68,6 +68,13 @@ def test_finds_every_blob_where_float32_is_strained(case):
         assert found.inertia < 2.1 * 60 * len(centers)
 
 
+def test_outliers_of_many_sizes_get_centres_from_a_random_start():
+    X = np.random.default_rng(0).normal(size=(20_000, 4))
+    X[:8, 0] = 1e3 * 3.0 ** np.arange(8)
+    for seed in range(3):
+        assert kmeans(X, 9, init="random", n_init=1, random_state=seed).inertia < 4.1 * len(X)
+
+
 @pytest.mark.parametrize("kind", naive.KINDS)
 def test_never_worse_than_its_start(kind):
     X = naive.awkward_rows(kind, np.random.default_rng(0), 700, 4, np.float32)

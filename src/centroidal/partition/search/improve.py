@@ -38,7 +38,7 @@ EFFORTS = {
 
 _FULL_EFFORT_ITERATIONS = 50  # A lower max_iter asks for a quick answer, so budgets shrink too.
 _SUMMARY_SHARE = 64  # A summary has at least one in so many rows.
-_PATIENCE, _PATIENCE_PER_CLUSTER = 60, 10  # compiled swaps that may fail in a row
+_PATIENCE, _PATIENCE_PER_CLUSTER = 60, 20  # compiled swaps that may fail in a row
 
 
 def _budget(whole: Descent, searched: Descent, effort: Effort, n_iter: int) -> Budget:
@@ -83,10 +83,10 @@ def _searched(
     return descent, descent.source.assign(start.centers)
 
 
-def improve(whole: Descent, start: Run, effort: Effort, random: np.random.RandomState) -> Run:
-    """Search on from the descent's last run. The result is a plain Lloyd run on all rows."""
-    if whole.k == 1 or start.totals.cost == 0:
-        return start
+def _search(
+    whole: Descent, start: Run, effort: Effort, random: np.random.RandomState
+) -> tuple[Run, bool]:
+    """The last run, which may be no better, and whether the swaps were compiled."""
     descent, totals = _searched(whole, start, effort, random)
     budget, is_whole = _budget(whole, descent, effort, start.n_iter), descent is whole
     is_compiled = effort.may_compile and not totals.n_empty and suits_compiled_search(descent)
@@ -102,13 +102,21 @@ def improve(whole: Descent, start: Run, effort: Effort, random: np.random.Random
     if not (is_compiled and is_whole):  # That search has moved single rows already.
         whole.deadline = whole.packing.work + budget.allowance
         centers = whole.polish(centers, effort.least_gain)
-    run = whole.run(centers)
-    if run.totals.cost < start.history[-1] * (1 - 1e-12):
-        run = run._replace(history=[*start.history, run.totals.cost], n_iter=start.n_iter)
-    else:
-        whole.source.assign(start.centers)
-        run = start
-    if is_compiled and not is_resolved(whole, run.totals):
+    return whole.run(centers), is_compiled
+
+
+def improve(whole: Descent, start: Run, effort: Effort, random: np.random.RandomState) -> Run:
+    """Search on from the descent's last run. The result is a plain Lloyd run on all rows."""
+    best = start
+    while whole.k > 1 and best.totals.cost > 0:
+        before, (run, is_compiled) = best.history[-1], _search(whole, best, effort, random)
+        if run.totals.cost < before * (1 - 1e-12):
+            best = run._replace(history=[*start.history, run.totals.cost], n_iter=start.n_iter)
+        else:
+            whole.source.assign(best.centers)
+        if is_compiled and not is_resolved(whole, best.totals):
+            effort = effort._replace(may_compile=False)
+        elif 2 * best.history[-1] > before:  # Or else the start's worst faults hid others.
+            break
         whole.deadline = math.inf
-        return improve(whole, run, effort._replace(may_compile=False), random)
-    return run
+    return best
