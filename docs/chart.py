@@ -30,7 +30,9 @@ def draw_quality(ax: Axes) -> None:
         point, color = (float(seconds), float(gap.rstrip("%"))), OURS if "cent" in name else PEERS
         ax.scatter(*point, color=color, s=60)
         ax.annotate(name, point, (7, 0), textcoords="offset points", va="center")
-    ax.set(xscale="log", yscale="log", xlim=(1, 20_000), title="Quality, on 165 classic instances")
+    ax.set(
+        xscale="log", yscale="log", xlim=(0.3, 20_000), title="Quality, on 165 classic instances"
+    )
     ax.set(xlabel="seconds for all", ylabel="mean gap to the best known SSE")
     ax.xaxis.set_major_formatter("{x:g}")
     ax.yaxis.set_major_formatter("{x:g}%")
