@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import itertools
-import numbers
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -13,6 +12,7 @@ from joblib.externals import loky
 
 from centroidal.compiling.routes import ROUTES
 from centroidal.runtime.cache import ENTRIES
+from centroidal.runtime.checks import check_count
 from centroidal.runtime.thread_count import default_thread_count
 
 
@@ -81,8 +81,6 @@ def compile_kernels(n_jobs: int | None = None) -> list[Path]:
     True
     >>> files = centroidal.compile_kernels()  # doctest: +SKIP
     """
-    if n_jobs is not None and not (isinstance(n_jobs, numbers.Integral) and n_jobs >= 1):
-        raise ValueError(
-            f"n_jobs must be a positive integer, or None for all cores; got {n_jobs!r}."
-        )
+    if n_jobs is not None:
+        check_count(n_jobs, "n_jobs", ", or None for all cores")
     return fill_cache(ROUTES, n_jobs)
