@@ -42,6 +42,7 @@ class Grouping(NamedTuple):
     linkage_matrix: Array | None = None
     neighbor_distances: Array | None = None
     is_choice_estimated: bool = False  # from a weighted sample
+    parameters: Mapping[str, Array] = {}  # what else `predict` needs; never a value for each row
 
 
 class Illustration(NamedTuple):
@@ -142,6 +143,9 @@ class Method:
 
         book = Codebook(model.anchors, None, self.checked_metric, model.reach)
         return np.append(model.anchor_labels, -1)[book.predict(matrix)]
+
+    def check_parameters(self, model: Model) -> None:
+        """Raise a ValueError if those read from a file do not suit the rest of the model."""
 
     def why_unplaced(self, model: Model) -> str:
         return "trimmed" if model.reach < math.inf else "no direction"

@@ -35,6 +35,7 @@ def write_model(path: Path, fields: Mapping[str, Any]) -> None:
     document["features"] = [asdict(feature) for feature in fields["features"]]
     document["globes"] = [asdict(globe) for globe in fields["globes"]]
     document["reach"] = fields["reach"] if math.isfinite(fields["reach"]) else None
+    document["parameters"] = {key: x.tolist() for key, x in fields["parameters"].items()}
     document |= {"method": fields["method"].name, **fields["method"].distance}
     if fields["method"].keeps_rows:
         np.save(rows := io.BytesIO(), fields["anchors"])
@@ -87,7 +88,7 @@ def _from_version_2(document: Mapping[str, Any]) -> dict[str, Any]:
     """Its maps are flat, so its features say all there is to say of them."""
     added = {"codes": (), "decimal": None, "unit": None, "digest": None, "is_pool": False}
     features = [{**feature, **added, "entry": None} for feature in document["features"]]
-    return {**document, "features": features, "globes": []}
+    return {**document, "features": features, "globes": [], "parameters": {}}
 
 
 def _read_rows(model: Path, entry: Mapping[str, Any]) -> Array:
@@ -178,6 +179,9 @@ def _checked(document: Mapping[str, Any]) -> dict[str, Any]:
     _require(reach is None or (_is_number(reach) and reach >= 0), "reach")
     for key, choices in (("missing", MISSING), ("decimal", (None, ".", ","))):
         _require(document[key] in choices, key)
+    _require(isinstance(document["parameters"], dict), "parameters")
+    parameters = {key: np.array(x, np.float64) for key, x in document["parameters"].items()}
+    _require(all(np.isfinite(x).all() for x in parameters.values()), "parameters")
     _require(_is_number(document["p"]), "p")
     p = document["p"] if document["metric"] == "minkowski" else None
     return {
@@ -188,6 +192,7 @@ def _checked(document: Mapping[str, Any]) -> dict[str, Any]:
         "centers": centers,
         "anchors": anchors,
         "anchor_labels": labels,
+        "parameters": parameters,
         "reach": math.inf if reach is None else reach,
         "descriptions": _texts(document, "descriptions", len(centers)),
         "names": None if document["names"] is None else _texts(document, "names", len(centers)),

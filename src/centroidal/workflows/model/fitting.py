@@ -64,6 +64,7 @@ def numbered_by_size(
         anchor_labels=anchor_labels,
         reach=float(grouping.reach),
         descriptions=(),
+        parameters=grouping.parameters,
     )
     labels, n_taken = space.empty(fitted.shape, np.intp), 0
     for block in spans_to_label(rows.matrix, space):

@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +52,7 @@ class Model:
     reach: float
     descriptions: tuple[str, ...]
     names: tuple[str, ...] | None = None
+    parameters: Mapping[str, Array] = field(default_factory=dict)  # the method's own
 
     def __repr__(self) -> str:
         columns = list(dict.fromkeys(feature.column for feature in self.features))
@@ -182,4 +183,9 @@ def load(path: str | os.PathLike[str]) -> Model:
     >>> load("model.json").predict([[41, 5], [3, 6]]).tolist()
     [1, 0]
     """
-    return Model(**read_model(Path(path)))
+    model = Model(**read_model(Path(path)))
+    try:
+        model.method.check_parameters(model)
+    except (KeyError, ValueError) as error:
+        raise ValueError(f"{path} is damaged: 'parameters' is not valid ({error})") from error
+    return model
