@@ -146,6 +146,8 @@ class Method:
 
     def check_parameters(self, model: Model) -> None:
         """Raise a ValueError if those read from a file do not suit the rest of the model."""
+        if model.parameters:
+            raise ValueError(f"{self.title} has none")
 
     def why_unplaced(self, model: Model) -> str:
         return "trimmed" if model.reach < math.inf else "no direction"
