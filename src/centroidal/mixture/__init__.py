@@ -1,0 +1,1 @@
+"""Mixtures of Gaussians and latent classes: the one EM loop, its starts and its search."""
