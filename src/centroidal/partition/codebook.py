@@ -2,12 +2,11 @@
 
 import copy
 import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from centroidal.geometry.assign.assigner import nearest_centers
 from centroidal.geometry.assign.once.route import assign_once
@@ -20,14 +19,10 @@ from centroidal.geometry.values import as_floats, check_matrix, check_weights
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.runtime.threads import Team
-from centroidal.sources import plan
 from centroidal.sources.block import check_block
+from centroidal.sources.by_row import answer_by_block, answer_by_row
 from centroidal.sources.matrices import (
-    as_weights,
-    extent_of,
-    float_type,
     is_dask,
-    is_matrix,
     opened,
 )
 
@@ -102,8 +97,10 @@ class Codebook:
                 return found[1]
         return float(self.measure(X, sample_weight, first)[1].sum())
 
-    def _for_dask(self, X: Any) -> tuple["Codebook", Any]:
+    def _taking(self, X: Any) -> tuple["Codebook", Any]:
         """Dask runs a task on each of its threads, so by default a task takes one."""
+        if not is_dask(X := opened(X)):
+            return self, X
         from centroidal.sources.partitions import as_partitions
 
         X, book = as_partitions(X), copy.copy(self)
@@ -111,59 +108,18 @@ class Codebook:
         book._team = Team(self._n_threads or 1)
         return book, X
 
-    def _spans(self, X: Any, per_row: int = 0) -> list[slice]:
-        """The blocks to work in, if all rows at once would exceed the limit."""
-        size = extent_of(X) if is_matrix(X) else None
-        needed = plan.bytes_needed(size, per_row) if size else 0
-        if (limit := plan.exceeded_limit(needed, self._memory_limit)) is None or size is None:
-            return []
-        self._check_width(size.n_features)
-        return plan.cut(size, limit, per_row=per_row)
-
-    def _by_row(
-        self,
-        answer: Callable[..., Array],
-        X: Any,
-        tail: tuple[int, ...],
-        dtype: DTypeLike | None,
-        sizes: tuple[int, ...] | None = None,
-    ) -> Any:
-        """An answer of shape `tail` for each row: lazy for Dask, and in a file if it is large."""
-        X = opened(X)
-        if is_dask(X):
-            from centroidal.sources.partitions import map_rows
-
-            book, X = self._for_dask(X)
-            return map_rows(answer.__get__(book), X, tail, dtype or float_type(X.dtype), sizes)
-        if not (spans := self._spans(X, 8 * sum(tail))):
-            return answer(self, X)
-        allocate = plan.within_half(self._memory_limit)
-        answers = allocate((X.shape[0], *tail), dtype or float_type(X.dtype))
-        for span in spans:
-            answers[span] = answer(self, X[span], span.start)
-        return answers
-
     def predict(self, X: Any, sizes: tuple[int, ...] | None = None) -> Array:
         """`sizes` are those of the partitions of a Dask array, if they have been found."""
-        labels: Array = self._by_row(Codebook._labels, X, (), np.int32, sizes)
+        book, X = self._taking(X)
+        labels: Array = answer_by_row(book._labels, X, (), np.int32, self._memory_limit, sizes)
         return labels
 
     def transform(self, X: Any) -> Array:
-        table: Array = self._by_row(Codebook._distances, X, (len(self._centers),), None)
+        (book, X), tail = self._taking(X), (len(self._centers),)
+        table: Array = answer_by_row(book._distances, X, tail, None, self._memory_limit)
         return table
 
     def cost(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
         """The weighted sum of the rows' costs."""
-        X = opened(X)
-        if is_dask(X):
-            from centroidal.sources.partitions import sum_rows
-
-            book, X = self._for_dask(X)
-            return sum_rows(book._cost, X, sample_weight)
-        if not (spans := self._spans(X)):
-            return self._cost(X, sample_weight)
-        weights = as_weights(sample_weight, X.shape[0])
-        return math.fsum(
-            self._cost(X[span], None if weights is None else weights[span], span.start)
-            for span in spans
-        )
+        book, X = self._taking(X)
+        return math.fsum(answer_by_block(book._cost, X, sample_weight, self._memory_limit))

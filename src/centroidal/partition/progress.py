@@ -7,7 +7,9 @@ from centroidal.partition.lloyd import Observe
 
 
 @contextlib.contextmanager
-def iteration_bar(verbose: int, title: str, max_iter: int) -> Iterator[Observe | None]:
+def iteration_bar(
+    verbose: int, title: str, max_iter: int, measure: str = "inertia"
+) -> Iterator[Observe | None]:
     """Give a function to call with each iteration's cost, or None when not verbose."""
     if not verbose:
         yield None
@@ -17,7 +19,7 @@ def iteration_bar(verbose: int, title: str, max_iter: int) -> Iterator[Observe |
     with tqdm(desc=title, total=max_iter) as bar:
 
         def observe(cost: float) -> None:
-            bar.set_postfix_str(f"inertia {cost:.8g}", refresh=False)
+            bar.set_postfix_str(f"{measure} {cost:.8g}", refresh=False)
             bar.update()
 
         yield observe

@@ -14,26 +14,53 @@ from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.values import as_floats, check_magnitude, check_weights
 from centroidal.runtime.arrays import Allocate, Array, aligned, kept_in, read_only
 from centroidal.runtime.threads import Team
+from centroidal.sources.matrices import is_matrix
 from centroidal.sources.memory import MemorySource
 from centroidal.sources.plan import ROW_OVERHEAD
 from centroidal.sources.source import Totals
 
 Answer = TypeVar("Answer")
 
+_CHECKED_CELLS = 2**17
 _SURELY_DISTINCT = 1e-60  # a spread whose square, times any weight, is far from underflow
 
 
+class GappyRows(Rows):
+    """Rows with NaN for a missing value. Only a fit that allows gaps gets them."""
+
+
+def _with_gaps(values: Array, first: int, team: Team) -> Rows:
+    magnitude = 0.0
+    for row in range(0, len(values), step := _CHECKED_CELLS // values.shape[1] + 1):
+        some = values[row : row + step]
+        some = read_only(np.where(np.isnan(some), 0, some))
+        magnitude = max(magnitude, _check_from(some, first + row, team))
+    return GappyRows(values, NONE, magnitude)
+
+
+def _check_from(values: Array, first: int, team: Team) -> float:
+    width = values.shape[1]
+    return check_magnitude(values, "X", team, lambda at: divmod(first * width + at, width))
+
+
 def check_block(
-    values: Array, weights: Array | None, first: int, team: Team, metric: Metric
+    values: Array,
+    weights: Array | None,
+    first: int,
+    team: Team,
+    metric: Metric,
+    allows_gaps: bool = False,
 ) -> Rows:
     """`check_rows` for the rows from number `first` on. All their weights may be zero."""
     values = read_only(as_floats(values, "X"))
     try:
         rows = check_rows(values, team, None, metric)
     except ValueError:
-        width = values.shape[1]
-        check_magnitude(values, "X", team, lambda at: divmod(first * width + at, width))
-        raise
+        if not (allows_gaps and is_matrix(values) and np.isnan(values.min())):
+            if is_matrix(values):
+                _check_from(values, first, team)
+            raise
+        rows = _with_gaps(values, first, team)
     if weights is None:
         return rows
     weights = as_floats(weights, "sample_weight").astype(np.float64, copy=False)
@@ -77,7 +104,7 @@ class RowSurvey(NamedTuple):
 
 
 def _corners(values: Array) -> Array:
-    return np.stack([values.min(axis=0), values.max(axis=0)])
+    return np.asarray(np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)]))
 
 
 class PassCenters(NamedTuple):
@@ -102,11 +129,12 @@ class RowBlock:
         first: int,
         metric: Metric,
         team: Team,
+        allows_gaps: bool = False,
         allocate: Allocate = aligned,
     ) -> None:
         self.first, self.team, self.allocate = first, team, allocate
-        self._arguments = (values, weights, first, metric, team)
-        rows = check_block(values, weights, first, team, metric)
+        self._arguments = (values, weights, first, metric, team, allows_gaps)
+        rows = check_block(values, weights, first, team, metric, allows_gaps)
         weights, scales = (
             read_only(kept_in(allocate, each)) for each in (rows.weights, rows.scales)
         )

@@ -27,7 +27,7 @@ class Blocks(Protocol):
     stand_in: Rows  # see `RowSurvey.checked_stand_in`
     allocate: Allocate  # for what this process makes from them
 
-    def share(self, step: PassCenters) -> Any:
+    def share(self, step: Any) -> Any:
         """Send a step to the blocks. Gives what stands for it in `fold`."""
 
     def fold(

@@ -47,6 +47,8 @@ def _features(file: ParquetFile, index: list[object]) -> ParquetFile:
 class ParquetRows:
     """Files with the same columns, in any order, as one matrix."""
 
+    allows_gaps = False  # If set, a null in a column of numbers is read as NaN.
+
     def __init__(self, path: Path) -> None:
         self._database = connect(temp_directory="", threads=1)  # Each would buffer pages.
         found = parquet.open_parquet(path, self._database)
@@ -109,10 +111,10 @@ class ParquetRows:
         what = (f"{_quoted(name)}::{self._kind} AS c{at}" for at, name in enumerate(self._names))
         found = self._select(file, ", ".join(what), first, len(out))
         for column, values in zip(self._names, found, strict=True):
-            if np.ma.is_masked(values):
+            if np.ma.is_masked(values) and not self.allows_gaps:
                 row = first + int(np.ma.getmaskarray(values).argmax())
                 raise missing_value(_subject(file, column), row)
-        out[...] = np.stack([np.asarray(values) for values in found]).T
+        out[...] = np.stack([np.ma.filled(values, np.nan) for values in found]).T
 
     def read_into(self, first: int, out: Array) -> Array:
         """Fill `out` with the rows from `first` on."""

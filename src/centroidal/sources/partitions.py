@@ -192,14 +192,14 @@ def map_rows(
     return FrameLabels.of(answers, X.frame, functools.partial(_on_frame, function, empty, X.dtype))
 
 
-def sum_rows(
-    function: Callable[[Array, Array | None, int], float], X: Any, sample_weight: Any
-) -> float:
-    """`function(rows, weights, number of the first)`, summed over the partitions."""
+def answer_by_partition(
+    function: Callable[[Array, Array | None, int], Any], X: Any, sample_weight: Any
+) -> list[Any]:
+    """`function(rows, weights, number of the first)` for each partition that has rows."""
     X, weights = with_weights(X, sample_weight)
     X = with_sizes(X)
     sizes, task = X.chunks[0], dask.delayed(function, name="centroidal-sum")
     firsts = np.cumsum((0, *sizes)).tolist()
     rows = parts_of(X, fused=not is_dask(weights))
     parts = zip(rows, weight_parts(weights, sizes), firsts, sizes, strict=False)
-    return math.fsum(dask.compute(*(task(*part) for *part, size in parts if size)))
+    return list(dask.compute(*(task(*part) for *part, size in parts if size)))

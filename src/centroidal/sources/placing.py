@@ -3,13 +3,16 @@
 import sys
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from centroidal.geometry.checking import Metric, check_cost_range, check_rows
 from centroidal.geometry.rows import Rows
-from centroidal.geometry.values import as_floats
+from centroidal.geometry.values import as_floats, check_weights
 from centroidal.runtime.arrays import Allocate, aligned
 from centroidal.runtime.memory import MemoryLimit, check_memory_limit
 from centroidal.runtime.threads import Team
 from centroidal.sources import plan
+from centroidal.sources.block import check_block
 from centroidal.sources.blocks import Blocks
 from centroidal.sources.files import ParquetRows
 from centroidal.sources.matrices import Extent, as_weights, extent_of, is_dask, is_matrix, usable
@@ -30,6 +33,7 @@ class Needs(NamedTuple):
     n_threads: int | None
     memory_limit: MemoryLimit
     is_plain_lloyd: bool  # It has a given start, and no search.
+    allows_gaps: bool = False
 
 
 class Placed(NamedTuple):
@@ -52,7 +56,7 @@ def _require_all_rows(size: Extent, obstacle: str, limit: MemoryLimit) -> None:
 
 def place(X: Any, weights: Any, needs: Needs) -> Placed:
     """X is no path, as `opened` gives it."""
-    metric, trim, n_clusters, n_threads, limit, is_plain_lloyd = needs
+    metric, trim, n_clusters, n_threads, limit, is_plain_lloyd, allows_gaps = needs
     team, obstacle = Team(n_threads), plan.obstacle_to_blocks(metric, trim)
     partitions, sizes = None, tuple[int, ...]()
     if is_dask(X):
@@ -68,7 +72,9 @@ def place(X: Any, weights: Any, needs: Needs) -> Placed:
             from centroidal.sources.workers import Workers, active_client
 
             if client := active_client():
-                workers = Workers(client, partitions, weights, metric, n_threads, limit)
+                workers = Workers(
+                    client, partitions, weights, metric, n_threads, limit, allows_gaps
+                )
                 return Placed(workers.stand_in, aligned, workers, partitions, workers.sizes)
         X, weights, sizes = stored(partitions, weights, limit)
 
@@ -90,9 +96,14 @@ def place(X: Any, weights: Any, needs: Needs) -> Placed:
             # Decoding takes far longer than a pass, so Parquet is decoded once.
             if allocate is aligned or isinstance(X, ParquetRows):
                 X = usable(X, allocate, team)
-            blocks = StreamedBlocks(X, weights, metric, team, spans, allocate, limit)
+            blocks = StreamedBlocks(X, weights, metric, team, spans, allocate, limit, allows_gaps)
             return Placed(blocks.stand_in, aligned, blocks, partitions, sizes)
         X = X if size.is_held else usable(X, allocate, team)
-    rows = check_rows(X, team, weights, metric)
+    if allows_gaps and is_matrix(X):
+        rows = check_block(np.asarray(X), None, 0, team, metric, allows_gaps)
+        if weights is not None:
+            rows = rows._replace(weights=check_weights(weights, rows.n_rows))
+    else:
+        rows = check_rows(X, team, weights, metric)
     check_cost_range(rows)
     return Placed(rows, allocate, None, partitions, sizes)

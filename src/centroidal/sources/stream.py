@@ -25,6 +25,7 @@ class StreamedBlocks:
         spans: list[slice],
         allocate: Allocate,
         limit: MemoryLimit,
+        allows_gaps: bool = False,
     ) -> None:
         self.metric, self.allocate, self._spans = metric, allocate, spans
         self._allocate_labels = within_half(limit)
@@ -35,7 +36,9 @@ class StreamedBlocks:
         surveys = []
         for span in spans:
             some = None if weights is None else weights[span]
-            block = RowBlock(self._load(span), some, span.start, metric, team, allocate)
+            block = RowBlock(
+                self._load(span), some, span.start, metric, team, allows_gaps, allocate
+            )
             self._blocks.append(block)
             surveys.append(block.survey())
         self.survey = functools.reduce(RowSurvey.plus, surveys)
@@ -53,7 +56,7 @@ class StreamedBlocks:
             self._load(span)
             yield block
 
-    def share(self, step: PassCenters) -> PassCenters:
+    def share(self, step: Any) -> Any:
         return step
 
     def fold(

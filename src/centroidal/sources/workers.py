@@ -15,7 +15,7 @@ from distributed import Client, get_client
 
 from centroidal.geometry.checking import Metric
 from centroidal.runtime.threads import Team
-from centroidal.sources.block import Answer, PassCenters, RowBlock, RowSurvey
+from centroidal.sources.block import Answer, RowBlock, RowSurvey
 from centroidal.sources.matrices import is_dask
 from centroidal.sources.partitions import parts_of, weight_parts
 from centroidal.sources.plan import within_half
@@ -38,7 +38,7 @@ def _keys(name: str, count: int) -> list[tuple[str, int]]:
     return [(group, at) for at in range(count)]
 
 
-def _itself(step: PassCenters) -> PassCenters:
+def _itself(step: Any) -> Any:
     return step
 
 
@@ -51,6 +51,7 @@ class Workers:
         metric: Metric,
         n_threads: int | None,
         limit: int,
+        allows_gaps: bool = False,
     ) -> None:
         """A worker already runs a task on each of its threads, so by default a task takes one."""
         self._client, self.metric = client, metric
@@ -65,7 +66,9 @@ class Workers:
         firsts = [0, *itertools.accumulate(self.sizes)]
         weights = client.compute(weight_parts(sample_weight, self.sizes))
         self._blocks = client.map(
-            functools.partial(RowBlock, metric=metric, team=Team(n_threads or 1)),
+            functools.partial(
+                RowBlock, metric=metric, team=Team(n_threads or 1), allows_gaps=allows_gaps
+            ),
             *([column[at] for at in filled] for column in (parts, weights, firsts)),
             key=_keys("block", len(filled)),
             pure=False,
@@ -78,7 +81,7 @@ class Workers:
             self.close()
             raise
 
-    def share(self, step: PassCenters) -> Any:
+    def share(self, step: Any) -> Any:
         with dask.config.set(_QUIET):
             return self._client.submit(functools.partial(_itself, step), key=_keys("step", 1)[0])
 
