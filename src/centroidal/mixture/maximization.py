@@ -10,8 +10,9 @@ from centroidal.mixture.terms import sections_in_kernel
 from centroidal.mixture.tile import CHUNK
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import Pinned, inline, kernel
-from centroidal.runtime.simd import add_product, load_some, splat, store_some, total
+from centroidal.runtime.simd import add_product, folded, load, load_some, splat, store_some, total
 
+_BULK = 4 * CHUNK
 _LEAST_SHARE = 1e-200  # A component or a level that has less could never win a row back.
 _ROUNDING = 1e-13  # of a variance; a floor below this would vanish in the sum
 
@@ -22,8 +23,11 @@ class CollapseError(ValueError):
 
 @inline
 def _dot(left: Array, right: Array, count: int) -> Any:
-    products = splat(0.0, CHUNK)
-    for at in range(0, count, CHUNK):
+    bulk, many = count & -_BULK, splat(0.0, _BULK)
+    for at in range(0, bulk, _BULK):
+        many = add_product(many, load(left, at, _BULK), load(right, at, _BULK))
+    products = folded(folded(many))
+    for at in range(bulk, count, CHUNK):
         some = load_some(left, at, count - at, CHUNK)
         products = add_product(products, some, load_some(right, at, count - at, CHUNK))
     return total(products)

@@ -39,8 +39,24 @@ class Mixture(NamedTuple):
     @property
     def variances(self) -> Array:
         """Of each feature in each component."""
-        own = self.covariances[:, 0] if self.kind > TIED else self.covariances.diagonal(0, 1, 2)
-        return np.broadcast_to(own, self.means.shape)
+        return np.broadcast_to(diagonals(self.kind, self.covariances), self.means.shape)
+
+    @property
+    def pivots(self) -> Array:
+        """For each factor: one over each feature's deviation, given the features before it."""
+        return diagonals(self.kind, self.factors)
+
+    def only(self, kept: Array) -> "Mixture":
+        """With the components in a mask."""
+        kind, weights, means, covariances, factors, chances, starts = self
+        if kind != TIED:
+            covariances, factors = covariances[kept], factors[kept]
+        weights = weights[kept] / weights[kept].sum()
+        return Mixture(kind, weights, means[kept], covariances, factors, chances[kept], starts)
+
+
+def diagonals(kind: int, matrices: Array) -> Array:
+    return matrices[:, 0] if kind > TIED else matrices.diagonal(0, 1, 2)
 
 
 def covariance_shape(kind: int, k: int, n_features: int) -> tuple[int, int, int]:

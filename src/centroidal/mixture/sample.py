@@ -15,12 +15,14 @@ from centroidal.runtime.arrays import Array, read_only, round_up
 from centroidal.runtime.jit import Pinned
 from centroidal.runtime.threads import Team
 
+PASS_OVERHEAD = 30_000  # cycles of Python
+
 _NO_DOUBLES, _NO_SINGLES, _NO_LEVELS = (
     read_only(np.empty((0, 0), dtype)) for dtype in (np.float64, np.float32, np.int32)
 )
 _NO_ORDER, _NO_ANSWERS = read_only(np.empty(0, np.int64)), RowAnswers()
 _MOST_PARTS, _MOST_SUMS = 64, 2**21  # The second is of numbers, in all parts together.
-_LEAST_PART_ROWS, _LEAST_PART_WORK = 2 * ROWS, 100_000
+_LEAST_PART_WORK, _WORK_PER_SUM = 100_000, 100  # cycles, beside which merging costs little
 
 _fill_terms, _run_pass = Pinned(fill_terms), Pinned(run_pass)
 
@@ -46,8 +48,8 @@ class _Workspace:
         self.n_sums = sections(mixture)[2] + self.terms.log_probabilities.size
         row_work = sample.pass_work(mixture.kind, mixture.k) // n_rows + 1
         n_parts = min(_MOST_PARTS, max(_MOST_SUMS // self.n_sums, 2))
-        step = max(-(-n_rows // n_parts), _LEAST_PART_ROWS, _LEAST_PART_WORK // row_work)
-        step = round_up(step, ROWS)
+        least = max(_LEAST_PART_WORK, _WORK_PER_SUM * self.n_sums) // row_work
+        step = round_up(max(-(-n_rows // n_parts), least), ROWS)
         firsts = [*range(0, n_complete, step), *range(n_complete, n_rows, step)]
         self.bounds = np.array([*firsts, n_rows], np.int64)
         self.part_work = row_work * n_rows // len(firsts) + 1
@@ -70,7 +72,7 @@ class Sample:
         may_have_gaps: bool = True,
     ) -> None:
         self.numbers = numbers = read_only(np.ascontiguousarray(numbers))
-        self.n_rows, self.n_features = numbers.shape
+        self.n_rows, self.n_features = map(int, numbers.shape)
         self.n_levels, self.team = tuple(n_levels), team or Team()
         self.level_starts = starts = starts_of_levels(self.n_levels)
         self.codes, levels = codes, _NO_LEVELS
@@ -123,6 +125,12 @@ class Sample:
         each = 10 + d + k * (3 + d // 4 + 2 * bool(n_columns)) + n_columns * (2 + k // 4)
         each += k * matrix if kind == FULL else matrix if kind == TIED else 0
         return self.n_rows * each + n_gappy * k * (200 + matrix if kind <= TIED else 40)
+
+    def iteration_work(self, kind: int, k: int) -> int:
+        """With the M step, and the Python around both."""
+        d, n_matrices = self.n_features, (k, 1, 0, 0)[kind]
+        factors = n_matrices * d * d * (15 + d // 16)
+        return self.pass_work(kind, k) + factors + 50 * k * d + PASS_OVERHEAD
 
     def _pass(self, mixture: Mixture, answers: RowAnswers, is_fitting: bool) -> Array:
         key = mixture.kind, len(mixture.weights)

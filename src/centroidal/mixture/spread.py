@@ -19,13 +19,14 @@ class Spread(NamedTuple):
 
     middle: Array  # one of its values
     variances: Array  # positive: a constant feature has the least of the others
-    floors: Array  # a millionth of the variance, not counting empty stretches and remote values
+    scales: Array  # the deviation, or the range without its empty stretches if that is less
+    floors: Array  # a millionth of the squared scale
     steps: Array  # between neighbouring values, typically; zero for a constant
 
     @property
     def rounding_floors(self) -> Array:
         """With the variance of rounding to the steps, so that no component can sit on one value."""
-        return np.maximum(self.floors, self.steps**2 / 12)
+        return np.asarray(np.maximum(self.floors, self.steps**2 / 12))
 
 
 def around(sample: Sample, k: int, middle: Array, variances: Array) -> Mixture:
@@ -66,4 +67,4 @@ def measure_spread(sample: Sample) -> Spread:
         least = usual[varies].min() if varies.any() else 1.0
         variances, usual = np.where(varies, variances, least), np.where(varies, usual, least)
     floors = np.maximum(_SHARE * usual, (_ROUNDING * middle * varies) ** 2 + _LEAST_FLOOR)
-    return Spread(middle, variances, floors, steps)
+    return Spread(middle, variances, np.sqrt(usual), floors, steps)

@@ -1,6 +1,6 @@
 """A tile of rows, a row to a SIMD lane, and the Gaussian arithmetic on it.
 
-Rows are always taken less a nearby point before they are multiplied, so an offset costs no digits.
+A nearby point is subtracted from the rows before any product, so an offset costs no digits.
 """
 
 from typing import Any, NamedTuple
@@ -30,7 +30,7 @@ class MixtureTile(NamedTuple):
     work: Array  # the same shape: whitened rows, or weighted deviations
     scores: Array  # (components, PITCH): log densities, and then weighted responsibilities
     weights: Array
-    densities: Array  # each row's log density
+    densities: Array  # each row's log density; later the square root of its share
     by_row: Array  # (ROWS, features), with NaN; only for rows with gaps
     by_component: Array  # (ROWS, components); only for categories
     inverse: Array  # the covariance of a row's gaps, given its other features
