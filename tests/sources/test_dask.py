@@ -17,11 +17,13 @@ from helpers import blobs
 from centroidal import (
     DBSCAN,
     AgglomerativeClustering,
+    GaussianMixture,
     KMeans,
     KMedoids,
     MiniBatchKMeans,
     choose_k,
     kmeans,
+    segment,
 )
 from centroidal.sources.workers import Workers
 
@@ -330,3 +332,16 @@ def test_estimators_that_cannot_stream_say_so(kind, tmp_path):
     for X in (da.ones((20, 2)), "rows.npy", tmp_path):
         with pytest.raises(TypeError, match=f"{kind.__name__} needs its rows in memory"):
             kind().fit(X)
+
+
+@pytest.mark.slow
+def test_a_mixture_on_workers_is_the_one_in_memory(client):
+    rows = np.where(np.random.default_rng(0).random(X.shape) < 0.05, np.nan, X)
+    whole, spread = (GaussianMixture(6, random_state=0).fit(each) for each in (rows, uneven(rows)))
+    np.testing.assert_allclose(spread.covariances_, whole.covariances_, 0, 1e-9)
+    np.testing.assert_array_equal(spread.predict(uneven(rows)), whole.predict(rows))
+
+    table = pd.DataFrame(rows).assign(side=np.where(X[:, 0] > 0, "right", "left"))
+    options = {"method": "mixture", "columns": [1, 2, 3, 6]}
+    there = segment(table, 3, scheduler=client.scheduler.address, **options)
+    np.testing.assert_array_equal(there.labels, segment(table, 3, **options).labels)

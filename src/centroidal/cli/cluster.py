@@ -39,9 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--missing",
         type=str.lower,
-        choices=("median", "zero", "drop"),
-        default="median",
-        help="fill missing cells, or leave their rows out (default: median)",
+        choices=("auto", "median", "zero", "drop"),
+        default="auto",
+        help="fill missing cells, or leave their rows out (default: median; a mixture fills none)",
     )
     add(
         "--keep-outliers",
@@ -50,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_reading(parser)
     options.add_large_tables(parser).add_argument(
-        "--scheduler", metavar="ADDRESS", help="run the k-means on this Dask cluster"
+        "--scheduler", metavar="ADDRESS", help="run k-means or a mixture on this Dask cluster"
     )
 
 

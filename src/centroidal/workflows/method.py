@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from centroidal.partition.choosing.choice import KChoice
     from centroidal.runtime.arrays import Array
     from centroidal.workflows.model.model import Model
+    from centroidal.workflows.prepare.rows import PreparedRows
     from centroidal.workflows.segmentation import Segmentation
 
 _METHODS: dict[str, type[Method]] = {}
@@ -64,6 +65,8 @@ class Method:
     title: ClassVar[str]  # in a sentence
     keeps_rows: ClassVar[bool] = False  # New rows join the nearest fitted row, not a centre.
     sums_distances: ClassVar[bool] = False  # in its inertia, and not their powers
+    integrates_gaps: ClassVar[bool] = False  # Its `view` has them, unless they are to be filled.
+    gives_probabilities: ClassVar[bool] = False
     resampling_note: ClassVar[str] = ""
 
     metric: str = "euclidean"
@@ -120,6 +123,14 @@ class Method:
         """The same with its lengths as chords, where they were given over the ground."""
         return self
 
+    def suited_to(self, rows: PreparedRows) -> Self:
+        """The same, knowing what it must about these rows' columns. Only that one is fitted."""
+        return self
+
+    def view(self, rows: PreparedRows, chosen: slice | Array) -> Array:
+        """Some of the rows, as the matrix that it fits and predicts from."""
+        return rows.matrix[chosen]
+
     def takes(self, matrix: Array) -> Array | bool:
         """Which rows it can place."""
         return True
@@ -143,6 +154,10 @@ class Method:
 
         book = Codebook(model.anchors, None, self.checked_metric, model.reach)
         return np.append(model.anchor_labels, -1)[book.predict(matrix)]
+
+    def probabilities(self, model: Model, matrix: Array) -> Array:
+        """Of the clusters that `predict` gives, under `gives_probabilities`."""
+        raise NotImplementedError
 
     def check_parameters(self, model: Model) -> None:
         """Raise a ValueError if those read from a file do not suit the rest of the model."""
@@ -203,8 +218,12 @@ def all_methods() -> dict[str, type[Method]]:
     return _METHODS
 
 
+def _options_of(kind: type[Method]) -> set[str]:
+    return {own.name for own in fields(kind) if not own.name.startswith("_")}
+
+
 def method_options() -> set[str]:
-    return {own.name for kind in all_methods().values() for own in fields(kind)}
+    return {name for kind in all_methods().values() for name in _options_of(kind)}
 
 
 def make_method(name: str, **options: Any) -> Method:
@@ -212,8 +231,7 @@ def make_method(name: str, **options: Any) -> Method:
     from centroidal.runtime.checks import check_choice
 
     kind = all_methods()[check_choice(name, option("method"), all_methods())]
-    own = {own.name for own in fields(kind)}
-    for key in options.keys() - own:
+    for key in options.keys() - _options_of(kind):
         if key not in method_options():
             raise TypeError(f"unexpected keyword argument {key!r}")
         if options.pop(key) not in (None, "auto"):

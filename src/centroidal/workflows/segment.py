@@ -6,15 +6,23 @@ from typing import Any, Literal
 
 import numpy as np
 
+from centroidal.runtime.checks import check_choice
 from centroidal.runtime.docstrings import documented
 from centroidal.runtime.memory import MemoryLimit
+from centroidal.runtime.wording import option
 from centroidal.tables.reading import read_table
 from centroidal.tables.table import builtin_errors
 from centroidal.workflows.explain.profile import describe, profile
 from centroidal.workflows.method import make_method
-from centroidal.workflows.model.fitting import numbered_by_size, rows_to_fit, sums_by_cluster
+from centroidal.workflows.model.fitting import (
+    matrix_to_fit,
+    numbered_by_size,
+    rows_to_fit,
+    sums_by_cluster,
+)
 from centroidal.workflows.placement import check_fits, check_scheduler, fit_within
 from centroidal.workflows.prepare.columns import Preparation, prepare
+from centroidal.workflows.prepare.features import INTEGRATE
 from centroidal.workflows.prepare.globe import arc, chord, whole_map
 from centroidal.workflows.prepare.roles import Columns
 from centroidal.workflows.prepare.rows import cluster_sizes
@@ -32,7 +40,7 @@ def segment(
     show: Columns = None,
     label: str | int | None = None,
     scale: str = "auto",
-    missing: str = "median",
+    missing: str = "auto",
     keep_outliers: bool = False,
     method: str = "kmeans",
     metric: str = "euclidean",
@@ -56,18 +64,20 @@ def segment(
     k : int or "auto"
         Where "auto" finds no natural clusters, it gives the most useful segmentation and says so.
     columns, ignore : list of names, or of positions from 1
-        Use only these, or all but these. A text column in `columns` is one-hot encoded.
+        Use only these, or all but these. A text column in `columns` is one-hot encoded, or
+        for a mixture is a category.
     show : list of names, or of positions from 1
         Text columns whose values may be in the saved files, although they may name people.
     label : name, or position from 1
         The column that names the rows in the report.
     scale : {"auto", "standard", "log", "minmax", "none"}
         "auto" standardises, after a log for strongly skewed non-negative columns.
-    missing : {"median", "zero", "drop"}
-        Fill missing cells, or leave their rows out.
+    missing : {"auto", "median", "zero", "drop"}
+        Fill missing cells, or leave their rows out. "auto" is the median, but a mixture needs no
+        filling: it uses the cells that a row has.
     keep_outliers : bool
         Treat extreme values, and codes such as 999, like any other.
-    method : {"kmeans", "kmedoids", "hierarchical", "dbscan"}
+    method : {"kmeans", "kmedoids", "hierarchical", "dbscan", "mixture"}
         The clustering method.
     metric : {"euclidean", "cosine", "manhattan", "minkowski"}
         The distance between prepared rows.
@@ -79,13 +89,13 @@ def segment(
         Which is the decimal mark in cells such as 1.234 and 1,234.
     encoding, separator, has_header, sheet, memory_limit
     scheduler : str
-        The address of a Dask scheduler, on whose cluster the k-means then runs.
+        The address of a Dask scheduler, on whose cluster k-means or a mixture then runs.
     progress : callable
         Called with the name of each stage as it begins.
     **options
         The method's own: `max_clusters`, the most that "auto" may choose; `trim`, the share of the
         rows that k-means leaves out; `linkage` and `threshold` for a hierarchy; `eps` and
-        `min_samples` for DBSCAN.
+        `min_samples` for DBSCAN; `covariance` for a mixture.
 
     Returns
     -------
@@ -105,6 +115,8 @@ def segment(
     """
     chosen = make_method(method, k=k, metric=metric, p=p, random_state=random_state, **options)
     centered = not chosen.checked_metric.by_direction
+    if check_choice(missing, option("missing"), ("auto", "median", "zero", "drop")) == "auto":
+        missing = INTEGRATE if chosen.integrates_gaps else "median"
     how = Preparation(
         columns, ignore, show, label, decimal, scale, missing, keep_outliers, centered
     )
@@ -122,10 +134,10 @@ def segment(
 
     progress("clustering")
     fitted = rows_to_fit(rows, chosen, space)
-    matrix = rows.matrix if fitted.all() else space.select(rows.matrix, fitted)
+    matrix = matrix_to_fit(rows, fitted, chosen, space)
     is_map = whole_map(rows.globes, len(rows.features), metric) is not None
     run = chosen.on_globe(chord) if is_map else chosen
-    grouping, notes = fit_within(matrix, run, space, scheduler)
+    grouping, notes = fit_within(matrix, run.suited_to(rows), space, scheduler)
     labels, model = numbered_by_size(rows, fitted, matrix, grouping, chosen, space)
     del matrix
 
@@ -141,6 +153,7 @@ def segment(
         rows=rows,
         labels=labels,
         distances=distances,
+        probabilities=model.probabilities(rows, labels, space),
         why_unplaced=chosen.why_unplaced(model),
         names=None,
         prepared=prepared,

@@ -38,6 +38,8 @@ class Segmentation(Labelled):
     labels, distances : ndarray of shape (n_rows,)
         In the table's order. A row in no cluster has -1 and NaN. Beyond `memory_limit`, these and
         the other arrays over the rows are mapped from scratch files.
+    probabilities : ndarray of shape (n_rows,) or None
+        Under a mixture, each row's probability of being in its cluster.
     sizes, cluster_inertia : ndarray of shape (k,)
         Outliers count in the sizes and the profile, but not in the inertia or the centres.
     descriptions, names : tuple of str
@@ -131,7 +133,10 @@ class Segmentation(Labelled):
         """Sentences on the method, the choice of k and the rows that were treated apart."""
         method, lines = self.method, []
         if (method.name, method.metric) != ("kmeans", "euclidean"):
-            parts = [method.name, f"{method.metric} distance"] + [
+            parts = [
+                method.name,
+                *[f"{method.metric} distance"] * (not method.gives_probabilities),
+            ] + [
                 f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}"
                 for name, value in self.settings.items()
             ]

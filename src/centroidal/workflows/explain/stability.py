@@ -29,6 +29,7 @@ class Stability:
 def measure_stability(result: Segmentation) -> Stability:
     """Cluster random subsets of the rows afresh, and find each cluster's closest match there."""
     method, k, rows = result.method, result.k, result.table.space.where(result.fitted)
+    method = method.suited_to(result.rows)
     wanted = min(max(round(_SHARE * len(rows)), k + 1), len(rows))
     most_rows, n_passes = method.resampling(k)
     size = min(wanted, most_rows)
@@ -45,7 +46,10 @@ def measure_stability(result: Segmentation) -> Stability:
     totals, counts = np.zeros(k), np.zeros(k)
     for _ in range(n_rounds):
         sample = np.sort(random.choice(rows, size, replace=False))
-        points, labels = np.asarray(result.matrix[sample]), np.asarray(result.labels[sample])
+        points, labels = (
+            np.asarray(method.view(result.rows, sample)),
+            np.asarray(result.labels[sample]),
+        )
         with warnings.catch_warnings():
             # A sample may have fewer distinct rows than there are clusters.
             warnings.filterwarnings("ignore", "Number of distinct clusters")

@@ -1,4 +1,4 @@
-"""k-means, the default, and the one method that streams."""
+"""k-means, the default."""
 
 from __future__ import annotations
 

@@ -20,6 +20,18 @@ def rows_to_fit(rows: PreparedRows, method: Method, space: Workspace) -> Array:
     return fitted if fitted.sum() >= max(rows.outliers.sum(), method.fewest_rows) else usable
 
 
+def matrix_to_fit(rows: PreparedRows, fitted: Array, method: Method, space: Workspace) -> Array:
+    """The method's view of the `fitted` rows, which is no copy if it can be the prepared matrix."""
+    if np.may_share_memory(first := method.view(rows, slice(1)), rows.matrix) and fitted.all():
+        return rows.matrix
+    matrix, start = space.empty((int(np.count_nonzero(fitted)), first.shape[1])), 0
+    for block in spans_to_label(rows.matrix, space):
+        part = method.view(rows, block)[fitted[block]]
+        matrix[start : start + len(part)] = part
+        start += len(part)
+    return matrix
+
+
 def sums_by_cluster(labels: Array, values: Array, count: int) -> Array:
     sums: Array = total(lambda own, part: np.bincount(own + 1, part, count + 1)[1:], labels, values)
     return sums
@@ -72,7 +84,9 @@ def numbered_by_size(
         own[:], n_used = -1, np.count_nonzero(used)
         own[used], n_taken = grouping.labels[n_taken : n_taken + n_used], n_taken + int(n_used)
         if (aside := ~used & ~rows.dropped[block]).any():
-            own[aside] = model.assign(np.asarray(rows.matrix[block][aside]))
+            own[aside] = model.assign(
+                np.asarray(method.view(rows, block.start + np.flatnonzero(aside)))
+            )
     sizes = cluster_sizes(labels, len(centers))
     # Equal sizes go by their centres, so the numbers do not depend on the order of discovery.
     order = np.lexsort((*centers.T[::-1], -sizes))

@@ -27,7 +27,7 @@ from centroidal.workflows.prepare.features import Feature
 from centroidal.workflows.prepare.globe import Globe, arc, whole_map
 from centroidal.workflows.prepare.missing_codes import blank_out
 from centroidal.workflows.prepare.roles import Names, listed
-from centroidal.workflows.prepare.rows import Labelled, prepare_rows
+from centroidal.workflows.prepare.rows import Labelled, PreparedRows, prepare_rows
 from centroidal.workflows.prepare.vectors import vectors_like
 
 _ROW_BYTES = 128  # that labelling a row takes, beyond copies of the row
@@ -39,6 +39,7 @@ class Model:
 
     A row joins the cluster of the nearest of `anchors`, if that is within `reach`. The anchors are
     the centres, in the order that settles ties, or else fitted rows. All are in prepared units.
+    A method with `parameters` labels by those instead.
     """
 
     features: tuple[Feature, ...]
@@ -82,15 +83,29 @@ class Model:
         rows = prepare_rows(self.features, self.globes, values, self.missing, space)
         labels = space.empty((table.n_rows,), np.intp)
         for block in spans_to_label(rows.matrix, space):
-            nearest = self.assign(np.asarray(rows.matrix[block]))
+            nearest = self.assign(np.asarray(self.method.view(rows, block)))
             labels[block] = np.where(rows.dropped[block], -1, nearest)
         distances, _ = self.measure(rows.matrix, labels, space)
         unplaced = self.method.why_unplaced(self)
-        return Labelled(table, rows, labels, distances, unplaced, self.names), notes
+        chances = self.probabilities(rows, labels, space)
+        found = Labelled(
+            table, rows, labels, distances, unplaced, self.names, probabilities=chances
+        )
+        return found, notes
 
     def assign(self, matrix: Array) -> Array:
-        """The cluster of each prepared row."""
+        """The cluster of each row of the method's view."""
         return self.method.predict(self, matrix)
+
+    def probabilities(self, rows: PreparedRows, labels: Array, space: Workspace) -> Array | None:
+        """Of each row's cluster, or NaN for a row in none. Most methods have none."""
+        if not self.method.gives_probabilities:
+            return None
+        chances = space.empty(labels.shape)
+        for block in spans_to_label(rows.matrix, space):
+            found = self.method.probabilities(self, self.method.view(rows, block))
+            chances[block] = np.where(labels[block] < 0, np.nan, found)
+        return chances
 
     def measure(self, matrix: Array, labels: Array, space: Workspace) -> tuple[Array, Array]:
         """Each row's distance to its cluster's centre, and its part in the inertia."""

@@ -27,7 +27,7 @@ from centroidal.workflows.prepare.coordinates import (
     on_one_scale,
 )
 from centroidal.workflows.prepare.features import (
-    MISSING,
+    INTEGRATE,
     SCALES,
     Feature,
     Scaling,
@@ -110,7 +110,6 @@ class Preparation:
 
     def __post_init__(self) -> None:
         check_choice(self.scale, option("scale"), SCALES)
-        check_choice(self.missing, option("missing"), MISSING)
 
 
 def prepare(table: Table, how: Preparation) -> Prepared:
@@ -300,7 +299,8 @@ def _with_counts(
         if feature.level is not None:
             filler = f"the commonest, {excerpt(feature.level)}"
         filler = "zero" if rules.missing == "zero" else filler
-        steps.append(f"{counted(n_filled, 'missing cell')} filled with {filler}")
+        fate = "not counted" if rules.missing == INTEGRATE else f"filled with {filler}"
+        steps.append(f"{counted(n_filled, 'missing cell')} {fate}")
     if n_missing > n_filled:
         steps.append(f"{n_missing - n_filled:,} missing in rows left out")
     if n_extreme := count(feature.is_outlier, values):

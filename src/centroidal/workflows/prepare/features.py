@@ -11,7 +11,8 @@ from centroidal.runtime.arrays import Array
 from centroidal.tables.workspace import Workspace, total
 
 SCALES = ("auto", "standard", "log", "minmax", "none")
-MISSING = ("median", "zero", "drop")
+INTEGRATE = "integrate"  # The matrix has the median, but the method is shown the gaps.
+MISSING = ("median", "zero", "drop", INTEGRATE)
 
 _STRONG_SKEW = 1.5
 _LOG_UNIT = 0.1  # of the median positive value

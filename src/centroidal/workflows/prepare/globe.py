@@ -61,6 +61,16 @@ class Globe:
         latitudes, longitudes = _degrees((points / self.radius + [0, 0, 1]) @ self._axes)
         return latitudes, self.as_in_file(longitudes)
 
+    def flattened(self, points: Array) -> Array:
+        """North and east on the azimuthal equidistant map, which is whole but for the far point."""
+        across = np.hypot(points[:, 0], points[:, 1])
+        ground = self.radius * np.arctan2(across, points[:, 2] + self.radius)
+        return np.asarray(points[:, :2] * (ground / np.where(across > 0, across, 1))[:, None])
+
+    def from_flat(self, places: Array) -> Array:
+        angles = np.hypot(*places.T)[:, None] / self.radius
+        return np.hstack([places * np.sinc(angles / np.pi), self.radius * (np.cos(angles) - 1)])
+
     def as_in_file(self, longitudes: Array) -> Array:
         return np.asarray(longitudes - 360 * np.floor((longitudes - self.west) / 360))
 

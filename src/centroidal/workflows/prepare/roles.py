@@ -103,10 +103,11 @@ def reason_to_skip(
 
 
 def _is_earlier_result(names: Sequence[str], column: int) -> bool:
-    """Whether it is the cluster or the distance of a labels.csv."""
-    plain = [re.sub(r"_[0-9]+$", "", name) for name in names[max(column - 1, 0) : column + 4]]
-    own = plain[min(column, 1)]
-    return own in ("cluster", "distance") and {"cluster", "distance", "note"} <= set(plain)
+    """Whether it is the cluster, the distance or the probability of a labels.csv."""
+    plain = [re.sub(r"_[0-9]+$", "", name) for name in names[max(column - 3, 0) : column + 5]]
+    is_added = plain[min(column, 3)] in ("cluster", "distance", "probability")
+    before, after = plain[: min(column, 3) + 1], plain[min(column, 3) :]
+    return is_added and "cluster" in before and "distance" in plain and "note" in after
 
 
 def _kind_of_text(table: Table, column: int, numbers: NumericColumn, words: str) -> Skip:

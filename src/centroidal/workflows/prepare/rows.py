@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import groupby
 from operator import itemgetter
@@ -14,7 +14,7 @@ from centroidal.runtime.arrays import Array
 from centroidal.tables.table import Table
 from centroidal.tables.workspace import Workspace, count, total
 from centroidal.tables.writing import write_csv
-from centroidal.workflows.prepare.features import Feature
+from centroidal.workflows.prepare.features import INTEGRATE, Feature
 from centroidal.workflows.prepare.globe import Globe
 
 _FILLERS = 2  # threads; more would wait for the interpreter
@@ -56,6 +56,7 @@ class PreparedRows:
                 gaps.append(("missing", feature.column, rows))
             else:
                 what = f"filled with {'zero' if self.missing == 'zero' else typical}"
+                what = "missing, not counted" if self.missing == INTEGRATE else what
                 gaps.append((what, feature.column, rows[~dropped[rows]]))
             extremes.append(("outlier", feature.column, flagged[feature.is_outlier(some)]))
         for globe in self.globes:
@@ -115,6 +116,7 @@ class Labelled:
     distances: Array
     why_unplaced: str  # what -1 means for a row that was not dropped
     names: tuple[str, ...] | None
+    probabilities: Array | None = field(default=None, kw_only=True)  # of those clusters, or NaN
 
     @property
     def left_out(self) -> dict[str, int]:
@@ -155,8 +157,10 @@ class Labelled:
         added = {"cluster": np.asarray(self.labels[block])}
         if self.names:
             added["segment"] = np.array([*self.names, ""], object)[added["cluster"]]
-        distances = np.asarray(self.distances[block]).round(6)
-        return added | {"distance": distances, "note": self.row_notes(block)}
+        added["distance"] = np.asarray(self.distances[block]).round(6)
+        if self.probabilities is not None:
+            added["probability"] = np.asarray(self.probabilities[block]).round(6)
+        return added | {"note": self.row_notes(block)}
 
 
 def cluster_sizes(labels: Array, k: int) -> Array:

@@ -69,6 +69,8 @@ def _with_segments_for_misfits(
     An outlier's extreme value alone picks its nearest centre, so a big spender who came yesterday
     would join big spenders who left long ago.
     """
+    if result.model.parameters:  # It does not label by its centres, so a new one would stay empty.
+        return result
     model, labels, matrix = result.model, result.labels, np.asarray(result.matrix)
     waiting = np.flatnonzero(~result.fitted & (labels >= 0))
     sides, founders = fifth(standings) - _MIDDLE, np.zeros((len(standings), result.k))

@@ -1,0 +1,154 @@
+"""A mixture: Gaussians for the numbers, latent classes for the categories, gaps integrated out."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+from centroidal.runtime.wording import counted, option
+from centroidal.workflows.method import Grouping, Illustration, MethodWithK, setting
+
+if TYPE_CHECKING:
+    from centroidal.mixture.model import Mixture
+    from centroidal.runtime.arrays import Array
+    from centroidal.workflows.model.model import Model
+    from centroidal.workflows.prepare.mixed import MixedColumns
+    from centroidal.workflows.prepare.rows import PreparedRows
+    from centroidal.workflows.segmentation import Segmentation
+
+PSEUDO_COUNT = 0.1  # rows; so that no level is impossible in any component
+_MOST_DRAWN = 100_000  # rows
+
+
+def _columns_of(prepared: PreparedRows | Model) -> MixedColumns:
+    from centroidal.workflows.prepare.mixed import MixedColumns
+
+    return MixedColumns.of(prepared.features, prepared.globes)
+
+
+def _saved(model: Model) -> Mixture:
+    from centroidal.mixture.saving import from_arrays
+
+    columns = _columns_of(model)
+    return from_arrays(model.parameters, len(model.anchors), len(columns.numbers), columns.n_levels)
+
+
+@dataclass(frozen=True)
+class MixtureMethod(MethodWithK):
+    name, title = "mixture", "mixture modelling"
+    integrates_gaps = gives_probabilities = True
+
+    covariance: str | None = setting(
+        str.lower, "NAME", "tied (the default: one shape for all), full, diag or spherical"
+    )
+    _columns: MixedColumns | None = None
+
+    def __post_init__(self) -> None:
+        from centroidal.mixture.model import COVARIANCES
+        from centroidal.runtime.checks import check_choice
+
+        super().__post_init__()
+        check_choice(self.covariance or "tied", option("covariance"), COVARIANCES)
+        if self.metric != "euclidean":
+            raise ValueError(f"{option('metric')} does not apply to {option('method', self.name)}")
+
+    @property
+    def obstacle(self) -> None:
+        return None
+
+    def suited_to(self, rows: PreparedRows) -> Self:
+        return replace(self, _columns=_columns_of(rows))
+
+    def view(self, rows: PreparedRows, chosen: slice | Array) -> Array:
+        return _columns_of(rows).view(rows, chosen)
+
+    def fit(self, matrix: Array) -> Grouping:
+        return self.fit_in_blocks(matrix, None, None)
+
+    def fit_in_blocks(self, matrix: Array, memory_limit: int | None, remote: Any) -> Grouping:
+        import numpy as np
+
+        from centroidal.mixture.fit import fit_mixture
+        from centroidal.mixture.options import MixtureOptions
+        from centroidal.mixture.prediction import Predictor
+        from centroidal.mixture.sample import Sample
+        from centroidal.mixture.saving import to_arrays
+        from centroidal.selection.components import choose_components
+        from centroidal.tables.workspace import blocks
+        from centroidal.workflows.prepare.rows import cluster_sizes
+
+        assert self._columns is not None
+        options = MixtureOptions(
+            self.k or "auto",
+            self.covariance or "tied",
+            self.max_clusters,
+            random_state=self.random_state,
+            memory_limit=memory_limit,
+            n_levels=self._columns.n_levels,
+            pseudo_count=PSEUDO_COUNT,
+            respects_rounding=True,
+        )
+        fit, bics = fit_mixture(
+            matrix if remote is None else remote, None, options, choose_components
+        )
+        mixture = fit.mixture
+        labels = Predictor(mixture, None, memory_limit).ask(Sample.labels, matrix, (), np.int64)
+        if not (is_used := cluster_sizes(labels, mixture.k) > 0).all():
+            unused = counted(int((~is_used).sum()), "component")
+            warnings.warn(f"left out {unused} that no row is likeliest in", stacklevel=2)
+            mixture, number = mixture.only(is_used), is_used.cumsum() - 1
+            for block in blocks(len(labels)):
+                labels[block] = number[labels[block]]
+        if len(bics) > 1 and fit.mixture.k in (1, len(bics)):
+            what = (
+                "one component fits best"
+                if mixture.k == 1
+                else "the most components tried fit best"
+            )
+            warnings.warn(
+                f"{what}, so there may be no natural clusters; {option('k')} sets their number",
+                stacklevel=2,
+            )
+        return Grouping(
+            labels,
+            self._columns.points(mixture.means, mixture.probabilities),
+            settings={"covariance": options.covariance_type}
+            | ({"criterion": "BIC"} if bics else {}),
+            parameters=to_arrays(mixture),
+        )
+
+    def predict(self, model: Model, matrix: Array) -> Array:
+        from centroidal.mixture.sample import Sample
+
+        labels = Sample.of_matrix(matrix, _columns_of(model).n_levels).labels(_saved(model))
+        return model.anchor_labels[labels]
+
+    def probabilities(self, model: Model, matrix: Array) -> Array:
+        from centroidal.mixture.sample import Sample
+
+        return Sample.of_matrix(matrix, _columns_of(model).n_levels).confidences(_saved(model))
+
+    def check_parameters(self, model: Model) -> None:
+        _saved(model)
+
+    def resampling(self, k: int) -> tuple[int, int]:
+        return min(max(100 * k, 2000), 4000), 10 * k
+
+    def refit(self, sample: Array, result: Segmentation, k: int, seed: int) -> Array:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "left out")
+            return super().refit(sample, result, k, seed)
+
+    def illustrate(self, result: Segmentation) -> Illustration:
+        step, row = len(result.labels) // _MOST_DRAWN + 1, result.row_noun
+        assert result.probabilities is not None
+        labels, probabilities = result.labels[::step], result.probabilities[::step]
+        return Illustration(
+            "probabilities",
+            f"How surely each {row} belongs",
+            f"The model gives each {row} a probability of being in its segment. Near 1 the {row} "
+            "clearly belongs; lower down it lies between segments.",
+            lambda plot, ax: plot.probabilities(probabilities, labels, ax=ax),
+            height=2.4,
+        )
