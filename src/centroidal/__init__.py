@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # `as` tells a type checker that the name is public.
     from centroidal.estimators.kmeans import KMeans as KMeans
     from centroidal.estimators.kmedoids import KMedoids as KMedoids
     from centroidal.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
+    from centroidal.estimators.mixture import GaussianMixture as GaussianMixture
     from centroidal.hierarchy.linkage import linkage as linkage
     from centroidal.scores.dispersion import calinski_harabasz_score as calinski_harabasz_score
     from centroidal.scores.dispersion import davies_bouldin_score as davies_bouldin_score
@@ -39,6 +40,7 @@ _HOMES = {
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.kmedoids",
     "MiniBatchKMeans": "estimators.minibatch",
+    "GaussianMixture": "estimators.mixture",
     "linkage": "hierarchy.linkage",
     "choose_k": "selection.choose_k",
     "kmeans": "selection.kmeans",

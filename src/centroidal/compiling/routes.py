@@ -156,6 +156,12 @@ def _trees(metric: str) -> None:
         centroidal.DBSCAN("auto", **options).fit(X, sample_weight=np.arange(n_rows) % 3)
 
 
+@route()
+def _mixtures() -> None:
+    X = _blobs(60, 3, 2, np.float64)
+    centroidal.GaussianMixture(2, random_state=0).fit(X).predict(X)
+
+
 @route(dtype=_FLOATS)
 def _the_rest(dtype: Any) -> None:
     X, labels = _blobs(300, 3, 3, dtype), np.arange(300) % 3

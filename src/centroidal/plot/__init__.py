@@ -3,6 +3,7 @@
 Each function draws on the axes that it is given, or else on a new pyplot figure, and returns them.
 """
 
+from centroidal.plot.certainty import probabilities
 from centroidal.plot.curves import choice, inertia, neighbor_distances
 from centroidal.plot.scatter import clusters
 from centroidal.plot.steps import iterations
@@ -16,6 +17,7 @@ __all__ = [
     "inertia",
     "iterations",
     "neighbor_distances",
+    "probabilities",
     "profiles",
     "stability",
 ]
