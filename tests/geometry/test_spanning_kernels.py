@@ -1,3 +1,4 @@
+import naive_hdbscan as naive
 import numpy as np
 import pytest
 from scipy.cluster.hierarchy import linkage
@@ -6,32 +7,45 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist, squareform
 
 from centroidal.geometry.metrics.resolver import resolve_metric
+from centroidal.geometry.pairwise import spanning, table_spanning
 from centroidal.geometry.pairwise.spaces import as_space
-from centroidal.geometry.trees import boruvka
-from centroidal.geometry.trees.boruvka import minimum_spanning_tree
+from centroidal.geometry.trees import kdspanning
 from centroidal.runtime.threads import Team
 
 
-@pytest.fixture(params=[0, np.inf], ids=["Boruvka", "Prim"])
-def both_routes(request, monkeypatch):
-    monkeypatch.setattr(boruvka, "_FEW_PAIRS_WORK", request.param)
+@pytest.fixture(params=["Boruvka", "Prim", "table"])
+def every_route(request, monkeypatch):
+    monkeypatch.setattr(kdspanning, "_FEW_PAIRS_WORK", np.inf if request.param == "Prim" else 0)
+    if request.param == "table":
+        monkeypatch.setattr(spanning, "_WIDE_FEATURES", 0)
+        monkeypatch.setattr(spanning, "KdSpanner", Tabled)
+        monkeypatch.setattr(Tabled, "has_few_pairs", staticmethod(lambda _: False), raising=False)
 
 
-def span(X, metric="euclidean", p=2, n_threads=None):
-    team = Team(n_threads)
-    return minimum_spanning_tree(as_space(X, resolve_metric(metric, p), team).tree_rows, team)
+class Tabled(table_spanning.TableSpanner):
+    def __init__(self, rows, team):
+        super().__init__(as_space(rows.values, Tabled.distance, team))
 
 
-def assert_minimal(X, metric="euclidean", p=2):
-    edges, distances = span(X, metric, p)
+def span(X, metric="euclidean", p=2, n_threads=None, k=1):
+    Tabled.distance = resolve_metric(metric, p)
+    spanner = spanning.choose_spanner(as_space(X, Tabled.distance, Team(n_threads)))
+    cores = spanner.core_distances(k)
+    return *spanning.minimum_spanning_tree(spanner, cores), cores
+
+
+def assert_minimal(X, metric="euclidean", p=2, k=1):
+    edges, distances, cores = span(X, metric, p, k=k)
     options = {"p": p} if metric == "minkowski" else {}
     pairs = np.nan_to_num(pdist(X.astype(np.float64), metric, **options), nan=1.0).clip(0)
+    expected_cores, table = naive.mutual_reachability(squareform(pairs), k)
     close = {"rtol": 1e-12, "atol": 1e-12 if metric == "cosine" else 0}
     graph = coo_matrix((np.ones(len(edges)), edges.T), (len(X), len(X)))
     assert edges.shape == (len(X) - 1, 2)
     assert connected_components(graph, directed=False)[0] == 1
-    np.testing.assert_allclose(distances, squareform(pairs)[*edges.T], **close)
-    np.testing.assert_allclose(np.sort(distances), linkage(pairs, "single")[:, 2], **close)
+    np.testing.assert_allclose(cores, expected_cores, **close)
+    np.testing.assert_allclose(distances, table[*edges.T], **close)
+    np.testing.assert_allclose(distances, linkage(squareform(table), "single")[:, 2], **close)
 
 
 def samples(seed):
@@ -45,31 +59,40 @@ def samples(seed):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine", "minkowski", "chebyshev"])
-def test_the_tree_is_minimal(metric, eager_threads, both_routes):
-    for X in samples(0):
-        assert_minimal(X, metric, 3)
+def test_the_tree_is_minimal(metric, eager_threads, every_route):
+    for number, X in enumerate(samples(0)):
+        assert_minimal(X, metric, 3, k=min((1, 5, 1, 2, 37)[number % 5], len(X)))
 
 
-def test_float32_rows_are_measured_in_float64(both_routes):
+def test_float32_rows_are_measured_in_float64(every_route):
     for X in samples(1):
         assert_minimal(X.astype(np.float32))
 
 
-def test_all_zero_rows_shorten_the_way_between_opposites(both_routes):
+def test_all_zero_rows_shorten_the_way_between_opposites(every_route):
     assert_minimal(np.array([[1.0, 0], [0, 0], [-1, 0], [0, 0], [-2, 0.1]]), "cosine")
     assert_minimal(np.zeros((3, 2)), "cosine")
 
 
-def test_one_row_has_no_edges(both_routes):
-    edges, distances = span(np.ones((1, 3)))
+def test_one_row_has_no_edges(every_route):
+    edges, distances, _ = span(np.ones((1, 3)))
     assert (edges.shape, distances.shape) == ((0, 2), (0,))
 
 
-def test_ties_fall_the_same_way_on_any_number_of_threads(eager_threads):
-    X = np.random.default_rng(2).integers(60, size=(9000, 2)).astype(float)
-    alone = span(X, n_threads=1)
+@pytest.mark.parametrize("k", [1, 6])
+@pytest.mark.parametrize(("shape", "levels"), [((9000, 2), 60), ((700, 64), 2)])
+def test_ties_fall_the_same_way_on_any_number_of_threads(eager_threads, shape, levels, k):
+    X = np.random.default_rng(2).integers(levels, size=shape).astype(float)
+    alone = span(X, n_threads=1, k=k)
     for n_threads in (2, 5):
-        np.testing.assert_equal(span(X, n_threads=n_threads), alone)
+        np.testing.assert_equal(span(X, n_threads=n_threads, k=k), alone)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-20, 1e20])
+def test_wide_rows_are_exact_where_float32_cannot_tell_them_apart(scale):
+    random = np.random.default_rng(4)
+    X = np.tile(np.eye(100), (12, 1)) + 1e-9 * random.normal(size=(1200, 100))
+    assert_minimal(X * scale, k=15)
 
 
 def test_many_duplicates():

@@ -156,6 +156,10 @@ class Rows(NamedTuple):
         """The users' distances, from the kernels' costs."""
         return costs / 2 if self.by_direction else costs ** (1 / self.power)
 
+    def costs(self, distances: Array) -> Array:
+        """The inverse of `distances`."""
+        return distances * 2 if self.by_direction else distances**self.power
+
     def with_points(self, points: Array) -> "Rows":
         """Centres, as dense rows under the same metric."""
         scales = read_only(np.ones(len(points))) if self.by_direction else NONE

@@ -25,7 +25,7 @@ def check_stop(n_clusters: object, distance_threshold: object, n_rows: int) -> N
         )
 
 
-def _check_tree(Z: ArrayLike) -> tuple[Array, Array]:
+def checked_linkage(Z: ArrayLike) -> Array:
     matrix = as_floats(Z, "Z")
     if matrix.ndim != 2 or matrix.shape[1] != 4:
         raise ValueError(f"Z must be a linkage matrix, of 4 columns; its shape is {matrix.shape}.")
@@ -36,7 +36,7 @@ def _check_tree(Z: ArrayLike) -> tuple[Array, Array]:
             "Z is not a linkage matrix: each row must merge two clusters that exist by then, "
             "at a height of zero or more."
         )
-    return children.astype(np.int64), matrix[:, 2]
+    return matrix
 
 
 @kernel
@@ -59,7 +59,8 @@ def cut(
     The merges of the linkage matrix `Z` are made in order, until exactly `n_clusters` are left or
     until the first whose height is `distance_threshold` or more.
     """
-    children, heights = _check_tree(Z)
+    matrix = checked_linkage(Z)
+    children, heights = matrix[:, :2].astype(np.int64), matrix[:, 2]
     n_rows = len(children) + 1
     check_stop(n_clusters, distance_threshold, n_rows)
     if n_clusters is None:

@@ -21,8 +21,8 @@ from centroidal.geometry.pairwise.precomputed import (
     check_symmetric,
 )
 from centroidal.geometry.pairwise.spaces import Space, as_space
+from centroidal.geometry.pairwise.spanning import choose_spanner, minimum_spanning_tree
 from centroidal.geometry.rows import Rows
-from centroidal.geometry.trees.boruvka import minimum_spanning_tree
 from centroidal.geometry.values import as_floats
 from centroidal.geometry.vector_columns import stack_vectors
 from centroidal.hierarchy.centroids import merge_points
@@ -118,9 +118,7 @@ def _merge_rows(X: Any, method: str, distance: Distance, team: Team) -> Merges:
         return merge_squares(squares, method, team)
     if _suits_table(rows, method):
         return merge_by_formula(space.condensed(), method, team)
-    edges, lengths = minimum_spanning_tree(rows, team)  # Gower and Ross, 1969
-    order = np.argsort(lengths)
-    return Merges(edges.take(order, axis=0), lengths[order])
+    return Merges(*minimum_spanning_tree(choose_spanner(space), np.zeros(space.n_rows)))
 
 
 @documented(METRIC_OPTIONS)

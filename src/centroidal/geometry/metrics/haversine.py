@@ -63,6 +63,11 @@ class SphereRows(Rows):
     def distances(self, costs: Array) -> Array:
         return np.asarray(2 * np.arcsin(np.minimum(np.sqrt(costs) / 2, 1)))
 
+    def costs(self, distances: Array) -> Array:
+        """They go on rising past the far side of the sphere."""
+        angles = np.minimum(distances, np.pi)
+        return np.asarray((2 * np.sin(angles / 2)) ** 2 + (distances - angles))
+
     def edge_lengths(self, edges: Array, costs: Array) -> Array:
         firsts, seconds = map(_as_places, self.values[edges.T])
         _fill_angles(firsts, seconds, 1, out := np.empty((len(edges), 1)))

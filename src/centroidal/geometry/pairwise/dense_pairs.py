@@ -221,7 +221,7 @@ def _fill_across(
     queue: Array, pairs: Differences, values: Array, table: Array, room: Array, squares: Array
 ) -> None:
     (n_rows, k), lanes = table.shape, lane_count(_zeros(pairs))
-    wanted = (0, _CANCELLED_SHOWN if room.itemsize == 4 else _CANCELLED, True)
+    wanted = (0, _CANCELLED_SHOWN if room.itemsize == table.itemsize == 4 else _CANCELLED, True)
     for band in claimed(queue):
         top = band * BAND
         n_lines = min(BAND, n_rows - top)
@@ -287,17 +287,22 @@ def dense_pairs(rows: Rows, team: Team, dtype: Any = np.float64) -> Differences:
     return pairs
 
 
-def product_table(rows: Rows, centers: Array, team: Team) -> Array:
-    """The distances from wide Euclidean rows to float64 centres, in the rows' dtype."""
-    values, reach = rows.values, float(np.abs(centers).max())
-    pairs = dense_pairs(Rows(read_only(centers), NONE, reach), team, values.dtype)
-    table, dtype = np.empty((len(values), len(centers)), values.dtype), pairs.columns.dtype
-    room = (_SUMS + min(BAND, len(values) + 3) * rows.n_features,)
+def fill_across(pairs: Differences, values: Array, table: Array, team: Team) -> Array:
+    """Fill the table with the Euclidean distances from wide rows to those of `pairs`."""
+    width, dtype = values.shape[1], pairs.columns.dtype
+    room = (_SUMS + min(BAND, len(values) + 3) * width,)
     team.run(
         lambda queue, _: _fill_across(
             queue, pairs, values, table, aligned(room, dtype), np.empty(BAND)
         ),
         -(-len(values) // BAND),
-        pairs.columns.nbytes // 2 + BAND * rows.n_features,
+        pairs.columns.nbytes // 2 + BAND * width,
     )
     return table
+
+
+def product_table(rows: Rows, centers: Array, team: Team) -> Array:
+    """The distances from wide Euclidean rows to float64 centres, in the rows' dtype."""
+    values, reach = rows.values, float(np.abs(centers).max())
+    pairs = dense_pairs(Rows(read_only(centers), NONE, reach), team, values.dtype)
+    return fill_across(pairs, values, np.empty((len(values), len(centers)), values.dtype), team)

@@ -87,19 +87,19 @@ def _widest_feature(values: Array, order: Array, first: int, count: int, spreads
 
 
 @inline
-def _lanes_before(count: Any) -> Any:
+def lanes_before(count: Any) -> Any:
     return (1 << min(count, CHUNK)) - 1
 
 
 @inline
-def _select(keys: Array, count: int, rank: int) -> tuple[Any, Any]:
+def select_key(keys: Array, count: int, rank: int) -> tuple[Any, Any]:
     """Quickselect: the key of this rank, and how many keys equal to it rank before it."""
     source, state, room = 0, np.uint64(count), keys.shape[1]
     while True:
         pivot, state = draw_pivot(keys, source, count, state)
         below = above = 0
         for at in range(0, count, CHUNK):
-            some, real = load(keys, source * room + at, CHUNK), _lanes_before(count - at)
+            some, real = load(keys, source * room + at, CHUNK), lanes_before(count - at)
             below += store_chosen(keys, room + below, (some < pivot) & real, some)
             above += store_chosen(keys, 2 * room + above, (some > pivot) & real, some)
         if rank < below:
@@ -117,7 +117,7 @@ def _partition(
     """Put first the rows below the split, and the first `ties` of those at it."""
     left, right = 0, 0
     for at in range(0, count, CHUNK):
-        some, real = load(keys, at, CHUNK), _lanes_before(count - at)
+        some, real = load(keys, at, CHUNK), lanes_before(count - at)
         chosen, tied = (some < split) & real, ~(some != split) & real
         while tied and ties:
             chosen, tied, ties = chosen | tied & -tied, tied & tied - 1, ties - 1
@@ -154,7 +154,7 @@ def _split_nodes(
                 feature = np.uintp(_widest_feature(values, order, first, count, spreads))
                 for at in range(count):
                     keys[0, at] = values[np.uintp(order[np.uintp(first + at)]), feature]
-                split, ties = _select(keys, count, size // 2)
+                split, ties = select_key(keys, count, size // 2)
                 _partition(order, first, count, keys, split, ties, spare)
                 features[node], splits[node] = feature, split
 

@@ -27,7 +27,7 @@ _HEADROOM = 1024  # Queries up to this many times as large as the points share t
 
 
 @inline
-def _replace_farthest(costs: Array, found: Array, own: int, cost: float, row: int) -> None:
+def replace_farthest(costs: Array, found: Array, own: int, cost: float, row: int) -> None:
     """Line `own` of the two arrays is a heap with the farthest row on top."""
     at, k = 0, costs.shape[1]
     while 2 * at + 1 < k:
@@ -72,7 +72,7 @@ def _find_nearest(
                     other, nearer = pop_lane(nearer)
                     cost, row = notes.spare[other], tree.order[leaf * LEAF + other]
                     if (cost, row) < (costs[own, 0], found[own, 0]):
-                        _replace_farthest(costs, found, own, cost, row)
+                        replace_farthest(costs, found, own, cost, row)
                 notes.values[lane] = costs[own, 0]
                 farthest = where(1 << lane, found[own, 0], farthest)
 
