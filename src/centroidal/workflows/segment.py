@@ -67,7 +67,7 @@ def segment(
         Fill missing cells, or leave their rows out.
     keep_outliers : bool
         Treat extreme values, and codes such as 999, like any other.
-    method : {"kmeans", "kmedoids", "hierarchical", "dbscan"}
+    method : {"kmeans", "kmedoids", "hierarchical", "dbscan", "hdbscan"}
         The clustering method.
     metric : {"euclidean", "cosine", "manhattan", "minkowski"}
         The distance between prepared rows.
@@ -85,7 +85,7 @@ def segment(
     **options
         The method's own: `max_clusters`, the most that "auto" may choose; `trim`, the share of the
         rows that k-means leaves out; `linkage` and `threshold` for a hierarchy; `eps` and
-        `min_samples` for DBSCAN.
+        `min_samples` for DBSCAN; `min_cluster_size` and `min_samples` for HDBSCAN.
 
     Returns
     -------

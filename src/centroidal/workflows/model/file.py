@@ -175,7 +175,7 @@ def _checked(document: Mapping[str, Any]) -> dict[str, Any]:
     centers, anchors = (_points(document, key, width) for key in ("centers", "anchors"))
     labels, reach = np.array(document["anchor_labels"]), document["reach"]
     _require(labels.shape == (len(anchors),) and labels.dtype.kind == "i", "anchor_labels")
-    _require(labels.min() >= 0 and labels.max() < len(centers), "anchor_labels")
+    _require(labels.min() >= -1 and labels.max() < len(centers), "anchor_labels")  # -1 is noise
     _require(reach is None or (_is_number(reach) and reach >= 0), "reach")
     for key, choices in (("missing", MISSING), ("decimal", (None, ".", ","))):
         _require(document[key] in choices, key)
