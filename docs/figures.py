@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score
 
-from centroidal import kmeans, plot
+from centroidal import HDBSCAN, kmeans, plot
 from centroidal.density.dbscan import dbscan
 from centroidal.hierarchy.cutting import cut
 from centroidal.hierarchy.linkage import linkage
@@ -20,6 +20,7 @@ METHODS = {
     "average linkage": lambda X, k, eps: cut(linkage(X, "average"), k),
     "single linkage": lambda X, k, eps: cut(linkage(X, "single"), k),
     "DBSCAN": lambda X, k, eps: dbscan(X, eps).labels,
+    "HDBSCAN": lambda X, k, eps: HDBSCAN(15).fit_predict(X),
 }
 EPS = {"round, touching": 0.5, "long and thin": 1.3, "rings": 0.13, "moons in noise": 0.12}
 
@@ -41,7 +42,7 @@ def shapes():
 
 def draw_shapes():
     sets = shapes()
-    figure = Figure((10, 7.6), layout="constrained")
+    figure = Figure((2 * len(METHODS), 7.6), layout="constrained")
     grid = figure.subplots(len(sets), len(METHODS))
     for axes, (shape, (X, truth)) in zip(grid, sets.items(), strict=True):
         for ax, method in zip(axes, METHODS.values(), strict=True):

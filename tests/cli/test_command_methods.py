@@ -24,7 +24,7 @@ def cluster(tmp_path, capsys):
     return run
 
 
-@pytest.mark.parametrize("method", ["kmeans", "kmedoids", "hierarchical", "dbscan"])
+@pytest.mark.parametrize("method", ["kmeans", "kmedoids", "hierarchical", "dbscan", "hdbscan"])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "Manhattan", "minkowski -p 3"])
 def test_every_method_and_metric_finds_two_groups(cluster, method, metric):
     answer, rows = cluster(TWO, f"--method {method} --metric {metric}")
@@ -44,6 +44,7 @@ def test_trimmed_rows_are_marked(cluster):
     "options",
     [
         "--method dbscan",
+        "--method hdbscan",
         "--method hierarchical --linkage single --threshold 0.25",
         "--method hierarchical --linkage single",
     ],
@@ -70,6 +71,9 @@ def test_single_linkage_counts_rings_and_is_not_misled_by_strays(cluster):
     ("options", "message"),
     [
         ("--method dbscan -k 2", "-k does not apply"),
+        ("--method hdbscan --min-cluster-size 1", "--min-cluster-size must be"),
+        ("--method hdbscan --min-cluster-size 150", "0 separate groups"),
+        ("--method hdbscan --min-samples 999", "lower --min-samples"),
         ("--eps 1", "--eps does not apply"),
         ("--metric minkowski", "go together"),
         ("--trim 2", "trim must be a share"),

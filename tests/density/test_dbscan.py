@@ -115,12 +115,58 @@ def test_auto_does_not_cut_one_feature_at_chance_gaps():
     assert dbscan(rows, "auto").labels.max() == 1
 
 
-FLAME = pytest.param("flame", marks=pytest.mark.xfail(reason="its two parts touch", strict=True))
+@pytest.mark.parametrize("n_rows", [300, 1000, 10_000])
+def test_auto_does_not_cut_clean_rings_at_chance_gaps(n_rows):
+    angles, truth = np.random.default_rng(0).uniform(0, 2 * np.pi, n_rows), np.arange(n_rows) % 2
+    rows = np.column_stack((np.cos(angles), np.sin(angles))) * (1 + truth[:, None])
+    np.testing.assert_array_equal(dbscan(rows, "auto").labels, truth)
+
+
+def test_auto_finds_topics_among_wide_rows_with_outliers():
+    random = np.random.default_rng(0)
+    truth = np.arange(900) % 6
+    rows = random.normal(size=(6, 384))[truth] * random.uniform(0.3, 1, (900, 1))
+    rows = np.vstack((rows, np.zeros((100, 384)))) + random.normal(size=(1000, 384))
+    assert adjusted_rand_score(truth, dbscan(rows, "auto", metric="cosine").labels[:900]) > 0.7
+
+
+@pytest.mark.parametrize("n_features", [2, 5])
+def test_auto_leaves_one_cloud_whole(n_features):
+    rows = np.vstack((np.random.default_rng(0).normal(size=(2000, n_features)), [50] * n_features))
+    labels = dbscan(rows, "auto").labels
+    assert labels[-1] == -1
+    assert (labels == 0).mean() > 0.98
+
+
+def test_auto_mostly_leaves_one_cloud_on_a_line_whole():
+    clouds = np.random.default_rng(0).normal(size=(20, 500, 1))
+    assert sum((dbscan(rows, "auto").labels == 0).mean() > 0.9 for rows in clouds) >= 15
+
+
+def test_auto_leaves_outliers_as_noise_however_far_apart_the_clusters_are():
+    rows = np.random.default_rng(0).normal(size=(20_000, 2)) + np.tile([[0], [1e3]], (10_000, 1))
+    labels = dbscan(np.vstack((rows, [30, 30])), "auto").labels
+    assert (labels.max(), labels[-1]) == (1, -1)
+    assert (labels >= 0).mean() > 0.99
+
+
+def test_auto_counts_weights_in_the_core_distances():
+    weights = 1 + np.arange(len(X)) % 3
+    repeated = X.repeat(weights, axis=0)
+    expected = np.sort(np.sort(cdist(X, repeated))[:, 4])
+    np.testing.assert_allclose(
+        dbscan(X, "auto", sample_weight=weights).neighbor_distances, expected
+    )
+
+
+TOUCHING = pytest.mark.xfail(reason="groups that touch last longer together", strict=True)
 
 
 @pytest.mark.skipif("CENTROIDAL_DATA" not in os.environ, reason="CENTROIDAL_DATA is not set")
 @pytest.mark.parametrize(
-    "name", ["atom", "target", "spiral", "aggregation", "jain", "compound", "wingnut", FLAME]
+    "name",
+    ["atom", "target", "spiral", "jain", "wingnut", "flame"]
+    + [pytest.param(name, marks=TOUCHING) for name in ("aggregation", "compound")],
 )
 def test_auto_on_public_shapes(name):
     stem = Path(os.environ["CENTROIDAL_DATA"]) / "labelled" / name

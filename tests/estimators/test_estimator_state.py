@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from centroidal import DBSCAN, AgglomerativeClustering, KMeans, KMedoids, MiniBatchKMeans
+from centroidal import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, KMedoids, MiniBatchKMeans
 
 X = np.random.default_rng(0).normal(size=(60, 3)) + 5 * np.eye(3)[np.arange(60) % 3]
 FRAME = pd.DataFrame(X, columns=["a", "b", "c"])
@@ -20,6 +20,7 @@ WIDER = np.hstack([X, X])
 CENTERS = [[9, 1, 0], [0, 2, 0], [1, 0, 30], [-3, -3, -3]]
 
 MODELS = [KMeans(3), MiniBatchKMeans(3), KMedoids(3), DBSCAN(1.5), AgglomerativeClustering(3)]
+MODELS += [HDBSCAN()]
 BAD_ROWS = [WIDER * np.nan, pd.DataFrame({"x": ["u", "v"]}), X[:, 0], X[:0], WIDER * 1e200]
 
 

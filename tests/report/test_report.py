@@ -60,6 +60,7 @@ def awkward():
         ("kmedoids", {"choice"}),
         ("hierarchical", {"choice", "dendrogram"}),
         ("dbscan", {"neighbors"}),
+        ("hdbscan", {"condensed"}),
     ],
 )
 def test_each_method_gets_its_sections_and_the_results_numbers(method, sections):

@@ -26,8 +26,6 @@ def filled(table: Any) -> Array:
 
 
 class Blockwise:
-    line_power = 0
-
     def __init__(self, space: Space) -> None:
         self.n_rows, self.width, self.table = space.n_rows, space.width, space.table
         self._space = space

@@ -53,6 +53,16 @@ def choose_route(space: Space) -> Indexed | Blockwise:
     return Blockwise(space) if space.tree_rows is None else Indexed(space.tree_rows, space.team)
 
 
+def _choose_eps(space: Space, min_samples: int, weights: Array | None) -> tuple[float, Array]:
+    """Rows without weight have no say."""
+    if weights is not None and not weights.all():
+        kept = np.flatnonzero(weights)
+        space = as_space(space.among(kept), space.distance, space.team, takes_graph=True)
+        weights = weights[kept]
+    masses = None if weights is None else np.abs(weights)
+    return estimate_eps(space, choose_route(space).neighbors, min_samples, masses)
+
+
 def dbscan(
     X: Any,
     eps: float | str = 0.5,
@@ -72,8 +82,6 @@ def dbscan(
     X = suited_to_tree(X, distance, team)
     space = as_space(X, distance, team, [check_both_triangles], takes_graph=True)
     weights = None if sample_weight is None else _check_signed_weights(sample_weight, space.n_rows)
-    route, reaches = choose_route(space), None
-    if is_auto:
-        radius, reaches = estimate_eps(route, min_samples, weights)
-    labels, is_core = route.cluster(radius, min_samples, weights)
+    radius, reaches = _choose_eps(space, min_samples, weights) if is_auto else (radius, None)
+    labels, is_core = choose_route(space).cluster(radius, min_samples, weights)
     return DensityResult(labels, np.flatnonzero(is_core), radius, reaches, space.distance)

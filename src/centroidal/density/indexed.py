@@ -27,9 +27,6 @@ class Indexed:
             check_cost_range(rows)
         self.rows, self.team, self.n_rows = rows, team, rows.n_rows
         self._has_blanks = rows.zero_rows.size > 0
-        # Directions in a plane lie on a line too, and 1 - cosine grows as the angle squared.
-        power = 2 if rows.by_direction else 1
-        self.line_power = power if rows.n_features == power else 0
 
     @functools.cached_property
     def _pairs(self) -> Differences | None:

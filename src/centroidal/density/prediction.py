@@ -1,4 +1,4 @@
-"""Labels for new rows: that of the nearest core row within eps, or else -1."""
+"""Labels for new rows: that of the nearest fitted row within reach, or else -1."""
 
 from typing import Any
 
@@ -30,11 +30,12 @@ class CoreIndex:
                     points = np.column_stack((points, rows.scales == 0))
                 self._tree = NeighborIndex(points, rows, team)
 
-    def nearest(self, X: Any, eps: float, team: Team) -> Array:
-        """For each row, the first of the nearest core rows within `eps`, or else -1."""
+    def nearest(self, X: Any, eps: float, team: Team) -> tuple[Array, Array]:
+        """For each row, the first nearest core row within `eps` or else -1, and its distance."""
         X = suited_to_tree(X, self._distance, team)
         if not self._count:
-            return np.full(as_space(X, self._distance, team, takes_graph=True).n_rows, -1)
+            n_rows = as_space(X, self._distance, team, takes_graph=True).n_rows
+            return np.full(n_rows, -1), np.full(n_rows, np.inf)
         if not self._distance.is_precomputed and np.shape(X)[1:] != np.shape(self.cores)[1:]:
             raise ValueError(
                 f"X has shape {np.shape(X)}, but the core rows have {np.shape(self.cores)}. "
@@ -44,19 +45,27 @@ class CoreIndex:
             return self._nearest_in_table(X, eps, team)
         queries = rows.coordinates()
         queries = np.pad(queries, ((0, 0), (0, 1))) if self._has_blanks else queries
-        found = self._tree.nearest(queries, rows, 1, team, eps)[1][:, 0]
-        found[rows.zero_rows] = 0 if eps >= 1 else -1
-        return found
+        costs, found = (x[:, 0] for x in self._tree.nearest(queries, rows, 1, team, eps))
+        distances = rows.distances(np.where(costs > rows.noise, costs, 0))
+        found[rows.zero_rows], distances[rows.zero_rows] = 0 if eps >= 1 else -1, 1
+        return found, distances
 
-    def _nearest_in_table(self, X: Any, eps: float, team: Team) -> Array:
+    def _nearest_in_table(self, X: Any, eps: float, team: Team) -> tuple[Array, Array]:
         space, cores = space_and_targets(X, self.cores, self._distance, team, takes_graph=True)
-        found = np.empty(space.n_rows, np.intp)
+        found, gaps = np.empty(space.n_rows, np.intp), np.empty(space.n_rows)
         for block in blocks(np.arange(space.n_rows), max(self._count, space.n_features)):
             distances = filled(space.table(block, cores))
             distances = np.where(np.isnan(distances), np.inf, distances.astype(np.float64))
-            least = distances.min(axis=1)
+            least = gaps[block] = distances.min(axis=1)
             found[block] = np.where((least <= eps) & (least < np.inf), distances.argmin(axis=1), -1)
-        return found
+        return found, gaps
+
+
+def within_reach(index: CoreIndex, X: Any, labels: Array, reaches: Array, team: Team) -> Array:
+    """The labels of the nearest indexed rows, where each cluster has a reach of its own."""
+    found, distances = index.nearest(X, np.inf, team)
+    nearest = np.append(labels, -1)[found]
+    return np.where(distances <= np.append(reaches, 0)[nearest], nearest, -1)
 
 
 def nearest_core(
@@ -75,5 +84,5 @@ def nearest_core(
         raise ValueError(
             f"core_labels has shape {labels.shape}, but core_rows has shape {np.shape(core_rows)}."
         )
-    found = CoreIndex(core_rows, resolve_metric(metric, p), team).nearest(X, eps, team)
+    found, _ = CoreIndex(core_rows, resolve_metric(metric, p), team).nearest(X, eps, team)
     return np.asarray(np.append(labels, -1)[found])

@@ -57,6 +57,7 @@ class DBSCAN(ClusterMixin, AnyMetricEstimator):
 
     See Also
     --------
+    HDBSCAN : Needs no eps, and finds clusters of unlike density.
     AgglomerativeClustering : With single linkage, clusters of any shape without noise.
 
     References
@@ -138,7 +139,7 @@ class DBSCAN(ClusterMixin, AnyMetricEstimator):
         cores = self.core_sample_indices_ if distance.is_precomputed else self.components_
         if (index := _INDEXES.get(self)) is None or index.cores is not cores:
             index = _INDEXES[self] = CoreIndex(cores, distance, team)
-        found = index.nearest(rows, self.eps_, team)
+        found, _ = index.nearest(rows, self.eps_, team)
         labels, near = np.full(len(found), -1, np.intp), found >= 0
         labels[near] = self.labels_[self.core_sample_indices_[found[near]]]
         return labels
