@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # `as` tells a type checker that the name is public.
     from centroidal.estimators.dbscan import DBSCAN as DBSCAN
     from centroidal.estimators.functions import k_means as k_means
     from centroidal.estimators.functions import kmeans_plusplus as kmeans_plusplus
+    from centroidal.estimators.hdbscan import HDBSCAN as HDBSCAN
     from centroidal.estimators.kmeans import KMeans as KMeans
     from centroidal.estimators.kmedoids import KMedoids as KMedoids
     from centroidal.estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
@@ -36,6 +37,7 @@ _HOMES = {
     "DBSCAN": "estimators.dbscan",
     "k_means": "estimators.functions",
     "kmeans_plusplus": "estimators.functions",
+    "HDBSCAN": "estimators.hdbscan",
     "KMeans": "estimators.kmeans",
     "KMedoids": "estimators.kmedoids",
     "MiniBatchKMeans": "estimators.minibatch",

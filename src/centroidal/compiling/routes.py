@@ -103,6 +103,11 @@ def _use_distances(X: Any, metric: str) -> None:
     radii: tuple[Any, ...] = (0.05, 0.1 * X.shape[1], "auto")
     models = [centroidal.DBSCAN(eps, min_samples=2, **options).fit(X) for eps in radii]
     models.append(centroidal.DBSCAN(0.5, **options).fit(X, sample_weight=labels))
+    params = {"p": 3} if metric == "minkowski" else None
+    centers = None if metric == "precomputed" else "both"
+    models.append(
+        centroidal.HDBSCAN(metric=metric, metric_params=params, store_centers=centers).fit(X)
+    )
     for rows in (X, X[:1]) if metric == "precomputed" else _new_rows(X[:50]):
         medoids.transform(rows)
         for model in (medoids, *models):
@@ -153,6 +158,7 @@ def _trees(metric: str) -> None:
         centroidal.linkage(X, "single", **options)
         for eps in (0.02, 0.03 * n_features):
             centroidal.DBSCAN(eps, **options).fit(X).predict(X[:50])
+        centroidal.DBSCAN("auto", **options).fit(X)
         centroidal.DBSCAN("auto", **options).fit(X, sample_weight=np.arange(n_rows) % 3)
 
 
@@ -162,9 +168,13 @@ def _the_rest(dtype: Any) -> None:
     centroidal.calinski_harabasz_score(X, labels)
     centroidal.davies_bouldin_score(X, labels)
     centroidal.linkage(pdist(X).astype(dtype), "average")
+    centroidal.HDBSCAN(cluster_selection_epsilon=0.1).fit(X).dbscan_clustering(0.1)
+    centroidal.HDBSCAN(n_clusters=2, assign_noise=True).fit(X)
+    for scale in (1, 1e-10):  # Wide rows are screened in float32 if they fit it.
+        centroidal.HDBSCAN().fit(scale * _blobs(500, 256, 3, dtype))
     centroidal.quantize(X, 4)
     centroidal.quantize(np.abs(100 * X).astype(np.uint8).reshape(15, 20, 3), 4)
-    for method in ("kmeans", "kmedoids", "hierarchical", "dbscan"):
+    for method in ("kmeans", "kmedoids", "hierarchical", "dbscan", "hdbscan"):
         centroidal.segment(X, method=method).model.predict(X)
     centroidal.KMeans(2).fit(np.asfortranarray(_blobs(2**14, 8, 2, dtype)))
     for n_features in (3, 40):
