@@ -77,7 +77,7 @@ def segment(
         filling: it uses the cells that a row has.
     keep_outliers : bool
         Treat extreme values, and codes such as 999, like any other.
-    method : {"kmeans", "kmedoids", "hierarchical", "dbscan", "mixture"}
+    method : {"kmeans", "kmedoids", "hierarchical", "dbscan", "hdbscan", "mixture"}
         The clustering method.
     metric : {"euclidean", "cosine", "manhattan", "minkowski"}
         The distance between prepared rows.
@@ -95,7 +95,8 @@ def segment(
     **options
         The method's own: `max_clusters`, the most that "auto" may choose; `trim`, the share of the
         rows that k-means leaves out; `linkage` and `threshold` for a hierarchy; `eps` and
-        `min_samples` for DBSCAN; `covariance` for a mixture.
+        `min_samples` for DBSCAN; `min_cluster_size` and `min_samples` for HDBSCAN; `covariance`
+        for a mixture.
 
     Returns
     -------
