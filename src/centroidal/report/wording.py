@@ -22,7 +22,8 @@ def shareable_heading(result: Segmentation, column: Column) -> str:
     """The first row of a file with no header can pass for one, and would then name a person."""
     is_guessed = result.table.source.format in ("text", "Excel")
     is_text = (column.role, column.reason) == ("skipped", "text")
-    if is_guessed and is_text and column not in result.prepared.categories:
+    is_profiled = any(column.name in rows.columns for rows in result.prepared.unused)
+    if is_guessed and is_text and not is_profiled:
         cells = result.table.first_cells(column.position - 1, MOST_NAMED)
         return f"column {column.position}" if may_be_a_name(column.name, cells) else column.name
     return column.name

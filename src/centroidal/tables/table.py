@@ -91,6 +91,8 @@ class Table:
     marks: str = RARE_MARKS
     # Where `cells` is a view of the table `typed`: the SQL that spells each of its columns.
     spellings: tuple[str, ...] = ()
+    # By column, the texts of an ordered categorical, from the lowest.
+    orders: Mapping[int, Sequence[str]] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> list[str]:

@@ -120,6 +120,8 @@ def segment(
     how = Preparation(
         columns, ignore, show, label, decimal, scale, missing, keep_outliers, centered
     )
+    has_length = method == "dbscan" or options.get("threshold") is not None
+    how = replace(how, uses_categories=not has_length, flags_are_categories=method == "mixture")
     if scheduler is not None:
         progress("connecting")
         check_scheduler(chosen, scheduler)

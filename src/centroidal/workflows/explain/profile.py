@@ -1,26 +1,31 @@
 """What each cluster is like, in the table's own units and in a few words."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.tables.table import Table
-from centroidal.tables.workspace import Workspace, blocks, count
-from centroidal.workflows.prepare.categories import BLANK, OTHER, POOL, Levels, read_codes
-from centroidal.workflows.prepare.columns import Column, Prepared
+from centroidal.tables.workspace import Workspace, blocks, count, total
+from centroidal.workflows.prepare.categories import POOL
+from centroidal.workflows.prepare.columns import Prepared
 from centroidal.workflows.prepare.features import Feature, unit_of
-from centroidal.workflows.prepare.rows import PreparedRows, cluster_sizes, globe_axes
+from centroidal.workflows.prepare.rows import PreparedRows, cluster_sizes
 
 # In standard deviations of all rows.
 _SLIGHT, _MARKED, _EXTREME = 0.2, 0.5, 1.5
 _USUAL_TRAITS, _MOST_TRAITS = 3, 5
 _MOST_LEVELS = 8
+_YES_AND_NO = [
+    pair.split("/")
+    for pair in "yes/no y/n true/false t/f 是/否 ja/nein oui/non sí/no sim/não".split()
+]
+_WORDS = re.compile(r"[A-Za-z][a-z][A-Za-z /'()-]*|[A-Z]{3,}")
 
 _Reading: TypeAlias = Callable[[Array], Array]
 
@@ -41,6 +46,7 @@ class Trait:
     overall: float
     effects: Array
     least_decimals: int = 0
+    wording: str = ""  # what follows its percentage in a description, if it is read as a share
 
     def show(self, value: float) -> str:
         """`value` to the digits that tell the clusters apart."""
@@ -93,7 +99,7 @@ class _Profiler:
     """Means count every row of a cluster, so that they add up. Effects count the `fitted` ones."""
 
     def __init__(self, labels: Array, fitted: Array, k: int, space: Workspace) -> None:
-        self._labels, self._k, self._space = labels, k, space
+        self._labels, self._fitted, self._k, self._space = labels, fitted, k, space
         self._all = self._typical = _Averager(labels, k)
         if count(lambda own, used: (own >= 0) & ~used, labels, fitted):
             self._typical = _Averager(space.map(_where_kept, labels, fitted), k)
@@ -106,66 +112,104 @@ class _Profiler:
             effects = self._typical(values, judge or read)[2]
         return means, overall, effects
 
-    def _share(self, name: str, column: str, used: bool, values: Array, test: _Reading) -> Trait:
-        return Trait(name, column, True, used, *self._measure(values, lambda x: 1.0 * test(x)))
-
-    def _blanks(self, column: str, values: Array, test: _Reading) -> list[Trait]:
+    def _blanks(self, column: str, values: Array) -> list[Trait]:
         # Under a column of its own, so that it never speaks for the values in a description.
         name = f"{column} = (blank)"
-        if not count(lambda part, own: test(part) & (own >= 0), values, self._labels):
+        if not count(lambda part, own: np.isnan(part) & (own >= 0), values, self._labels):
             return []
-        return [self._share(name, name, False, values, test)]
+        shares = self._measure(values, lambda part: 1.0 * np.isnan(part))
+        return [Trait(name, name, True, False, *shares, wording=name)]
 
-    def of_features(self, rows: PreparedRows) -> Iterator[Trait]:
+    def of_features(self, rows: PreparedRows, used: bool) -> Iterator[Trait]:
         places = self._of_places(rows)
-        for index, (feature, values) in enumerate(zip(rows.features, rows.values, strict=True)):
-            if index in places:
-                yield Trait(
-                    feature.name, feature.column, False, True, *places[index], least_decimals=2
-                )
-            elif feature.entry is not None:  # As its own column, so that several may be named.
-                yield Trait(feature.name, feature.name, False, True, *self._measure(values))
+        for column, own in rows.columns.items():
+            feature, values = rows.features[own[0]], rows.values[own[0]]
+            lines: list[Trait] = []
+            if own[0] in places:
+                lines = [Trait(column, column, False, used, *places[own[0]], least_decimals=2)]
+            elif feature.entry is not None:
+                for index in own:  # Each as its own column, so that several may be named.
+                    name = rows.features[index].name
+                    lines.append(Trait(name, name, False, used, *self._measure(rows.values[index])))
             elif feature.level is None:
-                yield from self._of_numbers(feature, values, gaps_are_zero=rows.missing == "zero")
+                lines += self._of_numbers(feature, values, used, rows.missing == "zero")
             else:
-                yield self._share(feature.name, feature.column, True, values, _is_nonzero)
-            if [f.column for f in rows.features[index + 1 : index + 2]] != [feature.column]:
-                yield from self._blanks(feature.column, values, np.isnan)
+                lines = self._of_levels([rows.features[index] for index in own], values, used)
+            blanks = self._blanks(column, values)
+            if used or blanks or len(own) > 1 or feature.level is None:
+                yield from lines + blanks
 
-    def _of_numbers(self, feature: Feature, values: Array, gaps_are_zero: bool) -> Iterator[Trait]:
+    def _of_numbers(
+        self, feature: Feature, values: Array, used: bool, gaps_are_zero: bool
+    ) -> Iterator[Trait]:
         read: _Reading = np.nan_to_num if gaps_are_zero else np.asarray
         judge = (lambda part: feature.logged(read(part))) if feature.log_unit else None
-        yield Trait(feature.name, feature.column, False, True, *self._measure(values, read, judge))
+        name, means = feature.name, self._measure(values, read, judge)
+        yield Trait(name, name, False, used, *means, wording=name * (feature.pair == (0, 1)))
+        if feature.pair or feature.answers:
+            return
         if count(lambda part: read(part) == 0, values) > count(_is_nonzero, values):
-            yield self._share(f"with {feature.name}", feature.column, True, values, _is_nonzero)
+            shares = self._measure(values, lambda part: 1.0 * _is_nonzero(part))
+            yield Trait(f"with {name}", name, True, used, *shares, wording=f"with {name}")
 
     def _of_places(self, rows: PreparedRows) -> dict[int, tuple[Array, float, Array]]:
         """By feature: the mean place on the globe. Degrees do not average across 180° or a pole."""
         found = {}
-        for globe, axes in globe_axes(rows.globes, len(rows.features)):
+        for globe in rows.globes:
             pair = rows.values[globe.north], rows.values[globe.east]
-            known = self._space.map(lambda north, east: ~np.isnan(north + east), *pair)
-            average = _Averager(self._space.map(_where_kept, self._labels, known), self._k)
-            means = [np.append(*average(rows.matrix[:, axis])[:2]) for axis in axes]
+            points = self._space.map(globe.points, *pair)
+            means = [np.append(*self._all(axis)[:2]) for axis in points.T]
             places = globe.degrees(np.column_stack(means))
             effects = self._typical(pair[0])[2], self._typical(pair[1], globe.unwrapped)[2]
-            for axis, degrees, effect in zip(axes, places, effects, strict=False):
+            for axis, degrees, effect in zip(
+                (globe.north, globe.east), places, effects, strict=True
+            ):
                 found[axis] = degrees[:-1], float(degrees[-1]), effect
         return found
 
-    def of_category(self, column: Column, levels: Levels, codes: Array) -> list[Trait]:
-        shown = levels.common[:_MOST_LEVELS]
-        named = dict(enumerate(shown))
-        if len(levels.common) + levels.n_rare > len(shown):
-            named[OTHER] = POOL
-        traits = [
-            self._share(
-                f"{column.name} = {text}", column.name, False, codes, partial(np.equal, code)
+    def _of_levels(self, levels: Sequence[Feature], codes: Array, used: bool) -> list[Trait]:
+        shape = (self._k + 1, 2, len(levels) + 1)  # The last place is for the gaps.
+
+        def tally(own: Array, fitted: Array, part: Array) -> Array:
+            bins = (2 * (own + 1) + fitted) * shape[2] + np.fmin(part, len(levels)).astype(np.intp)
+            return np.bincount(bins, minlength=math.prod(shape))
+
+        counts = total(tally, self._labels, self._fitted, codes).reshape(shape)[1:]
+        every, typical, column = counts.sum(axis=1), counts[:, 1], levels[0].column
+
+        def line(level: str, members: list[int], wording: str = "") -> Trait:
+            shares, overall = _shares(every, members)
+            judged, usual = _shares(typical, members)
+            effects = np.nan_to_num((judged - usual) / (math.sqrt(usual * (1 - usual)) or 1))
+            name = f"{column} = {level}"
+            # "Two year Contract" reads well, and "B grade" or "Agree How likely are you" does not.
+            wording = wording or (
+                f"{level} {column}" if _WORDS.fullmatch(level) and _is_noun(column) else name
             )
-            for code, text in named.items()
-        ]
-        traits += self._blanks(column.name, codes, partial(np.equal, BLANK))
-        return traits if len(traits) > 1 else []
+            return Trait(name, column, True, used, shares, overall, effects, wording=wording)
+
+        texts = [str(feature.level) for feature in levels]
+        keys = [text.casefold() for text in texts]
+        for yes, no in _YES_AND_NO:
+            if sorted(keys) == sorted([yes, no]):
+                code = keys.index(yes)
+                return [line(texts[code], [code], column if _is_noun(column) else "")]
+        # The commonest, but first any that most of a cluster's rows have.
+        leads = (2 * every > every.sum(axis=1, keepdims=True)).any(axis=0)
+        named = [code for code, feature in enumerate(levels) if not feature.is_pool]
+        shown = sorted(sorted(named, key=lambda code: not leads[code])[:_MOST_LEVELS])
+        others = [code for code in range(len(levels)) if code not in shown]
+        return [line(texts[code], [code]) for code in shown] + [line(POOL, others)] * bool(others)
+
+
+def _is_noun(heading: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z_]{3,}(?: [A-Za-z]+)?", heading))
+
+
+def _shares(counts: Array, members: list[int]) -> tuple[Array, float]:
+    """Of the levels in `members`, from the rows by cluster and level: in each cluster and in all."""
+    own, sizes = counts[:, members].sum(axis=1), counts.sum(axis=1)
+    return own / np.where(sizes, sizes, np.nan), float(own.sum() / (sizes.sum() or 1))
 
 
 def _is_nonzero(values: Array) -> Array:
@@ -180,20 +224,18 @@ def profile(
     table: Table, prepared: Prepared, labels: Array, fitted: Array, k: int
 ) -> tuple[Trait, ...]:
     profiler = _Profiler(labels, fitted, k, table.space)
-    traits = list(profiler.of_features(prepared.rows))
-    categories = prepared.categories
-    shown = {c.position - 1: levels.common[:_MOST_LEVELS] for c, levels in categories.items()}
-    for index, codes in read_codes(table, shown):
-        column = prepared.columns[index]
-        traits += profiler.of_category(column, categories[column], codes)
+    traits = list(profiler.of_features(prepared.rows, used=True))
+    for rows in prepared.unused:
+        traits += profiler.of_features(rows, used=False)
     return tuple(traits)
 
 
 def _phrase(trait: Trait, cluster: int) -> str:
     effect = trait.effects[cluster]
-    if trait.is_share:
+    if trait.wording:
         # A bare share would not say on which side of the others it is.
-        return f"{'only ' * int(effect < 0)}{trait.show(trait.values[cluster])} {trait.name}"
+        share = f"{trait.values[cluster]:.0%}"
+        return f"{'only ' * int(effect < 0 and share != '0%')}{share} {trait.wording}"
     degree = "very " if abs(effect) >= _EXTREME else "" if abs(effect) >= _MARKED else "slightly "
     return f"{degree}{'high' if effect > 0 else 'low'} {trait.name}"
 
@@ -207,14 +249,28 @@ def _telling(traits: tuple[Trait, ...], cluster: int) -> list[Trait]:
         if rival and not rival.is_share:
             if 2 * abs(trait.effects[cluster]) >= abs(rival.effects[cluster]):
                 best[trait.column] = trait
-        elif not rival or trait.effects[cluster] > rival.effects[cluster]:
+        elif not rival or _excess(trait, cluster) > _excess(rival, cluster):
             best[trait.column] = trait
-    distinct: dict[bytes | str, Trait] = {}
-    for trait in sorted(best.values(), key=lambda t: -round(abs(t.effects[cluster]), 9)):
-        # Columns that are zero in the same rows would say the same thing again.
-        repeats = trait.is_share and trait.used
-        distinct.setdefault(trait.values.tobytes() if repeats else trait.name, trait)
+
+    def rank(trait: Trait) -> tuple[float, bool, int]:
+        length = len(trait.wording) if trait.is_share else 0
+        return -round(abs(trait.effects[cluster]), 9), not trait.used, length
+
+    distinct: dict[tuple[bool, bytes] | str, Trait] = {}
+    for trait in sorted(best.values(), key=rank):
+        # Shares that pick out the same rows, or just the others, would say the same thing again.
+        pattern = trait.used, np.abs(trait.effects).round(9).tobytes()
+        distinct.setdefault(pattern if trait.wording else trait.name, trait)
     return list(distinct.values())
+
+
+def _excess(trait: Trait, cluster: int) -> float:
+    """Of a share. By their effects, a rare level in a few of the rows would speak for them all."""
+    return float(trait.values[cluster] - trait.overall)
+
+
+def _holds_for_most(trait: Trait, cluster: int) -> bool:
+    return bool(trait.values[cluster] > max(0.5, trait.overall))
 
 
 def _description(traits: tuple[Trait, ...], cluster: int, length: int) -> str:
@@ -229,7 +285,7 @@ def _description(traits: tuple[Trait, ...], cluster: int, length: int) -> str:
     if chosen and len(means) > length and abs(np.sign(means).sum()) == len(means):
         text = f"{'above' if means[0] > 0 else 'below'} average throughout; {text}"
     aside = next(
-        (t for t in marked if not t.used and t.values[cluster] > max(0.5, t.overall)), None
+        (t for t in marked if not t.used and t.wording and _holds_for_most(t, cluster)), None
     )
     return f"{text} ({_phrase(aside, cluster)})" if aside else text
 

@@ -20,6 +20,7 @@ from centroidal.tables.replacing import all_or_nothing, discard, replacing
 from centroidal.workflows.method import make_method
 from centroidal.workflows.prepare.features import MISSING, Feature
 from centroidal.workflows.prepare.globe import Globe
+from centroidal.workflows.prepare.rows import by_column
 
 FORMAT, VERSION = "centroidal model", 3
 _PARSED_BYTES = 6  # for each byte of JSON
@@ -87,7 +88,8 @@ def read_model(path: Path) -> dict[str, Any]:
 def _from_version_2(document: Mapping[str, Any]) -> dict[str, Any]:
     """Its maps are flat, so its features say all there is to say of them."""
     added = {"codes": (), "decimal": None, "unit": None, "digest": None, "is_pool": False}
-    features = [{**feature, **added, "entry": None} for feature in document["features"]]
+    added |= {"entry": None, "is_exact": True, "pair": (), "answers": (), "is_numbered": False}
+    features = [{**feature, **added} for feature in document["features"]]
     return {**document, "features": features, "globes": [], "parameters": {}}
 
 
@@ -115,7 +117,9 @@ def _is_number(value: object) -> bool:
 
 def _feature(entry: Mapping[str, Any]) -> Feature:
     feature = Feature(**{key: entry[key] for key in Feature.__dataclass_fields__})
-    feature = replace(feature, codes=tuple(feature.codes))
+    answers = tuple((digest, number) for digest, number in feature.answers)
+    feature = replace(feature, codes=tuple(feature.codes), pair=(*feature.pair,), answers=answers)
+    steps = [number for _, number in answers if number is not None]
     optional = [
         x for x in (feature.log_unit, feature.low, feature.high, feature.floor) if x is not None
     ]
@@ -124,9 +128,13 @@ def _feature(entry: Mapping[str, Any]) -> Feature:
         and all(isinstance(x, str | None) for x in (feature.level, feature.unit, feature.digest))
         and feature.decimal in (None, ".", ",")
         and isinstance(feature.entry, int | None)
-        and isinstance(feature.is_pool, bool)
+        and all(type(x) is bool for x in (feature.is_pool, feature.is_exact, feature.is_numbered))
+        and all(isinstance(digest, str) for digest, _ in answers)
+        and bool(steps) == bool(answers)
+        and len(feature.pair) in (0, 2)
+        and (feature.level is None or not (feature.pair or answers))
         and all(map(_is_number, (feature.fill, feature.center, feature.scale, *optional)))
-        and all(map(_is_number, feature.codes))
+        and all(map(_is_number, (*feature.codes, *feature.pair, *steps)))
         and feature.scale > 0
         and (feature.log_unit is None or feature.log_unit > 0),
         "features",
@@ -169,6 +177,7 @@ def _checked(document: Mapping[str, Any]) -> dict[str, Any]:
     _require(
         features and all(f.level is None or f.column not in numeric for f in features), "features"
     )
+    _require(all(own[-1] - own[0] < len(own) for own in by_column(features).values()), "features")
     _require(isinstance(document["globes"], list), "globes")
     globes = tuple(_globe(entry, len(features)) for entry in document["globes"])
     width = len(features) + len(globes)

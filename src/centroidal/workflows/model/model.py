@@ -14,20 +14,21 @@ from centroidal.geometry.pairwise.distances import row_costs
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
 from centroidal.runtime.wording import plural
+from centroidal.tables.distinct import count_texts
 from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.numbers import Spelling, read_numbers
 from centroidal.tables.reading import read_table
 from centroidal.tables.table import Table, TableError, builtin_errors
-from centroidal.tables.workspace import Workspace, count, first_rows
+from centroidal.tables.workspace import Workspace
 from centroidal.workflows.method import Method
 from centroidal.workflows.model.file import read_model, write_model
-from centroidal.workflows.prepare.categories import OTHER, read_levels
 from centroidal.workflows.prepare.columns import doubts_about
 from centroidal.workflows.prepare.features import Feature
 from centroidal.workflows.prepare.globe import Globe, arc, whole_map
 from centroidal.workflows.prepare.missing_codes import blank_out
 from centroidal.workflows.prepare.roles import Names, listed
-from centroidal.workflows.prepare.rows import Labelled, PreparedRows, prepare_rows
+from centroidal.workflows.prepare.rows import Labelled, PreparedRows
+from centroidal.workflows.prepare.texts import read_texts
 from centroidal.workflows.prepare.vectors import vectors_like
 
 _ROW_BYTES = 128  # that labelling a row takes, beyond copies of the row
@@ -80,7 +81,7 @@ class Model:
         """The labelled table, and notes on cells that could not be taken as they are."""
         values, notes = self._read_features(table, decimal or self.decimal)
         space = table.space
-        rows = prepare_rows(self.features, self.globes, values, self.missing, space)
+        rows = PreparedRows(self.features, self.globes, tuple(values), self.missing, space)
         labels = space.empty((table.n_rows,), np.intp)
         for block in spans_to_label(rows.matrix, space):
             nearest = self.assign(np.asarray(self.method.view(rows, block)))
@@ -137,14 +138,14 @@ class Model:
         fitted = {found[f.column]: Spelling(f.decimal, f.unit) for f in self.features}
         numbers, notes = read_numbers(table, decimal, fitted), []
         values: dict[Feature, Array] = {}
-        levels = {}
+        texts = {}
         for name, index in found.items():
             (first, *_), column = by_column[name], numbers[index]
             if first.entry is not None:
                 entries = vectors_like(by_column[name], table, index)
                 values |= zip(by_column[name], entries, strict=True)
-            elif first.level is not None:
-                levels[index] = by_column[name]
+            elif first.level is not None or first.answers:
+                texts[index] = by_column[name]
             elif column.n_text > max(column.n_numbers, 1):
                 needed = f"numbers in {first.unit}" if first.unit else "numbers"
                 raise TableError(f"column {excerpt(name)} holds text; the model needs {needed}")
@@ -152,22 +153,18 @@ class Model:
                 notes += doubts_about(table, index, column)
                 blank_out(column.values, first.codes)
                 values[first] = column.values
-        first_new, n_new = {}, {}
-        for index, columns, codes in read_levels(table, levels):
-            values |= zip(levels[index], columns, strict=True)
-            first_new[index], n_new[index] = first_rows(_is_new, codes), count(_is_new, codes)
-        for index, cells in table.cells_at(first_new).items():
-            fate, last = "is new to the model and matches no value", levels[index][-1]
+        cells, unknown = read_texts(table, texts, count_texts(table, texts))
+        values |= {feature: cells[index] for index, own in texts.items() for feature in own}
+        for index, first_new in table.cells_at({i: [at] for i, (at, _) in unknown.items()}).items():
+            fate, last = "is new to the model and matches no value", texts[index][-1]
             if last.is_pool:
                 fate = "is new to the model, or rare, and counts with the rare values"
-            for row, cell in cells.items():
-                where = f" in data row {row + 1} {fate} ({n_new[index]:,} such cells)"
-                notes.append(Note(f"column {excerpt(last.column)}: ", Quote(cell), where))
+            elif last.answers:
+                fate = "is not on the model's scale and counts as missing"
+            row, n_new = unknown[index]
+            where = f" in data row {row + 1} {fate} ({n_new:,} such cells)"
+            notes.append(Note(f"column {excerpt(last.column)}: ", Quote(first_new[row]), where))
         return [values[feature] for feature in self.features], notes
-
-
-def _is_new(codes: Array) -> Array:
-    return np.asarray(codes == OTHER)
 
 
 def spans_to_label(matrix: Array, space: Workspace) -> Iterator[slice]:

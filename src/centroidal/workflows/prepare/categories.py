@@ -1,134 +1,77 @@
-"""Text columns with few distinct values, as columns of ones and zeros."""
+"""Text columns with few distinct values, as a code for each row and a feature for each value."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from centroidal.runtime.arrays import Array
-from centroidal.tables.blanks import trimmed
-from centroidal.tables.spelling import MISSING_MARKERS
-from centroidal.tables.table import Table, builtin_errors
-from centroidal.tables.workspace import blocks
+from centroidal.tables.blanks import BLANKS
+from centroidal.tables.distinct import folded
+from centroidal.tables.spelling import is_missing
 from centroidal.workflows.prepare.features import Feature
 from centroidal.workflows.prepare.privacy import FEWEST_SHARING
 
-MAX_LEVELS = 100
-BLANK, OTHER = -1, -2  # codes
+MAX_LEVELS, USUAL_LEVELS = 100, 20  # of a column that was asked for, and of any other
+NO_LEVEL = -1  # A gap's code is NaN.
 POOL = "(other)"
-_FIRST_ROWS, _SURELY_TOO_MANY = 10_000, 1000  # with the spellings of "missing"
 _SALT = "centroidal level:"
+_BOOLEANS = {"true": "True", "false": "False"}  # Each format has its own spelling.
 
 
 class Levels(NamedTuple):
-    common: list[str]  # the values that enough rows share, commonest first
+    common: dict[str, int]  # the values that enough rows share, commonest first, with their rows
     n_rare: int  # values
 
-
-@builtin_errors()
-def find_levels(table: Table, columns: Iterable[int]) -> dict[int, Levels]:
-    """The values of those `columns` that have no more than `MAX_LEVELS`."""
-    # Grouping a column of millions of names costs far more than seeing that its start has many.
-    few = []
-    for group in table.groups(columns):
-        query = f"""SELECT place FROM {table.stacked(group, slice(0, _FIRST_ROWS))}
-            GROUP BY place HAVING count(DISTINCT cell) <= {_SURELY_TOO_MANY} ORDER BY place"""
-        few += [group[place] for (place,) in table.database.execute(query).fetchall()]
-    found: dict[int, list[tuple[str, int]]] = {column: [] for column in few}
-    for group in table.groups(few):
-        query = f"""
-            SELECT place, {trimmed("cell")} AS text, sum(n) AS total FROM (
-                SELECT place, cell, count(*) AS n FROM {table.stacked(group)}
-                WHERE row NOT IN (SELECT unnest(?::BIGINT[])) GROUP BY place, cell)
-            WHERE NOT list_contains(?, lower(text)) GROUP BY place, text
-            QUALIFY row_number() OVER (PARTITION BY place) <= {MAX_LEVELS + 1}
-            ORDER BY total DESC, text"""
-        given = [[*table.summary_rows], [*MISSING_MARKERS]]
-        for place, text, n_rows in table.database.execute(query, given).fetchall():
-            found[group[place]].append((text, n_rows))
-    levels = {}
-    for column, counts in found.items():
-        common = [text for text, n_rows in counts if n_rows >= FEWEST_SHARING]
-        if len(counts) <= MAX_LEVELS:
-            levels[column] = Levels(common, len(counts) - len(common))
-    return levels
+    @property
+    def n_values(self) -> int:
+        return len(self.common) + self.n_rare
 
 
-def read_codes(table: Table, levels: Mapping[int, Sequence[str]]) -> Iterator[tuple[int, Array]]:
-    """For each column, each row's place in its `levels`, or `BLANK` or `OTHER`."""
-    for group in table.groups(levels):
-        # labels.csv guards what looks like a formula with an apostrophe.
-        known = {
-            (place, guard + text): code
-            for guard in ("'", "")
-            for place, column in enumerate(group)
-            for code, text in enumerate(levels[column])
-        }
-        given = [
-            [p for p, _ in known],
-            [t for _, t in known],
-            [*known.values()],
-            [*MISSING_MARKERS],
-        ]
-        codes = table.space.empty((len(group), table.n_rows), np.int32)
-        for _, rows in table.parts(group):
-            query = f"""
-                SELECT place, row,
-                    coalesce(code, if(list_contains($4, lower(text)), {BLANK}, {OTHER})) AS code
-                FROM (SELECT *, {trimmed("cell")} AS text FROM {table.stacked(group, rows)})
-                LEFT JOIN (SELECT unnest($1::INT[]) AS place, unnest($2::VARCHAR[]) AS text,
-                    unnest($3::INT[]) AS code) USING (place, text)"""
-            found = table.fetch(query, given)
-            codes[found["place"], found["row"]] = found["code"]
-        codes[:, list(table.summary_rows)] = BLANK
-        yield from zip(group, codes, strict=True)
+def find_levels(counts: Mapping[str, int]) -> Levels:
+    """From the rows of each cell as typed, commonest first. A level has its commonest spelling."""
+    spellings: dict[str, str] = {}
+    rows: dict[str, int] = {}
+    for cell, n_rows in counts.items():
+        if not is_missing(key := folded(cell)):
+            spellings.setdefault(key, _BOOLEANS.get(key, cell.strip(BLANKS)))
+            rows[key] = rows.get(key, 0) + n_rows
+    shared = sorted((-n, key) for key, n in rows.items() if n >= FEWEST_SHARING)
+    return Levels({spellings[key]: -n for n, key in shared}, len(rows) - len(shared))
 
 
-def level_features(name: str, levels: Levels, withheld: bool, fills: bool) -> list[Feature]:
-    """A feature for each common value, and one for all others. The first `fills` the gaps."""
+def digest_of(key: str) -> str:
+    return hashlib.sha256((_SALT + key).encode()).hexdigest()
+
+
+def level_features(
+    name: str, levels: Levels, most: int, withheld: bool, fills: bool
+) -> list[Feature]:
+    """A feature for the `most` commonest values, and one for all others. The first `fills` gaps."""
     features = [
-        Feature(name, f"(value {n})", digest=_digest(text)) if withheld else Feature(name, text)
-        for n, text in enumerate(levels.common, start=1)
+        Feature(name, f"(value {n})", digest=digest_of(folded(text)))
+        if withheld
+        else Feature(name, text)
+        for n, text in enumerate([*levels.common][:most], start=1)
     ]
-    features += [Feature(name, POOL, is_pool=True)] * bool(levels.n_rare)
+    features += [Feature(name, POOL, is_pool=True)] * (levels.n_values > len(features))
     return [replace(features[0], fill=float(fills)), *features[1:]]
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256((_SALT + text).encode()).hexdigest()
+def level_codes(features: Sequence[Feature], cells: Iterable[str]) -> dict[str, float]:
+    """Each cell's place among one column's `features`, or `NO_LEVEL`, even if there is a pool."""
+    tidy = (lambda cell: cell.strip(BLANKS)) if features[0].is_exact else folded
+    known = {
+        feature.digest or digest_of(tidy(str(feature.level))): code
+        for code, feature in enumerate(features)
+        if not feature.is_pool
+    }
 
+    def code_of(text: str) -> float:
+        # labels.csv guards what looks like a formula with an apostrophe.
+        for spelling in (text, text.removeprefix("'")):
+            if (code := known.get(digest_of(spelling))) is not None:
+                return code
+        return math.nan if is_missing(text) else NO_LEVEL
 
-def _withheld_texts(table: Table, features: Mapping[int, Sequence[Feature]]) -> dict[str, str]:
-    """By digest, the texts in the table that withheld levels stand for."""
-    texts: dict[str, str] = {}
-    for group in table.groups(c for c, own in features.items() if any(f.digest for f in own)):
-        query = f"""
-            SELECT sha256(? || text) AS digest, text FROM (
-                SELECT unnest([tidy, regexp_replace(tidy, '^''', '')]) AS text FROM (
-                    SELECT {trimmed("cell")} AS tidy
-                    FROM (SELECT DISTINCT cell FROM {table.stacked(group)})))
-            WHERE digest IN (SELECT unnest(?))"""
-        digests = [f.digest for column in group for f in features[column] if f.digest]
-        texts.update(table.database.execute(query, [_SALT, digests]).fetchall())
-    return texts
-
-
-def read_levels(
-    table: Table, features: Mapping[int, Sequence[Feature]]
-) -> Iterator[tuple[int, list[Array], Array]]:
-    """For each column, the ones and zeros of its `features`, and the codes that they come from."""
-    texts = _withheld_texts(table, features)
-
-    def text(feature: Feature) -> str:
-        return texts.get(feature.digest, feature.digest) if feature.digest else str(feature.level)
-
-    levels = {c: [text(f) for f in own if not f.is_pool] for c, own in features.items()}
-    for column, codes in read_codes(table, levels):
-        columns = table.space.empty((len(features[column]), table.n_rows))
-        for rows in blocks(table.n_rows):
-            for code, (feature, ones) in enumerate(zip(features[column], columns, strict=True)):
-                is_level = codes[rows] == (OTHER if feature.is_pool else code)
-                ones[rows] = np.where(codes[rows] == BLANK, np.nan, is_level)
-        yield column, list(columns), codes
+    return {cell: code_of(tidy(cell)) for cell in cells}

@@ -1,8 +1,8 @@
 """From a table to the matrix that is clustered, with a record of what was done."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,13 +13,7 @@ from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.numbers import NumericColumn, Spelling, read_numbers
 from centroidal.tables.table import Table, TableError
 from centroidal.tables.workspace import Workspace, count
-from centroidal.workflows.prepare.categories import (
-    MAX_LEVELS,
-    Levels,
-    find_levels,
-    level_features,
-    read_levels,
-)
+from centroidal.workflows.prepare.answers import numbered
 from centroidal.workflows.prepare.coordinates import (
     find_places,
     in_degrees_only,
@@ -32,14 +26,14 @@ from centroidal.workflows.prepare.features import (
     Feature,
     Scaling,
     fit_feature,
+    fit_flag,
     in_order,
     mean_of,
     median_of,
 )
-from centroidal.workflows.prepare.globe import Globe, fit_globe
+from centroidal.workflows.prepare.globe import EARTH_KM, Globe, fit_globe
 from centroidal.workflows.prepare.missing_codes import blank_out, find_codes
 from centroidal.workflows.prepare.non_measurements import zero_padded
-from centroidal.workflows.prepare.privacy import FEWEST_SHARING, may_name_people
 from centroidal.workflows.prepare.roles import (
     Columns,
     Skip,
@@ -48,11 +42,13 @@ from centroidal.workflows.prepare.roles import (
     listed,
     reason_to_skip,
 )
-from centroidal.workflows.prepare.rows import PreparedRows, dropped_rows, prepare_rows
+from centroidal.workflows.prepare.rows import PreparedRows, dropped_rows
+from centroidal.workflows.prepare.texts import TextColumn, TextReader, check_encodable
 from centroidal.workflows.prepare.vectors import find_vectors, fit_vectors
 
 _SCALING = {"none": "not scaled", "minmax": "scaled to its range"}
 _TOGETHER = "a coordinate, standardised together with its pair"
+_IN_KM = "a coordinate, distances are in km"
 
 
 @dataclass(frozen=True)
@@ -73,6 +69,7 @@ class Column:
     mean: float | None = None
     median: float | None = None
     is_withheld: bool = False
+    treatment: str = ""  # a feature's `detail`, less the counts of cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,16 +77,49 @@ class Prepared:
     columns: tuple[Column, ...]
     rows: PreparedRows
     notes: tuple[Note, ...]
-    categories: dict[Column, Levels]  # the unused text columns that a profile may show
+    unused: tuple[PreparedRows, ...]  # the columns that only the profile shows
     label_column: int | None  # whose cells name the rows in the report
+    withheld_values: Mapping[str, Sequence[str]]  # by column, what "(value 1)" and so on stand for
+
+    def without(self, names: Collection[str], reason: str, detail: str) -> Self:
+        """The same less these feature columns, which stay in the profile. Some must remain."""
+        rows, gone = self.rows, self.rows.columns.keys() & names
+        for globe in rows.globes:
+            if gone & (pair := {rows.features[i].column for i in (globe.north, globe.east)}):
+                gone |= pair
+        if not gone:
+            return self
+        kept = rows.only(rows.columns.keys() - gone)
+        columns = [
+            replace(c, role="skipped", reason=reason, detail=detail) if c.name in gone else c
+            for c in self.columns
+        ]
+        if kept.globes and len(kept.features) == 2:
+            kept = replace(kept, globes=(replace(kept.globes[0], radius=EARTH_KM),))
+            columns = [replace(c, treatment=_IN_KM) if c.role == "feature" else c for c in columns]
+        stale = _note_on_unused(self.columns)
+        return replace(
+            self,
+            columns=_with_counts(columns, kept),
+            rows=kept,
+            notes=(*(note for note in self.notes if note not in stale), *_note_on_unused(columns)),
+            unused=(rows.only(gone), *self.unused),
+        )
+
+    def with_filled_gaps(self) -> Self:
+        """What `missing="median"` gives, if the gaps were to be integrated out."""
+        if self.rows.missing != INTEGRATE:
+            return self
+        rows = self.rows.with_filled_gaps()
+        return replace(self, columns=_with_counts(self.columns, rows), rows=rows)
 
 
 class _Candidate(NamedTuple):
-    """A column that is used: one array of values, or one for each of its `levels` or entries."""
+    """A column that is used: one array of values, or one for each of its levels or entries."""
 
     column: Column
     values: list[Array]
-    levels: Sequence[Feature] = ()
+    of_text: Sequence[Feature] = ()  # its levels, or its scale
     codes: tuple[float, ...] = ()
     spelling: Spelling = Spelling()
 
@@ -107,6 +137,8 @@ class Preparation:
     missing: str = "median"
     keep_outliers: bool = False
     centered: bool = True  # Cosine needs no centring and no log, to keep rows in proportion.
+    uses_categories: bool = False  # and scales, without their being named in `columns`
+    flags_are_categories: bool = False  # numeric columns of two values
 
     def __post_init__(self) -> None:
         check_choice(self.scale, option("scale"), SCALES)
@@ -120,70 +152,129 @@ def prepare(table: Table, how: Preparation) -> Prepared:
     )
     label = None if how.label is None else find_one_column(names, "label", how.label)
 
-    candidates, notes, others, wanted = [], [], {}, set()
     as_numbers = read_numbers(table, how.decimal)
-    padded = zero_padded(table, as_numbers)
+    padded, skips = zero_padded(table, as_numbers), dict[int, Skip]()
     for index, numbers in enumerate(as_numbers):
-        name, skip = names[index], None
         if index in ignored:
-            skip = Skip("ignored", f"named in {option('ignore')}")
+            skips[index] = Skip("ignored", f"named in {option('ignore')}")
         elif index == label and index not in requested:
-            skip = Skip("ignored", "it names the rows")
+            skips[index] = Skip("ignored", "it names the rows")
         elif requested and index not in requested:
-            skip = Skip("ignored", "not among the chosen columns")
-        else:
-            skip = reason_to_skip(table, index, numbers, index in requested, index in padded)
-        if skip is None:
-            has_none = how.keep_outliers or is_named_as_degrees(name)
-            codes = () if has_none else find_codes(numbers.values, table.space)
-            notes += doubts_about(table, index, numbers)
-            if n_cells := blank_out(numbers.values, codes):
-                notes.append(_note_on_codes(name, codes, n_cells))
-            column = Column(name, index + 1, "feature", "numeric")
-            candidates.append(_Candidate(column, [numbers.values], (), codes, numbers.spelling))
-            continue
-        if skip.reason != "ignored" and not numbers.n_numbers:
+            skips[index] = Skip("ignored", "not among the chosen columns")
+        elif skip := reason_to_skip(table, index, numbers, index in requested, index in padded):
+            skips[index] = skip
+
+    candidates, notes = [], []
+    for index, skip in list(skips.items()):
+        if skip.reason != "ignored" and not as_numbers[index].n_numbers:
             vectors = find_vectors(table, index, index in requested)
             if isinstance(vectors, np.ndarray):
-                column = Column(name, index + 1, "feature", "vectors")
+                column = Column(names[index], index + 1, "feature", "vectors")
                 candidates.append(_Candidate(column, list(vectors)))
+                del skips[index]
                 continue
-            skip = vectors or skip
-        others[index] = Column(name, index + 1, "skipped", skip.reason, skip.detail)
-        if index in requested and skip.reason not in ("constant", "ignored"):
-            if skip.reason not in ("text", "identifier"):
-                raise TableError(f"column {excerpt(name)} is not numeric ({skip.reason})")
-            wanted.add(index)
+            skips[index] = skip = vectors or skip
+        if index in requested and skip.reason not in ("constant", "ignored", "text", "identifier"):
+            raise TableError(f"column {excerpt(names[index])} is not numeric ({skip.reason})")
 
-    texts = [i for i, c in others.items() if c.reason == "text" or i in wanted or i in shown]
-    levels, categories = find_levels(table, texts), {}
-    for index, own in levels.items():
-        if own.common and index not in shown and may_name_people(names[index], own.common):
-            others[index] = replace(others[index], is_withheld=True)
-        elif own.common and index not in wanted:
-            categories[others[index]] = own
-    candidates += _one_hot(table, {i: others.pop(i) for i in sorted(wanted)}, levels, missing)
+    numeric = set(range(len(names))) - skips.keys() - {c.column.position - 1 for c in candidates}
+    wanted = {i for i in requested & skips.keys() if skips[i].reason in ("text", "identifier")}
+    reader = TextReader(table, as_numbers, requested, shown, fills=missing != "zero")
+    texts = reader.survey(
+        [i for i, skip in skips.items() if skip.reason == "text" or i in wanted or i in shown]
+        # Often only the ends of a scale have labels, and few rows are there.
+        + [i for i in sorted(numeric) if any(map(numbered, as_numbers[i].strays.values()))]
+    )
+    texts = {i: text for i, text in texts.items() if i not in numeric or text.is_scale}
+    for index in sorted(wanted):
+        check_encodable(names[index], texts[index])
+    for index in sorted(numeric - texts.keys()):
+        candidates.append(_of_numbers(table, index, as_numbers[index], how, notes))
+    wanted |= numeric & texts.keys()
+    if not requested:
+        fit = {
+            i: texts[i] for i, s in skips.items() if s.reason == "text" and not texts[i].obstacle
+        }
+        wanted |= _by_default(fit, how, has_numbers=bool(candidates or wanted))
+
+    profiled = {i for i, text in texts.items() if text.features and not text.is_withheld}
+    cells = reader.read({i: texts[i] for i in sorted(wanted | profiled)})
+    candidates += [_of_text(names[i], i, texts[i], cells[i]) for i in wanted]
     candidates.sort(key=lambda candidate: candidate.column.position)
-    skipped = list(others.values())
+    skipped = [_skipped(names[i], i, s, texts.get(i)) for i, s in skips.items() if i not in wanted]
     if not candidates:
         raise _nothing_to_cluster(skipped)
 
-    values = [array for candidate in candidates for array in candidate.values]
-    dropped = dropped_rows(values, missing, table.space)
+    dropped = dropped_rows([candidate.values[0] for candidate in candidates], missing, table.space)
     if dropped.all():
         raise TableError(
             f"every row has a missing cell; use {option('missing', 'median')}, "
             f"or leave columns out with {option('ignore')}"
         )
-    rules = Scaling(how.scale, missing, how.centered, fenced=not how.keep_outliers)
-    used, features, globes = _fit_all(candidates, values, dropped, rules, table.space)
+    used, rows = _fit_all(candidates, dropped, how, table.space)
+    columns = sorted([*skipped, *used], key=lambda column: column.position)
+    unused = [(f, cells[i]) for i in sorted(profiled - wanted) for f in texts[i].features]
+    features, values = tuple(f for f, _ in unused), tuple(codes for _, codes in unused)
     return Prepared(
-        tuple(sorted([*skipped, *used], key=lambda column: column.position)),
-        prepare_rows(features, globes, values, missing, table.space),
-        tuple(notes),
-        categories,
+        _with_counts(columns, rows),
+        rows,
+        (*notes, *_note_on_unused(columns)),
+        (PreparedRows(features, (), values, "median", table.space),),
         label,
+        {names[i]: [*texts[i].levels.common] for i in sorted(wanted) if texts[i].is_withheld},
     )
+
+
+def _by_default(texts: Mapping[int, TextColumn], how: Preparation, has_numbers: bool) -> set[int]:
+    """Which of the `texts` that describe groups of rows are used without being named."""
+    scales = {index for index, text in texts.items() if text.is_scale}
+    if has_numbers and not how.uses_categories:
+        return set()
+    # Ones and zeros cannot be balanced with numbers in their own units.
+    return scales if how.scale == "none" and (has_numbers or scales) else set(texts)
+
+
+def _of_numbers(
+    table: Table, index: int, numbers: NumericColumn, how: Preparation, notes: list[Note]
+) -> _Candidate:
+    name = table.names[index]
+    has_none = how.keep_outliers or is_named_as_degrees(name)
+    codes = () if has_none else find_codes(numbers.values, table.space)
+    notes += doubts_about(table, index, numbers)
+    if n_cells := blank_out(numbers.values, codes):
+        notes.append(_note_on_codes(name, codes, n_cells))
+    column = Column(name, index + 1, "feature", "numeric")
+    return _Candidate(column, [numbers.values], (), codes, numbers.spelling)
+
+
+def _of_text(name: str, index: int, text: TextColumn, cells: Array) -> _Candidate:
+    reason = "numeric" if text.is_scale else "text"
+    column = Column(name, index + 1, "feature", reason, text.treatment)
+    column = replace(column, is_withheld=text.is_withheld)
+    return _Candidate(column, [cells] * len(text.features), text.features)
+
+
+def _skipped(name: str, index: int, skip: Skip, text: TextColumn | None) -> Column:
+    column = Column(name, index + 1, "skipped", *skip)
+    if text is None:
+        return column
+    detail = skip.detail or text.obstacle or f"name it in {option('columns')} to use it"
+    detail = detail if skip.reason == "text" else skip.detail
+    return replace(column, detail=detail, is_withheld=text.is_withheld)
+
+
+def _note_on_unused(columns: Iterable[Column]) -> list[Note]:
+    """If most columns were left out, of those that hold anything and that the user left open."""
+    roles = [column.role for column in columns if column.reason not in ("ignored", "empty")]
+    if 2 * (n_used := roles.count("feature")) >= len(roles):
+        return []
+    return [
+        Note(
+            f"MOST OF THE TABLE WAS NOT USED: the segments rest on {n_used:,} of its "
+            f"{len(roles):,} columns; the list of columns says why, and {option('columns')} "
+            "chooses others"
+        )
+    ]
 
 
 def _note_on_codes(name: str, codes: tuple[float, ...], n_cells: int) -> Note:
@@ -194,35 +285,12 @@ def _note_on_codes(name: str, codes: tuple[float, ...], n_cells: int) -> Note:
     )
 
 
-def _one_hot(
-    table: Table, columns: Mapping[int, Column], found: Mapping[int, Levels], missing: str
-) -> Iterator[_Candidate]:
-    features = {}
-    for index, column in columns.items():
-        if (levels := found.get(index)) is None or not levels.common:
-            problem = f"more than {MAX_LEVELS} different texts, too many to encode"
-            if levels:
-                problem = f"no value that {FEWEST_SHARING} rows share, so it tells no groups apart"
-            raise TableError(
-                f"column {excerpt(column.name)} has {problem}; leave it out of {option('columns')}"
-            )
-        features[index] = level_features(column.name, levels, column.is_withheld, missing != "zero")
-    for index, values, _ in read_levels(table, features):
-        detail = f"one-hot, {counted(len(found[index].common), 'value')}"
-        if n_rare := found[index].n_rare:
-            detail += f" and a pool of {n_rare} that fewer than {FEWEST_SHARING} rows share"
-        column = replace(columns[index], role="feature", reason="text", detail=detail)
-        yield _Candidate(column, values, features[index])
-
-
 def _fit_all(
-    candidates: Sequence[_Candidate],
-    values: Sequence[Array],
-    dropped: Array,
-    rules: Scaling,
-    space: Workspace,
-) -> tuple[list[Column], list[Feature], list[Globe]]:
-    """The records of the columns, and a feature for each of their `values`."""
+    candidates: Sequence[_Candidate], dropped: Array, how: Preparation, space: Workspace
+) -> tuple[list[Column], PreparedRows]:
+    """The records of the columns, and a feature for each of their arrays of values."""
+    rules = Scaling(how.scale, how.missing, how.centered, fenced=not how.keep_outliers)
+    values = [array for candidate in candidates for array in candidate.values]
     owners = [candidate for candidate in candidates for _ in candidate.values]
     places = []
     if rules.scale == "auto" and rules.centered:
@@ -232,10 +300,10 @@ def _fit_all(
     columns: dict[int, Column] = {}  # by the index of the first feature
     features: list[Feature] = []
     for candidate in candidates:
-        if candidate.levels:
+        if candidate.column.reason == "text":
             # Left at 0 and 1, two levels are as far apart as two standardised values typically are.
             columns[len(features)] = candidate.column
-            features += candidate.levels
+            features += candidate.of_text
         elif (column := candidate.column).reason == "vectors":
             alone = len(candidates) == 1
             entries, detail = fit_vectors(column.name, candidate.values, rules, alone, space)
@@ -243,10 +311,11 @@ def _fit_all(
             features += entries
         else:
             own = plain if len(features) in mapped else rules
-            columns[len(features)], feature = _fit_numeric(candidate, dropped, own, space)
+            as_flag = how.flags_are_categories and len(features) not in mapped
+            columns[len(features)], feature = _fit_numeric(candidate, dropped, own, as_flag, space)
             features.append(feature)
 
-    globes, alone = [], len(features) == 2
+    globes, alone = list[Globe](), len(features) == 2
     for north, east, in_degrees in places:
         if in_degrees:
             globes.append(globe := fit_globe(north, east, values, alone, rules.fenced, space))
@@ -258,15 +327,15 @@ def _fit_all(
         else:
             pair = on_one_scale(features[north], features[east], alone)
         features[north], features[east] = pair
-        unit = "a coordinate, " + ("distances are in km" if in_degrees else "not scaled")
+        unit = _IN_KM if in_degrees else "a coordinate, not scaled"
         for index in (north, east):
             columns[index] = replace(columns[index], detail=unit if alone else _TOGETHER)
-    records = [_with_counts(c, features[i], values[i], dropped, rules) for i, c in columns.items()]
-    return records, features, globes
+    rows = PreparedRows(tuple(features), tuple(globes), tuple(values), rules.missing, space)
+    return list(columns.values()), rows
 
 
 def _fit_numeric(
-    candidate: _Candidate, dropped: Array, rules: Scaling, space: Workspace
+    candidate: _Candidate, dropped: Array, rules: Scaling, as_flag: bool, space: Workspace
 ) -> tuple[Column, Feature]:
     column, (values,) = candidate.column, candidate.values
     ordered = in_order(values, space)
@@ -274,12 +343,21 @@ def _fit_numeric(
     counts_gaps = len(ordered) < len(values) and not candidate.codes
     n_filled = _n_filled(values, dropped) if counts_gaps else 0
     column = replace(column, mean=mean_of(ordered), median=median_of(ordered))
-    if rules.missing == "drop" and dropped.any():
-        ordered = space.select(values, space.map(np.logical_not, dropped))
-        ordered.sort()
-    feature = fit_feature(column.name, ordered, n_filled, rules, space)
-    scaling = _SCALING.get(rules.scale, "standardised" if rules.centered else "scaled, not centred")
-    detail = f"log, then {scaling}" if feature.log_unit else scaling
+    if candidate.of_text:  # A scale's steps are even, and none of them is extreme.
+        plain = "standard" if rules.scale in ("auto", "log") else rules.scale
+        rules = rules._replace(scale=plain, fenced=False)
+    if as_flag and (feature := fit_flag(column.name, ordered, rules)):
+        detail = "two values, taken as a category"
+    else:
+        if rules.missing == "drop" and dropped.any():
+            ordered = space.select(values, space.map(np.logical_not, dropped))
+            ordered.sort()
+        feature = fit_feature(column.name, ordered, n_filled, rules, space)
+        usual = "standardised" if rules.centered else "scaled, not centred"
+        detail = "log, then " * bool(feature.log_unit) + _SCALING.get(rules.scale, usual)
+    for scale in candidate.of_text:
+        feature = replace(feature, answers=scale.answers, is_numbered=scale.is_numbered)
+        detail = f"{column.detail}, {detail}"
     decimal, unit = candidate.spelling
     feature = replace(feature, codes=candidate.codes, decimal=decimal, unit=unit)
     return replace(column, detail=detail), feature
@@ -289,23 +367,28 @@ def _n_filled(values: Array, dropped: Array) -> int:
     return count(lambda part, left_out: np.isnan(part) & ~left_out, values, dropped)
 
 
-def _with_counts(
-    column: Column, feature: Feature, values: Array, dropped: Array, rules: Scaling
-) -> Column:
-    """The record of `column`, with its gaps and its extreme values."""
-    n_missing, steps = count(np.isnan, values), [column.detail]
-    if n_filled := n_missing and _n_filled(values, dropped):
-        filler = f"the median, {feature.fill:.10g}" if feature.entry is None else "the median"
+def _with_counts(columns: Iterable[Column], rows: PreparedRows) -> tuple[Column, ...]:
+    return tuple(_counted(c, rows) if c.role == "feature" else c for c in columns)
+
+
+def _counted(column: Column, rows: PreparedRows) -> Column:
+    """The record of `column`: its treatment, then its gaps and its extreme values in `rows`."""
+    first = rows.columns[column.name][0]
+    feature, values = rows.features[first], rows.values[first]
+    n_missing, steps = count(np.isnan, values), [column.treatment or column.detail]
+    if n_filled := n_missing and _n_filled(values, rows.dropped):
+        filler = f"the {'commonest' if feature.pair else 'median'}, {feature.fill:.10g}"
         if feature.level is not None:
             filler = f"the commonest, {excerpt(feature.level)}"
-        filler = "zero" if rules.missing == "zero" else filler
-        fate = "not counted" if rules.missing == INTEGRATE else f"filled with {filler}"
+        filler = filler if feature.entry is None else "the median"
+        filler = "zero" if rows.missing == "zero" else filler
+        fate = "not counted" if rows.missing == INTEGRATE else f"filled with {filler}"
         steps.append(f"{counted(n_filled, 'missing cell')} {fate}")
     if n_missing > n_filled:
         steps.append(f"{n_missing - n_filled:,} missing in rows left out")
     if n_extreme := count(feature.is_outlier, values):
         steps.append(counted(n_extreme, "extreme value"))
-    return replace(column, detail="; ".join(steps), missing=n_missing)
+    return replace(column, detail="; ".join(steps), treatment=steps[0], missing=n_missing)
 
 
 def doubts_about(table: Table, index: int, column: NumericColumn) -> list[Note]:

@@ -25,10 +25,10 @@ _RARE, _WIDEST_RARITY = 0.05, 8  # a share of the cells, and standardised units
 class Feature:
     """A column of the prepared matrix: `(log1p(value / log_unit) - center) / scale`.
 
-    Without `log_unit` there is no logarithm. With `level`, the value is 1 where the text column
-    holds that level and 0 elsewhere; a withheld level is known by its `digest`, and one that
-    `is_pool` takes every text that no other level does. A value outside `low` to `high` makes its
-    row an outlier.
+    Without `log_unit` there is no logarithm. With `level`, it is 1 where the text column holds
+    that level and 0 elsewhere; a withheld level is known by its `digest`, and one that `is_pool`
+    takes every text that no other level does. With `answers`, the value is a text's place on a
+    scale. A value outside `low` to `high` makes its row an outlier.
     """
 
     column: str
@@ -46,6 +46,10 @@ class Feature:
     digest: str | None = None
     is_pool: bool = False
     entry: int | None = None  # of a column of vectors, from 0
+    is_exact: bool = False  # Letter case and width tell levels apart.
+    pair: tuple[float, ...] = ()  # the two values of a flag, which stand for no and yes
+    answers: tuple[tuple[str, float | None], ...] = ()  # each one's digest, and its number
+    is_numbered: bool = False  # The answers carry their numbers, so a new one can be read.
 
     @property
     def name(self) -> str:
@@ -125,6 +129,20 @@ def fit_feature(
     return replace(
         feature, center=float(center) * unit if centered else 0.0, scale=float(spread or 1) * unit
     )
+
+
+def fit_flag(name: str, ordered: Array, rules: Scaling) -> Feature | None:
+    """If there are just two values: as far apart as two levels, which differ in two columns."""
+    low, high = float(ordered[0]), float(ordered[-1])
+    n_low = int(np.searchsorted(ordered, low, "right"))
+    if n_low == len(ordered) or ordered[n_low] < high:
+        return None
+    fill = 0.0 if rules.missing == "zero" else low if 2 * n_low >= len(ordered) else high
+    flag = Feature(name, fill=fill, pair=(low, high))
+    if rules.scale == "none":
+        return flag
+    scale = high / math.sqrt(2) - low / math.sqrt(2)
+    return replace(flag, center=low if rules.centered else 0.0, scale=scale)
 
 
 def in_order(values: Array, space: Workspace) -> Array:

@@ -20,6 +20,7 @@ Columns: TypeAlias = str | int | Iterable[str | int] | None
 
 # A numeric column may hold one stray text cell, or up to this share of them.
 _STRAY_SHARE = 0.05
+_ADDED = re.compile("cluster\n(?:segment\n)?distance\n(?:probability\n)?note$", re.MULTILINE)
 
 
 class Skip(NamedTuple):
@@ -103,11 +104,12 @@ def reason_to_skip(
 
 
 def _is_earlier_result(names: Sequence[str], column: int) -> bool:
-    """Whether it is the cluster, the distance or the probability of a labels.csv."""
-    plain = [re.sub(r"_[0-9]+$", "", name) for name in names[max(column - 3, 0) : column + 5]]
-    is_added = plain[min(column, 3)] in ("cluster", "distance", "probability")
-    before, after = plain[: min(column, 3) + 1], plain[min(column, 3) :]
-    return is_added and "cluster" in before and "distance" in plain and "note" in after
+    """Whether it is one of the columns that labels.csv adds."""
+    for start in range(max(column - 4, 0), column + 1):
+        plain = [re.sub(r"_[0-9]+$", "", name) for name in names[start : start + 5]]
+        if (added := _ADDED.match("\n".join(plain))) and column <= start + added[0].count("\n"):
+            return True
+    return False
 
 
 def _kind_of_text(table: Table, column: int, numbers: NumericColumn, words: str) -> Skip:

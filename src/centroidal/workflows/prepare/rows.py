@@ -1,12 +1,13 @@
 """A table's rows once prepared, and labels.csv, which says what became of each."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import reduce
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from centroidal.runtime.arrays import Array
 from centroidal.tables.table import Table
 from centroidal.tables.workspace import Workspace, count, total
 from centroidal.tables.writing import write_csv
+from centroidal.workflows.prepare.categories import NO_LEVEL
 from centroidal.workflows.prepare.features import INTEGRATE, Feature
 from centroidal.workflows.prepare.globe import Globe
 
@@ -22,13 +24,91 @@ _FILLERS = 2  # threads; more would wait for the interpreter
 
 @dataclass(frozen=True, eq=False)
 class PreparedRows:
+    """The matrix and the masks are made when first asked for, so a choice of columns costs none."""
+
     features: tuple[Feature, ...]
     globes: tuple[Globe, ...]
-    values: tuple[Array, ...]  # each feature as read, with NaN for gaps
+    # Each feature as read, with NaN for gaps. A category's levels share one array, of their codes.
+    values: tuple[Array, ...]
     missing: str
-    matrix: Array  # a column for each feature, then the third axis of each globe
-    dropped: Array  # masks over the rows
-    outliers: Array
+    space: Workspace
+
+    @cached_property
+    def columns(self) -> dict[str, list[int]]:
+        return by_column(self.features)
+
+    @property
+    def width(self) -> int:
+        """Of the matrix: a column for each feature, then the third axis of each globe."""
+        return len(self.features) + len(self.globes)
+
+    @cached_property
+    def matrix(self) -> Array:
+        matrix = self.space.empty((len(self.values[0]), self.width))
+        spans = self.space.spans(len(matrix), 3 * _FILLERS * matrix[0].nbytes, 2**15)
+        with ThreadPoolExecutor(_FILLERS) as pool:
+            list(pool.map(lambda rows: self._fill(matrix[rows], rows), spans))
+        return matrix
+
+    def matrix_of(self, chosen: Array) -> Array:
+        """`matrix[chosen]`, for some rows' numbers, without making the rest."""
+        self._fill(matrix := np.empty((len(chosen), self.width)), chosen)
+        return matrix
+
+    def _fill(self, matrix: Array, chosen: slice | Array) -> None:
+        numbers = self.numbers([i for i, f in enumerate(self.features) if f.level is None], chosen)
+        if len(numbers) == self.width:
+            matrix[:] = np.array([*numbers.values()]).T
+            return
+        matrix[:] = 0
+        if numbers:
+            matrix[:, [*numbers]] = np.array([*numbers.values()]).T
+        starts = np.arange(0, matrix.size, self.width)
+        for first, *_ in self.columns.values():
+            if first not in numbers:
+                codes = filled_codes(self.features[first], self.values[first][chosen])
+                matrix.reshape(-1)[starts + (first + np.maximum(codes, 0))] = codes != NO_LEVEL
+
+    def numbers(self, features: Sequence[int], chosen: slice | Array) -> dict[int, Array]:
+        """By column of the matrix: these numeric `features`, and then the globes' third axes."""
+        columns = {i: self.features[i].apply(self.values[i][chosen]) for i in features}
+        for globe, axes in globe_axes(self.globes, len(self.features)):
+            points = globe.points(columns[globe.north], columns[globe.east])
+            columns |= zip(axes, points.T, strict=True)
+        return columns
+
+    @cached_property
+    def dropped(self) -> Array:
+        firsts = [self.values[first] for first, *_ in self.columns.values()]
+        return dropped_rows(firsts, self.missing, self.space)
+
+    @cached_property
+    def outliers(self) -> Array:
+        def is_outlier(dropped: Array, *parts: Array) -> Array:
+            fenced = zip(self.features, parts, strict=True)
+            masks = [f.is_outlier(part) for f, part in fenced if f.low is not None]
+            masks += [globe.is_outlier(parts) for globe in self.globes]
+            return np.asarray(reduce(np.logical_or, masks, np.False_) & ~dropped)
+
+        return self.space.map(is_outlier, self.dropped, *self.values)
+
+    def only(self, names: Collection[str]) -> Self:
+        """The same rows in these columns. A globe needs both of its own."""
+        kept = [i for i, feature in enumerate(self.features) if feature.column in names]
+        place = {old: new for new, old in enumerate(kept)}
+        globes = [g for g in self.globes if g.north in place]
+        return replace(
+            self,
+            features=tuple(self.features[i] for i in kept),
+            globes=tuple(replace(g, north=place[g.north], east=place[g.east]) for g in globes),
+            values=tuple(self.values[i] for i in kept),
+        )
+
+    def with_filled_gaps(self) -> Self:
+        """The matrix has the medians in any case, so what has been made is shared."""
+        filled = replace(self, missing="median")
+        vars(filled).update(vars(self) | vars(filled))
+        return filled
 
     def in_original_units(self, points: Array) -> Array:
         """Prepared `points`, with a column for each feature."""
@@ -43,15 +123,13 @@ class PreparedRows:
 
     def remarks(self, block: slice) -> list[tuple[str, str, Array]]:
         """What happened, in which column, and to which rows of `block`."""
-        gaps, extremes, seen, dropped = [], [], set(), self.dropped[block]
+        gaps, extremes, dropped = [], [], self.dropped[block]
         flagged = np.flatnonzero(self.outliers[block])
         cells = [values[block][flagged] for values in self.values]
-        for feature, values, some in zip(self.features, self.values, cells, strict=True):
-            if feature.column in seen:
-                continue
-            seen.add(feature.column)
+        for first, *_ in self.columns.values():
+            feature, values, some = self.features[first], self.values[first], cells[first]
             rows = np.flatnonzero(np.isnan(values[block]))
-            typical = "the median" if feature.level is None else "the commonest value"
+            typical = "the commonest value" if feature.level or feature.pair else "the median"
             if self.missing == "drop":
                 gaps.append(("missing", feature.column, rows))
             else:
@@ -76,34 +154,17 @@ def globe_axes(globes: Sequence[Globe], n_features: int) -> list[tuple[Globe, li
     return [(g, [g.north, g.east, up]) for up, g in enumerate(globes, start=n_features)]
 
 
-def prepare_rows(
-    features: Sequence[Feature],
-    globes: Sequence[Globe],
-    values: Sequence[Array],
-    missing: str,
-    space: Workspace,
-) -> PreparedRows:
-    def is_outlier(dropped: Array, *parts: Array) -> Array:
-        masks = [*map(Feature.is_outlier, features, parts), *(g.is_outlier(parts) for g in globes)]
-        return np.asarray(reduce(np.logical_or, masks) & ~dropped)
+def by_column(features: Sequence[Feature]) -> dict[str, list[int]]:
+    """The indices of each column's features, which stand side by side."""
+    found: dict[str, list[int]] = {}
+    for index, feature in enumerate(features):
+        found.setdefault(feature.column, []).append(index)
+    return found
 
-    dropped = dropped_rows(values, missing, space)
-    outliers = space.map(is_outlier, dropped, *values)
-    matrix = space.empty((len(dropped), len(features) + len(globes)))
 
-    def fill(rows: slice) -> None:
-        block = np.empty(matrix[rows].shape[::-1])
-        for column, feature, cells in zip(block, features, values, strict=False):
-            column[:] = feature.apply(cells[rows])
-        for globe, axes in globe_axes(globes, len(features)):
-            block[axes] = globe.points(*block[axes[:2]]).T
-        matrix[rows] = block.T
-
-    with ThreadPoolExecutor(_FILLERS) as pool:
-        list(pool.map(fill, space.spans(len(matrix), 3 * _FILLERS * matrix[0].nbytes, 2**15)))
-    return PreparedRows(
-        tuple(features), tuple(globes), tuple(values), missing, matrix, dropped, outliers
-    )
+def filled_codes(first: Feature, codes: Array) -> Array:
+    """As whole numbers. A gap takes a category's `first` level if that fills gaps, or else none."""
+    return np.where(np.isnan(codes), 0 if first.fill else NO_LEVEL, codes).astype(np.intp)
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,6 +33,16 @@ CHINESE_CATEGORIES = _words("""
 PEOPLE = _words("""
     name id customer client user owner member manager mail login 名 人 员 員 户 者 号
 """)
+# The last word of a heading over people: "sales rep", "approved by".
+ROLES = _words("""
+    name customer client user owner member manager agent rep representative salesperson salesman
+    seller buyer employee staff person assignee author teacher instructor doctor physician nurse
+    patient student driver cashier clerk operator supervisor advisor adviser consultant technician
+    head contact email login by
+""")
+CHINESE_ROLES = _words(
+    "人 员 員 者 经理 經理 主管 顾问 老师 教师 医生 司机 客服 客户 用户 销售 店长"
+)
 
 # Colours, directions and metals are also surnames, but a column is not made of those alone.
 VALUES = CATEGORIES | _words("""
