@@ -60,11 +60,12 @@ def test_json_and_labels_describe_the_same_clusters(capsys):
 
 
 def test_the_demo_table(capsys):
-    assert main(["cluster", str(PENGUINS), "-k", "2", "--out", "new/folder"]) == 0
+    measured = ["--columns", "3,4,5,6", "--show", "species"]
+    assert main(["cluster", str(PENGUINS), "-k", "2", "--out", "new/folder", *measured]) == 0
     text = capsys.readouterr().out
     assert "344 rows, 8 columns" in text
     assert "2 rows in no cluster (no measurements)" in text
-    assert "100% species = Gentoo" in text
+    assert "100% Gentoo species" in text
     rows = labels("new/folder")
     assert [number for number, row in enumerate(rows) if row["note"]] == [3, 271]
     assert (rows[3]["cluster"], rows[3]["note"]) == ("-1", "left out: no measurements")

@@ -49,7 +49,7 @@ def frame():
     frame["rare"] = np.where(random.random(N_ROWS) < 0.02, 1.5, 0)
     frame["城市"] = np.array(["北京", "上海", "西安"])[group]
     frame.loc[::1001, "spend"], frame.loc[99_999, "x"] = np.nan, 1e6
-    frame.loc[70_000, ["x", "y", "spend", "rare"]] = np.nan
+    frame.loc[70_000, ["x", "y", "spend", "rare", "城市"]] = np.nan
     return frame
 
 

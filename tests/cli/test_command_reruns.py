@@ -26,7 +26,7 @@ def test_the_model_reads_its_guarded_labels_file(first, tmp_path):
 
 @pytest.mark.usefixtures("first")
 def test_earlier_results_are_not_features(tmp_path):
-    assert len(segment(tmp_path / "labels.csv", 2).model.features) == 1
+    assert list(segment(tmp_path / "labels.csv", 2).rows.columns) == ["group", "'=x"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/stdin")

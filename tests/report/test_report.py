@@ -50,7 +50,7 @@ def blobs(n_rows=120, names=("income", "spending", "age")):
 def awkward():
     frame = blobs(1200, [MARKUP, "食品支出"])
     frame["kind"] = np.where(frame.index < 600, "</td><img src=x>", "其他")
-    return segment(frame).named(["<i>first</i>", "高价值", "third"])
+    return segment(frame, ignore="kind", show="kind").named(["<i>first</i>", "高价值", "third"])
 
 
 @pytest.mark.parametrize(

@@ -46,10 +46,10 @@ def test_the_profile_is_in_original_units_and_in_words(customers, tmp_path):
     frame, group = customers
     frame["loan"] = np.where(group == 2, np.exp(np.linspace(0, 6, 240)), 0)
     frame.iloc[0, 0] = np.nan
-    result = segment(frame, 3).named(["=steady", "big", "savers"])
+    result = segment(frame, 3, ignore="region", show="region").named(["=steady", "big", "savers"])
     assert result.descriptions[0] == "low income"
     assert result.descriptions[2].startswith("100% with loan, very low spending, high income")
-    assert result.descriptions[2].endswith("(100% region = north)")
+    assert result.descriptions[2].endswith("(100% north region)")
 
     result.save(tmp_path)
     clusters = pd.read_csv(tmp_path / "clusters.csv")
@@ -69,7 +69,7 @@ def test_the_profile_is_in_original_units_and_in_words(customers, tmp_path):
 def test_outliers_are_flagged_and_pull_nothing(customers, tmp_path, extreme):
     frame, group = customers
     frame.iloc[:3, 0] = extreme
-    result = segment(frame)
+    result = segment(frame, columns=["income", "spending"])
     assert np.flatnonzero(result.outliers).tolist() == [0, 1, 2]
     np.testing.assert_array_equal(result.labels[3:], group[3:])
     means = frame[3:].groupby(group[3:])[["income", "spending"]].mean()

@@ -67,7 +67,7 @@ def test_gaps_and_unseen_values_are_left_out_of_the_likelihood(tmp_path, capsys)
     apart = (4 - y["center"]) / y["scale"] - np.array(own["means"])[:, 1]
     joint = own["weights"] * np.exp(-(apart**2) / own["covariances"][0][1][1] / 2)
     assert_allclose(found[603], joint.max() / joint.sum(), atol=1e-6)
-    assert segment(tmp_path / "fit/labels.csv", 2).feature_names == ["x", "y"]
+    assert segment(tmp_path / "fit/labels.csv", 2).feature_names == segment(table, 2).feature_names
 
 
 def test_gaps_are_filled_on_request():

@@ -10,6 +10,7 @@ from centroidal.cli.terminal import display_width, grid, printable
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.report.wording import hints, members
 from centroidal.runtime.wording import counted
+from centroidal.tables.notes import excerpt
 from centroidal.workflows.prepare.columns import Column
 from centroidal.workflows.rfm.rfm import CustomerSegmentation
 from centroidal.workflows.segmentation import MOST_NAMED, Segmentation
@@ -42,7 +43,11 @@ def as_text(result: Segmentation) -> list[str]:
         "",
         *_in_blocks(result.profile_grid()[: _MOST_TRAITS + 1]),
         *[f"clusters.csv has {n_more:,} more lines.", ""] * (n_more > 0),
-        *(line for hint in (*hints(result), *offers(result, naming)) for line in (hint, "")),
+        *(
+            line
+            for hint in (*hints(result), *_legend(result), *offers(result, naming))
+            for line in (hint, "")
+        ),
     ]
 
 
@@ -60,6 +65,19 @@ def _naming_column(result: Segmentation) -> int | None:
         if len(set(result.table.first_cells(column.position - 1, n_rows))) >= n_named:
             return column.position - 1
     return None
+
+
+def _legend(result: Segmentation) -> Iterator[str]:
+    """What the descriptions' withheld values stand for. The terminal is not sent on."""
+    said = " ".join(result.descriptions)
+    meanings = [
+        f"{name} is {excerpt(text)}"
+        for column, texts in result.prepared.withheld_values.items()
+        for number, text in enumerate(texts, start=1)
+        if (name := f"{column} = (value {number})") in said
+    ]
+    if meanings:
+        yield printable(f"Shown only here: {'; '.join(meanings)}.")
 
 
 def offers(result: Segmentation, naming: int | None = None) -> Iterator[str]:

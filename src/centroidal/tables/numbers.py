@@ -19,6 +19,7 @@ from centroidal.tables.units import ALSO_LABELS, MAGNITUDES, POINT_CURRENCIES
 from centroidal.tables.workspace import blocks, first_rows, total
 
 _MOST_STRAYS = 3
+_LONG = 10_000  # rows
 _DIGITS = "[0-9](?:[0-9 ,.']*[0-9])?(?:[eE][+-]?[0-9]+)?"
 
 
@@ -246,7 +247,12 @@ def _read_spelt(
 ) -> None:
     """Missing markers, and numbers with units or separators."""
     columns = np.array(group)
-    missing = table.fetch(_spelt_query(table.stacked(group, rows), table.marks))
+    cells = table.stacked(group, rows)
+    if table.n_rows > _LONG and all(len(set(table.first_cells(c, 100))) < 50 for c in group):
+        # The patterns are tried once on each value of a category, and not on each of its rows.
+        texts = _candidates(f"(SELECT DISTINCT cell FROM {cells})", table.marks)
+        cells = f"(FROM {cells} WHERE cell IN (SELECT cell FROM {texts}))"
+    missing = table.fetch(_spelt_query(cells, table.marks))
     forms[columns[missing["place"]], missing["row"]] = _Kind.MISSING
     query = "SELECT place, frame, count(*) FROM spelt WHERE NOT is_missing GROUP BY ALL"
     meanings = [
@@ -266,7 +272,8 @@ def _cast(marks: str) -> str:
     value = "try_cast(cell AS DOUBLE)"
     for mark in reversed(marks):
         value = f"CASE WHEN contains(cell, '{mark}') THEN {readings[mark]} ELSE {value} END"
-    return f"coalesce({value}, 'NaN')"
+    # A cast is slow to fail, and no finite number starts with a letter.
+    return f"coalesce(CASE WHEN cell < 'A' THEN {value} END, 'NaN')"
 
 
 def _matches(cell: str, pattern: str) -> str:
@@ -290,25 +297,28 @@ def _plain_query(cells: str, marks: str) -> str:
         FROM (SELECT cell, instr(cell, '.') AS point, {_cast(marks)} AS value FROM {cells})"""
 
 
+def _candidates(cells: str, marks: str) -> str:
+    """Those of the `cells` that are missing markers or may be numbers, each with a `tidy` form."""
+    markers = ", ".join(map(sql_text, sorted(spelling.MISSING_MARKERS)))
+    fancy, plain = sql_text(spelling.FANCY_CHARACTERS), sql_text(spelling.PLAIN_CHARACTERS)
+    return f"""(
+        SELECT *, lower(tidy) IN ({markers}) AS is_missing FROM (
+            SELECT *, trim(CASE WHEN regexp_matches(cell, '[' || {fancy} || ']')
+                THEN translate(cell, {fancy}, {plain}) ELSE cell END) AS tidy
+            FROM {cells} WHERE cell <> '' AND isnan({_cast(marks)}))
+        WHERE is_missing OR {_matches("tidy", spelling.QUANTITY)})"""
+
+
 def _spelt_query(cells: str, marks: str) -> str:
     """Keep the cells that may be numbers in `spelt`, and say where the missing markers are.
 
     A cell's `frame` has a 1 in place of its digits. There are few frames, so Python can read them.
     """
-    markers = ", ".join(map(sql_text, sorted(spelling.MISSING_MARKERS)))
-    fancy, plain = sql_text(spelling.FANCY_CHARACTERS), sql_text(spelling.PLAIN_CHARACTERS)
     return f"""
         CREATE OR REPLACE TEMP TABLE spelt AS
-        WITH rest AS (
-            FROM {cells} WHERE cell <> '' AND isnan({_cast(marks)})
-        ), tidy AS (
-            SELECT place, row, trim(CASE WHEN regexp_matches(cell, '[' || {fancy} || ']')
-                THEN translate(cell, {fancy}, {plain}) ELSE cell END) AS cell FROM rest
-        )
-        SELECT place, row, lower(cell) IN ({markers}) AS is_missing,
-            regexp_extract(cell, {sql_text(_DIGITS)}) AS digits,
-            regexp_replace(cell, {sql_text(_DIGITS)}, '1') AS frame
-        FROM tidy WHERE is_missing OR {_matches("cell", spelling.QUANTITY)};
+        SELECT place, row, is_missing, regexp_extract(tidy, {sql_text(_DIGITS)}) AS digits,
+            regexp_replace(tidy, {sql_text(_DIGITS)}, '1') AS frame
+        FROM {_candidates(cells, marks)};
         SELECT place, row FROM spelt WHERE is_missing"""
 
 

@@ -22,6 +22,7 @@ _PERIODS = {
 }
 # The slots of Arrow's Message.fbs and Schema.fbs that lead to a zone, and the type that has one.
 _SCHEMA, _FIELDS, _NAME, _KIND, _TYPE, _ZONE, _TIMESTAMP = 2, 1, 0, 2, 3, 1, 10
+_DICTIONARY, _IS_ORDERED = 4, 2
 
 
 def with_times_as_saved(
@@ -86,7 +87,7 @@ def _pandas_columns(saved: dict[bytes, bytes]) -> dict[str, Any]:
 def _saved_zones(saved: dict[bytes, bytes]) -> dict[str, str]:
     """pyarrow and polars save Arrow's schema; fastparquet saves only pandas's own notes."""
     if schema := saved.get(b"ARROW:schema"):
-        return _arrow_zones(base64.b64decode(schema))
+        return _arrow_schema(base64.b64decode(schema))[0]
     return {
         name: str(zone)
         for name, column in _pandas_columns(saved).items()
@@ -94,8 +95,17 @@ def _saved_zones(saved: dict[bytes, bytes]) -> dict[str, str]:
     }
 
 
-def _arrow_zones(message: bytes) -> dict[str, str]:
-    """Walk the FlatBuffer, which spares every user an install of pyarrow."""
+def ordered_columns(saved: dict[bytes, bytes]) -> set[str]:
+    """Those that Arrow's schema marks as ordered categoricals."""
+    try:
+        schema = saved.get(b"ARROW:schema")
+        return _arrow_schema(base64.b64decode(schema))[1] if schema else set()
+    except (ValueError, struct.error):
+        return set()  # The values are whole without it.
+
+
+def _arrow_schema(message: bytes) -> tuple[dict[str, str], set[str]]:
+    """The zones and the ordered columns. Walking the FlatBuffer spares an install of pyarrow."""
 
     def number(form: str, at: int) -> int:
         return int(struct.unpack_from("<" + form, message, at)[0])
@@ -115,9 +125,13 @@ def _arrow_zones(message: bytes) -> dict[str, str]:
 
     root = follow(8 if message.startswith(b"\xff" * 4) else 4)
     fields, zones = follow(slot(follow(slot(root, _SCHEMA)), _FIELDS)), {}
+    ordered = set()
     for position in range(number("I", fields)):
         field = follow(fields + 4 + 4 * position)
         if number("B", slot(field, _KIND)) == _TIMESTAMP:
             zone = text(slot(follow(slot(field, _TYPE)), _ZONE))
             zones[text(slot(field, _NAME))] = zone or "UTC"
-    return zones
+        if encoding := slot(field, _DICTIONARY):
+            flag = slot(follow(encoding), _IS_ORDERED)
+            ordered |= {text(slot(field, _NAME))} if flag and number("B", flag) else set()
+    return zones, ordered

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ def read_in_memory(source: Any, space: Workspace) -> Table:
     )
     if dask and isinstance(source, dask.DataFrame | dask.Series):
         source = source.compute()
-    named = True
+    named, orders = True, list[list[str]]()
     if pandas and isinstance(source, pandas.DataFrame | pandas.Series):
         frame = pandas.DataFrame(source)
         check_size(len(frame), frame.shape[1], space)
@@ -48,6 +49,9 @@ def read_in_memory(source: Any, space: Workspace) -> Table:
             for name in (frame.columns if named else [""] * frame.shape[1])
         ]
         library, columns = "pandas", [_from_pandas(series) for _, series in frame.items()]
+        orders = [
+            _labels(t.categories) if getattr(t, "ordered", False) else [] for t in frame.dtypes
+        ]
     elif polars and isinstance(source, polars.DataFrame | polars.Series | polars.LazyFrame):
         is_lazy = isinstance(source, polars.LazyFrame)
         frame = source.collect() if is_lazy else polars.DataFrame(source)
@@ -60,9 +64,22 @@ def read_in_memory(source: Any, space: Workspace) -> Table:
         check_size(len(frame), frame.num_columns, space)
         library, header = "Arrow", frame.column_names
         columns = [_from_arrow(column, arrow.types) for column in frame.columns]
+        orders = list(map(arrow_order, frame.columns))
     else:
         return _read_array(np.asanyarray(source), space)
-    return from_columns(columns, header, Origin(library, named, name="data frame"), space)
+    table = from_columns(columns, header, Origin(library, named, name="data frame"), space)
+    return replace(table, orders=dict(enumerate(orders)))
+
+
+def arrow_order(column: Any) -> list[str]:
+    """The texts of an ordered dictionary from the lowest. Other columns have none."""
+    if not (getattr(column.type, "ordered", False) and column.num_chunks):
+        return []
+    return _labels(column.unify_dictionaries().chunk(0).dictionary.to_pylist())
+
+
+def _labels(categories: Iterable[object]) -> list[str]:
+    return [str(category) for category in categories]
 
 
 def _read_array(array: NDArray[Any], space: Workspace) -> Table:

@@ -21,10 +21,15 @@ from centroidal.workflows.prepare.rows import PreparedRows, cluster_sizes
 _SLIGHT, _MARKED, _EXTREME = 0.2, 0.5, 1.5
 _USUAL_TRAITS, _MOST_TRAITS = 3, 5
 _MOST_LEVELS = 8
-_YES_AND_NO = [
-    pair.split("/")
-    for pair in "yes/no y/n true/false t/f 是/否 ja/nein oui/non sí/no sim/não".split()
-]
+_NO_BY_YES = {
+    "yes": "no",
+    "y": "n",
+    "true": "false",
+    "t": "f",
+    "是": "否",
+    "ja": "nein",
+    "oui": "non",
+}
 _WORDS = re.compile(r"[A-Za-z][a-z][A-Za-z /'()-]*|[A-Z]{3,}")
 
 _Reading: TypeAlias = Callable[[Array], Array]
@@ -183,14 +188,14 @@ class _Profiler:
             effects = np.nan_to_num((judged - usual) / (math.sqrt(usual * (1 - usual)) or 1))
             name = f"{column} = {level}"
             # "Two year Contract" reads well, and "B grade" or "Agree How likely are you" does not.
-            wording = wording or (
-                f"{level} {column}" if _WORDS.fullmatch(level) and _is_noun(column) else name
-            )
+            if not wording and _WORDS.fullmatch(level) and _is_noun(column):
+                wording = f"{'no' if level == 'No' else level} {column}"
+            wording = wording or name
             return Trait(name, column, True, used, shares, overall, effects, wording=wording)
 
         texts = [str(feature.level) for feature in levels]
         keys = [text.casefold() for text in texts]
-        for yes, no in _YES_AND_NO:
+        for yes, no in _NO_BY_YES.items():
             if sorted(keys) == sorted([yes, no]):
                 code = keys.index(yes)
                 return [line(texts[code], [code], column if _is_noun(column) else "")]
@@ -207,7 +212,7 @@ def _is_noun(heading: str) -> bool:
 
 
 def _shares(counts: Array, members: list[int]) -> tuple[Array, float]:
-    """Of the levels in `members`, from the rows by cluster and level: in each cluster and in all."""
+    """Of the levels in `members`, from rows by cluster and level: in each cluster, and in all."""
     own, sizes = counts[:, members].sum(axis=1), counts.sum(axis=1)
     return own / np.where(sizes, sizes, np.nan), float(own.sum() / (sizes.sum() or 1))
 
@@ -282,7 +287,9 @@ def _description(traits: tuple[Trait, ...], cluster: int, length: int) -> str:
     text = ", ".join(_phrase(trait, cluster) for trait in chosen[:length]) or "near the average"
     means = [t.effects[cluster] for t in traits if t.used and not t.is_share]
     # Naming a few columns would suggest that the others are ordinary.
-    if chosen and len(means) > length and abs(np.sign(means).sum()) == len(means):
+    has_levels = any(t.used and t.name.startswith(f"{t.column} = ") for t in traits)
+    is_all = len(means) > length and not has_levels
+    if chosen and is_all and abs(np.sign(means).sum()) == len(means):
         text = f"{'above' if means[0] > 0 else 'below'} average throughout; {text}"
     aside = next(
         (t for t in marked if not t.used and t.wording and _holds_for_most(t, cluster)), None

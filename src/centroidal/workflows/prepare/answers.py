@@ -22,11 +22,13 @@ _FORMS = tuple(
     for form in (
         rf"{_NUMBER}(?:\.0+)? ?(?:分|星|stars?|points?)?(?P<label>)",
         rf"[(\[]?{_NUMBER} ?[分星]? ?[-–—=:.,、_()\[\]]+ ?{_LABEL}[)\]]?",
+        rf"{_NUMBER}(?: ?[=)] ?|[.:] |、| [-–—] )(?P<label>.*[^\W\d_].*)",  # 3 - 2 to 4 times
         rf"{_NUMBER}(?: |[分星] ?|(?=[\u4e00-\u9fff]{{2}})){_LABEL}",
         rf"{_LABEL} ?[(\[]{_NUMBER}[分星]?[)\]]",
         rf"{_LABEL}(?: ?[=:] ?| [-–—] |(?<=\W)(?=[+-])|-){_NUMBER}",
     )
 )
+_QUANTITY = re.compile(r"[0-9]+ (?!stars?$|points?$)[a-z]")  # "2 weeks", unlike "2 Fair"
 _CODE = re.compile("9*[789]")  # as in "9 - Don't know" beside 1 to 5
 
 Scale = dict[str, float]  # each folded answer's number; NaN for one that stands outside the order
@@ -34,6 +36,8 @@ Scale = dict[str, float]  # each folded answer's number; NaN for one that stands
 
 def numbered(cell: str) -> tuple[int, str] | None:
     """The number and the label, which may be empty, of a cell such as `Poor (1)`."""
+    if _QUANTITY.match(cell.strip()):
+        return None
     text = folded(cell).removeprefix("'").replace("\u2212", "-")
     found = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
     return (int(found["number"]), found["label"].strip()) if found else None
@@ -57,9 +61,11 @@ def numbered_scale(counts: Mapping[str, int]) -> Scale | None:
     inside = {cell: own[0] for cell, own in cells.items() if own and own[0] in steps}
     if not any(map(str.isalpha, "".join(inside))):
         return None  # These are plain numbers, with some text among them.
-    n_unnumbered = len({folded(cell) for cell, answer in cells.items() if not answer})
+    others = {folded(cell) for cell, answer in cells.items() if not answer}
+    if len(others) > _MOST_UNNUMBERED or any(map(str.isdigit, "".join(others))):
+        return None
     n_inside, n_present = (sum(map(counts.__getitem__, some)) for some in (inside, cells))
-    if n_unnumbered > _MOST_UNNUMBERED or 2 * n_inside <= n_present:
+    if 2 * n_inside <= n_present:
         return None
     return {folded(cell): inside.get(cell, math.nan) for cell in cells}
 

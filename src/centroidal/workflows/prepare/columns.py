@@ -164,7 +164,7 @@ def prepare(table: Table, how: Preparation) -> Prepared:
         elif skip := reason_to_skip(table, index, numbers, index in requested, index in padded):
             skips[index] = skip
 
-    candidates, notes = [], []
+    candidates, notes = [], list[Note]()
     for index, skip in list(skips.items()):
         if skip.reason != "ignored" and not as_numbers[index].n_numbers:
             vectors = find_vectors(table, index, index in requested)
@@ -182,8 +182,7 @@ def prepare(table: Table, how: Preparation) -> Prepared:
     reader = TextReader(table, as_numbers, requested, shown, fills=missing != "zero")
     texts = reader.survey(
         [i for i, skip in skips.items() if skip.reason == "text" or i in wanted or i in shown]
-        # Often only the ends of a scale have labels, and few rows are there.
-        + [i for i in sorted(numeric) if any(map(numbered, as_numbers[i].strays.values()))]
+        + [i for i in sorted(numeric) if _may_be_scale(as_numbers[i], table.orders.get(i))]
     )
     texts = {i: text for i, text in texts.items() if i not in numeric or text.is_scale}
     for index in sorted(wanted):
@@ -223,6 +222,11 @@ def prepare(table: Table, how: Preparation) -> Prepared:
         label,
         {names[i]: [*texts[i].levels.common] for i in sorted(wanted) if texts[i].is_withheld},
     )
+
+
+def _may_be_scale(numbers: NumericColumn, order: Sequence[str] | None) -> bool:
+    """Of a numeric column. Often only the ends of a scale have labels, and few rows are there."""
+    return any(order or numbered(cell) for cell in numbers.strays.values())
 
 
 def _by_default(texts: Mapping[int, TextColumn], how: Preparation, has_numbers: bool) -> set[int]:
@@ -270,7 +274,7 @@ def _note_on_unused(columns: Iterable[Column]) -> list[Note]:
         return []
     return [
         Note(
-            f"MOST OF THE TABLE WAS NOT USED: the segments rest on {n_used:,} of its "
+            f"most of the table was not used: the segments rest on {n_used:,} of its "
             f"{len(roles):,} columns; the list of columns says why, and {option('columns')} "
             "chooses others"
         )

@@ -45,7 +45,9 @@ class PreparedRows:
     @cached_property
     def matrix(self) -> Array:
         matrix = self.space.empty((len(self.values[0]), self.width))
-        spans = self.space.spans(len(matrix), 3 * _FILLERS * matrix[0].nbytes, 2**15)
+        # Each category passes over the block, which should stay in the cache meanwhile.
+        most = 2**13 if any(feature.level for feature in self.features) else 2**15
+        spans = self.space.spans(len(matrix), 3 * _FILLERS * matrix[0].nbytes, most)
         with ThreadPoolExecutor(_FILLERS) as pool:
             list(pool.map(lambda rows: self._fill(matrix[rows], rows), spans))
         return matrix
@@ -88,7 +90,7 @@ class PreparedRows:
             fenced = zip(self.features, parts, strict=True)
             masks = [f.is_outlier(part) for f, part in fenced if f.low is not None]
             masks += [globe.is_outlier(parts) for globe in self.globes]
-            return np.asarray(reduce(np.logical_or, masks, np.False_) & ~dropped)
+            return np.asarray(np.logical_or.reduce([dropped, *masks]) & ~dropped)
 
         return self.space.map(is_outlier, self.dropped, *self.values)
 

@@ -81,7 +81,8 @@ class TextReader(NamedTuple):
             obstacle = "it seems to name people"
 
         stored = ordered_scale(self.table.orders.get(column, ()), counts)
-        if scale := stored or numbered_scale(counts):
+        scale = stored or numbered_scale(counts)
+        if scale and (column in self.requested or not obstacle):
             ends = _ends(scale, texts if stored and not is_withheld else ())
             feature = scale_feature(name, scale, is_numbered=not stored)
             return TextColumn(levels, [feature], False, obstacle, f"a scale from {ends}", counts)
@@ -100,7 +101,8 @@ class TextReader(NamedTuple):
     def _obstacle(self, column: int, levels: Levels) -> str | None:
         """Why the values do not describe groups of rows, if they do not."""
         numbers, n_rows = self.numbers[column], self.table.n_rows - len(self.table.summary_rows)
-        if numbers.n_numbers > numbers.n_text and levels.n_values > _MOST_AMONG_NUMBERS:
+        is_tidy = not levels.n_rare and levels.n_values <= _MOST_AMONG_NUMBERS
+        if numbers.n_numbers > numbers.n_text and not is_tidy:
             return "mostly numbers"
         if len(levels.common) < 2:
             return f"only one value that {FEWEST_SHARING} rows share"
