@@ -137,6 +137,14 @@ def test_every_format_gives_the_same_features(tmp_path):
         assert_array_equal(first.predict(data), first.labels)
 
 
+@pytest.mark.parametrize("has_header", [True, False])
+def test_a_table_of_text_alone_keeps_every_row(tmp_path, has_header):
+    frame = pd.DataFrame({"vote": repeated([*"yn"]), "size": repeated(["small", "big", "huge"])})
+    frame.to_csv(tmp_path / "t.csv", index=False, header=has_header)
+    result = segment(tmp_path / "t.csv", 2)
+    assert (result.table.source.has_header, len(result.labels)) == (has_header, N)
+
+
 def test_a_long_category_is_read_as_numbers_just_as_a_short_one():
     cells = ["red", "NA", " n/a", "", "5 kg", "１２", "inf", "USD 3", "7", "无", "e5"]
     short, long = (read_numbers(read_table(pd.DataFrame({"c": cells * n})))[0] for n in (1, 1000))
@@ -165,6 +173,7 @@ def test_what_an_earlier_run_added_is_not_used(tmp_path):
         (["1 - Poor", *["2", "3", "4"] * 13], [1, *[2, 3, 4] * 13]),
         (["1 - Bad", "2", "3 - Good", "9 - Refused", "Unsure"], [1, 2, 3, np.nan, np.nan]),
         (["1 - Never", "2 - 1 or 2 times", "3 - Often"], [1, 2, 3]),
+        ([*["1 - Low", "2", "3"] * 39, "see p. 4"], [*[1, 2, 3] * 39, np.nan]),
         (["1 - Never", "2", "3", "4 or more"], None),
         (["Type-1", "Type-2", "Type-3"], None),
         (["1 - Red", "1 - Blue", "2 - Green", "3 - Pink"], None),

@@ -82,11 +82,14 @@ def _legend(result: Segmentation) -> Iterator[str]:
 
 def offers(result: Segmentation, naming: int | None = None) -> Iterator[str]:
     """What the files that are sent on lack, and how to add it."""
-    if names := " ".join(map(_as_argument, result.withheld)):
-        yield printable(
-            f"Withheld from the report, the profile and the model, as it may name people: {names}. "
-            f"To show it, add --show {names}"
-        )
+    fates = {
+        "skipped": "Withheld from the report, the profile and the model, as it may name people",
+        "feature": "Used, but the files say (value 1) and so on, in case it names people",
+    }
+    for role, fate in fates.items():
+        withheld = (c.name for c in result.columns if c.is_withheld and c.role == role)
+        if names := " ".join(map(_as_argument, withheld)):
+            yield printable(f"{fate}: {names}. To show it, add --show {names}")
     if naming is not None and result.label_column is None:
         name = _as_argument(result.table.names[naming])
         yield printable(

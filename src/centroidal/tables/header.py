@@ -60,7 +60,8 @@ def find_head(records: list[Record], has_header: bool | None, aligned: bool) -> 
     position = None
     if has_header is not False:
         position = _best_header(records[: first_data + 1], numeric, body, width, aligned)
-    if position is None and (has_header or (has_header is None and not numeric)):
+    is_all_text = has_header is None and not numeric
+    if position is None and (has_header or (is_all_text and not _recurs(records[n_titles:]))):
         position = n_titles
     if position is None:
         return Head(None, width, n_titles, records[:n_titles])
@@ -149,6 +150,18 @@ def _is_like(record: Record, rows: list[Record]) -> bool:
             if 2 * sum(bool(_ADDRESS_OR_NUMBER.search(cell)) for cell in below) > len(rows):
                 return True
     return False
+
+
+def _recurs(records: list[Record]) -> bool:
+    """Whether most cells of the first record come again, among others, in their own columns."""
+    if not records:
+        return False
+    first, n_again = records[0], 0
+    rows = [row for row in records if row.cells != first.cells]
+    for column, cell in enumerate(first.cells):
+        below = set(filter(None, _cells(rows, [column])))
+        n_again += cell.strip() in below and len(below) > 1
+    return 2 * n_again > len(first.filled)
 
 
 def _is_subheader(records: list[Record], numeric: list[int]) -> bool:

@@ -9,6 +9,7 @@ from centroidal.tables.distinct import folded
 from centroidal.tables.spelling import is_missing
 from centroidal.workflows.prepare.categories import MAX_LEVELS, digest_of
 from centroidal.workflows.prepare.features import Feature
+from centroidal.workflows.prepare.privacy import FEWEST_SHARING
 
 UNKNOWN = math.inf  # the number of a cell that is no answer of the scale
 _FEWEST_STEPS, _LONGEST = 3, 10  # Two answers are a category, and 0 to 10 is the longest in use.
@@ -61,7 +62,9 @@ def numbered_scale(counts: Mapping[str, int]) -> Scale | None:
     inside = {cell: own[0] for cell, own in cells.items() if own and own[0] in steps}
     if not any(map(str.isalpha, "".join(inside))):
         return None  # These are plain numbers, with some text among them.
-    others = {folded(cell) for cell, answer in cells.items() if not answer}
+    others = {
+        folded(c) for c, answer in cells.items() if not answer and counts[c] >= FEWEST_SHARING
+    }
     if len(others) > _MOST_UNNUMBERED or any(map(str.isdigit, "".join(others))):
         return None
     n_inside, n_present = (sum(map(counts.__getitem__, some)) for some in (inside, cells))

@@ -84,6 +84,8 @@ class TextReader(NamedTuple):
         scale = stored or numbered_scale(counts)
         if scale and (column in self.requested or not obstacle):
             ends = _ends(scale, texts if stored and not is_withheld else ())
+            if n_outside := sum(map(math.isnan, scale.values())):
+                ends += f" (with {counted(n_outside, 'other answer')} taken as missing)"
             feature = scale_feature(name, scale, is_numbered=not stored)
             return TextColumn(levels, [feature], False, obstacle, f"a scale from {ends}", counts)
 
