@@ -7,7 +7,7 @@ PEERS_AT_BEST := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 .PHONY: demo test test-all lint wheel bench
 
 demo: .venv/.installed
-	$(BIN)/centroidal cluster examples/penguins.csv -k 3 --out demo-output
+	$(BIN)/centroidal cluster examples/penguins.csv --ignore species island sex --out demo-output
 
 test: .venv/.installed-dev
 	$(PYTEST) -m "not slow"

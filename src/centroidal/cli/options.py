@@ -25,10 +25,10 @@ def add_label(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--label", metavar="COLUMN", help="name the rows in the report by this")
 
 
-def add_clustering(parser: argparse.ArgumentParser) -> None:
+def add_clustering(parser: argparse.ArgumentParser, default: str = "auto") -> None:
     add = parser.add_argument_group("clustering").add_argument
     methods = all_methods()
-    add("--method", type=str.lower, choices=methods, default="kmeans", help="default: kmeans")
+    add("--method", type=str.lower, choices=methods, default=default, help=f"default: {default}")
     owners: dict[str, list[str]] = {}
     for name, method in methods.items():
         for key in method.settings():

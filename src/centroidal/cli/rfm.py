@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--keep-cancelled", action="store_true", help="count cancelled orders as revenue")
     add("--as-of", metavar="DATE", help="count recency to this day (default: the last day + 1)")
     add("--date-order", type=str.lower, choices=("dmy", "mdy", "ymd"), help="for 01/02/2024")
-    options.add_clustering(parser)
+    options.add_clustering(parser, "kmeans")
     options.add_reading(parser)
     options.add_large_tables(parser)
 

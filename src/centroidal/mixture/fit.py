@@ -167,6 +167,8 @@ def _posed(rows: AllRows, k: int, options: MixtureOptions) -> Problem:
         pool = drawn_from(rows, max(size, _searched_size(kind, k, d)), options.random)
     spread = measure_spread(pool)
     floors = spread.rounding_floors if options.respects_rounding else spread.floors
+    if options.floors is not None:
+        floors = options.floors
     if options.reg_covar is not None:
         floors = np.full(d, float(options.reg_covar))
     rules = EMRules(floors, options.max_iter, options.tol, options.pseudo_count)

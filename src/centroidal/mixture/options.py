@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from centroidal.geometry.checking import EUCLIDEAN
 from centroidal.mixture.model import COVARIANCES, Mixture
+from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import (
     Seed,
     as_random_state,
@@ -43,6 +44,7 @@ class MixtureOptions:
     n_levels: tuple[int, ...] = ()  # of the last columns, which then hold the codes of categories
     pseudo_count: float = 0.0
     respects_rounding: bool = False  # The default floor is at least the variance of rounding.
+    floors: Array | None = None  # in place of the default ones
     start: Mixture | None = None
     before: float = -float("inf")  # the lower bound of the fit that `start` comes from
     amend: Callable[[Mixture], Mixture] | None = None  # puts in the parts of a start that are given

@@ -21,6 +21,7 @@ from centroidal.partition.search.compiled.run import (
 from centroidal.partition.search.coreset import rough_fit, summarize
 from centroidal.partition.search.swaps import Proposer, swap_search
 from centroidal.partition.seeding.outliers import costs_about
+from centroidal.partition.seeding.plus_plus import kmeans_plus_plus
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
 from centroidal.scores.dispersion import calinski_harabasz, davies_bouldin
@@ -73,6 +74,15 @@ def quick_search(descent: Descent, start: Array, random: np.random.RandomState) 
             limits = Budget(budget, budget / 8)
             return descent.descend(compiled_search(descent, run.totals, random, 2 * _SWAPS, limits))
     return swap_search(descent, descent.descend(start), random, _SWAPS, budget)
+
+
+def quick_labels(rows: Rows, k: int, team: Team, random: np.random.RandomState) -> Array:
+    """By k-means, from a new seeding."""
+    descent = Descent(packing := Packing(rows, team), k := min(k, rows.n_rows))
+    descent.source.assign(
+        quick_search(descent, kmeans_plus_plus(packing, k, random), random).centers
+    )
+    return descent.source.public_labels()
 
 
 def _rows_to_search(packing: Packing, trim: float, random: np.random.RandomState) -> Packing:
@@ -148,9 +158,11 @@ def _grow(
 class Sweep:
     """Ends when every row is on a centre. Only the silhouette is taken on a sample."""
 
-    def __init__(self, packing: Packing, trim: float, random: np.random.RandomState) -> None:
+    def __init__(
+        self, packing: Packing, trim: float, random: np.random.RandomState, n_sampled: int = 0
+    ) -> None:
         rows, searched = packing.rows, _rows_to_search(packing, trim, random)
-        sampled, self._sample = sample_of(rows, silhouette_rows(rows), random)
+        sampled, self._sample = sample_of(rows, n_sampled or silhouette_rows(rows), random)
         self._team, self._pending = packing.team, _grow(packing, searched, sampled, trim, random)
 
     def take(self, count: int) -> list[Candidate]:

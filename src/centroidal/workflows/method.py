@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from centroidal.partition.choosing.choice import KChoice
     from centroidal.runtime.arrays import Array
     from centroidal.workflows.model.model import Model
+    from centroidal.workflows.prepare.columns import Prepared
     from centroidal.workflows.prepare.rows import PreparedRows
     from centroidal.workflows.segmentation import Segmentation
 
@@ -46,6 +47,26 @@ class Grouping(NamedTuple):
     parameters: Mapping[str, Array] = {}  # what else `predict` needs; never a value for each row
 
 
+class Start(NamedTuple):
+    """Clusters found on a sample, from which a fit to all rows goes on."""
+
+    fitted: Array  # a mask of the rows to fit
+    rows: Array  # the sample's numbers: in the table, or for `started` among the fitted rows
+    labels: Array
+    floors: Array  # for a mixture's variances
+
+
+class Plan(NamedTuple):
+    """What to fit, once the table has been seen."""
+
+    method: Method
+    prepared: Prepared
+    start: Start | None = None
+    choice: KChoice | None = None
+    why: str = ""  # a sentence, if the method was chosen for the user
+    resampler: Method | None = None  # repeats the way to the start, for stability
+
+
 class Illustration(NamedTuple):
     """A section of the report. `draw` is given the module `centroidal.plot`, and the axes."""
 
@@ -72,6 +93,7 @@ class Method:
     metric: str = "euclidean"
     p: float | None = None
     random_state: int = 0
+    _start: Start | None = None
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -122,6 +144,17 @@ class Method:
     def on_globe(self, chord: Callable[[float], float]) -> Self:
         """The same with its lengths as chords, where they were given over the ground."""
         return self
+
+    @property
+    def uses_categories(self) -> bool:
+        """Unasked. Ones and zeros would put gaps of their own among distances that matter."""
+        return True
+
+    def plan(self, prepared: Prepared) -> Plan:
+        return Plan(self, prepared)
+
+    def started(self, start: Start | None) -> Self:
+        return replace(self, _start=start)
 
     def suited_to(self, rows: PreparedRows) -> Self:
         """The same, knowing what it must about these rows' columns. Only that one is fitted."""
@@ -226,10 +259,24 @@ def method_options() -> set[str]:
     return {name for kind in all_methods().values() for name in _options_of(kind)}
 
 
+def _implied(options: Mapping[str, Any]) -> str:
+    """The method that the given options belong to, or "auto" if they name none."""
+    given = {key for key, value in options.items() if value not in (None, "auto")}
+    own = given & method_options() - _options_of(all_methods()["auto"])
+    if not own:
+        return "auto" if options.get("metric", "euclidean") == "euclidean" else "kmeans"
+    names = [name for name, kind in all_methods().items() if own <= _options_of(kind)]
+    if not names:
+        raise ValueError(f"{' and '.join(map(option, sorted(own)))} belong to different methods")
+    # Of two that share an option, the one that also takes k needs no other.
+    return max(sorted(names), key=lambda name: "k" in _options_of(all_methods()[name]))
+
+
 def make_method(name: str, **options: Any) -> Method:
     """An option that is None or "auto" is left open, whichever method it belongs to."""
     from centroidal.runtime.checks import check_choice
 
+    name = _implied(options) if isinstance(name, str) and name == "auto" else name
     kind = all_methods()[check_choice(name, option("method"), all_methods())]
     for key in options.keys() - _options_of(kind):
         if key not in method_options():

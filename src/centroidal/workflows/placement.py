@@ -56,6 +56,13 @@ def fit_within(
             limit = space.work_bytes if space.given_limit else None
             grouping = method.fit_in_blocks(matrix, limit, client and scattered(matrix, client))
     notes = [Note(str(warning.message)) for warning in caught]
+    if start := method._start:
+        rest = "every other row joins the nearest of those" if method.keeps_rows else _EXACT
+        where = f"the {method.title} ran on a Dask cluster, and " * bool(
+            scheduler and not method.keeps_rows
+        )
+        drawn = Note(f"{where}the clusters were chosen on {len(start.rows):,} of the rows; {rest}")
+        return grouping, [drawn] * (len(start.rows) < len(matrix) or bool(scheduler)) + notes
     if method.obstacle or not (scheduler or needs_summary(extent_of(matrix))):
         estimate = Note(f"the choice of k and its scores come from a weighted sample; {_EXACT}")
         return grouping, [estimate] * grouping.is_choice_estimated + notes

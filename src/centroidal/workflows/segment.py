@@ -42,7 +42,7 @@ def segment(
     scale: str = "auto",
     missing: str = "auto",
     keep_outliers: bool = False,
-    method: str = "kmeans",
+    method: str = "auto",
     metric: str = "euclidean",
     p: float | None = None,
     random_state: int = 0,
@@ -64,8 +64,7 @@ def segment(
     k : int or "auto"
         Where "auto" finds no natural clusters, it gives the most useful segmentation and says so.
     columns, ignore : list of names, or of positions from 1
-        Use only these, or all but these. A text column in `columns` is one-hot encoded, or
-        for a mixture is a category.
+        Use only these, or all but these. By default numbers, categories and ordered answers count.
     show : list of names, or of positions from 1
         Text columns whose values may be in the saved files, although they may name people.
     label : name, or position from 1
@@ -77,8 +76,9 @@ def segment(
         filling: it uses the cells that a row has.
     keep_outliers : bool
         Treat extreme values, and codes such as 999, like any other.
-    method : {"kmeans", "kmedoids", "hierarchical", "dbscan", "hdbscan", "mixture"}
-        The clustering method.
+    method : {"auto", "kmeans", "kmedoids", "hierarchical", "dbscan", "hdbscan", "mixture"}
+        "auto" weighs k-means, mixtures and density, and takes the simplest that does as well. An
+        option that belongs to one method selects that method, and another `metric` k-means.
     metric : {"euclidean", "cosine", "manhattan", "minkowski"}
         The distance between prepared rows.
     p : float
@@ -121,8 +121,9 @@ def segment(
     how = Preparation(
         columns, ignore, show, label, decimal, scale, missing, keep_outliers, centered
     )
-    has_length = method == "dbscan" or options.get("threshold") is not None
-    how = replace(how, uses_categories=not has_length, flags_are_categories=method == "mixture")
+    how = replace(
+        how, uses_categories=chosen.uses_categories, flags_are_categories=chosen.integrates_gaps
+    )
     if scheduler is not None:
         progress("connecting")
         check_scheduler(chosen, scheduler)
@@ -132,15 +133,17 @@ def segment(
 
     progress("preparing")
     prepared = prepare(table, how)
-    rows, space = prepared.rows, table.space
-    check_fits(chosen, table.n_rows, rows.matrix.shape[1], space)
+    check_fits(chosen, table.n_rows, prepared.rows.width, space := table.space)
 
     progress("clustering")
-    fitted = rows_to_fit(rows, chosen, space)
+    chosen, prepared, start, choice, why, resampler = chosen.plan(prepared)
+    rows = prepared.rows
+    fitted = start.fitted if start else rows_to_fit(rows, chosen, space)
     matrix = matrix_to_fit(rows, fitted, chosen, space)
     is_map = whole_map(rows.globes, len(rows.features), metric) is not None
-    run = chosen.on_globe(chord) if is_map else chosen
-    grouping, notes = fit_within(matrix, run.suited_to(rows), space, scheduler)
+    run = (chosen.on_globe(chord) if is_map else chosen).suited_to(rows)
+    start = start and start._replace(rows=space.where(fitted).searchsorted(start.rows))
+    grouping, notes = fit_within(matrix, run.started(start), space, scheduler)
     labels, model = numbered_by_size(rows, fitted, matrix, grouping, chosen, space)
     del matrix
 
@@ -166,7 +169,9 @@ def segment(
         profile=traits,
         method=chosen,
         settings=settings,
-        choice=grouping.choice,
+        choice=choice or grouping.choice,
+        why_method=why,
+        resampler=resampler or chosen,
         inertia_history=grouping.inertia_history,
         linkage_matrix=grouping.linkage_matrix,
         neighbor_distances=grouping.neighbor_distances,

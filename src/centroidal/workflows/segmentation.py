@@ -56,7 +56,9 @@ class Segmentation(Labelled):
     columns : tuple of Column
         Each column's role, and what was done to it.
     method, settings
-        The method as asked for, and what was chosen for the user: linkage, eps, min_samples.
+        The method that was fitted, and what was chosen for the user: linkage, eps, min_samples.
+    why_method : str
+        A sentence on why that method was chosen. It is empty if the method was given.
     choice : KChoice or None
         How the number of clusters was chosen, unless it was given.
     inertia_history, linkage_matrix, neighbor_distances : ndarray or None
@@ -76,6 +78,8 @@ class Segmentation(Labelled):
     method: Method
     settings: dict[str, str | float]
     choice: KChoice | None
+    why_method: str
+    resampler: Method  # repeats the fit on some of the rows
     inertia_history: Array | None
     linkage_matrix: Array | None
     neighbor_distances: Array | None
@@ -131,7 +135,7 @@ class Segmentation(Labelled):
     @property
     def findings(self) -> list[str]:
         """Sentences on the method, the choice of k and the rows that were treated apart."""
-        method, lines = self.method, []
+        method, lines = self.method, [self.why_method] * bool(self.why_method)
         if (method.name, method.metric) != ("kmeans", "euclidean"):
             parts = [
                 method.name,
@@ -148,7 +152,8 @@ class Segmentation(Labelled):
             lines.append(
                 f"{counted(n_outliers, 'row')} with an extreme value: noted as outlier{kept}."
             )
-        return [*lines, self.choice.verdict] if self.choice else lines
+        verdicts = (self.choice.verdict, self.choice.alternatives) if self.choice else ()
+        return [*lines, *filter(None, verdicts)]
 
     @property
     def cost_name(self) -> str:

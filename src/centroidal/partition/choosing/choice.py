@@ -8,6 +8,7 @@ from centroidal.geometry.rows import Rows
 from centroidal.runtime.arrays import Array, read_only
 
 COLUMNS = ("sse", "calinski_harabasz", "davies_bouldin", "silhouette", "score")
+FIELDS = [("k", np.int64), *((name, np.float64) for name in COLUMNS)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,10 @@ class KChoice:
     silhouette_rows : int
         The most rows that a silhouette was taken on. The other scores use all rows, or are
         estimated from a summary: of over 2**20 rows or 1 GiB, or of rows on a Dask cluster.
-        `segment` estimates them from over 100,000 rows.
+        `segment` estimates them from over 100,000 rows, or from its sample where it also
+        chooses the method.
+    coarser, finer : int or None
+        Where `segment` chose the method too, the best k below its number of segments, and above.
     """
 
     k: int
@@ -37,6 +41,8 @@ class KChoice:
     clarity: float
     table: Array
     silhouette_rows: int
+    coarser: int | None = None
+    finer: int | None = None
 
     @property
     def n_segments(self) -> int:
@@ -52,6 +58,13 @@ class KChoice:
             return f"No natural clusters (k=1); the most useful segmentation is k={self.runner_up}."
         word = "a clear" if self.clarity >= 0.5 else "a fair" if self.clarity >= 0.2 else "a close"
         return f"k={self.k} is {word} choice; the runner-up is k={self.runner_up}."
+
+    @property
+    def alternatives(self) -> str:
+        """The best coarser and finer choices in a sentence, or nothing."""
+        options = {"a coarser": self.coarser, "a finer": self.finer}
+        offers = [f"for {view} view, k={k}" for view, k in options.items() if k]
+        return f"Also worth a look: {'; '.join(offers)}." if offers else ""
 
     def __str__(self) -> str:
         lines = [self.verdict, "  k" + "".join(f"{name:>19}" for name in COLUMNS)]

@@ -28,7 +28,7 @@ class Stability:
 
 def measure_stability(result: Segmentation) -> Stability:
     """Cluster random subsets of the rows afresh, and find each cluster's closest match there."""
-    method, k, rows = result.method, result.k, result.table.space.where(result.fitted)
+    method, k, rows = result.resampler, result.k, result.table.space.where(result.fitted)
     method = method.suited_to(result.rows)
     wanted = min(max(round(_SHARE * len(rows)), k + 1), len(rows))
     most_rows, n_passes = method.resampling(k)

@@ -43,6 +43,10 @@ class DBSCANMethod(Method):
     def handles_outliers(self) -> bool:
         return True
 
+    @property
+    def uses_categories(self) -> bool:
+        return False
+
     def on_globe(self, chord: Callable[[float], float]) -> Self:
         return replace(self, eps=chord(self.eps)) if self.eps else self
 

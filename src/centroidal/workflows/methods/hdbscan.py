@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from centroidal.runtime.wording import counted, option
 from centroidal.workflows.method import Grouping, Illustration, Method, setting
@@ -44,6 +44,14 @@ class HDBSCANMethod(Method):
     @property
     def handles_outliers(self) -> bool:
         return True
+
+    @property
+    def uses_categories(self) -> bool:
+        return False
+
+    @property
+    def obstacle(self) -> str | None:
+        return None if self._start else super().obstacle
 
     @property
     def _min_samples(self) -> int:
@@ -94,6 +102,34 @@ class HDBSCANMethod(Method):
             settings={"min_cluster_size": size, "min_samples": self._min_samples},
             linkage_matrix=fit.linkage_matrix,
             parameters={"reaches": fit.reaches[found].clip(max=np.finfo(np.float64).max)},
+        )
+
+    def fit_in_blocks(self, matrix: Array, memory_limit: int | None, remote: Any) -> Grouping:
+        """From a start: every row joins the nearest row of the sample."""
+        import numpy as np
+
+        from centroidal.density.prediction import CoreIndex, within_reach
+        from centroidal.geometry.metrics.resolver import resolve_metric
+        from centroidal.runtime.threads import Team
+        from centroidal.sources.plan import within_half
+        from centroidal.tables.workspace import blocks
+
+        assert self._start is not None
+        order, team = self._start.rows.argsort(), Team()
+        rows, own = self._start.rows[order], self._start.labels[order]
+        anchors, reaches = np.asarray(matrix[rows]), np.full(own.max() + 1, np.inf)
+        index = CoreIndex(anchors, resolve_metric(self.metric, self.p), team)
+        labels = within_half(memory_limit)((len(matrix),), np.intp)
+        for block in blocks(len(matrix)):
+            labels[block] = within_reach(index, np.asarray(matrix[block]), own, reaches, team)
+        size = max(int(np.bincount(own).min()) // 2, 2)
+        tree = replace(self, min_cluster_size=size)._run(anchors)[0].linkage_matrix
+        return Grouping(
+            labels,
+            anchor_rows=rows,
+            settings={"min_cluster_size": size, "min_samples": self._min_samples},
+            linkage_matrix=tree,
+            parameters={"reaches": reaches.clip(max=np.finfo(np.float64).max)},
         )
 
     def predict(self, model: Model, matrix: Array) -> Array:

@@ -43,6 +43,10 @@ class HierarchicalMethod(MethodWithK):
     def _linkage(self) -> str:
         return self.linkage or ("ward" if self.metric == "euclidean" else "average")
 
+    @property
+    def uses_categories(self) -> bool:
+        return self.threshold is None
+
     def bytes_needed(self, n_rows: int, n_features: int) -> tuple[int, int]:
         return 64 * n_rows * n_features, 0 if self._linkage in _WITHOUT_PAIRS else 4 * n_rows**2
 

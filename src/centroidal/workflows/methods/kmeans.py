@@ -1,4 +1,4 @@
-"""k-means, the default."""
+"""k-means."""
 
 from __future__ import annotations
 
@@ -43,9 +43,14 @@ class KMeansMethod(MethodWithK):
         return self.fit_in_blocks(matrix, None, None)
 
     def fit_in_blocks(self, matrix: Array, memory_limit: int | None, remote: Any) -> Grouping:
+        from centroidal.selection.candidates import means_of
         from centroidal.selection.choose_k import MOST_SCORED_ROWS
         from centroidal.selection.kmeans import kmeans_segments
 
+        start: dict[str, Any] = {}
+        if self._start:
+            start = {"init": means_of(matrix[self._start.rows], self._start.labels)}
+            start["search"] = "none"
         fit = kmeans_segments(
             matrix if remote is None else remote,
             self.k or "auto",
@@ -54,6 +59,7 @@ class KMeansMethod(MethodWithK):
             random_state=self.random_state,
             memory_limit=memory_limit,
             **self.distance,
+            **start,
         )
         # One pass here costs less than fetching the labels, and gives the same.
         labels = fit.labels if remote is None else fit.predict(matrix)

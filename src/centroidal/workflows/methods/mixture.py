@@ -7,17 +7,20 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from centroidal.runtime.wording import counted, option
-from centroidal.workflows.method import Grouping, Illustration, MethodWithK, setting
+from centroidal.workflows.method import Grouping, Illustration, MethodWithK, Plan, setting
+from centroidal.workflows.methods.auto import AutoMethod
 
 if TYPE_CHECKING:
     from centroidal.mixture.model import Mixture
     from centroidal.runtime.arrays import Array
     from centroidal.workflows.model.model import Model
+    from centroidal.workflows.prepare.columns import Prepared
     from centroidal.workflows.prepare.mixed import MixedColumns
     from centroidal.workflows.prepare.rows import PreparedRows
     from centroidal.workflows.segmentation import Segmentation
 
 PSEUDO_COUNT = 0.1  # rows; so that no level is impossible in any component
+_SETTLED = 5e-4  # the gain in mean log-likelihood at which a fit from a start stops
 _MOST_DRAWN = 100_000  # rows
 
 
@@ -57,6 +60,14 @@ class MixtureMethod(MethodWithK):
     def obstacle(self) -> None:
         return None
 
+    def plan(self, prepared: Prepared) -> Plan:
+        """k is chosen as under "auto". BIC alone would fit a table's skew with more components."""
+        seed, families = self.random_state, (self.covariance or "tied",)
+        chooser = AutoMethod(random_state=seed, max_clusters=self.max_clusters, _families=families)
+        if self.k is None and (plan := chooser.compare(prepared)):
+            return plan
+        return Plan(self, prepared)
+
     def suited_to(self, rows: PreparedRows) -> Self:
         return replace(self, _columns=_columns_of(rows))
 
@@ -69,11 +80,14 @@ class MixtureMethod(MethodWithK):
     def fit_in_blocks(self, matrix: Array, memory_limit: int | None, remote: Any) -> Grouping:
         import numpy as np
 
+        from centroidal.mixture.em import EMRules
         from centroidal.mixture.fit import fit_mixture
         from centroidal.mixture.options import MixtureOptions
         from centroidal.mixture.prediction import Predictor
         from centroidal.mixture.sample import Sample
         from centroidal.mixture.saving import to_arrays
+        from centroidal.mixture.spread import measure_spread
+        from centroidal.mixture.starts import from_groups
         from centroidal.selection.components import choose_components
         from centroidal.tables.workspace import blocks
         from centroidal.workflows.prepare.rows import cluster_sizes
@@ -89,9 +103,16 @@ class MixtureMethod(MethodWithK):
             pseudo_count=PSEUDO_COUNT,
             respects_rounding=True,
         )
-        fit, bics = fit_mixture(
-            matrix if remote is None else remote, None, options, choose_components
-        )
+        if self._start:
+            sample = Sample.of_matrix(np.asarray(matrix[self._start.rows]), options.n_levels)
+            options.floors, options.tol = self._start.floors, _SETTLED
+            rules, spread = (
+                EMRules(options.floors, pseudo_count=PSEUDO_COUNT),
+                measure_spread(sample),
+            )
+            labels, k = self._start.labels, int(self._start.labels.max()) + 1
+            options.start = from_groups(sample, labels, k, options.kind, rules, spread)
+        fit, _ = fit_mixture(matrix if remote is None else remote, None, options, choose_components)
         mixture = fit.mixture
         labels = Predictor(mixture, None, memory_limit).ask(Sample.labels, matrix, (), np.int64)
         if not (is_used := cluster_sizes(labels, mixture.k) > 0).all():
@@ -100,21 +121,10 @@ class MixtureMethod(MethodWithK):
             mixture, number = mixture.only(is_used), is_used.cumsum() - 1
             for block in blocks(len(labels)):
                 labels[block] = number[labels[block]]
-        if len(bics) > 1 and fit.mixture.k in (1, len(bics)):
-            what = (
-                "one component fits best"
-                if mixture.k == 1
-                else "the most components tried fit best"
-            )
-            warnings.warn(
-                f"{what}, so there may be no natural clusters; {option('k')} sets their number",
-                stacklevel=2,
-            )
         return Grouping(
             labels,
             self._columns.points(mixture.means, mixture.probabilities),
-            settings={"covariance": options.covariance_type}
-            | ({"criterion": "BIC"} if bics else {}),
+            settings={"covariance": options.covariance_type},
             parameters=to_arrays(mixture),
         )
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.selection.choose_method import sample_size
 from centroidal.tables.workspace import Workspace, blocks, total
 from centroidal.workflows.method import Grouping, Method
 from centroidal.workflows.model.model import Model, spans_to_label
@@ -12,12 +13,27 @@ from centroidal.workflows.prepare.rows import PreparedRows, cluster_sizes
 
 
 def rows_to_fit(rows: PreparedRows, method: Method, space: Workspace) -> Array:
-    usable = space.map(lambda out, part: ~out & method.takes(part), rows.dropped, rows.matrix)
+    usable = space.map(np.logical_not, rows.dropped)
+    if method.checked_metric.by_direction:
+        usable = space.map(lambda used, part: used & method.takes(part), usable, rows.matrix)
     if method.handles_outliers:
         return usable
     fitted = space.map(lambda used, extreme: used & ~extreme, usable, rows.outliers)
     # In a wide table of heavy tails most rows are extreme somewhere, and so none is an exception.
     return fitted if fitted.sum() >= max(rows.outliers.sum(), method.fewest_rows) else usable
+
+
+def drawn_rows(rows: PreparedRows, method: Method) -> tuple[Array, Array]:
+    """The numbers of a seeded sample of the rows to fit, and the method's view of them.
+
+    They are sorted by their cells, so the order of a table that is taken whole does not matter.
+    """
+    drawn = rows.space.where(rows_to_fit(rows, method, rows.space))
+    if len(drawn) > (size := sample_size(len(drawn), method.view(rows, slice(1)).shape[1])):
+        random = np.random.default_rng(method.random_state)
+        drawn = drawn[np.sort(random.choice(len(drawn), size, replace=False))]
+    order = np.lexsort((cells := method.view(rows, np.asarray(drawn))).T)
+    return np.asarray(drawn)[order], cells[order]
 
 
 def matrix_to_fit(rows: PreparedRows, fitted: Array, method: Method, space: Workspace) -> Array:

@@ -147,7 +147,7 @@ def rfm(
     array([  9., 150.])
     """
     today, own = _as_date(as_of), {key: options[key] for key in options.keys() & method_options()}
-    make_method(options.get("method", "kmeans"), k=k, **own)  # Refused now, if at all.
+    make_method(options.setdefault("method", "kmeans"), k=k, **own)  # Refused now, if at all.
     if amount_per is not None:
         check_choice(amount_per, "amount_per", ("line", "invoice"))
     progress("reading")
