@@ -44,7 +44,7 @@ KINDS = SMOOTH | {
 
 
 def tables_without_groups(count: int, seed: int) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Of one kind of column or of many; independent, sheared or with a common factor; some with gaps."""
+    """Of one kind of column or many; independent, sheared or with one factor; some with gaps."""
     names = [*KINDS, *["mixed"] * 5]
     for number in range(count):
         random, name = np.random.default_rng([seed, number]), names[number % len(names)]
@@ -58,7 +58,10 @@ def tables_without_groups(count: int, seed: int) -> Iterator[tuple[str, pd.DataF
         columns = (KINDS[kind](u, random) for kind, u in zip(kinds, chances, strict=True))
         table = pd.DataFrame({f"v{at}": column for at, column in enumerate(columns)})
         if name in ("uniform", "exponential") and number // len(names) % 2:
-            table, name = table @ pd.DataFrame(random.normal(size=(d, d)), *[table.columns] * 2), f"sheared {name}"
+            table, name = (
+                table @ pd.DataFrame(random.normal(size=(d, d)), *[table.columns] * 2),
+                f"sheared {name}",
+            )
         table = table.mask(random.random(table.shape) < 0.1 * (number % 7 == 0))
         yield f"{name} {n}x{d} r={shared}", table
 

@@ -63,7 +63,7 @@ METHOD = """
     centers = np.array([[0, 0], [20, 0], [99, 99]])
     np.save("rows.npy", np.random.default_rng(0).normal(centers[truth]))
     assert main("cluster rows.npy -k 3 --method bisecting --tries 2 --out out".split()) == 0
-    assert main("cluster rows.npy --tries 2".split()) == 1
+    assert main("cluster rows.npy --method kmeans --tries 2".split()) == 1
     assert load("out/model.json").predict("rows.npy").tolist() == truth.tolist()
     print(Path("out/report.html").read_text("utf-8"))
 """

@@ -109,7 +109,13 @@ def test_a_mistake_gets_one_line(capsys, arguments, message):
 @pytest.mark.parametrize(
     ("command", "flags", "keywords", "said"),
     [
-        ("cluster", "--eps 1", {"eps": 1}, "`eps` does not apply to method='kmeans'"),
+        (
+            "cluster",
+            "--method kmeans --eps 1",
+            {"method": "kmeans", "eps": 1},
+            "`eps` does not apply to method='kmeans'",
+        ),
+        ("cluster", "--eps 1 --trim 0.1", {"eps": 1, "trim": 0.1}, "belong to different methods"),
         ("rfm", "--eps 1", {"eps": 1}, "`eps` does not apply to method='kmeans'"),
         (
             "cluster",

@@ -65,8 +65,9 @@ def written(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
-def test_a_limit_changes_nothing_but_where_the_rows_are(large, frame):
-    whole, streamed = segment(large, 3), segment(large, 3, memory_limit="2MB")
+@pytest.mark.parametrize("method", ["auto", "mixture"])
+def test_a_limit_changes_nothing_but_where_the_rows_are(large, frame, method):
+    whole, streamed = (segment(large, 3, method=method, memory_limit=x) for x in (None, "2MB"))
     assert streamed.columns == whole.columns
     assert streamed.model.features == whole.model.features
     assert np.array_equal(streamed.matrix, whole.matrix)
@@ -95,20 +96,24 @@ def test_a_limit_changes_nothing_but_where_the_rows_are(large, frame):
     assert written("large-predicted")["labels.csv"] == written("whole")["labels.csv"]
 
 
-def test_the_command_streams_a_folder_of_parquet(frame, scratch, capsys, monkeypatch):
+@pytest.mark.parametrize(
+    ("method", "note"), [("kmeans", "come from a weighted sample"), ("auto", "were chosen on")]
+)
+def test_the_command_streams_a_folder_of_parquet(frame, scratch, capsys, monkeypatch, method, note):
     monkeypatch.setattr(plan, "MOST_WHOLE_ROWS", N_ROWS // 2)
     Path("parts").mkdir()
     for number, start in enumerate(range(0, N_ROWS, 12_000)):
         frame[start : start + 12_000].to_parquet(f"parts/part.{number}.parquet", index=False)
     columns = ["x", "y", "城市"]
-    assert main(["cluster", "parts", "--columns", *columns, "--memory-limit", "2MB", "--json"]) == 0
+    options = ["--method", method, "--memory-limit", "2MB", "--json"]
+    assert main(["cluster", "parts", "--columns", *columns, *options]) == 0
     answer, whole = json.loads(capsys.readouterr().out), segment(frame, 3, columns=columns)
     assert answer["sizes"] == whole.sizes.tolist()
-    assert "the choice of k" in answer["notes"][-1]
+    assert note in answer["notes"][-1]
     assert pd.read_csv(answer["labels_file"], usecols=["cluster"])["cluster"].tolist() == [
         *whole.labels
     ]
-    assert "weighted sample" in Path(answer["report_file"]).read_text("utf-8")
+    assert note in Path(answer["report_file"]).read_text("utf-8")
     predicted = load(answer["model_file"]).predict("parts", memory_limit="2MB")
     assert np.array_equal(predicted, whole.labels)
     del whole

@@ -74,7 +74,7 @@ def test_single_linkage_counts_rings_and_is_not_misled_by_strays(cluster):
         ("--method hdbscan --min-cluster-size 1", "--min-cluster-size must be"),
         ("--method hdbscan --min-cluster-size 150", "0 separate groups"),
         ("--method hdbscan --min-samples 999", "lower --min-samples"),
-        ("--eps 1", "--eps does not apply"),
+        ("--method kmeans --eps 1", "--eps does not apply"),
         ("--metric minkowski", "go together"),
         ("--trim 2", "trim must be a share"),
         ("--method hierarchical -k 2 --threshold 1", "not both"),

@@ -79,7 +79,7 @@ def test_outliers_are_flagged_and_pull_nothing(customers, tmp_path, extreme):
     assert result.descriptions[0] == "low income"
     result.save(tmp_path)
     assert [row["note"] for row in records(tmp_path / "labels.csv")[2:4]] == ["outlier: income", ""]
-    assert segment(frame, 3, keep_outliers=True, scale="standard").sizes[-1] == 3
+    assert segment(frame, 3, method="kmeans", keep_outliers=True, scale="standard").sizes[-1] == 3
 
 
 def test_shares_count_blanks(customers):
@@ -102,7 +102,9 @@ def test_spending_data_has_no_cluster_of_a_few_rows(seed):
     random = np.random.default_rng(seed)
     spending = random.lognormal(4, 1.8, (600, 4)) * (random.random((600, 4)) < [1, 1, 0.6, 0.2])
     assert segment(spending, 6).sizes.min() > 10
-    assert segment(spending, 6, scale="standard", keep_outliers=True).sizes.min() < 5
+    assert segment(spending, 6, method="kmeans").sizes.min() > 10
+    plain = segment(spending, 6, method="kmeans", scale="standard", keep_outliers=True)
+    assert plain.sizes.min() < 5
 
 
 def test_a_column_that_marks_one_row_does_not_get_a_cluster(customers):
@@ -148,7 +150,7 @@ def test_a_long_table_has_its_k_chosen_on_a_summary_that_keeps_a_rare_cluster():
     rows = np.random.default_rng(0).normal(size=(101_000, 2))
     rows[:40_000, 0] += 12
     rows[-40:, 1] += 300
-    result = segment(rows, max_clusters=5, scale="none", keep_outliers=True)
+    result = segment(rows, method="kmeans", max_clusters=5, scale="none", keep_outliers=True)
     assert result.sizes.tolist() == [60_960, 40_000, 40]
     assert "weighted sample" in result.notes[-1]
     table, total = result.choice.table, rows.var(axis=0).sum() * len(rows)

@@ -32,7 +32,7 @@ def test_groups_are_found_and_the_model_gives_them_again(columns, covariance, tm
     result = segment(table, columns=columns, method="mixture", covariance=covariance)
     assert result.k == 3
     assert adjusted_rand_score(result.labels, truth) > 0.9
-    assert result.settings == {"covariance": covariance or "tied", "criterion": "BIC"}
+    assert result.settings == {"covariance": covariance or "tied"}
     result.save(tmp_path)
     assert_array_equal(load(tmp_path / "model.json").predict(table), result.labels)
     shares = pd.DataFrame(result.centers, columns=result.feature_names).filter(like="a = ")
@@ -89,8 +89,8 @@ def test_a_small_limit_gives_the_same_segments():
 def test_a_scale_of_few_steps_does_not_split_by_its_values():
     answers = np.random.default_rng(0).normal(3, 1, (1000, 3)).round()
     result = segment(answers, method="mixture", covariance="diag")
-    assert result.k == 1
-    assert "one component fits best" in report.render_report(result)
+    assert result.choice.k == 1
+    assert "No natural clusters" in report.render_report(result)
 
 
 def test_the_curve_of_the_earth_makes_no_segments():

@@ -44,6 +44,7 @@ class MixtureOptions:
     n_levels: tuple[int, ...] = ()  # of the last columns, which then hold the codes of categories
     pseudo_count: float = 0.0
     respects_rounding: bool = False  # The default floor is at least the variance of rounding.
+    has_fixed_blocks: bool = False
     floors: Array | None = None  # in place of the default ones
     start: Mixture | None = None
     before: float = -float("inf")  # the lower bound of the fit that `start` comes from
@@ -73,7 +74,8 @@ class MixtureOptions:
     @property
     def needs(self) -> Needs:
         """As in plain Lloyd, blocks change nothing but the rounding."""
-        return Needs(EUCLIDEAN, 0.0, 1, self.n_threads, self.memory_limit, True, allows_gaps=True)
+        needs = Needs(EUCLIDEAN, 0.0, 1, self.n_threads, self.memory_limit, True, allows_gaps=True)
+        return needs._replace(has_fixed_blocks=self.has_fixed_blocks)
 
     @property
     def effort(self) -> int:

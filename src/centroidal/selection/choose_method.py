@@ -21,14 +21,14 @@ from centroidal.selection.contest import Contest, Entry, Scored, numbers_to_try,
 from centroidal.selection.gaps import filled_by_neighbors
 from centroidal.selection.peaks import SETTINGS, Peaks, measured_columns, peaks_of
 from centroidal.selection.simplest import simplest_family
-from centroidal.selection.specimen import FEW_COLUMNS, Specimen
+from centroidal.selection.specimen import FEW_COLUMNS, Specimen, with_short_tails
 from centroidal.selection.valleys import CLEAR, structured_columns
 
 FAMILIES = ("kmeans", "tied", "full", "density")  # from the simplest
 
 _LEAST_ROWS, _MOST_ROWS, _CELLS = 2000, 10_000, 80_000
 _MOST_SEGMENTS, _LEAST_SHARE, _LEAST_MEMBERS = 8, 0.02, 3  # of a segmentation that people can use
-_AS_GOOD = 0.05  # in score
+DECISIVE, _AS_GOOD = 0.2, 0.05  # leads in score
 
 
 class Question(NamedTuple):
@@ -93,6 +93,9 @@ def _winner(contest: Contest, is_real: bool, k: int | None) -> Scored | None:
     best = contest.best(is_real, lambda entry: is_useful(entry, is_real))
     if best and handy and best.entry.depths.min() < CLEAR and best.score < handy.score + _AS_GOOD:
         return handy
+    if is_real and best and best.entry.k == 2:  # A bare split must win clearly.
+        richer = contest.best(is_real, lambda entry: entry.k > 2 and is_handy(entry))
+        return richer if richer and richer.score > best.score - DECISIVE / 2 else best
     return best or contest.best(is_real, lambda entry: entry.k == 2)
 
 
@@ -102,14 +105,14 @@ def _answer(
     """None if the rows cannot be split, or if only some columns are here and find no clusters."""
     k, max_clusters, families = question
     most = k or max_clusters or specimen.n_rows
-    ranked = peaks_of(specimen, team, k or 2, most)
+    # The density knows nothing of categories and common values, so it cannot speak for them.
+    is_measured = 2 * measured_columns(specimen).sum() > columns.sum()
+    ranked = peaks_of(specimen, team, k or 2, most) if is_measured else []
     peaks = ranked[0] if ranked and ranked[0].are_real else None
     candidates = Candidates(specimen, team, peaks.labels if peaks else None)
     fitted = [f for f in families if f != "density" and candidates.allows(f)] or families
     from_peaks = [Recipe(family, "peaks", peaks.k) for family in fitted] if peaks else []
-    # The density knows nothing of categories and whole numbers, so it cannot speak for them.
-    is_measured = 2 * measured_columns(specimen).sum() > columns.sum()
-    if peaks and "density" in families and is_measured and peaks.is_low_dimensional:
+    if peaks and "density" in families and peaks.is_low_dimensional:
         straight = (candidates.labels(recipe) for recipe in from_peaks if recipe.family != "full")
         if peaks.has_hollow or not any(map(peaks.are_kept_by, straight)):
             return _by_density(ranked, specimen, columns)
@@ -125,15 +128,15 @@ def _answer(
         winner = _winner(contest, False, k) if columns.all() else None
     if winner is None:
         return None
-    others = set() if k else {entry.k for entry in contest.entries} - {winner.entry.k}
-    rivals = [r for other in sorted(others) if (r := _winner(contest, is_real, other))]
+    others = [] if k else sorted({entry.k for entry in contest.entries} - {winner.entry.k})
+    rivals = [contest.likeliest(is_real, other) for other in others]
     return Answer(winner.entry.recipe.family, winner, rivals, evidence, columns, specimen)
 
 
 def _specimen_of(cells: Array, n_levels: Sequence[int], seed: int) -> Specimen:
     random, n_numbers = np.random.RandomState(seed), cells.shape[1] - len(n_levels)
     numbers, codes = np.hsplit(filled_by_neighbors(cells, n_numbers, random), [n_numbers])
-    return Specimen(numbers, random, codes.astype(np.int32), n_levels)
+    return Specimen(with_short_tails(numbers), random, codes.astype(np.int32), n_levels)
 
 
 def regroup(cells: Array, n_levels: Sequence[int], recipe: Recipe, seed: int) -> Array:

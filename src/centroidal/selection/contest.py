@@ -28,6 +28,7 @@ SILHOUETTE_ROWS = 2000
 
 _USUAL_RANGE = 12  # Beyond it, only the k of the best elbow and that of the peaks are tried.
 _THIRD_WEIGHT = 0.5
+_ENOUGH_DETAIL = 0.75  # that of four equal segments
 _STRONG_GAIN = 20  # in BIC. A lesser best gain gets less than the full weight.
 
 
@@ -44,7 +45,7 @@ class Entry(NamedTuple):
 
     @property
     def detail(self) -> float:
-        return float(self.shares @ (1 - self.shares))
+        return min(float(self.shares @ (1 - self.shares)), _ENOUGH_DETAIL)
 
     @property
     def distinctness(self) -> float:
@@ -105,12 +106,16 @@ class Contest:
             self._checks[entry.recipe] = cross_check(self._candidates.specimen, entry.labels, refit)
         return self._checks[entry.recipe]
 
-    def best(self, is_real: bool, is_allowed: Callable[[Entry], bool]) -> Scored | None:
+    def best(
+        self, is_real: bool, is_allowed: Callable[[Entry], bool], most: int | None = None
+    ) -> Scored | None:
+        """Of the allowed entries, or of the `most` among them that look best before any refit."""
+
         def known_part(entry: Entry) -> float:
             return entry.distinctness + _THIRD_WEIGHT * (entry.fit if is_real else entry.detail)
 
         best = None
-        for entry in sorted(filter(is_allowed, self.entries), key=known_part, reverse=True):
+        for entry in sorted(filter(is_allowed, self.entries), key=known_part, reverse=True)[:most]:
             if best and known_part(entry) + 1 <= best.score:
                 break
             check = self.check(entry)
@@ -119,3 +124,10 @@ class Contest:
             score = known_part(entry) + check.stability
             best = best if best and best.score >= score else Scored(entry, score)
         return best
+
+    def likeliest(self, is_real: bool, k: int) -> Scored:
+        """For a k that lost. One entry is checked, unless more already are."""
+        checked = self.best(is_real, lambda entry: entry.k == k and entry.recipe in self._checks)
+        found = checked or self.best(is_real, lambda entry: entry.k == k, most=1)
+        assert found is not None
+        return found

@@ -71,4 +71,6 @@ def kmeans(
 def kmeans_segments(X: Any, n_clusters: int | str, **options: Any) -> KMeansResult:
     """`kmeans`, but "auto" takes the runner-up where there are no natural clusters."""
     choose = functools.partial(chosen_start, segments=True)
-    return fit(X, None, Options(n_clusters, **options), UserWarning, choose)
+    checked = Options(n_clusters, **options)
+    checked.needs = checked.needs._replace(is_plain_lloyd=False)  # So memory changes no bit.
+    return fit(X, None, checked, UserWarning, choose)

@@ -10,11 +10,9 @@ from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.threads import Team
 from centroidal.scores.dispersion import calinski_harabasz, davies_bouldin
 from centroidal.selection.candidates import means_of
-from centroidal.selection.choose_method import Answer, is_useful
+from centroidal.selection.choose_method import DECISIVE, Answer, is_useful
 from centroidal.selection.contest import SILHOUETTE_ROWS, Scored
 from centroidal.selection.sweep_silhouettes import mean_silhouettes
-
-_DECISIVE = 0.2  # the lead in score that gives a clarity of 1
 
 
 def _table(points: Array, by_k: list[Scored], n_rows: int) -> Array:
@@ -46,4 +44,4 @@ def as_choice(answer: Answer, points: Array, n_rows: int) -> KChoice:
     if not answer.is_real:
         return KChoice(1, k, 1 - min(answer.evidence, 1), table, n_scored, coarser, finer)
     runner_up, lead = (rivals[0].entry.k, winner.score - rivals[0].score) if rivals else (1, 1.0)
-    return KChoice(k, runner_up, min(max(lead / _DECISIVE, 0), 1), table, n_scored, coarser, finer)
+    return KChoice(k, runner_up, min(max(lead / DECISIVE, 0), 1), table, n_scored, coarser, finer)

@@ -16,6 +16,7 @@ FEW_COLUMNS = 3  # In so few, a sample shows each cluster's own shape.
 _MOST_AXES, _ROWS_PER_AXIS = 30, 5
 _LEAST_VARIANCE = 1e-3  # of a column's own: any finer pattern is taken for rounding
 _LEVEL_VARIANCE = 0.25  # the most that a column of ones and zeros can have
+_TAIL = 3  # standard deviations
 _SURELY_RELATED = 0.002  # the chance that any column of a table passes for it
 
 
@@ -80,10 +81,14 @@ class Specimen:
 
     @cached_property
     def floors(self) -> Array:
-        """For each column of `points`, a variance that keeps a group from sitting on one value."""
+        """For each column of `points`, a variance that keeps a group from sitting on one value.
+
+        It grows with the steps between values, and with the share of the commonest.
+        """
         variances = (self.numbers - self.numbers[0]).var(axis=0)
         variances[variances == 0] = variances.max(initial=0) or 1
-        floors = _LEAST_VARIANCE * variances + np.square(self.ties.usual_steps / 2)
+        shares = np.maximum(np.square(self.ties.shares / 2), _LEAST_VARIANCE)
+        floors = shares * variances + np.square(self.ties.usual_steps / 2)
         return np.append(floors, np.full(sum(self.n_levels), _LEVEL_VARIANCE))
 
     @cached_property
@@ -104,3 +109,12 @@ class Specimen:
 def as_points(numbers: Array, codes: Array, n_levels: Sequence[int]) -> Array:
     ones = (column[:, None] == np.arange(n) for column, n in zip(codes.T, n_levels, strict=True))
     return np.ascontiguousarray(np.hstack([numbers, *ones]), np.float64)
+
+
+def with_short_tails(numbers: Array) -> Array:
+    """Far values drawn in by a logarithm, so that a few rows do not claim a cluster each."""
+    middle, reach = numbers.mean(axis=0), _TAIL * numbers.std(axis=0)
+    inside = numbers.clip(middle - reach, middle + reach)
+    unit = np.where(reach, reach / _TAIL, 1)
+    beyond = (numbers - inside) / unit
+    return np.asarray(inside + np.copysign(np.log1p(np.abs(beyond)), beyond) * unit)

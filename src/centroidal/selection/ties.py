@@ -14,11 +14,12 @@ class Ties(NamedTuple):
 
     steps: Array  # the wider gap beside the commonest value, if several rows share that
     spans: Array  # the range, where a tenth of the rows share one value; otherwise zero
+    shares: Array  # of the rows that have the commonest value, if several do
     usual_steps: Array  # the median gap between values
 
 
 def find_ties(numbers: Array) -> Ties:
-    ties = Ties(*np.zeros((3, numbers.shape[1])))
+    ties = Ties(*np.zeros((4, numbers.shape[1])))
     for column, ordered in enumerate(np.sort(numbers.T)):
         ends = np.flatnonzero(differences := np.diff(ordered))
         gaps, counts = differences[ends], np.diff(np.r_[-1, ends, len(differences)])
@@ -27,7 +28,8 @@ def find_ties(numbers: Array) -> Ties:
         ties.usual_steps[column], commonest = np.median(gaps), int(counts.argmax())
         if counts[commonest] > 2:
             ties.steps[column] = gaps[max(commonest - 1, 0) : commonest + 1].max()
-            ties.spans[column] = gaps.sum() * (counts[commonest] >= _COMMON * len(ordered))
+            ties.shares[column] = counts[commonest] / len(ordered)
+            ties.spans[column] = gaps.sum() * (ties.shares[column] >= _COMMON)
     return ties
 
 

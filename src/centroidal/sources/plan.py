@@ -82,6 +82,12 @@ def cut(size: Extent, limit: int, n_clusters: int = 0, per_row: int = 0) -> list
     return [slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step)]
 
 
+def fixed_blocks(size: Extent) -> list[slice] | None:
+    """Small enough for any sensible limit. None if one would hold all the rows."""
+    spans = cut(size, _NOMINAL_LIMIT // 4)
+    return spans if len(spans) > 1 else None
+
+
 def within_half(limit: MemoryLimit) -> Allocate:
     """For labels, summaries and other arrays that go to a file past half the limit."""
     return Store(check_memory_limit(limit) // 2).allocate

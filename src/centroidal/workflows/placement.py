@@ -61,7 +61,9 @@ def fit_within(
         where = f"the {method.title} ran on a Dask cluster, and " * bool(
             scheduler and not method.keeps_rows
         )
-        drawn = Note(f"{where}the clusters were chosen on {len(start.rows):,} of the rows; {rest}")
+        drawn = Note(
+            f"{where}the method and its start were chosen on {len(start.rows):,} rows; {rest}"
+        )
         return grouping, [drawn] * (len(start.rows) < len(matrix) or bool(scheduler)) + notes
     if method.obstacle or not (scheduler or needs_summary(extent_of(matrix))):
         estimate = Note(f"the choice of k and its scores come from a weighted sample; {_EXACT}")

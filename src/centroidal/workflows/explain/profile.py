@@ -151,7 +151,7 @@ class _Profiler:
         judge = (lambda part: feature.logged(read(part))) if feature.log_unit else None
         name, means = feature.name, self._measure(values, read, judge)
         yield Trait(name, name, False, used, *means, wording=name * (feature.pair == (0, 1)))
-        if feature.pair or feature.answers:
+        if feature.answers:
             return
         if count(lambda part: read(part) == 0, values) > count(_is_nonzero, values):
             shares = self._measure(values, lambda part: 1.0 * _is_nonzero(part))

@@ -102,6 +102,7 @@ class MixtureMethod(MethodWithK):
             n_levels=self._columns.n_levels,
             pseudo_count=PSEUDO_COUNT,
             respects_rounding=True,
+            has_fixed_blocks=True,
         )
         if self._start:
             sample = Sample.of_matrix(np.asarray(matrix[self._start.rows]), options.n_levels)
