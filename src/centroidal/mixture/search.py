@@ -19,7 +19,7 @@ from centroidal.mixture.starts import Groupings, as_points, from_groups
 from centroidal.runtime.arrays import Array
 
 _TRIAL_OVERHEAD = 6 * PASS_OVERHEAD
-_LLOYD_ITERATIONS = 2  # More would cost as much as EM's, and make the starts alike.
+_LLOYD_ITERATIONS = 4  # More would cost as much as EM's, and make the starts alike.
 _POWER_STEPS, _RANKED_MOVES = 2, 3
 
 
@@ -50,7 +50,8 @@ class Search:
         self._rules, self._spread = rules, spread
         self._kind, self._k = first.mixture.kind, first.mixture.k
         self._pass_work = sample.iteration_work(self._kind, self._k)
-        self._marks, self._tried = np.arange(1.0, sample.n_rows + 1) ** 2, set[bytes]()
+        self._marks, self._tried = np.arange(1.0, sample.n_rows + 1) ** 2, dict[bytes, float]()
+        self._reached = first.lower_bound  # by the last trial
         self._moves, self._n_restarts = self._splits_and_merges(), 0
 
     @cached_property
@@ -66,14 +67,16 @@ class Search:
         self.work += _TRIAL_OVERHEAD
         key = np.sort(np.bincount(labels, self._marks)).tobytes()  # whatever the groups' numbers
         if key in self._tried:
+            self._reached = self._tried[key]
             return False
-        self._tried.add(key)
+        self._tried[key] = self._reached = -math.inf
         try:
             start = from_groups(sample, labels, self._k, self._kind, rules, self._spread)
             fit = em(sample, start, rules._replace(to_beat=best.lower_bound))
         except CollapseError:
             return False
         self.work += (len(fit.history) + 1) * self._pass_work
+        self._tried[key] = self._reached = fit.lower_bound
         if fit.lower_bound <= best.lower_bound + rules.tol / 100:  # Rounding must not decide.
             return False
         before, after = (_n_collapsed(each.mixture, self._spread.floors) for each in (best, fit))
@@ -164,12 +167,17 @@ class Search:
             yield moved
 
     def run(self, budget: float, least_restarts: int, patience: int) -> MixtureFit:
-        """Until the budget is spent, or `patience` trials have failed in a row."""
-        for _ in range(least_restarts):
-            self.restart()
+        """Restarts and moves in turn, until the budget is spent or `patience` trials fail in a row.
+
+        While every restart comes back to the first fit, a fifth of that patience is enough.
+        """
+        first, is_alone = self.best.lower_bound, True
         failures, end = 0, self.work + budget
-        for trial in itertools.cycle((self.restart, self.move)):
-            if self.work >= end or failures >= patience:
-                break
-            failures = 0 if trial() else failures + 1
+        while self._n_restarts < least_restarts or (
+            self.work < end and failures < (patience // 5 if is_alone else patience)
+        ):
+            failures = 0 if self.restart() else failures + 1
+            is_alone &= abs(self._reached - first) < 2 * self._rules.tol
+            if self.work < end:
+                failures = 0 if self.move() else failures + 1
         return self.best
