@@ -180,7 +180,7 @@ def _the_rest(dtype: Any) -> None:
         centroidal.HDBSCAN().fit(scale * _blobs(500, 256, 3, dtype))
     centroidal.quantize(X, 4)
     centroidal.quantize(np.abs(100 * X).astype(np.uint8).reshape(15, 20, 3), 4)
-    for method in ("kmeans", "kmedoids", "hierarchical", "dbscan", "hdbscan"):
+    for method in ("auto", "kmeans", "kmedoids", "hierarchical", "dbscan", "hdbscan"):
         centroidal.segment(X, method=method).model.predict(X)
     centroidal.KMeans(2).fit(np.asfortranarray(_blobs(2**14, 8, 2, dtype)))
     for n_features in (3, 40):

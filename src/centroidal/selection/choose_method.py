@@ -90,6 +90,9 @@ def _winner(contest: Contest, is_real: bool, k: int | None) -> Scored | None:
     if k:
         return contest.best(is_real, lambda entry: entry.k == k)
     handy = contest.best(is_real, is_handy)
+    if handy and not is_real:  # With no shapes to follow, a mixture has to be clearly steadier.
+        plain = contest.best(is_real, lambda e: e.recipe.family == "kmeans" and is_handy(e))
+        return plain if plain and plain.score > handy.score - _AS_GOOD else handy
     best = contest.best(is_real, lambda entry: is_useful(entry, is_real))
     if best and handy and best.entry.depths.min() < CLEAR and best.score < handy.score + _AS_GOOD:
         return handy

@@ -78,6 +78,7 @@ class Segmentation(Labelled):
     method: Method
     settings: dict[str, str | float]
     choice: KChoice | None
+    is_compared: bool  # whether the choice weighed more than k-means's elbow
     why_method: str
     resampler: Method  # repeats the fit on some of the rows
     inertia_history: Array | None

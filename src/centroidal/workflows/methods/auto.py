@@ -84,7 +84,9 @@ class AutoMethod(MethodWithK):
         n_rows, is_fitted = int(fitted.sum()), fitted[drawn]
         start = Start(fitted, drawn[is_fitted], answer.labels[is_fitted], floors)
         choice = None if self.k else as_choice(answer, prepared.rows.matrix_of(drawn), n_rows)
-        resampler = replace(self, _recipe=answer.winner.entry.recipe)
+        recipe = answer.winner.entry.recipe
+        is_plain = answer.family == "kmeans" and recipe.start != "flattened"
+        resampler = None if is_plain else replace(self, _recipe=recipe)
         why = "" if self._families else _WHY[answer.family]
         return Plan(method, prepared, start, choice, why, resampler)
 
