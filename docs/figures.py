@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score
 
-from centroidal import HDBSCAN, kmeans, plot
+from centroidal import HDBSCAN, GaussianMixture, kmeans, plot
 from centroidal.density.dbscan import dbscan
 from centroidal.hierarchy.cutting import cut
 from centroidal.hierarchy.linkage import linkage
@@ -16,6 +16,7 @@ IMAGES = Path(__file__).parent / "images"
 
 METHODS = {
     "k-means": lambda X, k, eps: kmeans(X, k, random_state=0).labels,
+    "mixture": lambda X, k, eps: GaussianMixture(k, random_state=0).fit_predict(X),
     "Ward": lambda X, k, eps: cut(linkage(X, "ward"), k),
     "average linkage": lambda X, k, eps: cut(linkage(X, "average"), k),
     "single linkage": lambda X, k, eps: cut(linkage(X, "single"), k),

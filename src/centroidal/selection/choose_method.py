@@ -43,7 +43,7 @@ class Answer(NamedTuple):
     rivals: list[Scored]  # the best of each other k
     evidence: float  # at least 1 for real clusters
     columns: Array  # a mask of those to fit on
-    specimen: Specimen  # of those
+    specimen: Specimen  # that it was found on
     min_samples: int = 0  # of the density
     floors: Array = NONE  # for a mixture's variances, over all the numbers
 
@@ -177,6 +177,7 @@ def choose_method(
     for specimen, columns in ((whole, every), (answer.specimen, answer.columns)):
         known = answer.family if columns.sum() == answer.columns.sum() else None
         gaps = np.isnan(cells[:, columns])
-        if family := simplest_family(specimen, gaps, answer.labels, question.families, known, team):
-            return answer._replace(family=family, columns=columns, specimen=specimen)
+        if found := simplest_family(specimen, gaps, answer.labels, question.families, known, team):
+            winner = answer.winner._replace(entry=answer.winner.entry._replace(labels=found[1]))
+            return answer._replace(family=found[0], winner=winner, columns=columns)
     return answer

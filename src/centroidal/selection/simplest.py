@@ -16,8 +16,15 @@ _SAME = 0.97  # the adjusted Rand index from which two groupings are taken for o
 def _as_kmeans_sees(specimen: Specimen, gaps: Array) -> Array:
     """With the median, or the commonest level, in every gap."""
     in_numbers, in_codes = np.hsplit(gaps, [specimen.n_numbers])
-    commonest = [np.bincount(column).argmax() for column in specimen.codes.T]
-    numbers = np.where(in_numbers, np.median(specimen.numbers, axis=0), specimen.numbers)
+    medians = [
+        0.0 if is_gap.all() else np.median(values[~is_gap])
+        for values, is_gap in zip(specimen.numbers.T, in_numbers.T, strict=True)
+    ]
+    commonest = [
+        np.bincount(codes[~is_gap], minlength=1).argmax()
+        for codes, is_gap in zip(specimen.codes.T, in_codes.T, strict=True)
+    ]
+    numbers = np.where(in_numbers, medians, specimen.numbers)
     return as_points(numbers, np.where(in_codes, commonest, specimen.codes), specimen.n_levels)
 
 
@@ -28,20 +35,24 @@ def simplest_family(
     families: Sequence[str],
     known: str | None,
     team: Team,
-) -> str | None:
-    """The first of `families` that keeps `labels` when it starts from them. `known` found them."""
+) -> tuple[str, Array] | None:
+    """The first of `families` that keeps `labels` when it starts from them, and its own labels.
+
+    `known` is the family that found them.
+    """
     candidates = Candidates(specimen, team)
     for family in families:
         if family == known and not (family == "kmeans" and gaps.any()):
-            return family
+            return family, labels
         if family == "kmeans":
             found = lloyd_from(_as_kmeans_sees(specimen, gaps), labels, team)
+            if (found != labels)[gaps.any(axis=1)].any():  # The filler has moved a row.
+                continue
         else:
             family = candidates.simplest_mixture if family == "tied" in families[1:] else family
             if family == "density" or not candidates.allows(family):
                 continue
             found = candidates.mixture_from(labels, family)
         if found.max() == labels.max() and adjusted_rand_index(found, labels) >= _SAME:
-            return family
-    # Only a mixture can do without filling the gaps.
-    return candidates.simplest_mixture if known == "kmeans" else None
+            return family, found
+    return (known, labels) if known else None
