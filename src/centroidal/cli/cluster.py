@@ -18,17 +18,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_output(parser)
     options.add_label(parser)
+    options.add_presentation(parser)
     options.add_clustering(parser)
 
     add = parser.add_argument_group(
-        "preparing (columns go by name or position from 1)"
+        "preparing (columns go by name, by position from 1, or by range: 2-12)"
     ).add_argument
     for option, purpose in (
         ("--columns", "use only these"),
         ("--ignore", "do not use these"),
+        ("--outcome", "keep these out of the clustering, and compare the segments by them"),
+        ("--categorical", "take these numbers as categories"),
         ("--show", "put these texts in the report, although they may name people"),
     ):
         add(option, nargs="+", action="extend", default=[], metavar="COLUMN", help=purpose)
+    add("--weight", metavar="COLUMN", help="survey weights")
+    add(
+        "--na",
+        nargs="+",
+        action="extend",
+        metavar="VALUE",
+        help="the file's own codes for a missing value; age=0 is for one column",
+    )
     add(
         "--scale",
         type=str.lower,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from centroidal.runtime.language import LANGUAGES
 from centroidal.runtime.memory import check_memory_limit
 from centroidal.runtime.wording import flag
 from centroidal.workflows.method import all_methods
@@ -23,6 +24,18 @@ def add_output(parser: argparse.ArgumentParser, suffix: str = "clusters") -> Non
 
 def add_label(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--label", metavar="COLUMN", help="name the rows in the report by this")
+
+
+def add_presentation(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--names", nargs="+", metavar="NAME", help="one for each segment, largest first")
+    add(
+        "--lang",
+        type=str.lower,
+        choices=("auto", *LANGUAGES),
+        default="auto",
+        help="of the report and the descriptions (default: zh for Chinese headings, else en)",
+    )
 
 
 def add_clustering(parser: argparse.ArgumentParser, default: str = "auto") -> None:

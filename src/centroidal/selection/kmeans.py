@@ -68,9 +68,11 @@ def kmeans(
     return fit(X, sample_weight, Options(**among_options(locals())), UserWarning, chosen_start)
 
 
-def kmeans_segments(X: Any, n_clusters: int | str, **options: Any) -> KMeansResult:
+def kmeans_segments(
+    X: Any, n_clusters: int | str, sample_weight: Any = None, **options: Any
+) -> KMeansResult:
     """`kmeans`, but "auto" takes the runner-up where there are no natural clusters."""
     choose = functools.partial(chosen_start, segments=True)
     checked = Options(n_clusters, **options)
     checked.needs = checked.needs._replace(is_plain_lloyd=False)  # So memory changes no bit.
-    return fit(X, None, checked, UserWarning, choose)
+    return fit(X, sample_weight, checked, UserWarning, choose)

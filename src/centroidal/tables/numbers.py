@@ -234,7 +234,7 @@ def _read(table: Table, frames: Mapping[int, _Frames], values: Array, forms: Arr
             if column in unusual or column in table.stored_numbers:
                 kinds[~np.isfinite(cells) & (kinds > _Kind.TEXT)] = _Kind.TEXT
                 cells[kinds <= _Kind.TEXT] = np.nan
-    table.plain_columns.update(frames.keys() - unusual)
+    table.plain_columns.update(frames.keys() - unusual - table.blank_where.keys())
 
 
 def _read_spelt(

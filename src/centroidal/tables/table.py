@@ -93,6 +93,8 @@ class Table:
     spellings: tuple[str, ...] = ()
     # By column, the texts of an ordered categorical, from the lowest.
     orders: Mapping[int, Sequence[str]] = field(default_factory=dict)
+    # By column, the SQL test of a `cell` that stands for a missing value.
+    blank_where: Mapping[int, str] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> list[str]:
@@ -207,9 +209,15 @@ class Table:
         if len(group) > 1:
             place, cell = f"unnest(range({len(group)}))", f"unnest([{', '.join(texts)}])"
         stored = rows_of("typed" if self.spellings else "cells", rows or slice(0, self.n_rows))
-        return (
-            f"(SELECT {place} AS place, rowid AS row, coalesce({cell}, '') AS cell FROM {stored})"
-        )
+        cells = f"SELECT {place} AS place, rowid AS row, coalesce({cell}, '') AS cell FROM {stored}"
+        places: dict[str, list[int]] = {}
+        for index, column in enumerate(group):
+            if column in self.blank_where:
+                places.setdefault(self.blank_where[column], []).append(index)
+        if not places:
+            return f"({cells})"
+        is_code = " OR ".join(f"place IN {own} AND ({test})" for test, own in places.items())
+        return f"(SELECT place, row, if({is_code}, '', cell) AS cell FROM ({cells}))"
 
     def fetch(self, query: str, parameters: Sequence[object] = ()) -> dict[str, Array]:
         found = self.database.execute(query, parameters).fetchnumpy()

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from centroidal.geometry.checking import Metric
     from centroidal.partition.choosing.choice import KChoice
     from centroidal.runtime.arrays import Array
+    from centroidal.workflows.explain.runners_up import Rivals
     from centroidal.workflows.model.model import Model
     from centroidal.workflows.prepare.columns import Prepared
     from centroidal.workflows.prepare.rows import PreparedRows
@@ -65,6 +66,7 @@ class Plan(NamedTuple):
     choice: KChoice | None = None
     why: str = ""  # a sentence, if the method was chosen for the user
     resampler: Method | None = None  # repeats the way to the start, for stability
+    rivals: Rivals | None = None
 
 
 class Illustration(NamedTuple):
@@ -88,12 +90,14 @@ class Method:
     sums_distances: ClassVar[bool] = False  # in its inertia, and not their powers
     integrates_gaps: ClassVar[bool] = False  # Its `view` has them, unless they are to be filled.
     gives_probabilities: ClassVar[bool] = False
+    weighs_rows: ClassVar[bool] = False  # by `_weights`
     resampling_note: ClassVar[str] = ""
 
     metric: str = "euclidean"
     p: float | None = None
     random_state: int = 0
     _start: Start | None = None
+    _weights: Array | None = None  # of the rows to fit
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -155,6 +159,9 @@ class Method:
 
     def started(self, start: Start | None) -> Self:
         return replace(self, _start=start)
+
+    def weighted(self, weights: Array | None) -> Self:
+        return replace(self, _weights=weights)
 
     def suited_to(self, rows: PreparedRows) -> Self:
         """The same, knowing what it must about these rows' columns. Only that one is fitted."""
@@ -238,7 +245,11 @@ class MethodWithK(Method):
         if self.k is not None:
             return self.k, None
         choice = choose_k(
-            matrix, self.max_clusters, random_state=self.random_state, **self.distance
+            matrix,
+            self.max_clusters,
+            sample_weight=self._weights,
+            random_state=self.random_state,
+            **self.distance,
         )
         return choice.n_segments, choice
 

@@ -56,6 +56,8 @@ def fit_within(
             limit = space.work_bytes if space.given_limit else None
             grouping = method.fit_in_blocks(matrix, limit, client and scattered(matrix, client))
     notes = [Note(str(warning.message)) for warning in caught]
+    if method._weights is not None and not method.weighs_rows:
+        notes.append(Note(f"{method.title} counts each row once; the figures use the weights"))
     if start := method._start:
         rest = "every other row joins the nearest of those" if method.keeps_rows else _EXACT
         where = f"the {method.title} ran on a Dask cluster, and " * bool(

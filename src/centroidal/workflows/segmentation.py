@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -12,13 +13,17 @@ import numpy as np
 
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.runtime.arrays import Array
-from centroidal.runtime.wording import counted
+from centroidal.runtime.wording import counted, option
 from centroidal.tables.notes import Note
 from centroidal.tables.replacing import all_or_nothing, discard, refuse_overwriting
-from centroidal.tables.table import claim_name
 from centroidal.tables.workspace import count
 from centroidal.tables.writing import write_records
+from centroidal.workflows.explain.outcomes import Outcome, measure_outcomes
 from centroidal.workflows.explain.profile import Trait
+from centroidal.workflows.explain.records import cluster_records
+from centroidal.workflows.explain.rules import Rule, find_rules
+from centroidal.workflows.explain.runners_up import Rivals, RunnerUp, find_runners_up
+from centroidal.workflows.explain.summaries import Clustering
 from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, leftovers
 from centroidal.workflows.method import Method
 from centroidal.workflows.model.model import Model
@@ -42,10 +47,20 @@ class Segmentation(Labelled):
         Under a mixture, each row's probability of being in its cluster.
     sizes, cluster_inertia : ndarray of shape (k,)
         Outliers count in the sizes and the profile, but not in the inertia or the centres.
+    shares : ndarray of shape (k,)
+        Of all rows, or of their weight.
     descriptions, names : tuple of str
         What sets each cluster apart, and the names given with `named`, if any.
     profile : tuple of Trait
-        The clusters' means and shares, in the table's units.
+        The clusters' means, quartiles and shares in the table's units, most important first.
+    importance : dict
+        By column, from 0 to 1: how well it tells the clusters apart.
+    outcomes : tuple of Outcome
+        For each `outcome`, the clusters' rates or means, with intervals and shares of the total.
+    rules : tuple of Rule
+        Each has its `text`, and counts the cluster's rows it `catches` and others it `takes_in`.
+    runners_up : tuple of RunnerUp
+        The next best segmentations, each with its `k`, `shares` and `descriptions`.
     matrix, prepared_centers, feature_names
         The prepared rows, the centres among them, and the names of their columns. Each pair of
         latitude and longitude adds an unnamed last column: the globe's third axis.
@@ -86,6 +101,35 @@ class Segmentation(Labelled):
     neighbor_distances: Array | None
     notes: tuple[Note, ...]
     model: Model
+    rivals: Rivals | None
+    lang: str
+
+    @cached_property
+    def by_cluster(self) -> Clustering:
+        return Clustering(self.labels, self.k, self.rows.weights, self.table.space)
+
+    @property
+    def shares(self) -> Array:
+        weights = self.rows.weights
+        return self.by_cluster.masses / (len(self.labels) if weights is None else weights.sum())
+
+    @property
+    def importance(self) -> dict[str, float]:
+        columns = [rows.features for rows in (self.rows, *self.prepared.unused)]
+        known = {f.name if f.level is None else f.column for some in columns for f in some}
+        return {trait.column: trait.importance for trait in self.profile if trait.column in known}
+
+    @cached_property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        return tuple(measure_outcomes(self.prepared.outcomes, self.by_cluster))
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        return find_rules(self.rows, self.profile, self.by_cluster, self.lang)
+
+    @cached_property
+    def runners_up(self) -> tuple[RunnerUp, ...]:
+        return find_runners_up(self)
 
     @property
     def source(self) -> str:
@@ -179,13 +223,12 @@ class Segmentation(Labelled):
     @property
     def fingerprint(self) -> str:
         """Tells a report of this result from one of another."""
-        return hashlib.sha256(repr(self.clusters()).encode()).hexdigest()[:16]
+        figures = {key: values for key, values in self.clusters().items() if key != "segment"}
+        return hashlib.sha256(repr(figures).encode()).hexdigest()[:16]
 
     def named(self, names: Sequence[str]) -> Self:
         """A copy whose clusters have these names, in the saved files too."""
-        if isinstance(names, str) or len(names) != self.k:
-            raise ValueError(f"names must be a list of {self.k} names, one for each cluster.")
-        given = tuple(map(str, names))
+        given = check_names(names, self.k)
         return replace(self, names=given, model=replace(self.model, names=given))
 
     def predict(self, data: Any, **reading: Any) -> Array:
@@ -194,19 +237,7 @@ class Segmentation(Labelled):
 
     def clusters(self) -> dict[str, list[Any]]:
         """The columns of clusters.csv. `pandas.DataFrame` and `polars.DataFrame` take them."""
-        columns = {
-            "cluster": list(range(self.k)),
-            **({"segment": list(self.names)} if self.names else {}),
-            "size": self.sizes.tolist(),
-            "share": (self.sizes / len(self.labels)).tolist(),
-            "sse": self.cluster_inertia.tolist(),
-            "description": list(self.descriptions),
-        }
-        taken = set(columns)
-        for trait in self.profile:
-            name = claim_name(f"share {trait.name}" if trait.is_share else trait.name, taken)
-            columns[name] = [None if np.isnan(x) else x for x in trait.values.tolist()]
-        return columns
+        return cluster_records(self)
 
     def save(self, folder: str | os.PathLike[str]) -> list[str]:
         """Write labels.csv, clusters.csv and model.json; return the columns added to the first.
@@ -230,9 +261,9 @@ class Segmentation(Labelled):
     def overview(self) -> list[list[str]]:
         """For the largest clusters: the number, the rows, their share and the description."""
         titles = [f"{name}: " for name in self.names] if self.names else [""] * self.k
-        n_rows = len(self.labels)
+        shares = self.shares
         return [
-            [str(i), f"{size:,}", f"{size / n_rows:.1%}", titles[i] + self.descriptions[i]]
+            [str(i), f"{size:,}", f"{shares[i]:.1%}", titles[i] + self.descriptions[i]]
             for i, size in enumerate(self.sizes[:_MOST_SHOWN].tolist())
         ]
 
@@ -267,6 +298,15 @@ class Segmentation(Labelled):
             + _html_table([["column", "role", "reason", "treatment"], *roles])
             + "</div>"
         )
+
+
+def check_names(names: Sequence[str], k: int) -> tuple[str, ...]:
+    if isinstance(names, str) or len(names) != k:
+        given = "one text" if isinstance(names, str) else len(names)
+        raise ValueError(
+            f"{option('names')} must be a list of {k} names, one for each cluster, not {given}"
+        )
+    return tuple(map(str, names))
 
 
 def _cell(value: object) -> str:

@@ -53,7 +53,8 @@ def measure_stability(result: Segmentation) -> Stability:
         with warnings.catch_warnings():
             # A sample may have fewer distinct rows than there are clusters.
             warnings.filterwarnings("ignore", "Number of distinct clusters")
-            found = method.refit(points, result, n_fitted, seed=int(random.integers(2**31)))
+            weighted = method.weighted(result.by_cluster.weights_of(sample))
+            found = weighted.refit(points, result, n_fitted, seed=int(random.integers(2**31)))
         seen = np.bincount(labels + 1, minlength=k + 1)[1:] >= _LEAST_MEMBERS
         totals += seen * best_overlaps(labels, found, k)
         counts += seen

@@ -64,6 +64,7 @@ class AutoMethod(MethodWithK):
         """None if there is nothing to compare."""
         from centroidal.selection.choose_method import FAMILIES, Question, choose_method
         from centroidal.selection.record import as_choice
+        from centroidal.workflows.explain.runners_up import Rivals
         from centroidal.workflows.model.fitting import drawn_rows, rows_to_fit
 
         rows, space = prepared.rows, prepared.rows.space
@@ -88,7 +89,10 @@ class AutoMethod(MethodWithK):
         is_plain = answer.family == "kmeans" and recipe.start != "flattened"
         resampler = None if is_plain else replace(self, _recipe=recipe)
         why = "" if self._families else _WHY[answer.family]
-        return Plan(method, prepared, start, choice, why, resampler)
+        others = (choice.coarser, choice.finer, choice.runner_up) if choice else ()
+        rivals = {rival.entry.k: rival.entry.labels for rival in answer.rivals}
+        offered = Rivals(drawn, {k: labels for k, labels in rivals.items() if k in others})
+        return Plan(method, prepared, start, choice, why, resampler, offered)
 
     def _method_for(self, answer: Answer) -> Method:
         options = {"k": answer.winner.entry.k, "random_state": self.random_state}

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class KMeansMethod(MethodWithK):
     name, title = "kmeans", "k-means"
+    weighs_rows = True
 
     trim: float | None = setting(float, "SHARE", "leave out the farthest rows, such as 0.02")
 
@@ -54,6 +55,7 @@ class KMeansMethod(MethodWithK):
         fit = kmeans_segments(
             matrix if remote is None else remote,
             self.k or "auto",
+            self._weights,
             max_clusters=None if self.k else self.max_clusters,
             trim=self.trim or 0,
             random_state=self.random_state,

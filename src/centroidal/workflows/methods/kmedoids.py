@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class KMedoidsMethod(MethodWithK):
     name, title = "kmedoids", "k-medoids"
-    sums_distances = True
+    sums_distances = weighs_rows = True
 
     def bytes_needed(self, n_rows: int, n_features: int) -> tuple[int, int]:
         return 40 * n_rows * n_features, 8 * n_rows**2
@@ -23,5 +23,7 @@ class KMedoidsMethod(MethodWithK):
         from centroidal.partition.medoids.fit import kmedoids
 
         k, choice = self.count_clusters(matrix)
-        fit = kmedoids(matrix, k, random_state=self.random_state, **self.distance)
+        fit = kmedoids(
+            matrix, k, sample_weight=self._weights, random_state=self.random_state, **self.distance
+        )
         return Grouping(fit.labels, matrix[fit.medoid_indices], choice=choice)

@@ -40,7 +40,7 @@ def _saved(model: Model) -> Mixture:
 @dataclass(frozen=True)
 class MixtureMethod(MethodWithK):
     name, title = "mixture", "mixture modelling"
-    integrates_gaps = gives_probabilities = True
+    integrates_gaps = gives_probabilities = weighs_rows = True
 
     covariance: str | None = setting(
         str.lower, "NAME", "tied (the default: one shape for all), full, diag or spherical"
@@ -113,7 +113,9 @@ class MixtureMethod(MethodWithK):
             )
             labels, k = self._start.labels, int(self._start.labels.max()) + 1
             options.start = from_groups(sample, labels, k, options.kind, rules, spread)
-        fit, _ = fit_mixture(matrix if remote is None else remote, None, options, choose_components)
+        fit, _ = fit_mixture(
+            matrix if remote is None else remote, self._weights, options, choose_components
+        )
         mixture = fit.mixture
         labels = Predictor(mixture, None, memory_limit).ask(Sample.labels, matrix, (), np.int64)
         if not (is_used := cluster_sizes(labels, mixture.k) > 0).all():

@@ -89,7 +89,7 @@ def _from_version_2(document: Mapping[str, Any]) -> dict[str, Any]:
     """Its maps are flat, so its features say all there is to say of them."""
     added = {"codes": (), "decimal": None, "unit": None, "digest": None, "is_pool": False}
     added |= {"entry": None, "is_exact": True, "pair": (), "answers": (), "is_numbered": False}
-    features = [{**feature, **added} for feature in document["features"]]
+    features = [{**feature, **added, "na": []} for feature in document["features"]]
     return {**document, "features": features, "globes": [], "parameters": {}}
 
 
@@ -119,6 +119,8 @@ def _feature(entry: Mapping[str, Any]) -> Feature:
     feature = Feature(**{key: entry[key] for key in Feature.__dataclass_fields__})
     answers = tuple((digest, number) for digest, number in feature.answers)
     feature = replace(feature, codes=tuple(feature.codes), pair=(*feature.pair,), answers=answers)
+    _require(isinstance(feature.na, list), "features")
+    feature = replace(feature, na=tuple(feature.na))
     steps = [number for _, number in answers if number is not None]
     optional = [
         x for x in (feature.log_unit, feature.low, feature.high, feature.floor) if x is not None
@@ -129,7 +131,7 @@ def _feature(entry: Mapping[str, Any]) -> Feature:
         and feature.decimal in (None, ".", ",")
         and isinstance(feature.entry, int | None)
         and all(type(x) is bool for x in (feature.is_pool, feature.is_exact, feature.is_numbered))
-        and all(isinstance(digest, str) for digest, _ in answers)
+        and all(isinstance(text, str) for text in (*dict(answers), *feature.na))
         and bool(steps) == bool(answers)
         and len(feature.pair) in (0, 2)
         and (feature.level is None or not (feature.pair or answers))

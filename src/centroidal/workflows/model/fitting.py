@@ -14,6 +14,8 @@ from centroidal.workflows.prepare.rows import PreparedRows, cluster_sizes
 
 def rows_to_fit(rows: PreparedRows, method: Method, space: Workspace) -> Array:
     usable = space.map(np.logical_not, rows.dropped)
+    if rows.weights is not None:
+        usable = space.map(lambda used, weights: used & (weights > 0), usable, rows.weights)
     if method.checked_metric.by_direction:
         usable = space.map(lambda used, part: used & method.takes(part), usable, rows.matrix)
     if method.handles_outliers:
@@ -33,6 +35,9 @@ def drawn_rows(rows: PreparedRows, method: Method) -> tuple[Array, Array]:
         random = np.random.default_rng(method.random_state)
         drawn = drawn[np.sort(random.choice(len(drawn), size, replace=False))]
     order = np.lexsort((cells := method.view(rows, np.asarray(drawn))).T)
+    if rows.weights is not None:  # A light row is kept in proportion. A copy would seem a cluster.
+        chances = rows.weights[drawn][order] / rows.weights[drawn].mean()
+        order = order[np.diff(np.round(chances.clip(max=1).cumsum()), prepend=0) > 0]
     return np.asarray(drawn)[order], cells[order]
 
 

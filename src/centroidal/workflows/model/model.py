@@ -15,6 +15,7 @@ from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
 from centroidal.runtime.wording import plural
 from centroidal.tables.distinct import count_texts
+from centroidal.tables.missing import with_missing
 from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.numbers import Spelling, read_numbers
 from centroidal.tables.reading import read_table
@@ -135,6 +136,7 @@ class Model:
                 f"the model needs the {plural('column', len(absent))} {listed(absent)}, "
                 f"and the table has {listed(names)}"
             )
+        table = with_missing(table, {found[f.column]: f.na for f in self.features})
         fitted = {found[f.column]: Spelling(f.decimal, f.unit) for f in self.features}
         numbers, notes = read_numbers(table, decimal, fitted), []
         values: dict[Feature, Array] = {}

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,6 +18,29 @@ NO_LEVEL = -1  # A gap's code is NaN.
 POOL = "(other)"
 _SALT = "centroidal level:"
 _BOOLEANS = {"true": "True", "false": "False"}  # Each format has its own spelling.
+_NO_BY_YES = {
+    "yes": "no",
+    "y": "n",
+    "true": "false",
+    "t": "f",
+    "是": "否",
+    "ja": "nein",
+    "oui": "non",
+}
+_WHOLE = re.compile(r"(-?[0-9]+)\.0+")
+
+
+def _as_level(cell: str) -> str:
+    """A whole number is one level, however a format spells it."""
+    whole = _WHOLE.fullmatch(cell := cell.strip(BLANKS))
+    return whole[1] if whole else cell
+
+
+def yes_among(levels: Sequence[str]) -> int | None:
+    """Which of them is yes, if they are just yes and no."""
+    keys = [level.casefold() for level in levels]
+    found = (yes for yes, no in _NO_BY_YES.items() if sorted(keys) == sorted([yes, no]))
+    return next((keys.index(yes) for yes in found), None)
 
 
 class Levels(NamedTuple):
@@ -33,8 +57,8 @@ def find_levels(counts: Mapping[str, int]) -> Levels:
     spellings: dict[str, str] = {}
     rows: dict[str, int] = {}
     for cell, n_rows in counts.items():
-        if not is_missing(key := folded(cell)):
-            spellings.setdefault(key, _BOOLEANS.get(key, cell.strip(BLANKS)))
+        if not is_missing(key := folded(_as_level(cell))):
+            spellings.setdefault(key, _BOOLEANS.get(key, _as_level(cell)))
             rows[key] = rows.get(key, 0) + n_rows
     shared = sorted((-n, key) for key, n in rows.items() if n >= FEWEST_SHARING)
     return Levels({spellings[key]: -n for n, key in shared}, len(rows) - len(shared))
@@ -60,7 +84,10 @@ def level_features(
 
 def level_codes(features: Sequence[Feature], cells: Iterable[str]) -> dict[str, float]:
     """Each cell's place among one column's `features`, or `NO_LEVEL`, even if there is a pool."""
-    tidy = (lambda cell: cell.strip(BLANKS)) if features[0].is_exact else folded
+
+    def tidy(cell: str) -> str:
+        return cell.strip(BLANKS) if features[0].is_exact else folded(_as_level(cell))
+
     known = {
         feature.digest or digest_of(tidy(str(feature.level))): code
         for code, feature in enumerate(features)

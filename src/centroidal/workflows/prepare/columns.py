@@ -9,11 +9,13 @@ import numpy as np
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice
 from centroidal.runtime.wording import counted, option
+from centroidal.tables.missing import count_missing, with_missing
 from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.numbers import NumericColumn, Spelling, read_numbers
 from centroidal.tables.table import Table, TableError
 from centroidal.tables.workspace import Workspace, count
 from centroidal.workflows.prepare.answers import numbered
+from centroidal.workflows.prepare.categories import MAX_LEVELS
 from centroidal.workflows.prepare.coordinates import (
     find_places,
     in_degrees_only,
@@ -36,7 +38,9 @@ from centroidal.workflows.prepare.missing_codes import blank_out, find_codes
 from centroidal.workflows.prepare.non_measurements import zero_padded
 from centroidal.workflows.prepare.roles import (
     Columns,
+    MissingCodes,
     Skip,
+    find_codes_by_column,
     find_columns,
     find_one_column,
     listed,
@@ -45,6 +49,7 @@ from centroidal.workflows.prepare.roles import (
 from centroidal.workflows.prepare.rows import PreparedRows, dropped_rows
 from centroidal.workflows.prepare.texts import TextColumn, TextReader, check_encodable
 from centroidal.workflows.prepare.vectors import find_vectors, fit_vectors
+from centroidal.workflows.prepare.weights import read_weights
 
 _SCALING = {"none": "not scaled", "minmax": "scaled to its range"}
 _TOGETHER = "a coordinate, standardised together with its pair"
@@ -80,6 +85,7 @@ class Prepared:
     unused: tuple[PreparedRows, ...]  # the columns that only the profile shows
     label_column: int | None  # whose cells name the rows in the report
     withheld_values: Mapping[str, Sequence[str]]  # by column, what "(value 1)" and so on stand for
+    outcomes: PreparedRows
 
     def without(self, names: Collection[str], reason: str, detail: str) -> Self:
         """The same less these feature columns, which stay in the profile. Some must remain."""
@@ -132,6 +138,10 @@ class Preparation:
     ignore: Columns = None
     show: Columns = None
     label: str | int | None = None
+    categorical: Columns = None
+    outcome: Columns = None
+    weight: str | int | None = None
+    na: MissingCodes = None
     decimal: str | None = None
     scale: str = "auto"
     missing: str = "median"
@@ -147,24 +157,39 @@ class Preparation:
 def prepare(table: Table, how: Preparation) -> Prepared:
     """Choose the features, fill their gaps, scale them and flag the outliers."""
     names, missing = table.names, how.missing
-    requested, ignored, shown = (
-        find_columns(names, c) for c in (how.columns, how.ignore, how.show)
+    requested, ignored, shown, categorical, outcomes = (
+        find_columns(names, c)
+        for c in (how.columns, how.ignore, how.show, how.categorical, how.outcome)
     )
     label = None if how.label is None else find_one_column(names, "label", how.label)
+    weight = None if how.weight is None else find_one_column(names, "weight", how.weight)
+    na = find_codes_by_column(names, how.na)
+    notes, table = count_missing(table, na), with_missing(table, na)
 
     as_numbers = read_numbers(table, how.decimal)
     padded, skips = zero_padded(table, as_numbers), dict[int, Skip]()
     for index, numbers in enumerate(as_numbers):
-        if index in ignored:
+        if index == weight:
+            skips[index] = Skip("ignored", "it weighs the rows")
+        elif index in outcomes:
+            skips[index] = Skip("ignored", "an outcome")
+        elif index in ignored:
             skips[index] = Skip("ignored", f"named in {option('ignore')}")
         elif index == label and index not in requested:
             skips[index] = Skip("ignored", "it names the rows")
-        elif requested and index not in requested:
+        elif requested and index not in requested | categorical:
             skips[index] = Skip("ignored", "not among the chosen columns")
+        elif index in categorical:
+            skips[index] = Skip("text")
         elif skip := reason_to_skip(table, index, numbers, index in requested, index in padded):
             skips[index] = skip
+    weights = None
+    if weight is not None:
+        notes += doubts_about(table, weight, replace(as_numbers[weight], strays={}, n_text=0))
+        weights, remarks = read_weights(table, weight, as_numbers[weight])
+        notes += remarks
 
-    candidates, notes = [], list[Note]()
+    candidates = []
     for index, skip in list(skips.items()):
         if skip.reason != "ignored" and not as_numbers[index].n_numbers:
             vectors = find_vectors(table, index, index in requested)
@@ -178,15 +203,19 @@ def prepare(table: Table, how: Preparation) -> Prepared:
             raise TableError(f"column {excerpt(names[index])} is not numeric ({skip.reason})")
 
     numeric = set(range(len(names))) - skips.keys() - {c.column.position - 1 for c in candidates}
-    wanted = {i for i in requested & skips.keys() if skips[i].reason in ("text", "identifier")}
-    reader = TextReader(table, as_numbers, requested, shown, fills=missing != "zero")
+    named = requested | categorical
+    wanted = {i for i in named & skips.keys() if skips[i].reason in ("text", "identifier")}
+    reader = TextReader(table, as_numbers, named, shown, missing != "zero", categorical)
+    shown = shown - outcomes
     texts = reader.survey(
         [i for i, skip in skips.items() if skip.reason == "text" or i in wanted or i in shown]
         + [i for i in sorted(numeric) if _may_be_scale(as_numbers[i], table.orders.get(i))]
     )
     texts = {i: text for i, text in texts.items() if i not in numeric or text.is_scale}
     for index in sorted(wanted):
-        check_encodable(names[index], texts[index])
+        check_encodable(
+            names[index], texts[index], "categorical" if index in categorical else "columns"
+        )
     for index in sorted(numeric - texts.keys()):
         candidates.append(_of_numbers(table, index, as_numbers[index], how, notes))
     wanted |= numeric & texts.keys()
@@ -211,17 +240,49 @@ def prepare(table: Table, how: Preparation) -> Prepared:
             f"or leave columns out with {option('ignore')}"
         )
     used, rows = _fit_all(candidates, dropped, how, table.space)
+    codes = {names[index]: own for index, own in na.items()}
+    features = tuple(
+        replace(f, na=codes[f.column]) if f.column in codes else f for f in rows.features
+    )
+    rows = replace(rows, features=features, weights=weights)
+    reader = reader._replace(requested=outcomes, shown=outcomes)
+    measured = [pair for i in sorted(outcomes) for pair in _of_outcome(reader, i, how, notes)]
     columns = sorted([*skipped, *used], key=lambda column: column.position)
     unused = [(f, cells[i]) for i in sorted(profiled - wanted) for f in texts[i].features]
-    features, values = tuple(f for f, _ in unused), tuple(codes for _, codes in unused)
     return Prepared(
         _with_counts(columns, rows),
         rows,
         (*notes, *_note_on_unused(columns)),
-        (PreparedRows(features, (), values, "median", table.space),),
+        (_as_rows(unused, table.space),),
         label,
         {names[i]: [*texts[i].levels.common] for i in sorted(wanted) if texts[i].is_withheld},
+        _as_rows(measured, table.space),
     )
+
+
+def _as_rows(pairs: Sequence[tuple[Feature, Array]], space: Workspace) -> PreparedRows:
+    features, values = tuple(f for f, _ in pairs), tuple(cells for _, cells in pairs)
+    return PreparedRows(features, (), values, "median", space)
+
+
+def _of_outcome(
+    reader: TextReader, index: int, how: Preparation, notes: list[Note]
+) -> list[tuple[Feature, Array]]:
+    table, numbers, name = reader.table, reader.numbers[index], reader.table.names[index]
+    skip = reason_to_skip(table, index, numbers, requested=True, is_padded=False)
+    if skip or index in reader.categorical or _may_be_scale(numbers, table.orders.get(index)):
+        text = reader.survey([index])[index]
+        if text.is_scale or len(text.features) > 1:
+            cells = reader.read({index: text})[index]
+            return [(feature, cells) for feature in text.features]
+        if skip or index in reader.categorical:
+            raise TableError(
+                f"the outcome {excerpt(name)} must hold numbers that differ, or from 2 to "
+                f"{MAX_LEVELS} values that rows share"
+            )
+    (values,) = _of_numbers(table, index, numbers, how, notes).values
+    as_given = Scaling("none", "median", centered=False, fenced=False)
+    return [(fit_flag(name, in_order(values, table.space), as_given) or Feature(name), values)]
 
 
 def _may_be_scale(numbers: NumericColumn, order: Sequence[str] | None) -> bool:

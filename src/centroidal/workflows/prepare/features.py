@@ -50,6 +50,7 @@ class Feature:
     pair: tuple[float, ...] = ()  # the two values of a flag, which stand for no and yes
     answers: tuple[tuple[str, float | None], ...] = ()  # each one's digest, and its number
     is_numbered: bool = False  # The answers carry their numbers, so a new one can be read.
+    na: tuple[str, ...] = ()  # the cells that the user named as missing
 
     @property
     def name(self) -> str:

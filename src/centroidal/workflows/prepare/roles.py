@@ -1,9 +1,9 @@
 """Decide which columns of a table are measurements to cluster on."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 from unicodedata import normalize
 
 import numpy as np
@@ -17,6 +17,7 @@ from centroidal.tables.table import Table, TableError
 from centroidal.workflows.prepare.non_measurements import Evidence, is_named_as_identifier
 
 Columns: TypeAlias = str | int | Iterable[str | int] | None
+MissingCodes: TypeAlias = str | float | Iterable[str | float] | Mapping[Any, Any] | None
 
 # A numeric column may hold one stray text cell, or up to this share of them.
 _STRAY_SHARE = 0.05
@@ -32,18 +33,35 @@ class Skip(NamedTuple):
 
 def find_columns(names: Sequence[str], requests: Columns) -> set[int]:
     """The columns that `requests` give by name or by position from 1, perhaps with commas."""
-    found, find = set(), Names(names).find_or_count
+    found, known = set[int](), Names(names)
     given = [requests] if isinstance(requests, str | int) else requests
     for request in map(str, () if given is None else given):
-        whole = find(request)
-        for part in [request] if whole is not None else re.split("[,，]", request):
-            column = find(part)
-            if column is None:
+        is_one = known.find_or_count(request) is not None
+        for part in [request] if is_one else re.split("[,，]", request):
+            if not (columns := known.find_range(part)):
                 raise TableError(
-                    f"there is no column {excerpt(part)}; "
-                    f"give a position from 1 to {len(names)} or one of: {listed(names)}"
+                    f"there is no column {excerpt(part)}; give a position from 1 to "
+                    f"{len(names)}, a rising range of them, or one of: {listed(names)}"
                 )
-            found.add(column)
+            found.update(columns)
+    return found
+
+
+def find_codes_by_column(names: Sequence[str], codes: MissingCodes) -> dict[int, tuple[str, ...]]:
+    """From values for every column, texts such as "age=-1", or values by column."""
+
+    def each(values: Any) -> list[str]:
+        is_one = isinstance(values, str) or not isinstance(values, Iterable)
+        return [] if values is None else [str(values)] if is_one else list(map(str, values))
+
+    if isinstance(codes, Mapping):
+        pairs = [(str(columns), code) for columns, own in codes.items() for code in each(own)]
+    else:
+        pairs = [code.rpartition("=")[::2] for code in each(codes)]
+    found: dict[int, tuple[str, ...]] = {}
+    for columns, code in pairs:
+        for column in find_columns(names, columns) if columns else range(len(names)):
+            found[column] = (*found.get(column, ()), code)
     return found
 
 
@@ -75,6 +93,16 @@ class Names:
         if re.fullmatch("[0-9]{1,9}", request) and 1 <= int(request) <= len(self._spelt):
             return int(request) - 1
         return None
+
+    def find_range(self, request: str) -> range:
+        """One column, or those from one to another, as in `2-12` or `age:income`."""
+        if (column := self.find_or_count(request)) is not None:
+            return range(column, column + 1)
+        for mark in re.finditer("[-–:]", request):
+            first, last = map(self.find_or_count, (request[: mark.start()], request[mark.end() :]))
+            if first is not None and last is not None:
+                return range(first, last + 1)
+        return range(0)
 
 
 def _folded(name: str) -> str:

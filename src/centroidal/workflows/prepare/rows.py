@@ -32,6 +32,7 @@ class PreparedRows:
     values: tuple[Array, ...]
     missing: str
     space: Workspace
+    weights: Array | None = None
 
     @cached_property
     def columns(self) -> dict[str, list[int]]:
@@ -105,6 +106,14 @@ class PreparedRows:
             globes=tuple(replace(g, north=place[g.north], east=place[g.east]) for g in globes),
             values=tuple(self.values[i] for i in kept),
         )
+
+    def subset(self, chosen: Array) -> Self:
+        """The rows with these numbers."""
+        firsts = {name: self.values[own[0]][chosen] for name, own in self.columns.items()}
+        pairs = zip(self.features, self.values, strict=True)
+        values = [own[chosen] if f.entry else firsts[f.column] for f, own in pairs]
+        weights = None if self.weights is None else self.weights[chosen]
+        return replace(self, values=tuple(values), weights=weights)
 
     def with_filled_gaps(self) -> Self:
         """The matrix has the medians in any case, so what has been made is shared."""

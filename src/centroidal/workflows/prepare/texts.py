@@ -64,6 +64,7 @@ class TextReader(NamedTuple):
     requested: Collection[int]
     shown: Collection[int]
     fills: bool  # whether a gap takes the commonest value
+    categorical: Collection[int] = ()  # These are no scales and no measurements.
 
     def survey(self, columns: Collection[int]) -> dict[int, TextColumn]:
         found = count_texts(self.table, with_few_texts(self.table, columns))
@@ -82,7 +83,7 @@ class TextReader(NamedTuple):
 
         stored = ordered_scale(self.table.orders.get(column, ()), counts)
         scale = stored or numbered_scale(counts)
-        if scale and (column in self.requested or not obstacle):
+        if scale and column not in self.categorical and (column in self.requested or not obstacle):
             ends = _ends(scale, texts if stored and not is_withheld else ())
             if n_outside := sum(map(math.isnan, scale.values())):
                 ends += f" (with {counted(n_outside, 'other answer')} taken as missing)"
@@ -104,7 +105,7 @@ class TextReader(NamedTuple):
         """Why the values do not describe groups of rows, if they do not."""
         numbers, n_rows = self.numbers[column], self.table.n_rows - len(self.table.summary_rows)
         is_tidy = not levels.n_rare and levels.n_values <= _MOST_AMONG_NUMBERS
-        if numbers.n_numbers > numbers.n_text and not is_tidy:
+        if numbers.n_numbers > numbers.n_text and not is_tidy and column not in self.categorical:
             return "mostly numbers"
         if len(levels.common) < 2:
             return f"only one value that {FEWEST_SHARING} rows share"
@@ -127,14 +128,14 @@ def _ends(scale: Scale, texts: Sequence[str]) -> str:
     return " to ".join(f"{end:g}{labels.get(end, '')}" for end in (min(steps), max(steps)))
 
 
-def check_encodable(name: str, text: TextColumn) -> None:
-    """Of a column that was asked for."""
+def check_encodable(name: str, text: TextColumn, named_in: str) -> None:
+    """Of a column that was asked for in that option."""
     if not text.features:
         problem = f"no value that {FEWEST_SHARING} rows share, so it tells no groups apart"
         if text.levels.n_values > MAX_LEVELS:
             problem = f"more than {MAX_LEVELS} different texts, too many to encode"
         raise TableError(
-            f"column {excerpt(name)} has {problem}; leave it out of {option('columns')}"
+            f"column {excerpt(name)} has {problem}; leave it out of {option(named_in)}"
         )
 
 

@@ -119,7 +119,7 @@ def _relabelled(result: Segmentation, model: Model, labels: Array) -> Segmentati
         distances=distances,
         sizes=cluster_sizes(labels, k),
         cluster_inertia=sums_by_cluster(labels, costs * result.fitted, k),
-        profile=profile(result.table, result.prepared, labels, result.fitted | is_added, k),
+        profile=profile(result.prepared, labels, result.fitted | is_added, k),
         notes=(*result.notes, note),
         model=model,
     )

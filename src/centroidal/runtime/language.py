@@ -1,0 +1,62 @@
+"""Sentences that read as English, and can be put into another language later."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+
+LANGUAGES = ("en", "zh")
+
+_HAN, _KANA = re.compile("[\u4e00-\u9fff]"), re.compile("[\u3040-\u30ff]")
+
+
+class Phrase(str):
+    """Its `template` filled with its `values`. Each template has an entry in `locales/`."""
+
+    template: str
+    values: Mapping[str, object]
+
+
+class Joined(str):
+    separator: str
+    parts: Sequence[str]
+
+
+def phrase(template: str, /, **values: object) -> Phrase:
+    """Of the `values`, only phrases are ever translated, so users' text stays as it is."""
+    text = Phrase(template.format(**values))
+    text.template, text.values = template, values
+    return text
+
+
+def joined(separator: str, parts: Iterable[str]) -> Joined:
+    text = Joined(separator.join(listed := list(parts)))
+    text.separator, text.parts = separator, listed
+    return text
+
+
+@cache
+def catalog(lang: str) -> dict[str, str]:
+    """By English template or separator, that of the language."""
+    folder = files("centroidal.runtime") / "locales" / lang
+    parts = [tomllib.loads(file.read_text("utf-8")) for file in folder.iterdir()]
+    return {english: own for part in parts for english, own in part.items()}
+
+
+def translated(text: str, lang: str) -> str:
+    if lang != "en" and isinstance(text, Joined):
+        separator = catalog(lang).get(text.separator, text.separator)
+        return separator.join(translated(part, lang) for part in text.parts)
+    if lang != "en" and isinstance(text, Phrase):
+        values = {
+            k: translated(x, lang) if isinstance(x, str) else x for k, x in text.values.items()
+        }
+        return catalog(lang).get(text.template, text.template).format(**values)
+    return str(text)
+
+
+def language_of(headings: Sequence[str]) -> str:
+    """Chinese if at least half of the headings are. Kana shows that they are Japanese."""
+    n_chinese = sum(bool(_HAN.search(heading)) for heading in headings)
+    return "zh" if 2 * n_chinese >= len(headings) and not _KANA.search("".join(headings)) else "en"
