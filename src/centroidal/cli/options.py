@@ -111,7 +111,7 @@ def _or_auto(parse: Callable[[str], Any]) -> Callable[[str], Any]:
 
     @functools.wraps(parse, updated=())  # argparse names it in its message.
     def parse_or_auto(text: str) -> Any:
-        return None if text.lower() == "auto" else parse(text)
+        return "auto" if text.lower() == "auto" else parse(text)
 
     return parse_or_auto
 

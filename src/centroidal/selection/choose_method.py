@@ -81,7 +81,7 @@ def _by_density(ranked: list[Peaks], specimen: Specimen, columns: Array) -> Answ
 
     measured, columns = measured_columns(specimen), columns.copy()
     columns[columns] = measured
-    winner, *rivals = map(scored, ranked)
+    winner, *rivals = [scored(peaks) for peaks in ranked if peaks.are_real]
     specimen = specimen.of_columns(measured)
     return Answer("density", winner, rivals, math.inf, columns, specimen, ranked[0].min_samples)
 
@@ -159,7 +159,7 @@ def choose_method(
 ) -> Answer | None:
     """`cells` are numbers and then codes of categories, with NaN for gaps.
 
-    Users' seeds draw the sample and leave this one alone, so the answer follows from the rows.
+    Users' seeds leave this one alone, so the answer follows from the rows.
     """
     team, whole = Team(), _specimen_of(cells, n_levels, seed)
     structured, answer = structured_columns(whole), None

@@ -30,7 +30,8 @@ _MARGINS = np.arange(1.25, 4.5, 0.5)  # standard errors between the two counts
 SETTINGS = len(_MIN_SAMPLES) * len(_MARGINS)
 _SHARPNESS = 10  # A grouping votes for another by this power of their adjusted Rand index.
 _COMPARED_ROWS = 2000
-# Two or three columns without groups get so many about one time in thirty. More need twice that.
+# Two or three columns without groups get so many about one time in thirty. More need twice that,
+# and so does a bare split.
 _REAL_VOTES = 3
 _FEW_DIMENSIONS = 3.2  # In more, a sample says too little of the density to draw borders by it.
 _DENSER_SHARE, _KEPT_SHARE = 0.8, 0.96
@@ -50,7 +51,8 @@ class Peaks(NamedTuple):
 
     @property
     def are_real(self) -> bool:
-        return self.votes >= _REAL_VOTES * (1 if self.points.shape[1] <= FEW_COLUMNS else 2)
+        is_doubtful = self.points.shape[1] > FEW_COLUMNS or self.k == 2
+        return self.votes >= _REAL_VOTES * (2 if is_doubtful else 1)
 
     @property
     def is_low_dimensional(self) -> bool:

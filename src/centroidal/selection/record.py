@@ -44,4 +44,6 @@ def as_choice(answer: Answer, points: Array, n_rows: int) -> KChoice:
     if not answer.is_real:
         return KChoice(1, k, 1 - min(answer.evidence, 1), table, n_scored, coarser, finer)
     runner_up, lead = (rivals[0].entry.k, winner.score - rivals[0].score) if rivals else (1, 1.0)
+    if winner.entry.recipe.family == "density":  # Its score is a share of the votes.
+        lead = DECISIVE * (lead if rivals else winner.score)
     return KChoice(k, runner_up, min(max(lead / DECISIVE, 0), 1), table, n_scored, coarser, finer)

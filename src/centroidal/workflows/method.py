@@ -272,7 +272,7 @@ def method_options() -> set[str]:
 
 def _implied(options: Mapping[str, Any]) -> str:
     """The method that the given options belong to, or "auto" if they name none."""
-    given = {key for key, value in options.items() if value not in (None, "auto")}
+    given = {key for key, value in options.items() if value is not None}
     own = given & method_options() - _options_of(all_methods()["auto"])
     if not own:
         return "auto" if options.get("metric", "euclidean") == "euclidean" else "kmeans"

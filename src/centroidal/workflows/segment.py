@@ -208,7 +208,7 @@ def segment(
         method=chosen,
         settings=settings,
         choice=choice or grouping.choice,
-        is_compared=choice is not None,
+        is_compared=rivals is not None and choice is not None,
         why_method=why,
         resampler=resampler or chosen,
         inertia_history=grouping.inertia_history,

@@ -77,7 +77,8 @@ class Segmentation(Labelled):
     choice : KChoice or None
         How the number of clusters was chosen, unless it was given.
     inertia_history, linkage_matrix, neighbor_distances : ndarray or None
-        The SSE by iteration, the tree or DBSCAN's curve, over the fitted rows.
+        The SSE by iteration, the tree or DBSCAN's curve, over the fitted rows, or over the sample
+        on which density was chosen.
     source, table, notes
         The input's name, its cells and how they were read, and what was left out or assumed.
     model : Model

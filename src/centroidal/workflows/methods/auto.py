@@ -58,14 +58,15 @@ class AutoMethod(MethodWithK):
         options = {"k": self.k, "max_clusters": self.max_clusters}
         method = make_method("kmeans", random_state=self.random_state, **options)
         why = "k-means was used, as the rows are too few to compare methods for so many clusters."
-        return Plan(method, prepared.with_filled_gaps(), why=why if self.k != 1 else "")
+        return Plan(method, prepared.with_filled_gaps(), why="" if 1 in options.values() else why)
 
     def compare(self, prepared: Prepared) -> Plan | None:
         """None if there is nothing to compare."""
         from centroidal.selection.choose_method import FAMILIES, Question, choose_method
         from centroidal.selection.record import as_choice
         from centroidal.workflows.explain.runners_up import Rivals
-        from centroidal.workflows.model.fitting import drawn_rows, rows_to_fit
+        from centroidal.workflows.model.fitting import rows_to_fit
+        from centroidal.workflows.model.sampling import drawn_rows
 
         rows, space = prepared.rows, prepared.rows.space
         columns = self.suited_to(rows)._columns

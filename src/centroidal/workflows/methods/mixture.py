@@ -64,9 +64,12 @@ class MixtureMethod(MethodWithK):
         """k is chosen as under "auto". BIC alone would fit a table's skew with more components."""
         seed, families = self.random_state, (self.covariance or "tied",)
         chooser = AutoMethod(random_state=seed, max_clusters=self.max_clusters, _families=families)
-        if self.k is None and (plan := chooser.compare(prepared)):
+        if self.k:
+            return Plan(self, prepared)
+        if plan := chooser.compare(prepared):
             return plan
-        return Plan(self, prepared)
+        k, choice = self.count_clusters(prepared.rows.matrix)
+        return Plan(replace(self, k=k), prepared, choice=choice)
 
     def suited_to(self, rows: PreparedRows) -> Self:
         return replace(self, _columns=_columns_of(rows))
@@ -88,15 +91,14 @@ class MixtureMethod(MethodWithK):
         from centroidal.mixture.saving import to_arrays
         from centroidal.mixture.spread import measure_spread
         from centroidal.mixture.starts import from_groups
-        from centroidal.selection.components import choose_components
         from centroidal.tables.workspace import blocks
         from centroidal.workflows.prepare.rows import cluster_sizes
 
         assert self._columns is not None
+        assert self.k is not None
         options = MixtureOptions(
-            self.k or "auto",
+            self.k,
             self.covariance or "tied",
-            self.max_clusters,
             random_state=self.random_state,
             memory_limit=memory_limit,
             n_levels=self._columns.n_levels,
@@ -113,9 +115,7 @@ class MixtureMethod(MethodWithK):
             )
             labels, k = self._start.labels, int(self._start.labels.max()) + 1
             options.start = from_groups(sample, labels, k, options.kind, rules, spread)
-        fit, _ = fit_mixture(
-            matrix if remote is None else remote, self._weights, options, choose_components
-        )
+        fit, _ = fit_mixture(matrix if remote is None else remote, self._weights, options)
         mixture = fit.mixture
         labels = Predictor(mixture, None, memory_limit).ask(Sample.labels, matrix, (), np.int64)
         if not (is_used := cluster_sizes(labels, mixture.k) > 0).all():

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from centroidal.runtime.arrays import Array
-from centroidal.selection.choose_method import sample_size
 from centroidal.tables.workspace import Workspace, blocks, total
 from centroidal.workflows.method import Grouping, Method
 from centroidal.workflows.model.model import Model, spans_to_label
@@ -23,22 +22,6 @@ def rows_to_fit(rows: PreparedRows, method: Method, space: Workspace) -> Array:
     fitted = space.map(lambda used, extreme: used & ~extreme, usable, rows.outliers)
     # In a wide table of heavy tails most rows are extreme somewhere, and so none is an exception.
     return fitted if fitted.sum() >= max(rows.outliers.sum(), method.fewest_rows) else usable
-
-
-def drawn_rows(rows: PreparedRows, method: Method) -> tuple[Array, Array]:
-    """The numbers of a seeded sample of the rows to fit, and the method's view of them.
-
-    They are sorted by their cells, so the order of a table that is taken whole does not matter.
-    """
-    drawn = rows.space.where(rows_to_fit(rows, method, rows.space))
-    if len(drawn) > (size := sample_size(len(drawn), method.view(rows, slice(1)).shape[1])):
-        random = np.random.default_rng(method.random_state)
-        drawn = drawn[np.sort(random.choice(len(drawn), size, replace=False))]
-    order = np.lexsort((cells := method.view(rows, np.asarray(drawn))).T)
-    if rows.weights is not None:  # A light row is kept in proportion. A copy would seem a cluster.
-        chances = rows.weights[drawn][order] / rows.weights[drawn].mean()
-        order = order[np.diff(np.round(chances.clip(max=1).cumsum()), prepend=0) > 0]
-    return np.asarray(drawn)[order], cells[order]
 
 
 def matrix_to_fit(rows: PreparedRows, fitted: Array, method: Method, space: Workspace) -> Array:
