@@ -165,3 +165,25 @@ def test_the_json_keeps_its_keys_under_every_chosen_method(tmp_path, capsys):
         assert answer.keys() >= answers[0].keys()
         assert answer["choice"]["k"] == answer["k"] == len(answer["centers"])
         assert answer["inertia"] == pytest.approx(sum(answer["cluster_inertia"]))
+
+
+def test_a_sampled_table_gives_one_answer_for_any_seed_or_order():
+    rows = np.random.default_rng(0).poisson(3, (30_000, 2))
+    order = np.random.default_rng(1).permutation(len(rows))
+    assert (segment(rows).labels[order] == segment(rows[order], random_state=5).labels).all()
+
+
+@pytest.mark.parametrize("seed", [3, 4])
+def test_copies_of_measured_rows_are_no_clusters(seed):
+    assert segment(np.tile(np.random.default_rng(seed).normal(size=(100, 3)), (20, 1))).is_imposed
+
+
+def test_a_mixture_of_few_rows_has_a_choice_too():
+    result = segment(np.random.default_rng(0).normal(size=(8, 4)), method="mixture")
+    assert (result.choice.k, result.method.name) == (1, "mixture")
+    assert result.k < 5
+
+
+def test_an_option_left_open_selects_its_method():
+    rows = np.random.default_rng(0).normal(size=(80, 2))
+    assert segment(rows, eps="auto").method.name == "dbscan"

@@ -11,13 +11,14 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import NoReturn
 
-from centroidal.cli import cluster, compile, predict, quantize, rfm
+from centroidal.cli import cluster, compile, name, predict, quantize, rfm
 from centroidal.cli.terminal import tell
 from centroidal.runtime.wording import on_command_line
 
 _COMMANDS = {
     "cluster": cluster,
     "predict": predict,
+    "name": name,
     "rfm": rfm,
     "quantize": quantize,
     "compile": compile,
@@ -40,8 +41,8 @@ def _parser() -> argparse.ArgumentParser:
     release = f"centroidal {version('centroidal')}"
     parser.add_argument("--version", action="version", version=release)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in _COMMANDS.items():
-        command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
+    for title, module in _COMMANDS.items():
+        command = commands.add_parser(title, help=module.SUMMARY, description=module.SUMMARY)
         module.add_arguments(command)
         command.add_argument("--version", action="version", version=release)
         command.set_defaults(run=module.run)

@@ -75,4 +75,4 @@ def run(arguments: argparse.Namespace) -> None:
         folder = results.output_folder(arguments.file, arguments.out)
         segmentation = segment(arguments.file, progress=progress, **options.keywords(arguments))
         written = results.write_results(segmentation, folder, progress)
-    results.print_results(segmentation, folder, written, arguments.json)
+    results.print_results(segmentation, folder, written, arguments)

@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,17 @@ from centroidal.runtime.memory import check_memory_limit
 from centroidal.runtime.wording import flag
 from centroidal.workflows.method import all_methods
 
-_OF_THE_COMMAND = ("run", "file", "model", "out", "json")
+_OF_THE_COMMAND = ("run", "file", "model", "out", "json", "verbose", "dialect")
+
+
+class Names(argparse.Action):
+    """Several, or all in one argument with commas, as columns may be."""
+
+    def __call__(
+        self, parser: object, into: argparse.Namespace, given: Any, _: object = None
+    ) -> None:
+        names = re.split("[,，]", given[0]) if len(given) == 1 else given
+        setattr(into, self.dest, [name.strip() for name in names])
 
 
 def add_output(parser: argparse.ArgumentParser, suffix: str = "clusters") -> None:
@@ -28,7 +39,14 @@ def add_label(parser: argparse.ArgumentParser) -> None:
 
 def add_presentation(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--names", nargs="+", metavar="NAME", help="one for each segment, largest first")
+    add("--verbose", action="store_true", help="print every column and the profile too")
+    add(
+        "--names",
+        nargs="+",
+        action=Names,
+        metavar="NAME",
+        help="one for each segment, largest first",
+    )
     add(
         "--lang",
         type=str.lower,

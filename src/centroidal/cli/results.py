@@ -1,5 +1,6 @@
 """The steps that commands share: where results go, writing them and printing them."""
 
+import argparse
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,12 +12,12 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from centroidal.cli.terminal import grid, printable, status_line, tell
+from centroidal.cli.terminal import printable, status_line, tell
 from centroidal.runtime.jit import announce_compiling
 from centroidal.runtime.wording import counted
 from centroidal.tables.replacing import all_or_nothing, refuse_overwriting
 from centroidal.tables.table import Table, TableError
-from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, REPORT
+from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, REPORT, SCORE, WORKBOOK
 from centroidal.workflows.segmentation import Segmentation
 
 
@@ -40,7 +41,7 @@ def output_folder(
     file: Path,
     out: Path | None,
     suffix: str = "clusters",
-    files: Sequence[str] = (LABELS, CLUSTERS, MODEL, MODEL_ROWS, REPORT),
+    files: Sequence[str] = (LABELS, CLUSTERS, MODEL, MODEL_ROWS, REPORT, SCORE, WORKBOOK),
 ) -> Path:
     """The folder for the results, checked before the work starts."""
     is_piped = str(file) == "-"
@@ -64,14 +65,16 @@ def loading_matplotlib(show: Callable[[str], None]) -> Iterator[Callable[[str], 
         show(stage)
 
     with ThreadPoolExecutor(1) as aside:
-        aside.submit(import_module, "matplotlib.figure")  # A fault comes again at the report.
+        for module in ("matplotlib.figure", "openpyxl"):
+            aside.submit(import_module, module)  # A fault comes again at the report.
         yield progress
 
 
-def write_report(segmentation: Segmentation, path: Path) -> None:
+def write_for_readers(segmentation: Segmentation, folder: Path) -> None:
     from centroidal import report
 
-    report.write_report(segmentation, path)
+    report.write_report(segmentation, folder / REPORT)
+    report.write_workbook(segmentation, folder / WORKBOOK)
 
 
 def write_results(
@@ -81,7 +84,7 @@ def write_results(
     # The report is Python's work and the labelled rows are DuckDB's, so they go side by side.
     with all_or_nothing(), ThreadPoolExecutor(1) as aside:
         progress("writing")
-        report = aside.submit(copy_context().run, write_report, segmentation, folder / REPORT)
+        report = aside.submit(copy_context().run, write_for_readers, segmentation, folder)
         added, model = segmentation.save(folder), segmentation.model
         progress("drawing the report")
         report.result()
@@ -94,6 +97,7 @@ def write_results(
         MODEL: "for centroidal predict",
         **({MODEL_ROWS: rows} if model.method.keeps_rows else {}),
         REPORT: "the page to read and send on",
+        WORKBOOK: "the summary, profile and rules, for Excel",
     }
 
 
@@ -110,19 +114,21 @@ def print_results(
     segmentation: Segmentation,
     folder: Path,
     written: Mapping[str, str],
-    as_json: bool,
+    arguments: argparse.Namespace,
     extra: Mapping[str, object] | None = None,
 ) -> None:
     """`extra` holds a command's own keys for the JSON object."""
     from centroidal.cli import summary  # It needs matplotlib, and `predict` does not.
 
-    if not as_json:
-        print(*summary.as_text(segmentation), printable(f"Wrote in {folder}:"), sep="\n")
-        print(*grid(list(written.items()), left={0, 1}), sep="\n")
+    if not arguments.json:
+        print(*summary.as_text(segmentation, arguments.verbose), sep="\n")
+        print(*summary.what_was_written(folder, written, arguments.verbose), sep="\n")
         return
     for offer in summary.offers(segmentation):
         tell(offer)
-    files = {f"{Path(name).stem.replace('-', '_')}_file": str(folder / name) for name in written}
+    keys = {name: Path(name).stem.replace("-", "_") for name in written}
+    keys |= {SCORE: "sql", WORKBOOK: "workbook"}
+    files = {f"{keys[name]}_file": str(folder / name) for name in written}
     print_json({**summary.as_json(segmentation), **files, **(extra or {})}, segmentation.notes)
 
 

@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="transactions; - is standard input")
     options.add_output(parser, "rfm")
     options.add_label(parser)
+    options.add_presentation(parser)
     add = parser.add_argument_group(
         "transactions (columns are found by name by default)"
     ).add_argument
@@ -58,4 +59,4 @@ def run(arguments: argparse.Namespace) -> None:
         "as_of": result.as_of.isoformat(),
         "reconciliation": [line._asdict() for line in result.reconciliation],
     }
-    results.print_results(result, folder, written, arguments.json, extra)
+    results.print_results(result, folder, written, arguments, extra)

@@ -3,51 +3,105 @@
 import math
 import shlex
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from centroidal.cli.results import what_was_read
 from centroidal.cli.terminal import display_width, grid, printable
 from centroidal.partition.choosing.choice import KChoice
+from centroidal.plot.style import shortened
 from centroidal.report.wording import hints, members
 from centroidal.runtime.wording import counted
-from centroidal.tables.notes import excerpt
+from centroidal.tables.notes import Note, excerpt
+from centroidal.workflows.explain.outcomes import Outcome
+from centroidal.workflows.explain.records import blank_for_nan
+from centroidal.workflows.folder import MODEL_ROWS, REPORT
 from centroidal.workflows.prepare.columns import Column
 from centroidal.workflows.rfm.rfm import CustomerSegmentation
 from centroidal.workflows.segmentation import MOST_NAMED, Segmentation
 
 _MOST_TRAITS = 60
+_MOST_NOTES, _MOST_CLUSTERS, _MOST_OUTCOMES, _MOST_IMPORTANT = 5, 16, 2, 5  # on one screen
 
 
-def as_text(result: Segmentation) -> list[str]:
-    overview, size, naming = result.overview(), "", _naming_column(result)
-    n_more = len(result.profile) - _MOST_TRAITS
+def as_text(result: Segmentation, verbose: bool) -> list[str]:
+    size, naming = "", _naming_column(result)
     if isinstance(result, CustomerSegmentation):
         n_read, n_customers = result.reconciliation[0].rows, len(result.labels)
         size = f"{counted(n_read, 'transaction row')}, {counted(n_customers, 'customer')}"
+    notes, n_shown = list(result.notes), len(result.overview())
+    columns = ["", *grid([[str(c.position), c.name, *_role(c)] for c in result.columns], {1, 2, 3})]
+    if not verbose:
+        if len(notes) > _MOST_NOTES + 1:
+            notes[_MOST_NOTES:] = [Note(f"{len(notes) - _MOST_NOTES} more; --verbose shows them")]
+        n_shown, columns = min(n_shown, _MOST_CLUSTERS), list(_columns_in_brief(result.columns))
+    outcomes = result.outcomes[: None if verbose else _MOST_OUTCOMES]
+    headings = ["cluster", f"{result.row_noun}s", "share"]
+    headings += [title for own in outcomes for title in (own.name, "95% interval", "of total")]
+    clusters = _clusters(result, n_shown, outcomes, naming)
+    ranked = [f"{shortened(name)} ({x:.2f})" for name, x in result.importance.items()]
     return [
-        *what_was_read(result.table, result.notes, size),
-        "",
-        *grid([[str(c.position), c.name, *_role(c)] for c in result.columns], left={1, 2, 3}),
+        *what_was_read(result.table, notes, size),
+        *columns,
         "",
         *result.findings,
         f"{counted(result.k, 'segment' if result.is_imposed else 'cluster')} on "
         f"{counted(len(result.feature_names), 'feature')}, "
         f"{result.cost_name} {result.inertia:,.2f}"
-        + (f". The largest {len(overview)}:" if len(overview) < result.k else ":"),
+        + (f". The largest {n_shown}:" if n_shown < result.k else ":"),
         "",
-        *grid(
-            [["cluster", f"{result.row_noun}s", "share", ""], *_clusters(result, naming)], left={3}
-        ),
+        *grid([[*headings, ""], *clusters], left={len(headings)}),
+        "",
+        *[_in_one_line("What differs most:", ranked[:_MOST_IMPORTANT])] * (result.k > 1),
+        *(_in_full(result) if verbose else ()),
+        *_legend(result),
+        *offers(result, naming),
+    ]
+
+
+def what_was_written(folder: Path, written: Mapping[str, str], verbose: bool) -> list[str]:
+    if verbose:
+        return [printable(f"Wrote in {folder}:"), *grid(list(written.items()), left={0, 1})]
+    lines = [printable(f"Wrote in {folder}: {', '.join(written)}.")]
+    lines += [f"{MODEL_ROWS} holds {written[MODEL_ROWS]}."] if MODEL_ROWS in written else []
+    return [*lines, printable(f"Start with {folder / REPORT}.")]
+
+
+def _width() -> int:
+    return shutil.get_terminal_size((100, 24)).columns
+
+
+def _in_one_line(title: str, items: Sequence[str]) -> str:
+    """As many of the `items` as fit the terminal."""
+    first, *rest = _filled(items, _width() - len(title) - len("  and 1,000 more."))
+    n_more = sum(map(len, rest))
+    return printable(f"{title} {', '.join(first)}{f' and {n_more:,} more' * bool(n_more)}.")
+
+
+def _columns_in_brief(columns: Sequence[Column]) -> Iterator[str]:
+    used = [shortened(c.name) for c in columns if c.role == "feature"]
+    yield _in_one_line(f"Used {counted(len(used), 'column')}:", used)
+    # What the user did not ask to leave out comes first.
+    skipped = sorted(
+        (c for c in columns if c.role != "feature"), key=lambda c: c.reason == "ignored"
+    )
+    if skipped:
+        reasons = [f"{shortened(c.name)} ({c.reason})" for c in skipped]
+        yield _in_one_line(f"Skipped {len(skipped):,}:", reasons)
+
+
+def _in_full(result: Segmentation) -> list[str]:
+    n_more, rules = len(result.profile) - _MOST_TRAITS, result.rules[: len(result.overview())]
+    lines = [[str(i), f"{r.catches:,}", f"{r.takes_in:,}", r.text] for i, r in enumerate(rules)]
+    return [
+        "",
+        *grid([["cluster", "caught", "wrongly", "rule"], *lines], left={3}),
         "",
         "Means and shares, in the file's units:",
         "",
         *_in_blocks(result.profile_grid()[: _MOST_TRAITS + 1]),
         *[f"clusters.csv has {n_more:,} more lines.", ""] * (n_more > 0),
-        *(
-            line
-            for hint in (*hints(result), *_legend(result), *offers(result, naming))
-            for line in (hint, "")
-        ),
+        *hints(result),
     ]
 
 
@@ -101,25 +155,28 @@ def _as_argument(name: str) -> str:
     return name if name.isalnum() else shlex.quote(name)
 
 
-def _clusters(result: Segmentation, naming: int | None) -> Iterator[list[str]]:
-    """Each cluster's figures and name, and below them its description and its rows' names."""
-    room = max(shutil.get_terminal_size((100, 24)).columns - 30, 30)
-    for cluster, (*figures, _) in enumerate(result.overview()):
-        lines = [result.names[cluster]] if result.names else []
-        lines.append(result.descriptions[cluster])
+def _clusters(
+    result: Segmentation, n_shown: int, outcomes: Sequence[Outcome], naming: int | None
+) -> Iterator[list[str]]:
+    """Each cluster's figures, name and description, and below them its rows' names."""
+    for cluster, (*figures, text) in enumerate(result.overview()[:n_shown]):
+        for own in outcomes:
+            value, low, high = (own.show(x[cluster]) for x in (own.values, own.low, own.high))
+            share = own.shares_of_total[cluster]
+            figures += [value, low and f"{low} to {high}", f"{share:.0%}" * (not math.isnan(share))]
+        yield [*figures, text]
         if naming is not None:
-            lines += _filled(members(result, naming, cluster), room)
-        yield [*figures, lines[0]]
-        yield from (["", "", "", line] for line in lines[1:])
+            for names in _filled(members(result, naming, cluster), max(_width() - 30, 30)):
+                yield [*[""] * len(figures), ", ".join(names)]
 
 
-def _filled(names: Sequence[str], room: int) -> list[str]:
-    lines: list[str] = []
+def _filled(names: Sequence[str], room: int) -> list[list[str]]:
+    lines: list[list[str]] = []
     for name in names:
-        if lines and display_width(longer := f"{lines[-1]}, {name}") <= room:
-            lines[-1] = longer
+        if lines and display_width(", ".join([*lines[-1], name])) <= room:
+            lines[-1].append(name)
         else:
-            lines.append(name)
+            lines.append([name])
     return lines
 
 
@@ -140,12 +197,29 @@ def as_json(result: Segmentation) -> dict[str, object]:
         "centers": result.centers.tolist(),
         "descriptions": result.descriptions,
         **({"names": result.names} if result.names else {}),
+        "shares": result.shares.tolist(),
+        "outcomes": [_outcome_json(outcome) for outcome in result.outcomes],
+        "importance": result.importance,
+        "rules": [
+            {"rule": r.text, "catches": r.catches, "takes_in": r.takes_in} for r in result.rules
+        ],
+        "runners_up": [
+            {"k": own.k, "shares": own.shares.tolist(), "descriptions": own.descriptions}
+            for own in result.runners_up
+        ],
+        "lang": result.lang,
         "inertia": result.inertia,
         "cluster_inertia": result.cluster_inertia.tolist(),
         "choice": _choice_json(result.choice) if result.choice else None,
         "withheld": result.withheld,
         "columns": [_column_json(column) for column in result.columns],
     }
+
+
+def _outcome_json(outcome: Outcome) -> dict[str, object]:
+    plain = {key: getattr(outcome, key) for key in ("name", "column", "is_rate", "overall")}
+    keys = ("values", "low", "high", "shares_of_total")
+    return plain | {key: blank_for_nan(getattr(outcome, key)) for key in keys}
 
 
 def _choice_json(choice: KChoice) -> dict[str, object]:
@@ -178,7 +252,7 @@ def _role(column: Column) -> tuple[str, str]:
 def _in_blocks(rows: list[list[str]]) -> list[str]:
     """A grid with titles on the left, continued below where the terminal is too narrow."""
     titles, *columns = zip(*rows, strict=True)
-    room = shutil.get_terminal_size((100, 24)).columns - 2 - max(map(display_width, titles))
+    room = _width() - 2 - max(map(display_width, titles))
     per_block = max(1, room // (2 + max(len(cell) for column in columns for cell in column)))
     lines = []
     for start in range(0, len(columns), per_block):

@@ -4,7 +4,8 @@ import csv
 import io
 import re
 import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -78,6 +79,41 @@ def write_records(path: Path, header: Sequence[str], rows: Iterable[Sequence[obj
     """Write a small table in the same Excel-safe form. None and NaN become blank cells."""
     with replacing(path) as file:
         file.write(_as_csv([header, *rows]))
+
+
+@contextmanager
+def _own_rows(path: Path) -> Iterator[Iterator[list[str]]]:
+    """Of a file that this module wrote."""
+    usual = csv.field_size_limit(2**31 - 1)
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            yield csv.reader(file)
+    except (UnicodeDecodeError, csv.Error, LookupError) as error:
+        raise ValueError(f"{path} has been changed since it was written") from error
+    finally:
+        csv.field_size_limit(usual)
+
+
+def read_header(path: Path) -> list[str]:
+    with _own_rows(path) as rows:
+        return next(rows, [])
+
+
+def write_derived_column(
+    path: Path, source: int, title: str, texts: Mapping[str, str], replaces: bool
+) -> None:
+    """Put the `texts` of a column's cells beside it, perhaps in place of the column there."""
+    inert, place = (
+        {k: _inert_value(x) for k, x in texts.items()},
+        slice(source + 1, source + 1 + replaces),
+    )
+    with _own_rows(path) as rows, replacing(path) as file:
+        lines = io.TextIOWrapper(file, "utf-8-sig", newline="")
+        writer = csv.writer(lines)
+        for number, row in enumerate(rows):
+            row[place] = [inert[row[source]] if number else title]
+            writer.writerow(row)
+        lines.detach()
 
 
 def _as_csv(rows: Iterable[Sequence[object]]) -> bytes:

@@ -7,25 +7,32 @@ from centroidal.workflows.model.file import rows_file
 
 LABELS, CLUSTERS, MODEL = "labels.csv", "clusters.csv", "model.json"
 REPORT, RECONCILIATION = "report.html", "reconciliation.csv"
+SCORE, WORKBOOK = "score.sql", "segments.xlsx"
+WORKBOOK_MARK = b"Made by centroidal "  # the archive's comment, which a spreadsheet drops on saving
 MODEL_ROWS = rows_file(Path(MODEL)).name
 
 # What shows that a file of this name is ours, and not the user's own.
 _MARKS = {
     MODEL_ROWS: b"\x93NUMPY",
     REPORT: b"<footer>Made by centroidal",
+    WORKBOOK: WORKBOOK_MARK,
     RECONCILIATION: b"item,rows,revenue\r\nread,",
 }
 _LARGEST_PAGE = 2**25
 
 
+def is_ours(path: Path, unless: str | None = None) -> bool:
+    """Of a file that not every run writes. `unless` is a fingerprint that it must not bear."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        content = file.read(_LARGEST_PAGE)
+    return _MARKS[path.name] in content and not (unless and unless.encode() in content)
+
+
 def leftovers(folder: Path, run: str) -> Iterator[Path]:
-    """The files that not every run writes, unless they bear the fingerprint `run`."""
-    for name, mark in _MARKS.items():
-        if (path := folder / name).is_file():
-            with path.open("rb") as file:
-                content = file.read(_LARGEST_PAGE)
-            if mark in content and run.encode() not in content:
-                yield path
+    """Those of our files that do not bear the fingerprint `run`."""
+    return (folder / name for name in _MARKS if is_ours(folder / name, run))
 
 
 def holds_a_fit(folder: Path) -> bool:

@@ -23,6 +23,7 @@ from centroidal.workflows.explain.profile import Trait
 from centroidal.workflows.explain.records import cluster_records
 from centroidal.workflows.explain.rules import Rule, find_rules
 from centroidal.workflows.explain.runners_up import Rivals, RunnerUp, find_runners_up
+from centroidal.workflows.explain.stability import Stability, measure_stability
 from centroidal.workflows.explain.summaries import Clustering
 from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, leftovers
 from centroidal.workflows.method import Method
@@ -129,6 +130,10 @@ class Segmentation(Labelled):
         return find_rules(self.rows, self.profile, self.by_cluster, self.lang)
 
     @cached_property
+    def stability(self) -> Stability:
+        return measure_stability(self)
+
+    @cached_property
     def runners_up(self) -> tuple[RunnerUp, ...]:
         return find_runners_up(self)
 
@@ -224,8 +229,7 @@ class Segmentation(Labelled):
     @property
     def fingerprint(self) -> str:
         """Tells a report of this result from one of another."""
-        figures = {key: values for key, values in self.clusters().items() if key != "segment"}
-        return hashlib.sha256(repr(figures).encode()).hexdigest()[:16]
+        return hashlib.sha256(repr(self.clusters()).encode()).hexdigest()[:16]
 
     def named(self, names: Sequence[str]) -> Self:
         """A copy whose clusters have these names, in the saved files too."""

@@ -1,14 +1,19 @@
 """How well each cluster comes back when the rows are resampled (Hennig, 2007)."""
 
+from __future__ import annotations
+
 import warnings
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.workflows.method import MethodWithK
 from centroidal.workflows.prepare.rows import cluster_sizes
-from centroidal.workflows.segmentation import Segmentation
+
+if TYPE_CHECKING:
+    from centroidal.workflows.segmentation import Segmentation
 
 _SHARE = 2 / 3  # about the distinct rows of a bootstrap sample
 _MOST_ROUNDS, _LEAST_ROUNDS = 20, 5

@@ -131,13 +131,22 @@ def reason_to_skip(
     return Skip(*found) if found else None
 
 
+def _added_from(names: Sequence[str], start: int) -> range:
+    plain = [re.sub(r"_[0-9]+$", "", name) for name in names[start : start + 5]]
+    added = _ADDED.match("\n".join(plain))
+    return range(start, start + 1 + added[0].count("\n")) if added else range(0)
+
+
+def added_columns(names: Sequence[str]) -> range:
+    """Those that the last run added to its labels.csv, from `cluster` on."""
+    found = (_added_from(names, start) for start in reversed(range(len(names))))
+    return next(filter(None, found), range(0))
+
+
 def _is_earlier_result(names: Sequence[str], column: int) -> bool:
-    """Whether it is one of the columns that labels.csv adds."""
-    for start in range(max(column - 4, 0), column + 1):
-        plain = [re.sub(r"_[0-9]+$", "", name) for name in names[start : start + 5]]
-        if (added := _ADDED.match("\n".join(plain))) and column <= start + added[0].count("\n"):
-            return True
-    return False
+    return any(
+        column in _added_from(names, start) for start in range(max(column - 4, 0), column + 1)
+    )
 
 
 def _kind_of_text(table: Table, column: int, numbers: NumericColumn, words: str) -> Skip:
