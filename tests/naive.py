@@ -109,3 +109,28 @@ def best_center(X, weights, metric="euclidean", p=2):
         falling = weights @ pull < 0
         low, high = np.where(falling, middle, low), np.where(falling, high, middle)
     return high
+
+
+def assert_ranked(table, indices):
+    """The least of each row of costs, in order but for float64's last digits, and each once."""
+    least = np.sort(table, axis=1)[:, : indices.shape[1]].astype(np.float64)
+    found = np.take_along_axis(table, indices, 1).astype(np.float64)
+    np.testing.assert_allclose(found, least, rtol=1e-12)
+    assert np.all(np.diff(np.sort(indices), axis=1) > 0)
+
+
+def least_univariate_cost(values, weights, k):
+    """Bellman's programme, with every run's cost taken about its own first value."""
+    order = np.argsort(values[weights > 0])
+    values, weights = (part[weights > 0][order].astype(np.longdouble) for part in (values, weights))
+    runs = np.full((len(values) + 1,) * 2, np.inf, np.longdouble)
+    for first in range(len(values)):
+        gaps, own = values[first:] - values[first], weights[first:]
+        masses = own.cumsum()
+        means = np.append(0, (own * gaps).cumsum() / masses)[:-1]
+        steps = own * np.append(0, masses[:-1]) / masses * (gaps - means) ** 2
+        runs[first, first:] = np.append(0, steps.cumsum())
+    least = runs[0]
+    for _ in range(k - 1):
+        least = (least[:, None] + runs).min(axis=0)
+    return float(least[-1])

@@ -1,19 +1,26 @@
 """A k-means fit from X to the result: place the rows, solve them whole or in blocks, and label."""
 
 import contextlib
+import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from centroidal.geometry.checking import EUCLIDEAN
+from centroidal.geometry.rows import Rows
 from centroidal.partition.block_fit import solve_blocks
+from centroidal.partition.choosing.choice import KChoice
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.counts import check_enough_rows, warn_of_empty_clusters
 from centroidal.partition.fit import Chooser, solve
+from centroidal.partition.lloyd import Run
 from centroidal.partition.options import Options
 from centroidal.partition.result import KMeansResult
+from centroidal.partition.univariate import MOST_VALUES, optimal_centers
 from centroidal.runtime.memory import require_memory
 from centroidal.sources.matrices import column_names, opened
-from centroidal.sources.placing import place
+from centroidal.sources.placing import Placed, place
 from centroidal.sources.stream import StreamedBlocks
 
 _CENTER_COPIES = 8
@@ -26,6 +33,59 @@ def _check_n_clusters(n_clusters: int | str, n_rows: int, n_features: int) -> No
         require_memory(needed, "The centres", "Use fewer clusters or fewer features.")
 
 
+def _has_exact_solution(placed: Placed, options: Options) -> bool:
+    """One Euclidean feature on this machine, unless the caller asks for certain iterations."""
+    rows, blocks = placed.rows, placed.blocks
+    return (
+        rows.n_features == 1
+        and options.needs.metric == EUCLIDEAN
+        and not options.trim
+        and isinstance(options.init, str)
+        and options.search != "none"
+        and (blocks is None or isinstance(blocks, StreamedBlocks))
+        and (rows if blocks is None else blocks.survey).n_rows <= MOST_VALUES
+    )
+
+
+def _from_optimum(placed: Placed, is_weighted: bool, k: int, options: Options) -> Options:
+    """The options of a plain run from the optimal centres."""
+    rows, blocks = placed.rows, placed.blocks
+
+    def visit(take: Callable[[Rows], None]) -> None:
+        if blocks is None:
+            take(rows)
+        else:
+            blocks.fold(lambda block: take(block.rows), lambda *_: None)
+
+    n_rows, allocate = (
+        (rows if blocks is None else blocks.survey).n_rows,
+        (blocks or placed).allocate,
+    )
+    start = optimal_centers(visit, n_rows, is_weighted, k, allocate)
+    return dataclasses.replace(options, n_clusters=k, init=start, n_init=1, search="none")
+
+
+def _solve(
+    placed: Placed, is_weighted: bool, options: Options, choose: Chooser | None
+) -> tuple[Any, Run, KChoice | None]:
+    """What holds the labels, the last run, and how k was chosen."""
+    if _has_exact_solution(placed, options):
+        k, choice = options.n_clusters, None
+        if isinstance(k, str):
+            run, choice = _iterate(placed, options, choose)[1:]
+            k = len(run.centers)
+        return *_iterate(placed, _from_optimum(placed, is_weighted, k, options), None)[:2], choice
+    return _iterate(placed, options, choose)
+
+
+def _iterate(
+    placed: Placed, options: Options, choose: Chooser | None
+) -> tuple[Any, Run, KChoice | None]:
+    if placed.blocks is None:
+        return solve(placed.rows, options, placed.allocate, choose, options.verbose)
+    return solve_blocks(placed.blocks, options, choose)
+
+
 def fit(
     X: Any,
     sample_weight: Any,
@@ -36,15 +96,16 @@ def fit(
     """`warning` is the category in which to report empty clusters. "auto" needs `choose`."""
     X, needs = opened(X), options.needs
     columns = column_names(X)
-    rows, allocate, blocks, partitions, sizes = place(X, sample_weight, needs)
+    rows, _, blocks, partitions, sizes = placed = place(X, sample_weight, needs)
+    is_weighted = sample_weight is not None
     if blocks is None:
         _check_n_clusters(options.n_clusters, rows.n_rows, rows.n_features)
-        descent, run, choice = solve(rows, options, allocate, choose, options.verbose)
+        descent, run, choice = _solve(placed, is_weighted, options, choose)
         labels = descent.source.public_labels()
     else:
         with contextlib.closing(blocks):
             _check_n_clusters(options.n_clusters, blocks.survey.n_rows, rows.n_features)
-            source, run, choice = solve_blocks(blocks, options, choose)
+            source, run, choice = _solve(placed, is_weighted, options, choose)
             if isinstance(blocks, StreamedBlocks) and partitions is None:
                 labels = blocks.labels(source.step)
     if partitions is not None:  # Labels are exact, so they need nothing that the fit kept.
