@@ -1,3 +1,5 @@
+import pickle
+
 import naive
 import numpy as np
 import pytest
@@ -99,3 +101,41 @@ def test_an_init_size_below_n_clusters_is_raised():
     with pytest.warns(RuntimeWarning, match="init_size=10 should be larger than n_clusters=20"):
         raised = MiniBatchKMeans(20, init_size=10, random_state=0).fit(X)
     assert raised.inertia_ == MiniBatchKMeans(20, init_size=60, random_state=0).fit(X).inertia_
+
+
+@pytest.mark.parametrize("batch_size", [1, 20, 1024])
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+def test_cosine_comes_close_to_kmeans(batch_size, storage):
+    rows = X * np.random.default_rng(0).lognormal(0, 3, (len(X), 1))
+    rows[7] = 0
+    model = MiniBatchKMeans(12, metric="cosine", batch_size=batch_size, random_state=0)
+    model.fit(storage(rows))
+    assert model.inertia_ <= 1.01 * kmeans(rows, 12, metric="cosine", random_state=0).inertia
+    assert model.labels_[7] == -1
+    np.testing.assert_array_equal(model.labels_, model.predict(storage(rows)))
+    np.testing.assert_allclose(np.linalg.norm(model.cluster_centers_, axis=1), 1)
+    assert model.score(storage(rows)) == pytest.approx(-model.inertia_)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+def test_cosine_centres_follow_the_sum_of_all_directions_so_far(storage):
+    model = MiniBatchKMeans(4, metric="cosine", init=X[:4], reassignment_ratio=0)
+    sums, centers, weights = np.zeros((4, 5)), X[:4], np.arange(100) % 3
+    for batch in X[:500].copy().reshape(5, 100, 5):
+        batch[1] = 0
+        labels = naive.costs(batch, centers, "cosine").argmin(axis=1)
+        np.add.at(sums, labels, naive.unit(batch) * weights[:, None])
+        model = pickle.loads(pickle.dumps(model.partial_fit(storage(batch), None, weights)))
+        np.testing.assert_allclose(model.cluster_centers_, centers := naive.unit(sums), atol=1e-13)
+        np.testing.assert_array_equal(model.labels_, model.predict(storage(batch)))
+        assert model.score(storage(batch), None, weights) == pytest.approx(-model.inertia_)
+
+
+def test_cosine_rows_that_cancel_leave_a_direction():
+    model = MiniBatchKMeans(1, metric="cosine", init=[[0, 1]]).partial_fit([[2, 0], [-1, 0]])
+    assert model.cluster_centers_.tolist() == [[1, 0]]
+
+
+def test_only_metrics_with_running_centres():
+    with pytest.raises(ValueError, match="metric"):
+        MiniBatchKMeans(2, metric="manhattan").fit(X)

@@ -1,6 +1,7 @@
 """The scikit-learn estimator over online k-means."""
 
 import copy
+import math
 import warnings
 from typing import Any, Literal, Self
 
@@ -8,18 +9,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from centroidal.estimators.centers import CenterModel
+from centroidal.estimators.centers import CenterModel, check_directions
 from centroidal.estimators.validation import validate_rows
 from centroidal.geometry.assign.assigner import labels_and_cost
-from centroidal.geometry.checking import check_cost_range, check_rows
+from centroidal.geometry.checking import Metric, check_cost_range, check_metric, check_rows
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.values import check_matrix
 from centroidal.partition.counts import check_enough_rows, warn_of_empty_clusters
 from centroidal.partition.fit import check_centers, solve
-from centroidal.partition.online import OnlineCenters, Schedule
+from centroidal.partition.online import OnlineCenters, Schedule, running_weights
 from centroidal.partition.options import OPTIONS_HELP, Init, Options
 from centroidal.partition.progress import iteration_bar
-from centroidal.runtime.checks import Seed, as_random_state, check_count, check_tolerance
+from centroidal.runtime.checks import (
+    Seed,
+    as_random_state,
+    check_choice,
+    check_count,
+    check_tolerance,
+)
 from centroidal.runtime.docstrings import documented
 from centroidal.runtime.threads import Team
 
@@ -37,6 +44,8 @@ class MiniBatchKMeans(CenterModel):
     ----------
     n_clusters : int
         The number of centres.
+    metric : {"euclidean", "cosine"}
+        Under cosine, centres have length 1 and a row's cost is 1 - cosine.
     n_init : int or "auto"
         Starts to try on the sample. "auto" is 3 for "random" and a callable, else 1.
     init, verbose, random_state, n_threads
@@ -61,9 +70,10 @@ class MiniBatchKMeans(CenterModel):
     ----------
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
     labels_ : ndarray of shape (n_samples,)
-        Each row's nearest centre. After `partial_fit`, of its batch.
+        Each row's nearest centre. After `partial_fit`, of its batch. Under cosine, -1 marks a row
+        of zeros.
     inertia_ : float
-        The weighted sum of those rows' squared distances to their centres.
+        The weighted sum of those rows' costs: by default, of squared distances to their centres.
     n_iter_, n_steps_ : int
         How many rows were used, counted in passes over X and in batches.
     n_features_in_, feature_names_in_
@@ -85,11 +95,13 @@ class MiniBatchKMeans(CenterModel):
     """
 
     __module__ = "centroidal"
+    metric = "euclidean"  # Pickles of 0.1.0 have none.
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
+        metric: str = "euclidean",
         init: Init = "k-means++",
         max_iter: int = 100,
         batch_size: int = 1024,
@@ -105,6 +117,14 @@ class MiniBatchKMeans(CenterModel):
     ) -> None:
         self._store_parameters(locals())
 
+    def _asked_metric(self) -> Metric:
+        check_choice(self.metric, "metric", ("euclidean", "cosine"))
+        return check_metric(self.metric)
+
+    def _metric_and_cutoff(self) -> tuple[Metric, float]:
+        """That of the fit. Centres that were set without one follow the parameter."""
+        return getattr(self, "_metric", None) or self._asked_metric(), math.inf
+
     def _rows(self, X: ArrayLike, sample_weight: ArrayLike | None, reset: bool, team: Team) -> Rows:
         for name in ("n_clusters", "max_iter", "batch_size"):
             check_count(getattr(self, name), name)
@@ -112,7 +132,8 @@ class MiniBatchKMeans(CenterModel):
         check_tolerance(self.reassignment_ratio, "reassignment_ratio")
         if self.max_no_improvement not in (None, 0):
             check_count(self.max_no_improvement, "max_no_improvement", " or None")
-        rows = check_rows(validate_rows(self, X, reset=reset), team, sample_weight)
+        self._metric = self._asked_metric() if reset else self._metric_and_cutoff()[0]
+        rows = check_rows(validate_rows(self, X, reset=reset), team, sample_weight, self._metric)
         check_cost_range(rows)
         return rows
 
@@ -150,7 +171,8 @@ class MiniBatchKMeans(CenterModel):
             variance = solve(rows, as_one)[1].totals.variance if self.tol else 0.0
             return OnlineCenters(check_centers(self.init, rows, k, team)[0]), variance
         _, run, _ = solve(rows, options)
-        return OnlineCenters(run.centers, run.totals.counts.copy()), run.totals.variance
+        weights = running_weights(rows, run.totals, run.totals.counts)
+        return OnlineCenters(run.centers, weights), run.totals.variance
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. `y` is ignored."""
@@ -170,15 +192,16 @@ class MiniBatchKMeans(CenterModel):
                 run.totals.n_empty, self.n_clusters, cut_short, ConvergenceWarning
             )
             self._stream, self.cluster_centers_ = stream, run.centers.astype(rows.values.dtype)
-            self.inertia_, self.n_steps_ = run.totals.cost, stream.n_steps
+            self.inertia_, self.n_steps_ = run.totals.cost * rows.cost_factor, stream.n_steps
             self.n_iter_ = -(-stream.n_steps * size // rows.n_rows)
             if self.compute_labels:
-                self.labels_ = descent.source.labels()
+                self.labels_ = descent.source.public_labels()
         return self
 
     def _resumed(self, rows: Rows, team: Team) -> OnlineCenters:
         """A copy of the stream so far, at the centres that the user may have set since."""
         shown, earlier = self.cluster_centers_, getattr(self, "_stream", None)
+        check_directions(shown, self._metric)
         if earlier is None or earlier.centers.shape != shown.shape:
             return OnlineCenters(check_centers(shown, rows, self.n_clusters, team)[0])
         stream: OnlineCenters = copy.copy(earlier)
@@ -208,9 +231,10 @@ class MiniBatchKMeans(CenterModel):
             self._stream, self.cluster_centers_ = stream, stream.centers.astype(dtype)
             self.n_steps_ = stream.n_steps
             if self.compute_labels:
-                if revived or dtype != np.float64:
+                if revived or dtype != np.float64 or rows.by_direction:
                     placed = self.cluster_centers_.astype(np.float64)
-                self.labels_, self.inertia_ = labels_and_cost(rows, placed, team)
+                self.labels_, cost = labels_and_cost(rows, placed, team)
+                self.labels_[rows.zero_rows], self.inertia_ = -1, cost * rows.cost_factor
         return self
 
     def __sklearn_tags__(self) -> Any:

@@ -1,10 +1,23 @@
-"""Centres as running means, which rows join batch by batch."""
+"""Centres as running means, which rows join batch by batch.
+
+Under cosine a centre has length 1 and its weight is the length of its rows' sum, so that their
+product is still that sum.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.rows import CHUNK, Rows, prefetch_row, read_chunk, row_cost, weight_of
+from centroidal.geometry.metrics.cosine import inverse_length
+from centroidal.geometry.rows import (
+    CHUNK,
+    Rows,
+    by_direction,
+    prefetch_row,
+    read_chunk,
+    row_cost,
+    weight_of,
+)
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.jit import generic, inline, kernel
 from centroidal.runtime.simd import add_product, store_some
@@ -35,6 +48,16 @@ def rescale(rows: Rows, centers: Array, center: int, times: float, over: float) 
 
 
 @inline
+def _weigh_direction(rows: Rows, row: int, running: Running, center: int) -> None:
+    """Where the rows have cancelled out, start again from one of them."""
+    first = center * running.centers.shape[1]
+    inverse = inverse_length(running.centers, first, first + rows.values.shape[1])
+    if inverse == 0:
+        add_row(rows, row, weight_of(rows, row) * rows.scales[row], running.centers, center)
+    running.weights[center] = 1 / inverse if inverse else weight_of(rows, row)
+
+
+@inline
 def _absorb(
     rows: Rows, batch: Array, first: int, last: int, labels: Array, running: Running
 ) -> None:
@@ -44,10 +67,13 @@ def _absorb(
             if not running.is_open[center]:
                 rescale(rows, running.centers, center, running.weights[center], 1.0)
                 running.is_open[center] = True
-            add_row(rows, batch[at], weight, running.centers, center)
+            scale = rows.scales[batch[at]] if by_direction(rows) else 1.0
+            add_row(rows, batch[at], weight * scale, running.centers, center)
             running.weights[center] += weight
     for at in range(last - first):
-        if running.is_open[labels[at]]:
+        if running.is_open[labels[at]] and weight_of(rows, batch[first + at]) > 0:
+            if by_direction(rows):
+                _weigh_direction(rows, batch[first + at], running, labels[at])
             rescale(rows, running.centers, labels[at], 1.0, running.weights[labels[at]])
             running.is_open[labels[at]] = False
 

@@ -13,6 +13,7 @@ from centroidal.partition.descent import Descent
 from centroidal.partition.lloyd import LloydRules, Observe, Run
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
+from centroidal.sources.source import Totals
 
 _SMALL_BATCH = 32  # Below this, a compiled loop beats a call of the tiled kernels for each.
 _LEAST_GAIN = 3e-3  # The closing Lloyd iteration gains more than smaller steps would.
@@ -24,6 +25,15 @@ class Schedule(NamedTuple):
     max_iter: int  # in passes over the rows
     tol: float  # on a batch's squared shift, relative to the rows' variance
     max_no_improvement: int | None
+
+
+def running_weights(rows: Rows, totals: Totals, weights: Array) -> Array:
+    """What `Running` holds for clusters of these weights, and of the spread that `totals` show."""
+    if not rows.by_direction:
+        return weights.copy()
+    mean_costs = totals.costs * rows.cost_factor / np.where(totals.weights > 0, totals.weights, 1)
+    lengths: Array = weights * np.maximum(1 - mean_costs, 0)
+    return lengths
 
 
 class OnlineCenters:
@@ -145,7 +155,8 @@ class OnlineCenters:
         packing = Packing(rows, team, float(np.abs(self.centers).max()))
         descent = Descent(packing, len(self.centers), rules=LloydRules(until_filled=True))
         run = descent.run(self.centers)
-        self.centers, self.weights = run.centers.copy(), run.totals.weights.copy()
+        self.centers = run.centers.copy()
+        self.weights = running_weights(rows, run.totals, run.totals.weights)
         return descent, run
 
 
