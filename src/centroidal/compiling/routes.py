@@ -66,6 +66,7 @@ def _use(model: Any, X: Any) -> None:
         model.predict(rows)
         model.transform(rows)
         model.score(rows)
+        model.nearest_centers(rows)
 
 
 def _fit_centers(X: Any, k: int, metric: str) -> None:
@@ -83,13 +84,14 @@ def _fit_centers(X: Any, k: int, metric: str) -> None:
         centroidal.choose_k(X[:100], 3, **options)
 
 
-def _fit_in_batches(X: Any, k: int) -> None:
+def _fit_in_batches(X: Any, k: int, metric: str) -> None:
+    options: dict[str, Any] = {"metric": metric, "random_state": 0}
     for batch_size in (8, 256):
-        model = centroidal.MiniBatchKMeans(k, batch_size=batch_size, max_iter=1, random_state=0)
+        model = centroidal.MiniBatchKMeans(k, batch_size=batch_size, max_iter=1, **options)
         model.fit(X)
     for rows in _new_rows(X[:500]):
         model.partial_fit(rows)
-    centroidal.MiniBatchKMeans(k, random_state=0).partial_fit(X)
+    centroidal.MiniBatchKMeans(k, **options).partial_fit(X)
     centroidal.kmeans_plusplus(X, k, random_state=0)
 
 
@@ -124,16 +126,16 @@ def _dense_centers(metric: str, dtype: Any) -> None:
     for n_rows, n_features, k in _SHAPES:
         X = _blobs(n_rows, n_features, k, dtype)
         _fit_centers(X, k, metric)
-        if metric == "euclidean":
-            _fit_in_batches(X, k)
+        if metric in ("euclidean", "cosine"):
+            _fit_in_batches(X, k, metric)
 
 
 @route(index=_INDICES, dtype=_FLOATS)
 def _sparse_rows(index: Any, dtype: Any) -> None:
     for n_rows, n_features, k in ((400, 40, 5), (60, 600, 8)):
         X = _compressed(_blobs(n_rows, n_features, k, dtype), index)
-        _fit_in_batches(X, k)
         for metric in ("euclidean", "cosine"):
+            _fit_in_batches(X, k, metric)
             _fit_centers(X, k, metric)
     for metric in _WITH_CENTERS:
         _use_distances(X[:20], metric)
@@ -178,6 +180,7 @@ def _the_rest(dtype: Any) -> None:
     centroidal.HDBSCAN(n_clusters=2, assign_noise=True).fit(X)
     for scale in (1, 1e-10):  # Wide rows are screened in float32 if they fit it.
         centroidal.HDBSCAN().fit(scale * _blobs(500, 256, 3, dtype))
+    centroidal.kmeans(X[:, :1], 3)
     centroidal.quantize(X, 4)
     centroidal.quantize(np.abs(100 * X).astype(np.uint8).reshape(15, 20, 3), 4)
     for method in ("auto", "kmeans", "kmedoids", "hierarchical", "dbscan", "hdbscan"):

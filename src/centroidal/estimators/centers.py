@@ -108,6 +108,34 @@ class CenterModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         rows = self._checked(X)
         return self._codebook().transform(rows)
 
+    def nearest_centers(self, X: Data, n: int = 1) -> tuple[Array, Array]:
+        """The n nearest centres to each row, nearest first, without the table of all distances.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Anything that `predict` takes.
+        n : int
+            From 1 to the number of centres.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n)
+            Plain distances, not squared: float32 for float32 rows, else float64.
+        indices : ndarray of shape (n_samples, n)
+            Exact, with ties going to the lowest index. Column 0 is `predict(X)`, and a row that
+            belongs to no centre has -1 throughout.
+
+        Examples
+        --------
+        >>> from centroidal import KMeans
+        >>> distances, indices = KMeans.from_centers([[0], [4], [9]]).nearest_centers([[5]], 2)
+        >>> distances.tolist(), indices.tolist()
+        ([[1.0, 4.0]], [[1, 2]])
+        """
+        rows = self._checked(X)
+        return self._codebook().nearest(rows, n)
+
     def score(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of X about the fitted centres."""
         rows = self._checked(X)

@@ -8,15 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from centroidal.estimators.centers import CenterModel
+from centroidal.estimators.centers import CenterModel, check_directions
 from centroidal.estimators.validation import validate_in_place
 from centroidal.geometry.checking import Metric, check_metric
+from centroidal.geometry.values import check_matrix
 from centroidal.partition.kmeans import fit
 from centroidal.partition.options import OPTIONS_HELP, Init, Options
 from centroidal.partition.result import KMeansResult
 from centroidal.runtime.checks import Seed, check_choice
 from centroidal.runtime.docstrings import documented
 from centroidal.runtime.memory import MemoryLimit
+from centroidal.runtime.threads import Team
 from centroidal.selection.choose_k import chosen_start
 from centroidal.sources.matrices import Data
 
@@ -81,6 +83,33 @@ class KMeans(CenterModel):
         memory_limit: MemoryLimit = None,
     ) -> None:
         self._store_parameters(locals())
+
+    @classmethod
+    def from_centers(cls, centers: ArrayLike, **parameters: Any) -> Self:
+        """A model that predicts from these centres without a fit, and that `fit` starts from.
+
+        Parameters
+        ----------
+        centers : array-like of shape (n_clusters, n_features)
+            They are copied. A data frame brings its column names.
+        **parameters
+            Any of the class's, such as `metric`, except `n_clusters` and `init`.
+
+        Examples
+        --------
+        >>> from centroidal import KMeans
+        >>> KMeans.from_centers([[0, 0], [5, 5]]).predict([[4, 4]]).tolist()
+        [1]
+        """
+        if fixed := sorted(parameters.keys() & {"n_clusters", "init"}):
+            raise TypeError(f"from_centers takes no {fixed[0]}: the centres give it.")
+        model = cls(**parameters)
+        model.cluster_centers_ = centers
+        checked, _ = check_matrix(model.cluster_centers_, "centers", Team(model.n_threads))
+        check_directions(checked, check_metric(model.metric, model.p))
+        model.cluster_centers_, model.init = checked.copy(), checked.copy()
+        model.n_clusters = model.n_clusters_ = len(checked)
+        return model
 
     @documented(OPTIONS_HELP)
     def fit(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> Self:

@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -17,6 +18,7 @@ from centroidal.geometry.metrics.resolver import (
     MetricParams,
     resolve_metric,
 )
+from centroidal.partition.codebook import Codebook, check_n_nearest
 from centroidal.partition.medoids.fit import kmedoids, nearest_medoids, to_medoids, weights_for
 from centroidal.partition.pickling import to_plain
 from centroidal.runtime.arrays import Array
@@ -158,6 +160,15 @@ class KMedoids(CenterModel, AnyMetricEstimator):
     def transform(self, X: Any) -> Array:
         """The distance from each row to every medoid."""
         return to_medoids(*self._query(X))
+
+    def nearest_centers(self, X: Any, n: int = 1) -> tuple[Array, Array]:
+        """The distances and indices of each row's n nearest medoids, as on `KMeans`."""
+        rows, medoids, distance, n_threads = query = self._query(X)
+        if metric := distance.kernels_for(rows):
+            return Codebook(medoids, n_threads, metric).nearest(rows, n)
+        n, table = check_n_nearest(n, len(medoids)), to_medoids(*query)
+        indices = table.argsort(axis=1, kind="stable")[:, :n].astype(np.int32)
+        return np.take_along_axis(table, indices, 1), indices
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the weighted sum of the rows' distances to their nearest medoids."""

@@ -2,7 +2,8 @@
 
 import copy
 import math
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,32 @@ from numpy.typing import ArrayLike
 
 from centroidal.geometry.assign.assigner import nearest_centers
 from centroidal.geometry.assign.once.route import assign_once
+from centroidal.geometry.assign.ranking import FEW_ROWS, all_costs, rank_centers, rank_table
 from centroidal.geometry.checking import EUCLIDEAN, Metric, check_rows
 from centroidal.geometry.columns import Columns
 from centroidal.geometry.pairwise.dense_pairs import product_table, suits_products
 from centroidal.geometry.pairwise.distances import COLUMN_LANES, distance_table
 from centroidal.geometry.rows import NONE, Rows
-from centroidal.geometry.values import as_floats, check_matrix, check_weights
-from centroidal.runtime.arrays import Array
+from centroidal.geometry.values import MAX_MAGNITUDE, as_floats, check_matrix, check_weights
+from centroidal.runtime.arrays import Allocate, Array
+from centroidal.runtime.checks import check_count
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.runtime.threads import Team
+from centroidal.sources import plan
 from centroidal.sources.block import check_block
 from centroidal.sources.by_row import answer_by_block, answer_by_row
 from centroidal.sources.matrices import (
+    float_type,
     is_dask,
+    is_matrix,
     opened,
 )
+
+
+def check_n_nearest(n: int, n_centers: int) -> int:
+    if (n := check_count(n, "n")) > n_centers:
+        raise ValueError(f"n={n}, but there are only {n_centers} centres.")
+    return n
 
 
 class Codebook:
@@ -39,15 +51,19 @@ class Codebook:
         """Rows that cost more than `cutoff` belong to no centre."""
         self._team, self._metric, self._cutoff = Team(n_threads), metric, cutoff
         self._n_threads, self._memory_limit = n_threads, memory_limit
-        self._given = as_floats(centers, "cluster_centers").astype(np.float64, copy=False)
-        self._is_plain = metric == EUCLIDEAN and cutoff == np.inf and self._given.ndim == 2
+        self._stored = as_floats(centers, "cluster_centers")
+        self._is_plain = metric == EUCLIDEAN and cutoff == np.inf and self._stored.ndim == 2
+
+    @cached_property
+    def _given(self) -> Array:
+        return self._stored.astype(np.float64, copy=False)
 
     @cached_property
     def _centers(self) -> Array:
         return check_matrix(self._given, "cluster_centers", self._team)[0]
 
     def _check_width(self, n_features: int) -> None:
-        if n_features != self._centers.shape[1]:
+        if self._stored.shape[1:] != (n_features,):
             raise ValueError(
                 f"X has {n_features} features, but the centres have {self._centers.shape[1]}."
             )
@@ -88,6 +104,28 @@ class Codebook:
         by_products = rows.is_plain and suits_products(rows) and k > COLUMN_LANES
         return (product_table if by_products else distance_table)(rows, self._centers, self._team)
 
+    def _ranked(self, rows: Rows, n: int) -> Iterable[tuple[slice, Array, Array]]:
+        if rows.is_plain and rows.n_rows <= FEW_ROWS:
+            # Converting and checking the centres would take longer. A bad one shows in its costs.
+            table = all_costs(rows, self._stored, self._team)
+            if table.max() < (MAX_MAGNITUDE / 4) ** 2:
+                return [(slice(None), *rank_table(table, n, self._team))]
+        return rank_centers(rows, self._centers, n, self._team)
+
+    def _write_nearest(self, rows: Rows, distances: Array, indices: Array) -> None:
+        for span, costs, centers in self._ranked(rows, indices.shape[1]):
+            distances[span], indices[span] = rows.distances(costs), centers
+            if self._cutoff < np.inf:
+                indices[span][costs[:, 0] * rows.cost_factor > self._cutoff] = -1
+        if rows.by_direction:
+            distances[rows.zero_rows], indices[rows.zero_rows] = 1, -1
+
+    def _nearest_records(self, n: int, dtype: Any, X: Any, first: int | None) -> Array:
+        rows = self._rows(X, None, first)
+        records = np.empty((rows.n_rows, n), dtype)
+        self._write_nearest(rows, records["distance"], records["index"])
+        return records
+
     def _cost(self, X: Any, sample_weight: Any, first: int | None = None) -> float:
         # A block's weights have checks of their own.
         is_ready = isinstance(X, np.ndarray | Columns) and len(X.shape) == 2
@@ -118,6 +156,30 @@ class Codebook:
         (book, X), tail = self._taking(X), (len(self._centers),)
         table: Array = answer_by_row(book._distances, X, tail, None, self._memory_limit)
         return table
+
+    def nearest(self, X: Any, n: int) -> tuple[Array, Array]:
+        """The distances and indices of each row's n nearest centres."""
+        (book, X), limit = self._taking(X), self._memory_limit
+        n = check_n_nearest(n, len(self._stored))
+        if is_dask(X):  # One task gives both.
+            dtype = np.dtype([("distance", float_type(X.dtype)), ("index", np.int32)])
+            answer = partial(book._nearest_records, n, dtype)
+            records = answer_by_row(answer, X, (n,), dtype, limit)
+            return records["distance"], records["index"]
+        rows = None if is_matrix(X) else self._rows(X)
+        values = X if rows is None else rows.values
+        shape, floats = (values.shape[0], n), float_type(values.dtype)
+        is_large = plan.exceeded_limit(2 * math.prod(shape) * (floats.itemsize + 4), limit)
+        allocate: Allocate = plan.within_half(limit) if is_large else np.empty
+        distances, indices = allocate(shape, floats), allocate(shape, np.int32)
+
+        def write(block: Any, _: None, first: int | None) -> None:
+            some = self._rows(block, None, first) if rows is None else rows
+            span = slice(first or 0, (first or 0) + some.n_rows)
+            self._write_nearest(some, distances[span], indices[span])
+
+        answer_by_block(write, X, None, limit)
+        return distances, indices
 
     def cost(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
         """The weighted sum of the rows' costs."""

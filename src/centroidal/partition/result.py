@@ -1,6 +1,7 @@
 """The record of a finished fit."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -75,12 +76,50 @@ class KMeansResult:
         labels = label_few_rows(X, self.cluster_centers, self._metric, self.cutoff)
         if labels is not None:
             return labels
+        X = self._opened(X)
+        return self._codebook(n_threads, memory_limit).predict(X)
+
+    def nearest_centers(
+        self, X: Data, n: int = 1, *, n_threads: int | None = None, memory_limit: MemoryLimit = None
+    ) -> tuple[Array, Array]:
+        """The n nearest centres to each row, nearest first, without the table of all distances.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Anything that `predict` takes.
+        n : int
+            From 1 to the number of centres.
+        n_threads, memory_limit
+            As in `kmeans`. The limit is by default the fit's.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n)
+            Plain distances, not squared: float32 for float32 rows, else float64.
+        indices : ndarray of shape (n_samples, n)
+            Exact, with ties going to the lowest index. Column 0 is `predict(X)`, and a row that
+            belongs to no centre has -1 throughout.
+
+        Examples
+        --------
+        >>> from centroidal import kmeans
+        >>> distances, indices = kmeans([[0], [4], [9]], 3).nearest_centers([[5]], 2)
+        >>> distances.tolist(), indices.tolist()
+        ([[1.0, 4.0]], [[1, 2]])
+        """
+        X = self._opened(X)
+        return self._codebook(n_threads, memory_limit).nearest(X, n)
+
+    def _opened(self, X: Data) -> Any:
         X = opened(X)
         if (columns := column_names(X)) != self._columns and set(columns) == set(self._columns):
             raise ValueError(
                 f"X has its columns in another order: {list(columns)}, and the fit had "
                 f"{list(self._columns)}."
             )
+        return X
+
+    def _codebook(self, n_threads: int | None, memory_limit: MemoryLimit) -> Codebook:
         limit = self._memory_limit if memory_limit is None else memory_limit
-        book = Codebook(self.cluster_centers, n_threads, self._metric, self.cutoff, limit)
-        return book.predict(X)
+        return Codebook(self.cluster_centers, n_threads, self._metric, self.cutoff, limit)
