@@ -82,24 +82,9 @@ class KMeansResult:
     def nearest_centers(
         self, X: Data, n: int = 1, *, n_threads: int | None = None, memory_limit: MemoryLimit = None
     ) -> tuple[Array, Array]:
-        """The n nearest centres to each row, nearest first, without the table of all distances.
+        """The distances and indices of each row's n nearest centres, nearest first.
 
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            Anything that `predict` takes.
-        n : int
-            From 1 to the number of centres.
-        n_threads, memory_limit
-            As in `kmeans`. The limit is by default the fit's.
-
-        Returns
-        -------
-        distances : ndarray of shape (n_samples, n)
-            Plain distances, not squared: float32 for float32 rows, else float64.
-        indices : ndarray of shape (n_samples, n)
-            Exact, with ties going to the lowest index. Column 0 is `predict(X)`, and a row that
-            belongs to no centre has -1 throughout.
+        `KMeans.nearest_centers` describes them. The memory limit is by default the fit's.
 
         Examples
         --------
