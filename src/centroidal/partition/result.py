@@ -1,6 +1,7 @@
 """The record of a finished fit."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -75,12 +76,35 @@ class KMeansResult:
         labels = label_few_rows(X, self.cluster_centers, self._metric, self.cutoff)
         if labels is not None:
             return labels
+        X = self._opened(X)
+        return self._codebook(n_threads, memory_limit).predict(X)
+
+    def nearest_centers(
+        self, X: Data, n: int = 1, *, n_threads: int | None = None, memory_limit: MemoryLimit = None
+    ) -> tuple[Array, Array]:
+        """The distances and indices of each row's n nearest centres, nearest first.
+
+        `KMeans.nearest_centers` describes them. The memory limit is by default the fit's.
+
+        Examples
+        --------
+        >>> from centroidal import kmeans
+        >>> distances, indices = kmeans([[0], [4], [9]], 3).nearest_centers([[5]], 2)
+        >>> distances.tolist(), indices.tolist()
+        ([[1.0, 4.0]], [[1, 2]])
+        """
+        X = self._opened(X)
+        return self._codebook(n_threads, memory_limit).nearest(X, n)
+
+    def _opened(self, X: Data) -> Any:
         X = opened(X)
         if (columns := column_names(X)) != self._columns and set(columns) == set(self._columns):
             raise ValueError(
                 f"X has its columns in another order: {list(columns)}, and the fit had "
                 f"{list(self._columns)}."
             )
+        return X
+
+    def _codebook(self, n_threads: int | None, memory_limit: MemoryLimit) -> Codebook:
         limit = self._memory_limit if memory_limit is None else memory_limit
-        book = Codebook(self.cluster_centers, n_threads, self._metric, self.cutoff, limit)
-        return book.predict(X)
+        return Codebook(self.cluster_centers, n_threads, self._metric, self.cutoff, limit)
