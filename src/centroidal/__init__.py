@@ -11,6 +11,7 @@ if TYPE_CHECKING:  # `as` tells a type checker that the name is public.
     from centroidal.estimators.agglomerative import (
         AgglomerativeClustering as AgglomerativeClustering,
     )
+    from centroidal.estimators.constrained import KMeansConstrained as KMeansConstrained
     from centroidal.estimators.dbscan import DBSCAN as DBSCAN
     from centroidal.estimators.functions import k_means as k_means
     from centroidal.estimators.functions import kmeans_plusplus as kmeans_plusplus
@@ -35,6 +36,7 @@ if TYPE_CHECKING:  # `as` tells a type checker that the name is public.
 _HOMES = {
     "compile_kernels": "compiling.kernels",
     "AgglomerativeClustering": "estimators.agglomerative",
+    "KMeansConstrained": "estimators.constrained",
     "DBSCAN": "estimators.dbscan",
     "k_means": "estimators.functions",
     "kmeans_plusplus": "estimators.functions",
