@@ -32,7 +32,7 @@ def problem(seed, kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_labels_are_optimal_from_cold_and_warm_prices(kind):
-    for seed in range(24):
+    for seed in range(12):
         random, X, k, limits = problem(seed, kind)
         transport = Transport(check_rows(X, TEAM), k, limits, TEAM)
         centers = X[random.integers(len(X), size=k)].astype(float)

@@ -48,7 +48,7 @@ class Transport:
         self._width = width = round_up(k + 1, LANES)
         self._moves = _empty_moves(rows.n_rows, k, width)
         self._links = [np.empty(rows.n_rows + k, np.int32) for _ in range(2)]
-        self._tree = PathTree(*np.zeros((4, width)), np.zeros(width, np.int64))
+        self._tree = PathTree._make([*np.zeros((4, width)), np.zeros(width, np.int64)])
         self.grouped = self._group()
 
     def _group(self) -> ClusterRows:
