@@ -19,6 +19,7 @@ N_STARTS = 10  # by default
 
 _SAMPLE_PER_CLUSTER, _LEAST_SAMPLE = 256, 2**15  # rows
 _LEAST_GAIN = 1e-4  # of the cost, for a trial to go on
+_CLOSE = 1.01  # A start that nears the best cost by this factor is run to its end.
 
 
 class _Trial(NamedTuple):
@@ -42,22 +43,22 @@ def _search(rows: Rows, limits: SizeLimits, options: Options) -> _Trial:
     source = SizedSource(rows, k, limits, options.team)
     transport, rules = source.transport, options.rules._replace(least_gain=_LEAST_GAIN)
 
-    def better(best: _Trial | None, start: Array, prices: Array) -> _Trial:
+    def better(best: _Trial | None, start: Array, prices: Array, to_beat: float | None) -> _Trial:
         transport.prices = prices
-        run = lloyd(source, start, rules._replace(to_beat=best.cost if best else None))
+        run = lloyd(source, start, rules._replace(to_beat=to_beat))
         if best and best.cost <= run.totals.cost:
             return best
         return _Trial(run.centers, run.totals.cost, transport.prices, transport.costs.copy())
 
     for start in _starts(rows, options):
-        best = better(best, start, np.zeros(k))
+        best = better(best, start, np.zeros(k), best.cost * _CLOSE if best else None)
     assert best is not None
     for _ in range(options.n_starts):
         # A centre of low price is short of rows, and a costly row is short of a centre.
         spare = min(random.randint(k, size=3), key=best.prices.__getitem__)
         running, start = best.row_costs.cumsum(), best.centers.copy()
         start[spare] = rows.points([running.searchsorted(random.random_sample() * running[-1])])
-        best = better(best, start, best.prices)
+        best = better(best, start, best.prices, best.cost)
     return best
 
 
