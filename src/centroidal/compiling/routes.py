@@ -181,6 +181,8 @@ def _the_rest(dtype: Any) -> None:
     for scale in (1, 1e-10):  # Wide rows are screened in float32 if they fit it.
         centroidal.HDBSCAN().fit(scale * _blobs(500, 256, 3, dtype))
     centroidal.kmeans(X[:, :1], 3)
+    centroidal.KMeansConstrained(4, 75, 75, n_init=2, random_state=0).fit(X).predict(X)
+    centroidal.segment(X, 4, max_size=75).model.predict(X)
     centroidal.quantize(X, 4)
     centroidal.quantize(np.abs(100 * X).astype(np.uint8).reshape(15, 20, 3), 4)
     for method in ("auto", "kmeans", "kmedoids", "hierarchical", "dbscan", "hdbscan"):

@@ -97,7 +97,8 @@ def segment(
         filling: it uses the cells that a row has.
     keep_outliers : bool
         Treat extreme values, and codes such as 999, like any other.
-    method : {"auto", "kmeans", "kmedoids", "hierarchical", "dbscan", "hdbscan", "mixture"}
+    method : str
+        "auto", "kmeans", "constrained", "kmedoids", "mixture", "hierarchical", "dbscan" or "hdbscan".
         "auto" weighs k-means, mixtures and density, and takes the simplest that does as well. An
         option that belongs to one method selects that method, and another `metric` k-means.
     metric : {"euclidean", "cosine", "manhattan", "minkowski"}
@@ -117,7 +118,7 @@ def segment(
         The method's own: `max_clusters`, the most that "auto" may choose; `trim`, the share of the
         rows that k-means leaves out; `linkage` and `threshold` for a hierarchy; `eps` and
         `min_samples` for DBSCAN; `min_cluster_size` and `min_samples` for HDBSCAN; `covariance`
-        for a mixture.
+        for a mixture; `min_size` and `max_size`, the rows in a cluster.
 
     Returns
     -------

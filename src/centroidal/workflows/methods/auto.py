@@ -32,7 +32,7 @@ class AutoMethod(MethodWithK):
     """It fits nothing itself. It plans the fit of another, and repeats its choice for stability."""
 
     name, title = "auto", "the method that suits the table"
-    integrates_gaps = True
+    integrates_gaps = weighs_rows = True
 
     _families: tuple[str, ...] = ()  # by default all
     _recipe: Recipe | None = None

@@ -13,7 +13,7 @@ from centroidal.workflows.prepare.rows import PreparedRows, cluster_sizes
 
 def rows_to_fit(rows: PreparedRows, method: Method, space: Workspace) -> Array:
     usable = space.map(np.logical_not, rows.dropped)
-    if rows.weights is not None:
+    if rows.weights is not None and method.weighs_rows:
         usable = space.map(lambda used, weights: used & (weights > 0), usable, rows.weights)
     if method.checked_metric.by_direction:
         usable = space.map(lambda used, part: used & method.takes(part), usable, rows.matrix)
