@@ -98,7 +98,8 @@ def segment(
     keep_outliers : bool
         Treat extreme values, and codes such as 999, like any other.
     method : str
-        "auto", "kmeans", "constrained", "kmedoids", "mixture", "hierarchical", "dbscan" or "hdbscan".
+        "auto", "kmeans", "constrained", "kmedoids", "mixture", "hierarchical", "dbscan" or
+        "hdbscan".
         "auto" weighs k-means, mixtures and density, and takes the simplest that does as well. An
         option that belongs to one method selects that method, and another `metric` k-means.
     metric : {"euclidean", "cosine", "manhattan", "minkowski"}
