@@ -18,6 +18,19 @@ def overlapping_blobs(n_rows: int, n_features: int, n_blobs: int, dtype: type) -
     return rows
 
 
+def correlated_vectors(n_rows: int, n_features: int, n_topics: int = 1000) -> np.ndarray:
+    """Overlapping topics of uneven size, whose variance falls as 1 / rank along rotated axes."""
+    random = np.random.default_rng(0)
+    rotation = np.linalg.qr(random.normal(size=(n_features, n_features)))[0]
+    mixing = (rotation / np.arange(1, n_features + 1)[:, None] ** 0.5).astype(np.float32)
+    topics = 0.7 * random.standard_normal((n_topics, n_features), np.float32)
+    shares, rows = random.dirichlet(np.ones(n_topics)), np.empty((n_rows, n_features), np.float32)
+    for block in np.array_split(rows, n_rows // 20_000 + 1):
+        own = topics[random.choice(n_topics, len(block), p=shares)]
+        block[:] = (own + random.standard_normal(block.shape, np.float32)) @ mixing
+    return rows
+
+
 def pixels() -> np.ndarray:
     from sklearn.datasets import load_sample_image
 

@@ -45,6 +45,11 @@ class Rows(NamedTuple):
         return int(self.values.shape[0])
 
     @property
+    def n_counted(self) -> int:
+        """The rows that have weight."""
+        return int(np.count_nonzero(self.weights)) if self.weights.size else self.n_rows
+
+    @property
     def n_features(self) -> int:
         return int(self.values.shape[1])
 

@@ -91,23 +91,28 @@ def _gather(
 
 
 def summarize_blocks(
-    blocks: Blocks, n_clusters: int, team: Team, random: np.random.RandomState, effort: int = 1
+    blocks: Blocks,
+    n_clusters: int,
+    team: Team,
+    random: np.random.RandomState,
+    effort: int = 1,
+    n_rough: int | None = None,
 ) -> Rows:
     """Rows whose cost about any `n_clusters` centres is close to that of all the rows."""
     survey, size = blocks.survey, _size(blocks, n_clusters, effort)
     gather = functools.partial(_gather, blocks, team, n_clusters)
     if survey.n_counted <= size:
         return gather(_every_row)
-    seed = int(random.randint(2**31))
+    seed, n_rough = int(random.randint(2**31)), n_rough or n_clusters
     rows = gather(functools.partial(_at_random, survey, max(size // 4, 64), seed))
-    rough = rough_fit(Packing(rows, team, allocate=blocks.allocate), n_clusters, 0, random)[1]
+    rough = rough_fit(Packing(rows, team, allocate=blocks.allocate), n_rough, 0, random)[1]
     for attempt in range(1, _MAX_ROUNDS + 1):
         del rows  # Never hold two.
         source = BlockSource(blocks)
         totals = source.assign(rough.centers)._replace(centers=NONE)
         draw = functools.partial(_by_sensitivity, survey, totals, size, seed + attempt)
         rows = gather(draw, source.step)
-        rough = rough_fit(Packing(rows, team, allocate=blocks.allocate), n_clusters, 0, random)[1]
+        rough = rough_fit(Packing(rows, team, allocate=blocks.allocate), n_rough, 0, random)[1]
         if _MASKING * rough.totals.cost >= totals.cost:
             break
     return rows

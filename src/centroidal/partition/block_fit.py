@@ -4,11 +4,12 @@ import numpy as np
 
 from centroidal.partition.block_coreset import summarize_blocks
 from centroidal.partition.choosing.choice import KChoice, extrapolated
-from centroidal.partition.fit import Chooser, check_centers, solve
+from centroidal.partition.fit import Chooser, check_centers, solve, solve_rows
 from centroidal.partition.lloyd import LloydRules, Observe, Run, lloyd
 from centroidal.partition.options import Options
 from centroidal.partition.progress import iteration_bar
 from centroidal.partition.search.improve import EFFORTS, improve
+from centroidal.partition.staged import least_gain
 from centroidal.runtime.arrays import Array
 from centroidal.sources.blocks import Blocks, BlockSource
 from centroidal.sources.source import Source
@@ -17,6 +18,7 @@ _LEAST_GAIN = 5e-6  # of the cost, for a pass over all blocks to be worth anothe
 _MORE_SEARCHES, _LEAST_SEARCH_GAIN = 4, 1e-3
 # Beside passes over all rows, a finer and longer search of the summary costs little.
 _RENEWED = EFFORTS["auto"]._replace(least_rows=10_000, scale=16)
+_MOST_ROUGH = 256  # centres, by which a summary is drawn for a fit in stages
 _THOROUGH_SUMMARY = 4  # times the usual size
 
 
@@ -37,10 +39,14 @@ def _polish(source: Source, start: Array, rules: LloydRules, observe: Observe | 
 
 
 def _solve_summary(
-    blocks: Blocks, options: Options, choose: Chooser | None
+    blocks: Blocks, options: Options, choose: Chooser | None, in_stages: bool
 ) -> tuple[Array, KChoice | None]:
     k = options.needs.n_clusters
     scale = _THOROUGH_SUMMARY if options.search == "thorough" else 1
+    if in_stages:  # Many centres would take longer to find than the summary saves.
+        n_rough = min(k, _MOST_ROUGH)
+        summary = summarize_blocks(blocks, k, options.team, options.random, n_rough=n_rough)
+        return solve_rows(summary, options, blocks.allocate, None)[1].centers, None
     summary = summarize_blocks(blocks, k, options.team, options.random, scale)
     descent, run, choice = solve(summary, options, blocks.allocate, choose)
     # It is renewed while it finds something.
@@ -55,14 +61,19 @@ def solve_blocks(
     blocks: Blocks, options: Options, choose: Chooser | None
 ) -> tuple[BlockSource, Run, KChoice | None]:
     """Find a start on a summary, unless one is given, and finish by passes over all rows."""
-    choice = None
+    choice, rules = None, options.rules
+    in_stages = options.goes_in_stages(blocks.survey.n_rows, blocks.stand_in.n_features)
     if options.has_fixed_start:
         start, _ = check_centers(
             options.init, blocks.stand_in, int(options.n_clusters), options.team
         )
     if not options.is_plain_lloyd:
-        start, choice = _solve_summary(blocks, options, choose)
+        start, choice = _solve_summary(blocks, options, choose, in_stages)
     source = BlockSource(blocks, float(np.abs(start).max()))
-    finish = _polish if options.effort else lloyd
-    with iteration_bar(options.verbose, "k-means", options.max_iter) as observe:
-        return source, finish(source, start, options.rules, observe), choice
+    finish = _polish if options.effort and not in_stages else lloyd
+    if in_stages and options.tol:
+        rules = rules._replace(least_gain=least_gain(options))
+    with iteration_bar(
+        options.verbose, "k-means", None if in_stages else options.max_iter
+    ) as observe:
+        return source, finish(source, start, rules, observe), choice

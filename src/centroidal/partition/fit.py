@@ -18,8 +18,10 @@ from centroidal.partition.options import Options
 from centroidal.partition.progress import iteration_bar
 from centroidal.partition.search.improve import improve
 from centroidal.partition.seeding import SEEDINGS, without_outliers
+from centroidal.partition.staged import solve_in_stages
 from centroidal.runtime.arrays import Allocate, Array, aligned
 from centroidal.runtime.threads import Team
+from centroidal.sources.memory import MemorySource
 
 # From a layer above: how "auto" chooses the number of clusters, and the centres to start from.
 Chooser = Callable[[Packing, Options], tuple[KChoice, Array]]
@@ -97,3 +99,19 @@ def solve(
     if options.effort is not None:
         best = improve(descent, best, options.effort, options.random)
     return descent, best, choice
+
+
+def is_staged(rows: Rows, options: Options) -> bool:
+    is_ample = not rows.is_sparse and rows.n_counted >= 2 * options.needs.n_clusters
+    return is_ample and options.goes_in_stages(rows.n_rows, rows.n_features)
+
+
+def solve_rows(
+    rows: Rows, options: Options, allocate: Allocate, choose: Chooser | None, verbose: int = 0
+) -> tuple[MemorySource, Run, KChoice | None]:
+    """`solve`, or in stages where that suits. The source holds the labels."""
+    if is_staged(rows, options):
+        with iteration_bar(verbose, "k-means", None) as observe:
+            return *solve_in_stages(rows, options, allocate, observe), None
+    descent, run, choice = solve(rows, options, allocate, choose, verbose)
+    return descent.source, run, choice

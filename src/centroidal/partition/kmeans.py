@@ -13,7 +13,7 @@ from centroidal.partition.block_fit import solve_blocks
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.counts import check_enough_rows, warn_of_empty_clusters
-from centroidal.partition.fit import Chooser, solve
+from centroidal.partition.fit import Chooser, solve_rows
 from centroidal.partition.lloyd import Run
 from centroidal.partition.options import Options
 from centroidal.partition.result import KMeansResult
@@ -82,7 +82,7 @@ def _iterate(
     placed: Placed, options: Options, choose: Chooser | None
 ) -> tuple[Any, Run, KChoice | None]:
     if placed.blocks is None:
-        return solve(placed.rows, options, placed.allocate, choose, options.verbose)
+        return solve_rows(placed.rows, options, placed.allocate, choose, options.verbose)
     return solve_blocks(placed.blocks, options, choose)
 
 
@@ -100,8 +100,8 @@ def fit(
     is_weighted = sample_weight is not None
     if blocks is None:
         _check_n_clusters(options.n_clusters, rows.n_rows, rows.n_features)
-        descent, run, choice = _solve(placed, is_weighted, options, choose)
-        labels = descent.source.public_labels()
+        source, run, choice = _solve(placed, is_weighted, options, choose)
+        labels = source.public_labels()
     else:
         with contextlib.closing(blocks):
             _check_n_clusters(options.n_clusters, blocks.survey.n_rows, rows.n_features)

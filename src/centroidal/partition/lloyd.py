@@ -7,7 +7,7 @@ from centroidal.partition.empty import Policy, farthest_rows, refill_empty
 from centroidal.runtime.arrays import Array
 from centroidal.sources.source import Source, Totals, representable
 
-# The last three come from rules that only our own intermediate runs have, so users never see them.
+# The last two come from rules that only our own intermediate runs have, so users never see them.
 StopReason = Literal[
     "labels_unchanged", "tolerance", "max_iter", "cost_increased", "small_gain", "gave_up", "filled"
 ]

@@ -26,6 +26,7 @@ from centroidal.runtime.checks import (
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.runtime.threads import Team
 from centroidal.sources.placing import Needs
+from centroidal.sources.plan import obstacle_to_blocks, suits_stages
 
 Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
 
@@ -59,10 +60,12 @@ max_iter : int
 tol : float
     Stop when the centres' squared shifts sum to at most `tol` times the features' mean
     (weighted) variance.
-search : {"auto", "none", "thorough"}
+search : {"auto", "none", "fast", "thorough"}
     How hard to look past the local optimum that Lloyd's iterations end in. "auto" moves
     centres and single rows within a modest budget, but means "none" when `init` is an array.
-    "thorough" also breeds a population of solutions, and takes far longer.
+    "thorough" also breeds a population of solutions, and takes far longer. "fast" settles for
+    about what plain Lloyd would reach, in a few passes' time. With many clusters of wide rows,
+    "auto" too works on samples and on nearby centres first, and stops once passes gain little.
 empty : {"farthest", "split"}
     Refill an empty cluster with the row farthest from its centre, or with half of the
     cluster that has the largest SSE.
@@ -108,6 +111,12 @@ class Options:
             most, self.n_starts = int(self.n_clusters), self._count_starts()
         metric, limit = check_metric(self.metric, self.p), self.memory_limit
         self.needs = Needs(metric, self.trim, most, self.n_threads, limit, self.is_plain_lloyd)
+        is_open = isinstance(self.init, str) and self.init == "k-means++" and self.n_starts == 1
+        if is_open and self.n_clusters != "auto" and not obstacle_to_blocks(metric, self.trim):
+            self.needs = self.needs._replace(staged_search=self.search)
+
+    def goes_in_stages(self, n_rows: int, n_features: int) -> bool:
+        return suits_stages(n_rows, n_features, self.needs.n_clusters, self.needs.staged_search)
 
     def _check(self) -> None:
         if self.n_clusters != "auto":
@@ -129,7 +138,7 @@ class Options:
                 "precomputed distances use KMedoids, whose centres are rows."
             )
         check_choice(self.empty, "empty", POLICIES)
-        check_choice(self.search, "search", ("auto", "none", "thorough"))
+        check_choice(self.search, "search", ("auto", "none", "fast", "thorough"))
         check_seed(self.random_state)
         if self.n_init != "auto":
             check_count(self.n_init, "n_init", ' or "auto"')

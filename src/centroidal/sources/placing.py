@@ -35,6 +35,7 @@ class Needs(NamedTuple):
     is_plain_lloyd: bool  # It has a given start, and no search.
     allows_gaps: bool = False
     has_fixed_blocks: bool = False  # They are cut by the shape alone, so memory changes no bit.
+    staged_search: str | None = None  # that may go in stages, if the shape suits
 
 
 class Placed(NamedTuple):
@@ -57,7 +58,7 @@ def _require_all_rows(size: Extent, obstacle: str, limit: MemoryLimit) -> None:
 
 def place(X: Any, weights: Any, needs: Needs) -> Placed:
     """X is no path, as `opened` gives it."""
-    metric, trim, n_clusters, n_threads, limit, is_plain_lloyd, allows_gaps, _ = needs
+    metric, trim, n_clusters, n_threads, limit, is_plain_lloyd, allows_gaps, _, search = needs
     team, obstacle = Team(n_threads), plan.obstacle_to_blocks(metric, trim)
     partitions, sizes = None, tuple[int, ...]()
     if is_dask(X):
@@ -91,7 +92,7 @@ def place(X: Any, weights: Any, needs: Needs) -> Placed:
         if obstacle:
             _require_all_rows(size, obstacle, limit)
         else:
-            spans, allocate = plan.plan_fit(size, n_clusters, limit, is_plain_lloyd)
+            spans, allocate = plan.plan_fit(size, n_clusters, limit, is_plain_lloyd, search)
             spans = plan.fixed_blocks(size) if needs.has_fixed_blocks else spans
         if spans is not None:
             weights = as_weights(weights, size.n_rows)

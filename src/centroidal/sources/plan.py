@@ -8,6 +8,7 @@ half for the work on the summary and, once that is gone, the labels.
 """
 
 import math
+import operator
 
 from centroidal.geometry.checking import Metric, check_metric
 from centroidal.geometry.screen.tiles import TILE
@@ -23,6 +24,13 @@ PACKED_BYTES = 4  # for each feature of a row, at most
 MOST_WHOLE_ROWS, MOST_WHOLE_BYTES = 2**20, 2**30
 # Beside a table, the shares of the limit: its cells, arrays that last, and the current step.
 DATABASE_SHARE, ARRAY_SHARE, _WORK_SHARE = 0.4, 0.3, 0.3
+
+# A fit in stages keeps fewer arrays, and takes over where the usual search would be slow.
+_MOST_STAGED_ROWS = 2**23
+_STAGED_FROM = {
+    "auto": (64, 32, 2**28),
+    "fast": (2, 5, 2**22),
+}  # clusters, features, their product with rows
 
 _LEAST_WORK_BYTES = 2**20
 _NOMINAL_LIMIT = 2**28  # Blocks are cut for this one, where the result depends on them.
@@ -74,6 +82,12 @@ def needs_summary(size: Extent) -> bool:
     return size.n_rows > MOST_WHOLE_ROWS or size.n_rows * size.row_bytes > MOST_WHOLE_BYTES
 
 
+def suits_stages(n_rows: int, n_features: int, n_clusters: int, search: str | None) -> bool:
+    """`search` is None for a fit whose other options rule them out."""
+    shape = n_clusters, n_features, n_rows * n_features * n_clusters
+    return search in _STAGED_FROM and all(map(operator.ge, shape, _STAGED_FROM[search]))
+
+
 def cut(size: Extent, limit: int, n_clusters: int = 0, per_row: int = 0) -> list[slice]:
     """Equal blocks, each of which can be worked on in a quarter of the limit."""
     most = min(limit // 4, _MOST_BLOCK_BYTES) // (size.row_bytes + ROW_OVERHEAD + per_row)
@@ -94,11 +108,13 @@ def within_half(limit: MemoryLimit) -> Allocate:
 
 
 def plan_fit(
-    size: Extent, n_clusters: int, limit: MemoryLimit, is_plain_lloyd: bool
+    size: Extent, n_clusters: int, limit: MemoryLimit, is_plain_lloyd: bool, search: str | None
 ) -> tuple[list[slice] | None, Allocate]:
     """The blocks, or None for all rows at once, and the home of what lasts between passes."""
     exceeded = exceeded_limit(bytes_needed(size, PACKED_BYTES * size.n_features), limit)
     allocate = aligned if exceeded is None else Store(exceeded // 4).allocate
     if is_plain_lloyd:  # Its blocks change nothing but the rounding.
         return None if exceeded is None else cut(size, exceeded, n_clusters), allocate
+    if size.n_rows <= _MOST_STAGED_ROWS and suits_stages(*size[:2], n_clusters, search):
+        return None, allocate
     return cut(size, _NOMINAL_LIMIT, n_clusters) if needs_summary(size) else None, allocate

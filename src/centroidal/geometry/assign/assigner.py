@@ -17,6 +17,7 @@ from centroidal.geometry.assign.elkan import Bounds, empty_bounds, forget, label
 from centroidal.geometry.assign.nearest import Labelling
 from centroidal.geometry.assign.once.route import assign_once
 from centroidal.geometry.assign.ordering import sort_by_place, sort_rows
+from centroidal.geometry.assign.shortlists import ANY_ROWS, Shortlists, label_roughly, new_lister
 from centroidal.geometry.pairwise.distances import row_costs
 from centroidal.geometry.rows import Rows
 from centroidal.geometry.screen.bounds import Scratches
@@ -138,6 +139,18 @@ class Assigner:
         if packing.in_bytes != self._in_bytes:  # A seeding may have widened it, too.
             self._start_afresh()
         self._last_pass = self._run(centers)
+
+    def assign_roughly(self, centers: Array, lists: Shortlists) -> None:
+        """Give every row a centre that is near, and mostly the best."""
+        packing = self.packing
+        self._centers.move_to(centers)
+        self._forget_bounds()
+        given = ANY_ROWS, packing.tiles, self.packed, self.state, lists
+        packing.team.run(
+            lambda queue, _: label_roughly(queue, *given, new_lister(self.n_centers)),
+            packing.n_tiles,
+            packing.scoring_work(lists.length),
+        )
 
     def rest(self) -> None:
         """Give back the threads' working space until the next pass."""
