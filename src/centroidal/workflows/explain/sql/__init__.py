@@ -1,0 +1,1 @@
+"""A segmentation as one SELECT, which labels a table's rows inside a database."""
