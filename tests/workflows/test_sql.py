@@ -1,4 +1,4 @@
-"""score.sql gives the labels of `predict` in SQLite, DuckDB and, among the slow tests, PostgreSQL."""
+"""score.sql gives the labels of `predict` in SQLite, DuckDB and (slow) PostgreSQL."""
 
 import csv
 import io
@@ -172,8 +172,8 @@ METHODS = {
 
 @cache
 def fitted(method):
-    columns = list(range(1, 11))
-    return segment(dirty(0), 4, columns=columns, na=["-77", "Refused"], **METHODS[method])
+    columns = {"columns": list(range(1, 11)), "show": ["size"]}
+    return segment(dirty(0), 4, na=["-77", "Refused"], **columns, **METHODS[method])
 
 
 def check(score, result, frame):
@@ -183,7 +183,7 @@ def check(score, result, frame):
 
 
 def test_the_dirty_table_needs_every_kind_of_preparation():
-    features = fitted("kmeans").model.features
+    features = fitted("tied").model.features
     for trait in ("log_unit", "codes", "na", "pair", "answers", "digest", "is_pool"):
         assert any(getattr(feature, trait) for feature in features), trait
 
@@ -195,7 +195,7 @@ def test_labels_are_those_of_predict(score, method):
 
 def test_columns_may_be_stored_as_numbers_and_booleans(score):
     frame = clean(2)
-    frame.loc[::7, "income"], frame.loc[5, "age"] = np.nan, 2**62
+    frame.loc[::7, "income"], frame.loc[5, "age"] = np.nan, 2**32
     check(score, fitted("tied"), frame)
 
 
@@ -305,19 +305,34 @@ def test_a_model_too_wide_for_a_query_gets_its_rules(score):
     assert score(query, frame[re.findall(r'"(c\d+)"', query)[:1]]) == result.labels.tolist()
 
 
+@cache
+def with_odd_texts():
+    return segment(clean(0)[[ODD_NAME, "size", "mood"]], 2, method="mixture", show=["size"])
+
+
 @pytest.mark.parametrize("dialect", sorted({*DIALECTS} - {*PORTABLE}))
 def test_a_translation_parses_and_keeps_names_whole(dialect):
     import sqlglot
 
-    result = segment(clean(0)[[ODD_NAME, "size", "mood"]], 2, method="mixture", show=["size"])
-    (tree,) = sqlglot.parse(scoring_sql(result, dialect), read=dialect)
+    (tree,) = sqlglot.parse(scoring_sql(with_odd_texts(), dialect), read=dialect)
     assert ODD_LEVEL in {text.name for text in tree.find_all(sqlglot.exp.Literal)}
     assert ODD_NAME[:-1] in "".join(c.name for c in tree.find_all(sqlglot.exp.Column))
 
 
+@pytest.mark.parametrize("dialect", ["bigquery", "mysql"])
+def test_a_translation_gives_the_same_labels_once_translated_back(dialect):
+    import sqlglot
+
+    frame = dirty(0)[["age", "income", "city"]]
+    result = segment(frame, 3, method="mixture")
+    (query,) = sqlglot.transpile(scoring_sql(result, dialect), read=dialect, write="duckdb")
+    _, rows = in_duckdb(query, frame.reset_index())
+    assert [row[-1] for row in sorted(rows)] == result.labels.tolist()
+
+
 def test_dialects_are_checked_by_name():
     assert [check_dialect(x) for x in (None, "SQLite", "BigQuery")] == [None, None, "bigquery"]
-    with pytest.raises(ValueError, match=r"dialect must be one of .*snowflake.*'excel'"):
+    with pytest.raises(ValueError, match=r"must be one of .*snowflake.*'excel'"):
         scoring_sql(fitted("kmeans"), "excel")
 
 

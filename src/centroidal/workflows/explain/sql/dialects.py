@@ -1,4 +1,4 @@
-"""The portable query in other databases' words. Only this file imports sqlglot, and only to do so."""
+"""The portable query in other databases' words. sqlglot is imported only to translate."""
 
 import re
 from typing import TYPE_CHECKING
@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 PORTABLE = ("duckdb", "postgres", "postgresql", "sqlite")
 _TRANSLATED = ("athena", "bigquery", "clickhouse", "databricks", "mysql", "presto", "redshift")
 DIALECTS = tuple(sorted((*PORTABLE, *_TRANSLATED, "snowflake", "spark", "trino", "tsql")))
+_CLICKHOUSE_SETTINGS = """
+SETTINGS join_use_nulls = 1, prefer_column_name_to_alias = 1,
+  query_plan_max_optimizations_to_apply = 0"""
 
 
 def check_dialect(dialect: object) -> str | None:
@@ -30,21 +33,23 @@ def in_dialect(query: str, dialect: str) -> str:
     tree = sqlglot.parse_one(query, read="postgres")
     for step in tree.find_all(exp.CTE):
         step.set("materialized", None)
-        if isinstance(step.this, exp.Values):  # Few databases let a step be VALUES alone.
-            alias = exp.TableAlias(
-                this="listed", columns=[c.copy() for c in step.args["alias"].columns]
-            )
-            step.this.set("alias", alias)
-            step.set("this", exp.select("*").from_(step.this))
-    if dialect == "mysql":
+        if values := step.find(exp.Values):  # BigQuery cannot name a step's columns.
+            values.set("alias", exp.TableAlias(this="listed", columns=step.args["alias"].columns))
+            step.args["alias"].set("columns", None)
+    if dialect in ("clickhouse", "mysql"):
         for trim in reversed(list(tree.find_all(exp.Trim, bfs=False))):
             trim.replace(_trim_by_pattern(trim))
+    if dialect == "clickhouse":  # Its plain substring counts bytes.
+        for part in list(tree.find_all(exp.Substring)):
+            arguments = [part.args[key] for key in ("this", "start", "length")]
+            part.replace(exp.Anonymous(this="substringUTF8", expressions=arguments))
     quiet = sqlglot.ErrorLevel.IGNORE
-    return tree.sql(dialect, copy=False, pretty=True, unsupported_level=quiet) + ";\n"
+    text = tree.sql(dialect, copy=False, pretty=True, unsupported_level=quiet)
+    return text + _CLICKHOUSE_SETTINGS * (dialect == "clickhouse") + ";\n"
 
 
 def _trim_by_pattern(trim: "exp.Trim") -> "exp.RegexpReplace":
-    """MySQL's TRIM removes a whole word, and not any of its characters."""
+    """TRIM takes a whole word in MySQL, and a constant set of bytes in ClickHouse."""
     from sqlglot import exp
 
     from centroidal.tables.blanks import BLANKS
@@ -53,4 +58,5 @@ def _trim_by_pattern(trim: "exp.Trim") -> "exp.RegexpReplace":
     run = "[" + re.sub(r"[-^\]\\]", r"\\\g<0>", characters) + "]+"
     ends = {"LEADING": f"^{run}", "TRAILING": f"{run}$"}
     pattern = exp.Literal.string(ends.get(trim.args.get("position", ""), "|".join(ends.values())))
-    return exp.RegexpReplace(this=trim.this, expression=pattern, replacement=exp.Literal.string(""))
+    nothing = exp.Literal.string("")
+    return exp.RegexpReplace(this=trim.this, expression=pattern, replacement=nothing)

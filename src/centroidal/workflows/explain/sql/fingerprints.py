@@ -71,7 +71,7 @@ class Fingerprints:
         return len(set(map(self._print, spellings))) == len(spellings)
 
     def branches(self, column: str) -> list[tuple[str, str]]:
-        """For a CASE. They are in the order of the fingerprints, which says nothing of the texts."""
+        """For a CASE. They go by fingerprint, so their order says nothing of the texts."""
         found: dict[int, str] = {}
         for cell, meaning in self._meanings[column].items():
             found.setdefault(self._print(self._spelling(cell)), meaning)
@@ -94,7 +94,8 @@ class Fingerprints:
         query.add("texts", select(stacked, f"{source} CROSS JOIN text_columns"), is_stored=True)
         query.add(
             "prints",
-            f"SELECT cell, sum(CAST(weight AS BIGINT) * coalesce(code, {self._other})) % {_PRIME}"
+            "SELECT cell AS spelling,\n"
+            f"    sum(CAST(weight AS BIGINT) * coalesce(code, {self._other})) % {_PRIME}"
             " AS fingerprint\n"
             "  FROM (SELECT DISTINCT cell FROM texts) AS different CROSS JOIN letter_places\n"
             "  LEFT JOIN letters ON letter = substr(cell, place, 1)\n"
@@ -102,6 +103,6 @@ class Fingerprints:
             is_stored=True,
         )
         prints = [f"max(CASE n WHEN {n} THEN fingerprint END) AS {c}_print" for n, c in columns]
-        joined = "texts LEFT JOIN prints USING (cell) GROUP BY id"
-        query.add("printed", select(["id", *prints], joined), is_stored=True)
-        return f"{source} JOIN printed USING (id)"
+        joined = "texts LEFT JOIN prints ON spelling = cell GROUP BY id"
+        query.add("printed", select(["id AS printed_id", *prints], joined), is_stored=True)
+        return f"{source} JOIN printed ON printed_id = id"

@@ -24,7 +24,7 @@ def needs_fingerprints(own: Sequence[Feature]) -> bool:
 
 
 def meanings_of(own: Sequence[Feature], fitted: Iterable[str]) -> dict[str, str]:
-    """The SQL value of each known spelling: the `fitted` cells, and what a database makes of them."""
+    """The SQL value of the `fitted` cells, as typed and as a database may store them."""
     cells = [cell.strip(BLANKS) for cell in fitted]
     cells += [folded(cell) for cell in cells]
     cells += [f"'{cell}" for cell in cells if cell.startswith(_FORMULA_STARTS)]
@@ -85,7 +85,8 @@ def _leading_number(cell: str, scale: Feature) -> str:
     near = answer_numbers(scale, map(str, range(-20, 21)))
     steps = [(f"'{text}'", number(n)) for text, n in near.items() if math.isfinite(n)]
     is_answer = (
-        f"{rest} IN ('', '.0', '分', '星', ' star', ' stars') OR substr({rest}, 1, 1) IN ('=', '、') "
+        f"{rest} IN ('', '.0', '分', '星', ' star', ' stars') "
+        f"OR substr({rest}, 1, 1) IN ('=', '、') "
         f"OR substr({rest}, 1, 2) IN (' -', ' =', '. ', ': ', ') ')"
     )
     return case([(is_answer, case(steps, of=lead))])

@@ -16,6 +16,8 @@ from centroidal.workflows.model.model import Model
 from centroidal.workflows.prepare.features import INTEGRATE
 from centroidal.workflows.prepare.mixed import MixedColumns
 
+_STRETCH = 32  # steps
+
 
 def add_likelihoods(query: Query, model: Model, mixture: Mixture, source: str) -> None:
     """Add `costs`, with `id`, `component` and `cost`."""
@@ -57,7 +59,7 @@ def add_likelihoods(query: Query, model: Model, mixture: Mixture, source: str) -
             parts.append(select(["id", "component", share], f"{pairs} WHERE {is_own}"))
         if has_gaps:
             _add_gap_blocks(query, numbers, pull, pairs, is_own)
-            parts.append(_eliminated(query, d))
+            parts += _eliminated(query, d)
     query.add("parts", "\n  UNION ALL\n  ".join(parts))
     query.add("costs", "SELECT id, component, sum(cost) AS cost FROM parts GROUP BY id, component")
 
@@ -120,16 +122,18 @@ def _add_gap_blocks(query: Query, numbers: list[int], pull: str, pairs: str, is_
         f"dense_rank() OVER (PARTITION BY id, component ORDER BY {x}) - 1 AS {x}" for x in "ij"
     ]
     entry = case([("i = 0", border)], "entry")
-    query.add("step_0", select(["id", "component", *ranks, f"{entry} AS entry"], "blocks"), True)
+    n_gaps = "count(CASE WHEN j = 0 THEN 1 END) OVER (PARTITION BY id, component) - 1 AS n_gaps"
+    listed = ["id", "component", n_gaps, *ranks, f"{entry} AS entry"]
+    query.add("step_0", select(listed, "blocks"), is_stored=True)
 
 
 def _among(test: str, partition: str) -> str:
     return f"max(CASE WHEN {test} THEN entry END) OVER (PARTITION BY id, component{partition})"
 
 
-def _eliminated(query: Query, d: int) -> str:
-    """Step n removes a row's nth gap, if it has so many. Gives the SELECT of the corners."""
-    rest = "step_0"
+def _eliminated(query: Query, d: int) -> list[str]:
+    """Step n removes a row's nth gap, if it has so many. Gives the SELECTs of the corners."""
+    rest, corners = "step_0", []
     for n in range(1, d + 1):
         pivot = _among(f"i = {n} AND j = {n}", "")
         entry = (
@@ -137,6 +141,11 @@ def _eliminated(query: Query, d: int) -> str:
             f"      * {_among(f'i = {n}', ', j')}\n      / {pivot}, 0)\n"
             f"      + CASE WHEN i + j = 0 THEN coalesce(ln(abs({pivot})), 0) ELSE 0 END AS entry"
         )
-        step = query.add(f"step_{n}", select(["id, component, i, j", entry], rest), is_stored=True)
+        body = select(["id, component, n_gaps, i, j", entry], rest)
+        step = query.add(f"step_{n}", body, is_stored=True)
         rest = f"{step} WHERE i <> {n} AND j <> {n}"
-    return f"SELECT id, component, entry FROM {rest}"
+        # Finished rows leave early. That also starts SQLite's count of the query's depth anew.
+        if n in (2, d) or n % _STRETCH == 0:
+            corners.append(f"SELECT id, component, entry FROM {rest} AND n_gaps <= {n}")
+            rest += f" AND n_gaps > {n}"
+    return corners

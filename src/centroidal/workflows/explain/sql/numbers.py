@@ -13,7 +13,7 @@ from centroidal.workflows.explain.sql.syntax import (
 from centroidal.workflows.prepare.features import Feature
 
 _MOST_NESTED = 10  # calls; SQLite's parser has a small stack
-_PLAIN = (" ", ""), ("\xa0", ""), ("\u202f", ""), ("'", ""), ("\u2212", "-")
+_PLAIN = (" ", ""), ("\xa0", ""), ("\u202f", ""), ("'", ""), ("\u2212", "-"), ("+-", "-")
 
 
 def number_stages(cell: str, feature: Feature) -> list[str]:
@@ -21,7 +21,7 @@ def number_stages(cell: str, feature: Feature) -> list[str]:
     text = cell
     if words := [code.strip().lower() for code in feature.na if code_as_number(code) is None]:
         text = case([(f"{cell} NOT IN ({texts(words)})", cell)])
-    if feature.pair == (0, 1):
+    if feature.fill in (0, 0.5, 1):  # the median of a flag, which a database may hold as booleans
         text = case([("'true'", "'1'"), ("'false'", "'0'")], text, of=cell)
     pairs = [*_around(feature.unit), *_PLAIN]
     stages = [

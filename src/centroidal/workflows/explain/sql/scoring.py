@@ -71,7 +71,8 @@ def scoring_sql(result: "Segmentation", dialect: str | None = None) -> str:
         how = f"It gives the labels of `centroidal predict`, by {model.method.title}."
 
     added = claim_name("cluster", {column.casefold() for column in result.table.names})
-    query.add("scored", "SELECT row_key, label FROM cells JOIN labels USING (id)", is_stored=True)
+    keyed = "SELECT row_key, label FROM cells JOIN labels ON labels.id = cells.id"
+    query.add("scored", keyed, is_stored=True)
     text = query.ending_in(
         f"SELECT data.*, coalesce(scored.label, -1) AS {name(added)}\n"
         f"FROM data LEFT JOIN scored ON scored.row_key = {row_key(columns)}"
