@@ -16,6 +16,7 @@ LABELS = json.loads((STORED / "labels.json").read_bytes())
 def test_a_released_model_gives_its_labels_also_when_saved_again(name, tmp_path):
     (table, labels), model = LABELS[name], load(STORED / f"{name}.json")
     assert model.predict(STORED / table).tolist() == labels
+    assert (model.baseline, model.recipe) == (None, None)
     model.save(tmp_path / "model.json")
     again = load(tmp_path / "model.json")
     assert again.predict(STORED / table).tolist() == labels

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from centroidal.cli import options
+from centroidal.cli import options, rfm
 from centroidal.cli.interpreter import tuned
 from centroidal.cli.terminal import grid, printable
 from centroidal.runtime.wording import counted
@@ -15,8 +15,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "model", type=Path, metavar="MODEL", help="the model.json of an earlier run"
     )
-    parser.add_argument("file", type=Path, metavar="FILE", help="a table with the model's columns")
+    parser.add_argument(
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="a table with the model's columns, or transactions for a model of rfm",
+    )
     options.add_output(parser, "predicted")
+    rfm.add_summing(parser.add_argument_group("transactions (summed up as in the fit by default)"))
     options.add_reading(parser)
     options.add_large_tables(parser)
 
@@ -26,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     from centroidal.cli import results
     from centroidal.tables.reading import read_table
     from centroidal.workflows.folder import LABELS, holds_a_fit
-    from centroidal.workflows.model.model import load
+    from centroidal.workflows.model.model import TRANSACTION_OPTIONS, load
     from centroidal.workflows.prepare.rows import cluster_sizes
 
     model, file = load(arguments.model), arguments.file
@@ -38,7 +44,9 @@ def run(arguments: argparse.Namespace) -> None:
         progress("reading")
         reading = options.keywords(arguments)
         decimal = reading.pop("decimal")
-        table = read_table(file, **reading, every_row=True)
+        summing = {key: reading.pop(key) for key in TRANSACTION_OPTIONS}
+        read = read_table(file, **reading, every_row=True)
+        table, customers = model.sum_up(read, decimal, **summing)
         progress("labelling")
         labelled, notes = model.label(table, decimal)
         progress("writing")
@@ -49,16 +57,17 @@ def run(arguments: argparse.Namespace) -> None:
     n_outliers = int(labelled.rows.outliers.sum())
     if arguments.json:
         answer = {"rows": table.n_rows, "k": len(sizes), "sizes": sizes, "outliers": n_outliers}
+        extra = rfm.account(customers.as_of, customers.reconciliation) if customers else {}
         left_out = sum(labelled.left_out.values())
-        results.print_json({**answer, "left_out": left_out, "labels_file": str(target)}, notes)
-        return
-    lines = results.what_was_read(table, notes)
-    lines += [f"{counted(n, 'row')} in no cluster ({why})." for why, n in labelled.left_out.items()]
-    if n_outliers:
-        lines.append(
-            f"{counted(n_outliers, 'row')} far outside the fitted data: marked as outlier."
+        results.print_json(
+            {**answer, "left_out": left_out, "labels_file": str(target), **extra}, notes
         )
+        return
+    lines, row = results.what_was_read(read, notes), "customer" if customers else "row"
+    lines += [f"{counted(n, row)} in no cluster ({why})." for why, n in labelled.left_out.items()]
+    if n_outliers:
+        lines.append(f"{counted(n_outliers, row)} far outside the fitted data: marked as outlier.")
     titles = model.names or model.descriptions
     clusters = [[str(i), f"{size:,}", titles[i]] for i, size in enumerate(sizes) if size]
-    print(*lines, "", *grid([["cluster", "rows", ""], *clusters], left={2}), "", sep="\n")
-    print(printable(f"Wrote {target}: every row, with {', '.join(added)}."))
+    print(*lines, "", *grid([["cluster", f"{row}s", ""], *clusters], left={2}), "", sep="\n")
+    print(printable(f"Wrote {target}: every {row}, with {', '.join(added)}."))

@@ -1,7 +1,10 @@
 """`centroidal rfm`: from transactions to named segments of customers."""
 
 import argparse
+from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 from centroidal.cli import options
 from centroidal.cli.interpreter import tuned
@@ -22,23 +25,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="transactions; - is standard input")
     options.add_output(parser, "rfm")
     options.add_label(parser)
-    add = parser.add_argument_group(
-        "transactions (columns are found by name by default)"
-    ).add_argument
+    options.add_presentation(parser)
+    group = parser.add_argument_group("transactions (columns are found by name by default)")
     for option, purpose in _COLUMNS.items():
-        add(f"--{option}", metavar="COLUMN", help=purpose)
+        group.add_argument(f"--{option}", metavar="COLUMN", help=purpose)
+    add_summing(group)
+    options.add_clustering(parser, "kmeans")
+    options.add_reading(parser)
+    options.add_large_tables(parser)
+
+
+def add_summing(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
     add(
         "--amount-per",
         type=str.lower,
         choices=("line", "invoice"),
         help="whether the amount is a line's own, or its invoice's total repeated",
     )
-    add("--keep-cancelled", action="store_true", help="count cancelled orders as revenue")
+    add(
+        "--keep-cancelled",
+        action="store_true",
+        default=None,
+        help="count cancelled orders as revenue",
+    )
     add("--as-of", metavar="DATE", help="count recency to this day (default: the last day + 1)")
     add("--date-order", type=str.lower, choices=("dmy", "mdy", "ymd"), help="for 01/02/2024")
-    options.add_clustering(parser, "kmeans")
-    options.add_reading(parser)
-    options.add_large_tables(parser)
+
+
+def account(as_of: date, reconciliation: Sequence[NamedTuple]) -> dict[str, object]:
+    """The keys that transactions add to the JSON object."""
+    return {
+        "as_of": as_of.isoformat(),
+        "reconciliation": [line._asdict() for line in reconciliation],
+    }
 
 
 @tuned()
@@ -54,8 +74,5 @@ def run(arguments: argparse.Namespace) -> None:
         written = results.write_results(result, folder, progress)
     written["labels.csv"] = "each customer's recency, frequency, monetary, scores and segment"
     written[RECONCILIATION] = "rows and revenue, read against used"
-    extra = {
-        "as_of": result.as_of.isoformat(),
-        "reconciliation": [line._asdict() for line in result.reconciliation],
-    }
+    extra = account(result.as_of, result.reconciliation)
     results.print_results(result, folder, written, arguments.json, extra)

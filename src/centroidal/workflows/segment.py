@@ -14,6 +14,7 @@ from centroidal.runtime.wording import option
 from centroidal.tables.reading import read_table
 from centroidal.tables.table import builtin_errors
 from centroidal.workflows.explain.descriptions import describe
+from centroidal.workflows.explain.drift import fit_baseline
 from centroidal.workflows.explain.profile import profile
 from centroidal.workflows.method import make_method
 from centroidal.workflows.model.fitting import (
@@ -191,6 +192,7 @@ def segment(
     sizes, traits = cluster_sizes(labels, count), profile(prepared, labels, fitted, count)
     counted = space.map(lambda own, used: np.where(used, own, -1), labels, fitted)
     costs = costs if rows.weights is None else space.map(np.multiply, costs, rows.weights)
+    model = replace(model, baseline=fit_baseline(rows, sizes))
     lang = language_of(table.header) if lang == "auto" else lang
     result = Segmentation(
         table=table,

@@ -7,7 +7,7 @@ import hashlib
 import io
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,15 @@ import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import require_memory
+from centroidal.tables.dates import DATE_ORDERS
+from centroidal.tables.numbers import Spelling
 from centroidal.tables.replacing import all_or_nothing, discard, replacing
+from centroidal.workflows.explain.drift import Baseline, Histogram, n_bins, variables
 from centroidal.workflows.method import make_method
 from centroidal.workflows.prepare.features import MISSING, Feature
 from centroidal.workflows.prepare.globe import Globe
 from centroidal.workflows.prepare.rows import by_column
+from centroidal.workflows.rfm.recipe import AMOUNTS_PER, Recipe
 
 FORMAT, VERSION = "centroidal model", 3
 _PARSED_BYTES = 6  # for each byte of JSON
@@ -37,6 +41,7 @@ def write_model(path: Path, fields: Mapping[str, Any]) -> None:
     document["globes"] = [asdict(globe) for globe in fields["globes"]]
     document["reach"] = fields["reach"] if math.isfinite(fields["reach"]) else None
     document["parameters"] = {key: x.tolist() for key, x in fields["parameters"].items()}
+    document |= {key: fields[key] and vars(fields[key]) for key in ("baseline", "recipe")}
     document |= {"method": fields["method"].name, **fields["method"].distance}
     if fields["method"].keeps_rows:
         np.save(rows := io.BytesIO(), fields["anchors"])
@@ -90,7 +95,8 @@ def _from_version_2(document: Mapping[str, Any]) -> dict[str, Any]:
     added = {"codes": (), "decimal": None, "unit": None, "digest": None, "is_pool": False}
     added |= {"entry": None, "is_exact": True, "pair": (), "answers": (), "is_numbered": False}
     features = [{**feature, **added, "na": []} for feature in document["features"]]
-    return {**document, "features": features, "globes": [], "parameters": {}}
+    lacking: dict[str, Any] = {"globes": [], "parameters": {}, "baseline": None, "recipe": None}
+    return {**document, "features": features, **lacking}
 
 
 def _read_rows(model: Path, entry: Mapping[str, Any]) -> Array:
@@ -156,6 +162,39 @@ def _globe(entry: Mapping[str, Any], n_features: int) -> Globe:
     return globe
 
 
+def _are_counts(values: Sequence[object], length: int) -> bool:
+    return len(values) == length and all(type(n) is int and 0 <= n < 2**48 for n in values)
+
+
+def _baseline(entry: Mapping[str, Any], features: Sequence[Feature], k: int) -> Baseline:
+    histograms = tuple(Histogram((*edges,), (*counts,)) for edges, counts in entry["histograms"])
+    known = variables(features).values()
+    _require(len(histograms) == len(known) and _are_counts(entry["sizes"], k), "baseline")
+    for own, (edges, counts) in zip(known, histograms, strict=True):
+        are_edges = all(map(_is_number, edges)) and sorted(edges) == [*edges]
+        suit = own[0].level is None or not edges
+        _require(are_edges and suit and _are_counts(counts, n_bins(own, edges)), "baseline")
+    return Baseline(tuple(entry["sizes"]), histograms, bool(entry["is_weighted"]))
+
+
+def _recipe(entry: Mapping[str, Any]) -> Recipe:
+    recipe = Recipe(**{key: entry[key] for key in Recipe.__dataclass_fields__})
+    _require(isinstance(recipe.columns, dict) and isinstance(recipe.spellings, dict), "recipe")
+    spellings = {role: Spelling(*parts) for role, parts in recipe.spellings.items()}
+    _require(
+        {*spellings} in ({"amount"}, {"quantity", "price"})
+        and {*recipe.columns} - {"invoice"} == {"customer", "date", *spellings}
+        and all(isinstance(name, str) for name in recipe.columns.values())
+        and all(isinstance(own.unit, str | None) for own in spellings.values())
+        and {recipe.decimal, *(own.decimal for own in spellings.values())} <= {None, ".", ","}
+        and recipe.date_order in (None, *DATE_ORDERS)
+        and recipe.amount_per in (None, *AMOUNTS_PER)
+        and type(recipe.keep_cancelled) is bool,
+        "recipe",
+    )
+    return replace(recipe, spellings=spellings)
+
+
 def _points(document: Mapping[str, Any], key: str, width: int) -> Array:
     if not isinstance(document[key], np.ndarray):
         _require(all(isinstance(row, list) and len(row) == width for row in document[key]), key)
@@ -195,7 +234,10 @@ def _checked(document: Mapping[str, Any]) -> dict[str, Any]:
     _require(all(np.isfinite(x).all() for x in parameters.values()), "parameters")
     _require(_is_number(document["p"]), "p")
     p = document["p"] if document["metric"] == "minkowski" else None
+    baseline, recipe = document["baseline"], document["recipe"]
     return {
+        "baseline": None if baseline is None else _baseline(baseline, features, len(centers)),
+        "recipe": None if recipe is None else _recipe(recipe),
         **{key: document[key] for key in ("missing", "decimal")},
         "method": make_method(document["method"], metric=document["metric"], p=p),
         "features": features,

@@ -2,7 +2,7 @@
 
 import datetime
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
@@ -13,26 +13,24 @@ import numpy as np
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice
 from centroidal.runtime.docstrings import documented
+from centroidal.runtime.language import LANGUAGES, language_of, phrase, translated
 from centroidal.runtime.memory import MemoryLimit
-from centroidal.runtime.wording import counted, option
-from centroidal.tables.dates import parse_day
+from centroidal.runtime.wording import option
 from centroidal.tables.notes import Note
 from centroidal.tables.reading import read_table
 from centroidal.tables.replacing import all_or_nothing, refuse_overwriting
-from centroidal.tables.table import Table, TableError, builtin_errors, claim_name
-from centroidal.tables.typed import from_columns
+from centroidal.tables.table import TableError, builtin_errors
 from centroidal.tables.writing import write_records
 from centroidal.workflows.folder import RECONCILIATION
 from centroidal.workflows.method import make_method, method_options
 from centroidal.workflows.prepare.columns import Column
 from centroidal.workflows.rfm.columns import find_transaction_columns
+from centroidal.workflows.rfm.customers import MEASURES, SCORES, customer_table, measure_columns
+from centroidal.workflows.rfm.recipe import Recipe, as_date, check_amount_per
 from centroidal.workflows.rfm.scores import fifth, segment_names, segments_that_fit, standing
 from centroidal.workflows.rfm.transactions import Customers, ReconciliationLine, summarize_customers
 from centroidal.workflows.segment import segment
 from centroidal.workflows.segmentation import Segmentation
-
-MEASURES = ("recency", "frequency", "monetary")
-_SCORES = ("r_score", "f_score", "m_score")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +45,8 @@ class CustomerSegmentation(Segmentation):
         The day from which recency is counted.
     reconciliation : tuple of (item, rows, revenue)
         What was read, what was left out for each reason, and what was used.
+    automatic_names : tuple of str
+        In which fifth each segment stands. They are its `names`, unless others were given.
     """
 
     row_noun = "customer"
@@ -54,6 +54,7 @@ class CustomerSegmentation(Segmentation):
     customers: dict[str, Array]
     as_of: datetime.date
     reconciliation: tuple[ReconciliationLine, ...]
+    automatic_names: tuple[str, ...]
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -96,6 +97,8 @@ def rfm(
     keep_cancelled: bool = False,
     as_of: str | datetime.date | None = None,
     date_order: str | None = None,
+    names: Sequence[str] | None = None,
+    lang: str = "auto",
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -125,7 +128,9 @@ def rfm(
         after the last transaction.
     date_order : {"dmy", "mdy", "ymd"}
         For dates such as 01/02/2024, where the column does not show it.
-    encoding, separator, decimal, has_header, sheet, memory_limit, progress
+    names : list of str
+        One for each segment, largest first, in place of those made from the scores.
+    lang, encoding, separator, decimal, has_header, sheet, memory_limit, progress
     **options
         For the clustering, as in `segment`.
 
@@ -146,101 +151,85 @@ def rfm(
     >>> rfm(np.rec.fromrecords(sales, names="customer,date,amount"), 2).customers["monetary"]
     array([  9., 150.])
     """
-    today, own = _as_date(as_of), {key: options[key] for key in options.keys() & method_options()}
+    today, own = as_date(as_of), {key: options[key] for key in options.keys() & method_options()}
     make_method(options.setdefault("method", "kmeans"), k=k, **own)  # Refused now, if at all.
-    if amount_per is not None:
-        check_choice(amount_per, "amount_per", ("line", "invoice"))
+    check_amount_per(amount_per)
+    check_choice(lang, option("lang"), ("auto", *LANGUAGES))
     progress("reading")
     table = read_table(data, encoding, separator, has_header, sheet, memory_limit)
     requests = {"customer": customer, "date": date, "invoice": invoice}
     requests |= {"amount": amount, "quantity": quantity, "price": price}
-    columns = find_transaction_columns(table, requests)
-    found = summarize_customers(
-        table, columns, today, date_order, decimal, amount_per, keep_cancelled
-    )
+    columns = {
+        role: table.names[i] for role, i in find_transaction_columns(table, requests).items()
+    }
+    recipe = Recipe(columns, date_order, decimal, amount_per, bool(keep_cancelled))
+    found = summarize_customers(table, recipe, today)
+    lang = language_of(table.header) if lang == "auto" else lang
     measures = (found.recency, found.frequency, found.monetary)
     if all(np.ptp(values) == 0 for values in measures):
         raise TableError("segments need at least two customers who differ")
 
     standings = np.array([standing(values) for values in (-found.recency, *measures[1:])])
-    customers = {
-        claim_name(table.names[columns["customer"]], {*MEASURES, *_SCORES, "spend"}): found.ids,
-        **dict(zip(MEASURES, measures, strict=True)),
-        **dict(zip(_SCORES, fifth(standings) + 1, strict=True)),
-    }
-    features, notes = list(MEASURES), [*table.notes, *_account(table, columns, found)]
+    customers = measure_columns(found) | dict(zip(SCORES, fifth(standings) + 1, strict=True))
+    features, notes = list(MEASURES), []
     if n_negative := np.count_nonzero(found.monetary < 0):
         # One negative sum would rule out the logarithm, and leave a few big spenders in charge.
         customers["spend"], features[2] = np.maximum(found.monetary, 0), "spend"
-        who = f"the customers who returned more than they bought ({n_negative:,})"
-        notes.append(Note(f"spend is monetary, but 0 for {who}"))
-    summed = from_columns(list(customers.values()), list(customers), table.source, table.space)
-    summed = replace(summed, notes=tuple(notes))
-    cluster = partial(segment, summed, columns=features, progress=progress, **options)
+        remark = phrase(
+            "spend is monetary, but 0 for the customers who returned more than they bought ({n})",
+            n=f"{n_negative:,}",
+        )
+        notes.append(Note(remark))
+    summed = customer_table(table, found, customers, *notes)
+    cluster = partial(segment, summed, columns=features, lang=lang, progress=progress, **options)
     result = segments_that_fit(cluster, None if k == "auto" else k, standings)
-    result = result.named(segment_names(standings, result.labels, result.k))
+    automatic = segment_names(standings, result.labels, result.k, lang)
+    result = result.named(automatic if names is None else names)
     # New customers come with their monetary, so the model does the flooring.
     floored = tuple(
         replace(f, column="monetary", floor=0.0) if f.column == "spend" else f
         for f in result.model.features
     )
-    described = _descriptions(found, result.labels, result.k)
-    result = replace(result, model=replace(result.model, features=floored, descriptions=described))
+    described = _descriptions(found, result.labels, result.k, lang)
+    model = replace(result.model, features=floored, descriptions=described, recipe=found.recipe)
+    result = replace(result, model=model)
     return CustomerSegmentation(
         **{field.name: getattr(result, field.name) for field in fields(result)},
         customers=customers,
         as_of=found.as_of,
         reconciliation=found.reconciliation,
+        automatic_names=automatic,
     )
-
-
-def _as_date(given: str | datetime.date | None) -> datetime.date | None:
-    if given is None:
-        return None
-    day = given.toordinal() if isinstance(given, datetime.date) else parse_day(str(given))
-    if not day:
-        raise ValueError(f"{option('as_of')} takes a date such as 2024-12-31, not {given!r}")
-    return datetime.date.fromordinal(day)
 
 
 def _typical(recency: Array, frequency: Array, monetary: Array) -> str:
     days, purchases, money = (
         np.quantile(values, 0.5, method="lower") for values in (recency, frequency, monetary)
     )
-    return (
-        f"{counted(int(purchases), 'purchase')}, "
-        f"{money:z,.{0 if abs(money) >= 100 else 2}f} spent, "
-        f"last seen {counted(int(days), 'day')} ago"
+    n_days, n_purchases = f"{int(days):,}", f"{int(purchases):,}"
+    return phrase(
+        "{purchases}, {money} spent, last seen {days} ago",
+        purchases=phrase("1 purchase")
+        if purchases == 1
+        else phrase("{n} purchases", n=n_purchases),
+        money=f"{money:z,.{0 if abs(money) >= 100 else 2}f}",
+        days=phrase("1 day") if days == 1 else phrase("{n} days", n=n_days),
     )
 
 
-def _descriptions(found: Customers, labels: Array, k: int) -> tuple[str, ...]:
+def _descriptions(found: Customers, labels: Array, k: int, lang: str) -> tuple[str, ...]:
     """In plain figures: "high recency" would read as the opposite of what it means."""
     order, total = np.argsort(labels), found.monetary.sum()
     _, *members = np.split(order, np.searchsorted(labels[order], np.arange(k)))
 
     def describe(rows: Array) -> str:
         money = found.monetary[rows]
-        share = f"{money.sum() / total:z.0%} of revenue; " if total > 0 else ""
-        return f"{share}typically {_typical(found.recency[rows], found.frequency[rows], money)}"
+        figures = _typical(found.recency[rows], found.frequency[rows], money)
+        typical = phrase("typically {figures}", figures=figures)
+        if total <= 0:
+            return typical
+        share = f"{money.sum() / total:z.0%}"
+        return phrase("{share} of revenue; {typical}", share=share, typical=typical)
 
-    return tuple(describe(rows) if len(rows) else "empty" for rows in members)
-
-
-def _account(table: Table, columns: Mapping[str, int], found: Customers) -> list[Note]:
-    """Notes on what the measures were made from, and on the rows read against those used."""
-    name = {option: repr(table.names[column]) for option, column in columns.items()}
-    visits = f"invoices in {name['invoice']}" if "invoice" in name else "days with a purchase"
-    money = name.get("amount") or f"{name['quantity']} times {name['price']}"
-    read, *left_out, used = found.reconciliation
-    lines = [
-        f"for each {name['customer']}, recency is the days from the last {name['date']} to "
-        f"{found.as_of}, frequency counts {visits}, and monetary sums {money}",
-        f"{used.rows:,} of {read.rows:,} transaction rows were used, with revenue "
-        f"{used.revenue:,.2f} of {read.revenue:,.2f}",
-        *(
-            f"left out, {line.item}: {line.rows:,} of the rows, with revenue {line.revenue:,.2f}"
-            for line in left_out
-        ),
-    ]
-    return [*map(Note, lines), *found.notes]
+    texts = (describe(rows) if len(rows) else phrase("empty") for rows in members)
+    return tuple(translated(text, lang) for text in texts)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import joined, phrase, translated
 from centroidal.tables.notes import Note
 from centroidal.workflows.explain.profile import profile
 from centroidal.workflows.model.fitting import sums_by_cluster
@@ -16,9 +17,27 @@ from centroidal.workflows.segmentation import Segmentation
 
 # For each measure, from the worst fifth of the customers to the best.
 _WORDS = (
-    ("long lapsed", "lapsed", "fairly recent", "recent", "very recent"),
-    ("very rare", "rare", "occasional", "frequent", "very frequent"),
-    ("very low spend", "low spend", "mid spend", "high spend", "top spend"),
+    (
+        phrase("long lapsed"),
+        phrase("lapsed"),
+        phrase("fairly recent"),
+        phrase("recent"),
+        phrase("very recent"),
+    ),
+    (
+        phrase("very rare"),
+        phrase("rare"),
+        phrase("occasional"),
+        phrase("frequent"),
+        phrase("very frequent"),
+    ),
+    (
+        phrase("very low spend"),
+        phrase("low spend"),
+        phrase("mid spend"),
+        phrase("high spend"),
+        phrase("top spend"),
+    ),
 )
 _MIDDLE = 2
 
@@ -40,13 +59,14 @@ def _segment_fifths(standings: Array, labels: Array, k: int) -> Array:
     return fifth(sums / np.maximum(cluster_sizes(labels, k), 1))
 
 
-def segment_names(standings: Array, labels: Array, k: int) -> list[str]:
+def segment_names(standings: Array, labels: Array, k: int, lang: str) -> tuple[str, ...]:
     names, seen = [], Counter[str]()
     for fifths in _segment_fifths(standings, labels, k).T:
-        name = ", ".join(scale[i] for scale, i in zip(_WORDS, fifths, strict=True))
+        words = (scale[i] for scale, i in zip(_WORDS, fifths, strict=True))
+        name = translated(joined(", ", words), lang)
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return names
+    return tuple(names)
 
 
 def segments_that_fit(
@@ -75,10 +95,10 @@ def _with_segments_for_misfits(
     waiting = np.flatnonzero(~result.fitted & (labels >= 0))
     sides, founders = fifth(standings) - _MIDDLE, np.zeros((len(standings), result.k))
     while True:
-        own, joined = sides[:, waiting], labels[waiting]
-        named = _segment_fifths(standings, labels, len(model.centers))[:, joined] - _MIDDLE
+        own, nearest = sides[:, waiting], labels[waiting]
+        named = _segment_fifths(standings, labels, len(model.centers))[:, nearest] - _MIDDLE
         # Those opposite to its founder would draw a segment's name away from the founder.
-        opposite = (own * named < 0) | (own * founders[:, joined] < 0)
+        opposite = (own * named < 0) | (own * founders[:, nearest] < 0)
         misfits = waiting[opposite.any(axis=0)]
         if not len(misfits) and len(model.centers) < fewest:
             misfits = waiting
@@ -109,17 +129,21 @@ def _relabelled(result: Segmentation, model: Model, labels: Array) -> Segmentati
     labels = number[labels]
     model = replace(model, centers=model.centers[order], anchor_labels=number[model.anchor_labels])
     distances, costs = model.measure(result.matrix, labels, result.table.space)
-    note = Note(
-        f"segments added to the {result.k} for customers with an extreme value, whom the name of "
-        f"the nearest one would contradict: {k - result.k}"
+    sizes = cluster_sizes(labels, k)
+    baseline = model.baseline and replace(model.baseline, sizes=tuple(sizes.tolist()))
+    added = phrase(
+        "segments added to the {k} for customers with an extreme value, whom the name of "
+        "the nearest one would contradict: {n}",
+        k=result.k,
+        n=k - result.k,
     )
     return replace(
         result,
         labels=labels,
         distances=distances,
-        sizes=cluster_sizes(labels, k),
+        sizes=sizes,
         cluster_inertia=sums_by_cluster(labels, costs * result.fitted, k),
         profile=profile(result.prepared, labels, result.fitted | is_added, k),
-        notes=(*result.notes, note),
-        model=model,
+        notes=(*result.notes, Note(added)),
+        model=replace(model, baseline=baseline),
     )

@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import option
 from centroidal.tables.blanks import trimmed
 from centroidal.tables.dates import is_date
@@ -64,14 +65,16 @@ def find_cancelled(
         for rows in blocks(len(codes)):
             cancelled[rows] |= marks[codes[rows]]
         if left_out := list(compress(texts, marks)):
-            rule = (
-                f"cancelled orders are left out, unless {option('keep_cancelled', True)} is given"
+            rule = phrase(
+                "cancelled orders are left out, unless {option} is given: {column} is ",
+                option=option("keep_cancelled", True),
+                column=name,
             )
-            notes.append(Note(f"{rule}: {name} is ", _named(left_out)))
+            notes.append(Note(rule, _named(left_out)))
         counted = list(filter(None, compress(texts, ~marks)))
         # The state of an address, or the type of a product, needs no remark.
         if counted and (left_out or not heading.endswith(("state", "type", "类型"))):
-            notes.append(Note(f"rows whose {name} is ", _named(counted), " count as revenue"))
+            notes.append(Note(_rows_whose(name), _named(counted), phrase(" count as revenue")))
     return cancelled, notes
 
 
@@ -93,20 +96,24 @@ def _is_mark(text: str, is_flag: bool) -> bool:
 
 
 def _named(texts: list[str]) -> Note:
-    parts = [part for text in texts[:_MOST_NAMED] for part in (" or ", Quote(text))]
+    parts = [part for text in texts[:_MOST_NAMED] for part in (phrase(" or "), Quote(text))]
     more = len(texts) - _MOST_NAMED
-    return Note(*parts[1:], f" or one of {more:,} more" if more > 0 else "")
+    return Note(*parts[1:], phrase(" or one of {n} more", n=f"{more:,}") if more > 0 else "")
+
+
+def _rows_whose(name: str) -> str:
+    return phrase("rows whose {column} is ", column=name)
 
 
 def _mentions(table: Table, columns: list[int]) -> dict[int, list[Note]]:
     """For columns that are not known to be the sale's status, a note if they say "cancelled"."""
     notes: dict[int, list[Note]] = {column: [] for column in columns}
-    advice = " count as revenue; name that column 'status' to leave them out"
+    advice = phrase(" count as revenue; name that column 'status' to leave them out")
     for group in table.groups(columns):
         query = f"""SELECT place, min_by(cell, row) FROM {table.stacked(group)}
             WHERE regexp_full_match(cell, ?) GROUP BY place"""
         found = table.database.execute(query, [rf"\s*(?:{_CANCELLED}|return|取消.*)\s*"])
         for place, text in found.fetchall():
             name = excerpt(table.names[group[place]])
-            notes[group[place]].append(Note(f"rows whose {name} is ", Quote(text), advice))
+            notes[group[place]].append(Note(_rows_whose(name), Quote(text), advice))
     return notes

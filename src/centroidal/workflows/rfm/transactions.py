@@ -4,20 +4,22 @@ Arrays over the transactions come from the workspace. Only those over the custom
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import option
-from centroidal.tables.dates import read_dates
+from centroidal.tables.dates import DATE_ORDERS, read_dates
 from centroidal.tables.notes import Note, Quote, excerpt
-from centroidal.tables.numbers import read_numbers
+from centroidal.tables.numbers import Spelling, read_numbers
 from centroidal.tables.table import Table, TableError
 from centroidal.tables.workspace import Workspace, blocks, count, first_rows
 from centroidal.workflows.prepare.columns import doubts_about
+from centroidal.workflows.rfm.recipe import Recipe
 from centroidal.workflows.rfm.status import find_cancelled
 from centroidal.workflows.rfm.visits import Visits, read_customers, read_visits
 
@@ -52,23 +54,16 @@ class Customers:
     as_of: date
     reconciliation: tuple[ReconciliationLine, ...]
     notes: tuple[Note, ...]
+    recipe: Recipe  # as it was given, with what the table showed
 
 
-def summarize_customers(
-    table: Table,
-    columns: Mapping[str, int],
-    as_of: date | None,
-    date_order: str | None,
-    decimal: str | None,
-    amount_per: str | None,
-    keep_cancelled: bool,
-) -> Customers:
-    space = table.space
+def summarize_customers(table: Table, recipe: Recipe, as_of: date | None) -> Customers:
+    space, columns, amount_per = table.space, recipe.columns_in(table), recipe.amount_per
     ids, customer = read_customers(table, columns["customer"])
-    days, date_notes = _read_days(table, columns["date"], date_order)
-    amounts, is_purchase, money_notes = _read_money(table, columns, decimal)
+    days, date_order, date_notes = _read_days(table, columns["date"], recipe.date_order)
+    amounts, is_purchase, spellings, money_notes = _read_money(table, columns, recipe)
     cancelled, status_notes, live_days = None, list[Note](), days
-    if not keep_cancelled:
+    if not recipe.keep_cancelled:
         cancelled, status_notes = find_cancelled(table, columns.values(), amounts)
         live_days = space.map(lambda gone, day: np.where(gone, 0, day), cancelled, days)
     today, mistyped, doubts = _calendar(table, columns["date"], live_days, as_of)
@@ -76,7 +71,8 @@ def summarize_customers(
     visits = read_visits(table, columns.get("invoice"), customer, days)
     if "amount" in columns and amount_per is None:
         amounts[copies := list(table.merged_copies.get(columns["amount"], ()))] = 0
-        money_notes += [Note("an amount merged over several rows counts once")] * bool(copies)
+        if copies:
+            money_notes.append(Note(phrase("an amount merged over several rows counts once")))
     money_notes += _count_totals_once(table, columns, amount_per, visits, amounts)
 
     used = space.map(lambda part: np.ones(len(part), bool), days)
@@ -97,19 +93,19 @@ def summarize_customers(
             np.logical_xor(used, rows, out=used)
 
     if cancelled is not None:
-        leave_out("cancelled", np.asarray, cancelled)
-    leave_out("no customer", lambda who: who < 0, customer)
-    leave_out("no date", lambda day: day == 0, days)
-    leave_out("no amount", np.isnan, amounts)
+        leave_out(phrase("cancelled"), np.asarray, cancelled)
+    leave_out(phrase("no customer"), lambda who: who < 0, customer)
+    leave_out(phrase("no date"), lambda day: day == 0, days)
+    leave_out(phrase("no amount"), np.isnan, amounts)
     if as_of:
-        leave_out("after the as-of date", lambda day: day > today, days)
+        leave_out(phrase("after the as-of date"), lambda day: day > today, days)
     latest = np.zeros(len(ids) + 1, days.dtype)  # The last is for the rows with no customer.
     for rows in blocks(table.n_rows):
         dated = used[rows] & is_purchase[rows] & ~mistyped[rows]
         np.maximum.at(latest, customer[rows][dated], days[rows][dated])
     idle, buyers = latest == 0, latest[:-1] > 0
-    leave_out("mistyped date", lambda wrong, who: wrong & idle[who], mistyped, customer)
-    leave_out("customer with no purchase", lambda who: idle[who], customer)
+    leave_out(phrase("mistyped date"), lambda wrong, who: wrong & idle[who], mistyped, customer)
+    leave_out(phrase("customer with no purchase"), lambda who: idle[who], customer)
     if not buyers.any():
         reasons = ", ".join(f"{line.item}: {line.rows:,}" for line in lines)
         raise TableError(f"no row is a purchase by a customer (rows {reasons})")
@@ -120,8 +116,12 @@ def summarize_customers(
 
     notes = [*date_notes, *doubts, *money_notes, *status_notes]
     if (returns := tally("returns", used_and(lambda part: part < 0, amounts))).rows:
-        worth = f"{returns.rows:,} of the rows used, worth {returns.revenue:,.2f}"
-        notes.append(Note(f"returns lower the money but are not purchases: {worth}"))
+        remark = phrase(
+            "returns lower the money but are not purchases: {n} of the rows used, worth {revenue}",
+            n=f"{returns.rows:,}",
+            revenue=f"{returns.revenue:,.2f}",
+        )
+        notes.append(Note(remark))
     return Customers(
         ids[buyers],
         today - latest[:-1][buyers].astype(np.int64),
@@ -130,6 +130,7 @@ def summarize_customers(
         date.fromordinal(today),
         tuple(lines),
         tuple(notes),
+        replace(recipe, date_order=date_order, spellings=spellings),
     )
 
 
@@ -147,12 +148,16 @@ def _money(space: Workspace, customer: Array, amounts: Array, used: Array, n: in
     return sums.round(_DECIMALS) + 0.0
 
 
-def _read_days(table: Table, column: int, order: str | None) -> tuple[Array, list[Note]]:
+def _read_days(
+    table: Table, column: int, order: str | None
+) -> tuple[Array, str | None, list[Note]]:
+    """Each row's day, the order that was given or found, if the dates need one, and notes."""
     dates = read_dates(table, column, order)
     notes: list[Note] = [dates.assumption] if dates.assumption else []
     if len(rows := dates.unreadable_rows):
-        notes.append(_strays(table, column, int(rows[0]), len(rows), "date"))
-    return dates.days, notes
+        notes.append(_strays(table, column, int(rows[0]), len(rows), phrase(" is not a date")))
+    found = (own for own in DATE_ORDERS if option("date_order", own) in (dates.assumption or ""))
+    return dates.days, next(found, order), notes
 
 
 def _calendar(
@@ -180,28 +185,35 @@ def _calendar(
     notes = []
     if mistyped.any():
         cells = cells_where(np.asarray, mistyped, _FEW_DAYS)
-        fate = "taken as mistyped and not used for recency"
-        notes.append(Note(cells, f": years from all other dates, so {fate}"))
+        fate = phrase(": years from all other dates, so taken as mistyped and not used for recency")
+        notes.append(Note(cells, fate))
     if not as_of and len(known) > 1 and (gap := known[-1] - known[-2]) > _YEAR:
         cell = cells_where(lambda day: day == known[-1], days, 1)
-        advice = f"if it is wrong, pass {option('as_of')}"
-        notes.append(Note(cell, f" sets the as-of date, {gap:,} days after any other; {advice}"))
+        doubt = phrase(
+            " sets the as-of date, {n} days after any other; if it is wrong, pass {option}",
+            n=f"{gap:,}",
+            option=option("as_of"),
+        )
+        notes.append(Note(cell, doubt))
     return today, mistyped, notes
 
 
 def _read_money(
-    table: Table, columns: Mapping[str, int], decimal: str | None
-) -> tuple[Array, Array, list[Note]]:
-    """Each row's amount, whether it is a purchase, and notes."""
-    numbers, notes, values = read_numbers(table, decimal), [], []
-    for role in ("amount",) if "amount" in columns else ("quantity", "price"):
+    table: Table, columns: Mapping[str, int], recipe: Recipe
+) -> tuple[Array, Array, dict[str, Spelling], list[Note]]:
+    """Each row's amount, whether it is a purchase, how the numbers are spelt, and notes."""
+    fitted = {columns[role]: spelling for role, spelling in recipe.spellings.items()}
+    numbers, notes, values = read_numbers(table, recipe.decimal, fitted), [], []
+    roles = ("amount",) if "amount" in columns else ("quantity", "price")
+    for role in roles:
         column = columns[role]
         if strays := numbers[column].strays:
-            _strays(table, column, min(strays), numbers[column].n_text, "number")
+            _strays(table, column, min(strays), numbers[column].n_text, phrase(" is not a number"))
         notes += doubts_about(table, column, numbers[column])
         values.append(numbers[column].values)
     parts = values if len(values) == 2 else [np.broadcast_to(1.0, table.n_rows), *values]
-    return table.space.map(_amount, *parts), table.space.map(_is_purchase, *parts), notes
+    spellings = {role: numbers[columns[role]].spelling for role in roles}
+    return table.space.map(_amount, *parts), table.space.map(_is_purchase, *parts), spellings, notes
 
 
 def _amount(quantity: Array, price: Array) -> Array:
@@ -217,17 +229,17 @@ def _cells(table: Table, column: int, rows: list[int], n_cells: int) -> Note:
     """Names the cells in `rows`, and counts the rest."""
     parts: list[str | Quote] = []
     for row, cell in zip(rows, table.cells(rows, column), strict=True):
-        parts += [", ", Quote(cell), f" in data row {row + 1}"]
-    more = f" (and {n_cells - len(rows):,} more)" if n_cells > len(rows) else ""
-    return Note(f"column {excerpt(table.names[column])}: ", *parts[1:], more)
+        parts += [phrase(", "), Quote(cell), phrase(" in data row {row}", row=row + 1)]
+    more = phrase(" (and {n} more)", n=f"{n_cells - len(rows):,}") if n_cells > len(rows) else ""
+    return Note(phrase("column {column}: ", column=excerpt(table.names[column])), *parts[1:], more)
 
 
-def _strays(table: Table, column: int, first: int, n_cells: int, kind: str) -> Note:
-    """A note on the cells that do not hold a `kind`. Raises if they are too many."""
-    problem = Note(_cells(table, column, [first], n_cells), f" is not a {kind}")
+def _strays(table: Table, column: int, first: int, n_cells: int, fault: str) -> Note:
+    """A note on the cells that have the `fault`. Raises if they are too many."""
+    problem = Note(_cells(table, column, [first], n_cells), fault)
     if n_cells > max(1, _STRAY_SHARE * table.n_rows):
         raise TableError(str(problem))
-    return Note(problem, " and counts as missing")
+    return Note(problem, phrase(" and counts as missing"))
 
 
 def _count_totals_once(
@@ -268,4 +280,5 @@ def _count_totals_once(
             f"{name} is not an invoice's total: in data row {min(differing) + 1} it differs from "
             "an earlier line of the same invoice"
         )
-    return [Note(f"{name} is an invoice's total, and counts once for all its lines")]
+    once = phrase("{column} is an invoice's total, and counts once for all its lines", column=name)
+    return [Note(once)]
