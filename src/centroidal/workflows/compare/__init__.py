@@ -1,0 +1,1 @@
+"""Who moved between the segments of two runs."""
