@@ -26,6 +26,7 @@ if TYPE_CHECKING:  # `as` tells a type checker that the name is public.
     from centroidal.scores.silhouette import silhouette_score as silhouette_score
     from centroidal.selection.choose_k import choose_k as choose_k
     from centroidal.selection.kmeans import kmeans as kmeans
+    from centroidal.workflows.compare.compare import compare as compare
     from centroidal.workflows.model.model import load as load
     from centroidal.workflows.quantize.quantize import quantize as quantize
     from centroidal.workflows.rfm.rfm import rfm as rfm
@@ -50,6 +51,7 @@ _HOMES = {
     "davies_bouldin_score": "scores.dispersion",
     "silhouette_samples": "scores.silhouette",
     "silhouette_score": "scores.silhouette",
+    "compare": "workflows.compare.compare",
     "load": "workflows.model.model",
     "quantize": "workflows.quantize.quantize",
     "rfm": "workflows.rfm.rfm",

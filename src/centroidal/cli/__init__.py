@@ -11,13 +11,14 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import NoReturn
 
-from centroidal.cli import cluster, compile, predict, quantize, rfm
+from centroidal.cli import cluster, compare, compile, predict, quantize, rfm
 from centroidal.cli.terminal import tell
 from centroidal.runtime.wording import on_command_line
 
 _COMMANDS = {
     "cluster": cluster,
     "predict": predict,
+    "compare": compare,
     "rfm": rfm,
     "quantize": quantize,
     "compile": compile,
