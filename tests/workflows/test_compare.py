@@ -82,6 +82,11 @@ def test_a_models_own_numbers_hold_although_most_rows_moved(capsys):
     assert "1 stayed in their segment (11% of those in both runs)" in capsys.readouterr().out
 
 
+def test_the_key_is_the_identifier_that_has_no_repeats():
+    columns = {"store_id": [1, 1, 2], "user_id": [4, 5, 6], "cluster": [0, 0, 1]}
+    assert compare(run("a", **columns), run("b", **columns)).key == "user_id"
+
+
 def test_a_whole_number_is_one_key_however_it_is_spelt():
     a, b = run("a", id=[1, 2], cluster=[0, 1]), run("b", ID=[2, None, 1], cluster=[0, 0, 1])
     assert compare(a, b).stayed == 2

@@ -19,7 +19,6 @@ from centroidal.workflows.compare.matching import MATCHES, by_name, by_overlap
 from centroidal.workflows.compare.runs import Run, open_run
 from centroidal.workflows.segmentation import Segmentation
 
-_TABLES = 3  # that share the memory: two runs and their pairs
 _LEAST_SHARE = 2**20
 _MOVE_BYTES = 32  # for each cell of the table of moves, while it is matched
 
@@ -69,9 +68,10 @@ def compare(
     (4, 2, {0: 1, 1: 0})
     """
     check_choice(match, option("match"), MATCHES)
-    share = max(check_memory_limit(memory_limit) // _TABLES, _LEAST_SHARE)
+    # The runs are only scanned, so the join gets most of the memory.
+    share = max(check_memory_limit(memory_limit) // 3, _LEAST_SHARE)
     before, now = open_run(old, "old", share), open_run(new, "new", share)
-    table = pair_rows(before, now, find_key(before, now, key), Workspace(share))
+    table = pair_rows(before, now, find_key(before, now, key), Workspace(memory_limit))
     earlier, later = _segments(table, 1, before), _segments(table, 2, now)
     moves = _count_moves(table, earlier, later)
     matches, matched_by = _match(before, now, earlier, later, moves, match)

@@ -32,7 +32,8 @@ def find_key(old: Run, new: Run, request: str | int | None) -> tuple[int, int]:
     if not shared:
         raise ValueError(f"{old.title} and {new.title} share no column to match their rows by")
     named = [i for i in shared if _is_identifier(old.columns, i)]
-    unique = [i for i in named if not (_has_repeats(old, i) or _has_repeats(new, shared[i]))]
+    rivals = named if len(named) > 1 else []
+    unique = [i for i in rivals if not (_has_repeats(old, i) or _has_repeats(new, shared[i]))]
     if len(likely := unique or named) == 1:
         return likely[0], shared[likely[0]]
     choices = listed([old.columns[i] for i in likely or shared])
@@ -66,8 +67,9 @@ def _keys(run: Run, column: int) -> str:
 
 
 def _has_repeats(run: Run, column: int) -> bool:
-    query = f"SELECT count(DISTINCT key) < count(key) FROM {_keys(run, column)}"
-    return bool(run.table.database.execute(query).fetchall()[0][0])
+    query = f"SELECT hash(key) AS code FROM {_keys(run, column)} WHERE key IS NOT NULL"
+    (codes := run.table.fetch(query)["code"]).sort()
+    return bool((codes[1:] == codes[:-1]).any())
 
 
 def pair_rows(old: Run, new: Run, columns: tuple[int, int], space: Workspace) -> Table:
