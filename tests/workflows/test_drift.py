@@ -45,15 +45,15 @@ def test_the_fitted_population_gets_no_note(fit):
         assert drifts(fit.model, customers(n, seed)) == []
 
 
-@pytest.mark.parametrize("n_fitted", [60, 1000])
-def test_nor_do_many_columns_or_many_rare_values(n_fitted):
+@pytest.mark.parametrize(("n_fitted", "k"), [(60, 16), (1000, 4)])
+def test_nor_do_many_columns_or_many_rare_values(n_fitted, k):
     def wide(n, seed):
         random = np.random.default_rng(seed)
         frame = pd.DataFrame(random.normal(size=(n, 150))).add_prefix("q")
         return frame.assign(city=[f"c{i}" for i in random.integers(n_fitted // 6, size=n)])
 
     frame = wide(n_fitted, 0)
-    model = segment(frame, 4, method="kmeans", columns=list(frame)).model
+    model = segment(frame, k, method="kmeans", columns=list(frame)).model
     for seed, n in enumerate([1, 6, 40, 3000], start=1):
         assert drifts(model, wide(n, seed)) == []
 
@@ -90,6 +90,14 @@ def test_a_column_is_named_with_what_changed(fit, column, cells, told):
     later = customers(400, 2)
     (note,) = drifts(fit.model, later.assign(**{column: cells(later[column])}))
     assert re.fullmatch(rf"drift in column '{column}': {told} of the rows \(PSI [\d.]+\)", note)
+
+
+def test_shares_can_drift_although_no_column_does():
+    random = np.random.default_rng(0)
+    corners = 10 * random.integers(2, size=(800, 2))
+    model = segment(corners + random.normal(size=(800, 2)), 4, method="kmeans").model
+    (note,) = drifts(model, corners[:, [0, 0]] + random.normal(size=(800, 2)))
+    assert note.startswith("drift in the segments' shares: segment ")
 
 
 def test_only_the_worst_columns_get_a_line():

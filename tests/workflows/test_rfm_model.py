@@ -12,6 +12,7 @@ import centroidal.workflows.rfm
 from centroidal import compare, load, rfm, segment
 from centroidal.cli import main
 from centroidal.runtime.language import catalog, translated
+from centroidal.tables.reading import read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ROLES = {"customer": "Who", "date": "When", "amount": "Net"}
@@ -65,6 +66,15 @@ def test_the_command_reads_a_short_file_as_the_fit_did(capsys):
     assert labels["segment"].tolist() == [result.names[i] for i in labels["cluster"]]
     moves = compare("fit", "new-predicted")
     assert (moves.key, moves.new, moves.left) == ("Who", 1, len(result.labels) - 1)
+
+
+def test_a_closing_total_is_no_customer():
+    text = sales().to_csv(index=False) + f"Total,,{sales()['Net'].sum():.2f},\n"
+    Path("sales.csv").write_text(text)
+    result = rfm("sales.csv", 3, **ROLES)
+    assert result.predict("sales.csv").tolist() == result.labels.tolist()
+    _, found = result.model.sum_up(read_table("sales.csv", every_row=True))
+    assert found.reconciliation[0].revenue == result.reconciliation[0].revenue
 
 
 def test_what_does_not_suit_the_model_is_refused():

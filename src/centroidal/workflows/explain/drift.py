@@ -76,7 +76,11 @@ def fit_baseline(rows: PreparedRows, sizes: Array) -> Baseline:
 
 
 def drift_notes(
-    baseline: Baseline, rows: PreparedRows, sizes: Array, names: Sequence[str] | None
+    baseline: Baseline,
+    rows: PreparedRows,
+    sizes: Array,
+    names: Sequence[str] | None,
+    n_parameters: int,
 ) -> list[Note]:
     """A note on the segments and one on each of the worst columns, the largest PSI first."""
     # Bonferroni's correction, for two sides of each bin and of each tail.
@@ -90,7 +94,11 @@ def drift_notes(
     worst: dict[str | None, _Drift] = {}  # A vector is told by its worst entry.
     for drift in sorted(found, key=lambda drift: -drift.psi):
         worst.setdefault(drift.column, drift)
-    told = [*_segment_drift(baseline, sizes, names, bar), *[*worst.values()][:_MOST_NAMED]]
+    told = [*worst.values()][:_MOST_NAMED]
+    # A model with more parameters than rows follows those so closely that any others fall
+    # differently. Then the shares alone show nothing.
+    if told or sum(baseline.sizes) >= n_parameters:
+        told += _segment_drift(baseline, sizes, names, bar)
     told.sort(key=lambda drift: -drift.psi)
     notes = [Note(f"drift in {drift.text} (PSI {drift.psi:.2f})") for drift in told]
     if others := [excerpt(str(column)) for column in worst][_MOST_NAMED:]:

@@ -153,7 +153,8 @@ class Model:
         )
         if self.baseline:
             sizes = cluster_sizes(labels, len(self.centers))
-            notes += drift_notes(self.baseline, rows, sizes, self.names)
+            n_parameters = sum(own.size for own in (self.centers, *self.parameters.values()))
+            notes += drift_notes(self.baseline, rows, sizes, self.names, n_parameters)
         return found, notes
 
     def assign(self, matrix: Array) -> Array:
