@@ -10,6 +10,7 @@ from typing import Any
 from centroidal.runtime.language import LANGUAGES
 from centroidal.runtime.memory import check_memory_limit
 from centroidal.runtime.wording import flag
+from centroidal.workflows.explain.sql.dialects import DIALECTS
 from centroidal.workflows.method import all_methods
 
 _OF_THE_COMMAND = ("run", "file", "model", "out", "json", "verbose", "dialect")
@@ -39,6 +40,13 @@ def add_label(parser: argparse.ArgumentParser) -> None:
 
 def add_presentation(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add(
+        "--dialect",
+        type=str.lower,
+        choices=DIALECTS,
+        metavar="NAME",
+        help="of score.sql, such as bigquery (default: one for SQLite, DuckDB and PostgreSQL)",
+    )
     add("--verbose", action="store_true", help="print every column and the profile too")
     add(
         "--names",

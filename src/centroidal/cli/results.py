@@ -78,14 +78,14 @@ def write_for_readers(segmentation: Segmentation, folder: Path) -> None:
 
 
 def write_results(
-    segmentation: Segmentation, folder: Path, progress: Callable[[str], None]
+    segmentation: Segmentation, folder: Path, dialect: str | None, progress: Callable[[str], None]
 ) -> dict[str, str]:
     """Write the files of a run, and return what each holds, by name."""
     # The report is Python's work and the labelled rows are DuckDB's, so they go side by side.
     with all_or_nothing(), ThreadPoolExecutor(1) as aside:
         progress("writing")
         report = aside.submit(copy_context().run, write_for_readers, segmentation, folder)
-        added, model = segmentation.save(folder), segmentation.model
+        added, model = segmentation.save(folder, dialect), segmentation.model
         progress("drawing the report")
         report.result()
     rows = (
@@ -96,6 +96,7 @@ def write_results(
         CLUSTERS: "each cluster's size, description and profile",
         MODEL: "for centroidal predict",
         **({MODEL_ROWS: rows} if model.method.keeps_rows else {}),
+        SCORE: "labels rows in a database",
         REPORT: "the page to read and send on",
         WORKBOOK: "the summary, profile and rules, for Excel",
     }

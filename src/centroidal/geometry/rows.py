@@ -27,7 +27,7 @@ from centroidal.runtime.simd import (
 CHUNK = 8  # Features that float64 code reads at once.
 NONE = read_only(np.empty(0))
 
-_BULK = 32
+BULK = 32
 
 
 class Rows(NamedTuple):
@@ -237,12 +237,12 @@ def as_distances(rows: Rows, costs: Any) -> Any:
 def row_cost(rows: Rows, row: int, centers: Array, center: int) -> Any:
     """The cost that defines "nearest": from float64 differences, summed in a fixed order."""
     width, cost = centers.shape[1], 0.0
-    bulk = width & -_BULK
+    bulk = width & -BULK
     if bulk:
-        many = splat(0.0, _BULK)
-        for at in range(0, bulk, _BULK):
-            some = convert(load(rows.values, row * width + at, _BULK), np.float64)
-            other = convert(load(centers, center * width + at, _BULK), np.float64)
+        many = splat(0.0, BULK)
+        for at in range(0, bulk, BULK):
+            some = convert(load(rows.values, row * width + at, BULK), np.float64)
+            other = convert(load(centers, center * width + at, BULK), np.float64)
             many = add_gaps(rows, many, gaps_from(rows, row, some, other))
         cost = total(many)
     if bulk < width:

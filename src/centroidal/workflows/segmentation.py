@@ -15,7 +15,7 @@ from centroidal.partition.choosing.choice import KChoice
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.wording import counted, option
 from centroidal.tables.notes import Note
-from centroidal.tables.replacing import all_or_nothing, discard, refuse_overwriting
+from centroidal.tables.replacing import all_or_nothing, discard, refuse_overwriting, replacing
 from centroidal.tables.workspace import count
 from centroidal.tables.writing import write_records
 from centroidal.workflows.explain.outcomes import Outcome, measure_outcomes
@@ -23,9 +23,10 @@ from centroidal.workflows.explain.profile import Trait
 from centroidal.workflows.explain.records import cluster_records
 from centroidal.workflows.explain.rules import Rule, find_rules
 from centroidal.workflows.explain.runners_up import Rivals, RunnerUp, find_runners_up
+from centroidal.workflows.explain.sql.scoring import scoring_sql
 from centroidal.workflows.explain.stability import Stability, measure_stability
 from centroidal.workflows.explain.summaries import Clustering
-from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, leftovers
+from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, SCORE, leftovers
 from centroidal.workflows.method import Method
 from centroidal.workflows.model.model import Model
 from centroidal.workflows.prepare.columns import Column, Prepared
@@ -244,18 +245,25 @@ class Segmentation(Labelled):
         """The columns of clusters.csv. `pandas.DataFrame` and `polars.DataFrame` take them."""
         return cluster_records(self)
 
-    def save(self, folder: str | os.PathLike[str]) -> list[str]:
-        """Write labels.csv, clusters.csv and model.json; return the columns added to the first.
+    def sql(self, dialect: str | None = None) -> str:
+        """One SELECT that adds `cluster` to a table named `data`, as in score.sql."""
+        return scoring_sql(self, dialect)
+
+    def save(self, folder: str | os.PathLike[str], dialect: str | None = None) -> list[str]:
+        """Write labels.csv, clusters.csv, model.json and score.sql; return the first's new columns.
 
         What else an earlier run left in the folder is removed, since it would not match them.
         """
-        labels, clusters, model = (Path(folder, name) for name in (LABELS, CLUSTERS, MODEL))
+        names = LABELS, CLUSTERS, MODEL, SCORE
+        labels, clusters, model, score = (Path(folder, name) for name in names)
         stale = list(leftovers(Path(folder), self.fingerprint))
-        for target in (labels, clusters, model, Path(folder, MODEL_ROWS), *stale):
+        for target in (labels, clusters, model, score, Path(folder, MODEL_ROWS), *stale):
             refuse_overwriting(self.table.source.path, target)
         columns = self.clusters()
         rows = [[_cell(value) for value in row] for row in zip(*columns.values(), strict=True)]
         with all_or_nothing():
+            with replacing(score) as file:
+                file.write(self.sql(dialect).encode())
             added = self.write_labels(labels)
             write_records(clusters, list(columns), rows)
             self.model.save(model)

@@ -30,7 +30,7 @@ def _columns_of(prepared: PreparedRows | Model) -> MixedColumns:
     return MixedColumns.of(prepared.features, prepared.globes)
 
 
-def _saved(model: Model) -> Mixture:
+def saved_mixture(model: Model) -> Mixture:
     from centroidal.mixture.saving import from_arrays
 
     columns = _columns_of(model)
@@ -134,16 +134,18 @@ class MixtureMethod(MethodWithK):
     def predict(self, model: Model, matrix: Array) -> Array:
         from centroidal.mixture.sample import Sample
 
-        labels = Sample.of_matrix(matrix, _columns_of(model).n_levels).labels(_saved(model))
+        labels = Sample.of_matrix(matrix, _columns_of(model).n_levels).labels(saved_mixture(model))
         return model.anchor_labels[labels]
 
     def probabilities(self, model: Model, matrix: Array) -> Array:
         from centroidal.mixture.sample import Sample
 
-        return Sample.of_matrix(matrix, _columns_of(model).n_levels).confidences(_saved(model))
+        return Sample.of_matrix(matrix, _columns_of(model).n_levels).confidences(
+            saved_mixture(model)
+        )
 
     def check_parameters(self, model: Model) -> None:
-        _saved(model)
+        saved_mixture(model)
 
     def resampling(self, k: int) -> tuple[int, int]:
         return min(max(100 * k, 2000), 4000), 10 * k

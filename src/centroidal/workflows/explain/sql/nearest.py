@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from centroidal.geometry.metrics.cosine import normalized
-from centroidal.geometry.rows import _BULK, CHUNK
+from centroidal.geometry.rows import BULK, CHUNK
 from centroidal.workflows.explain.sql.preparing import clipped, filled, on_globe, scaled
 from centroidal.workflows.explain.sql.reading import Columns
 from centroidal.workflows.explain.sql.syntax import Query, as_double, case, chain, number, select
@@ -70,6 +70,6 @@ def _in_kernel_order(terms: Sequence[str]) -> str:
             lanes = [f"({low})\n      + ({high})" if high else low for low, high in pairs]
         return lanes[0]
 
-    bulk = len(terms) // _BULK * _BULK
-    parts = total(terms[:bulk], _BULK), total(terms[bulk:], CHUNK)
+    bulk = len(terms) // BULK * BULK
+    parts = total(terms[:bulk], BULK), total(terms[bulk:], CHUNK)
     return " + ".join(f"({part})" for part in parts if part)

@@ -23,7 +23,7 @@ from centroidal.workflows.explain.sql.reading import (
 )
 from centroidal.workflows.explain.sql.syntax import Query, case, name, number, select
 from centroidal.workflows.method import Method
-from centroidal.workflows.methods.mixture import MixtureMethod, _saved
+from centroidal.workflows.methods.mixture import MixtureMethod, saved_mixture
 from centroidal.workflows.model.model import Model
 from centroidal.workflows.prepare.features import INTEGRATE
 
@@ -44,7 +44,7 @@ _SPELLINGS = (
 def scoring_sql(result: "Segmentation", dialect: str | None = None) -> str:
     """One SELECT that gives the table `data` with each row's cluster, or -1, as a last column."""
     dialect, model, query = check_dialect(dialect), result.model, Query()
-    mixture = _saved(model) if isinstance(model.method, MixtureMethod) else None
+    mixture = saved_mixture(model) if isinstance(model.method, MixtureMethod) else None
     columns = columns_of(model.features)
     obstacle = _obstacle(model, mixture, _MOST_TRANSLATED if dialect else _MOST_CONSTANTS)
     checks_gaps = len(columns) <= _MOST_COLUMNS
