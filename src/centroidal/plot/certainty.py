@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from centroidal.plot.style import PARAMETERS, color, panel
 from centroidal.runtime.docstrings import documented
+from centroidal.runtime.language import phrase
 
 _BINS = 20
 
@@ -43,6 +44,10 @@ def probabilities(probabilities: ArrayLike, labels: ArrayLike, *, ax: Axes | Non
         shares = np.histogram(chances[own == cluster], edges)[0] / np.count_nonzero(own >= 0)
         ax.stairs(below + shares, edges, baseline=below, fill=True, color=color(cluster))
         below = below + shares
-    ax.set(xlim=(0, 1), xlabel="probability of the row's own cluster", ylabel="share of rows")
+    ax.set(
+        xlim=(0, 1),
+        xlabel=phrase("probability of the row's own cluster"),
+        ylabel=phrase("share of rows"),
+    )
     ax.yaxis.set_major_formatter("{x:.0%}")
     return ax

@@ -14,6 +14,7 @@ from centroidal.plot.scatter import checked_labels
 from centroidal.plot.style import MUTED, PARAMETERS, color, panel
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.docstrings import documented
+from centroidal.runtime.language import phrase
 
 _STEPS = 64  # in the outline of a cluster
 
@@ -83,7 +84,7 @@ def condensed_tree(
         PolyCollection(outlines, facecolors=colors, edgecolors=colors, linewidths=0.4)
     )
     ax.set(yscale="log", ylim=(low, high), xlim=(-0.02 * n_rows, 1.02 * n_rows))
-    ax.set(xlabel="rows", ylabel="distance between neighbours")
+    ax.set(xlabel=phrase("rows"), ylabel=phrase("distance between neighbours"))
     ax.yaxis.set_major_formatter("{x:g}")
     ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1e3 * low else (1,)))
     ax.minorticks_off()

@@ -12,6 +12,7 @@ from centroidal.partition.choosing.choice import KChoice
 from centroidal.plot.style import ACCENT, PARAMETERS, color, panel, panels
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.docstrings import documented
+from centroidal.runtime.language import phrase
 
 _SCORES = {
     "score": "Overall score (higher is better)",
@@ -98,7 +99,7 @@ def inertia(history: Any, *, ax: Axes | None = None) -> Axes:
         gain = [n_iter, n_iter + 1], [costs[n_iter - 1], costs[-1]]
         ax.plot(*gain, "o:", color=ACCENT, markevery=[1], label="after the search")
         ax.legend(frameon=False)
-    ax.set(xlabel="iteration", ylabel="SSE")
+    ax.set(xlabel=phrase("iteration"), ylabel="SSE")
     return ax
 
 
@@ -140,7 +141,7 @@ def neighbor_distances(
     # A few far rows would flatten the bend that the figure is there to show.
     ceiling = 3 * max(eps or 0, ordered[int(0.95 * (len(ordered) - 1))])
     ax.set_ylim(0, ceiling if 0 < ceiling < ordered[-1] else None)
-    ax.set(xlabel="rows, from the most crowded (%)", ylabel="neighbour distance")
+    ax.set(xlabel=phrase("rows, from the most crowded (%)"), ylabel=phrase("neighbour distance"))
     return ax
 
 

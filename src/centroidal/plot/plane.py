@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from centroidal.geometry.vector_columns import stack_vectors
 from centroidal.plot.style import feature_labels, literal
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import joined, phrase
 
 _LEAST_SHOWN = 10  # rows of a cluster, however rare
 _NAMES_ON_AXIS = 2
@@ -84,8 +85,12 @@ def plane_of(points: Array, names: Sequence[str]) -> Plane:
     directions *= np.sign(directions[np.abs(directions).argmax(axis=0), [0, 1]])
     shares = variances[:-3:-1].clip(0) / (np.square(centered).sum() or 1)
     first, second = (
-        f"component {axis + 1} ({shares[axis]:.0%} of the variance)\n"
-        + _heaviest(directions[:, axis], names)
+        phrase(
+            "component {n} ({share:.0%} of the variance)\n{columns}",
+            n=axis + 1,
+            share=shares[axis],
+            columns=_heaviest(directions[:, axis], names),
+        )
         for axis in range(2)
     )
     return Plane(origin, directions, (first, second))
@@ -94,8 +99,13 @@ def plane_of(points: Array, names: Sequence[str]) -> Plane:
 def _heaviest(direction: Array, names: Sequence[str]) -> str:
     weights = np.abs(direction)
     leading = np.argsort(-weights, kind="stable")[:_NAMES_ON_AXIS]
-    return ", ".join(
-        f"{'higher' if direction[index] > 0 else 'lower'} {names[index]}"
-        for index in leading
-        if weights[index] >= weights.max() / 2
+    return joined(
+        ", ",
+        (
+            phrase("higher {column}", column=names[index])
+            if direction[index] > 0
+            else phrase("lower {column}", column=names[index])
+            for index in leading
+            if weights[index] >= weights.max() / 2
+        ),
     )

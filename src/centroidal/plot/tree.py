@@ -13,6 +13,7 @@ from centroidal.plot.style import MUTED, PARAMETERS, color, literal, panel, shor
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_count
 from centroidal.runtime.docstrings import documented
+from centroidal.runtime.language import phrase
 
 
 @documented(PARAMETERS)
@@ -90,7 +91,7 @@ def dendrogram(
         range(len(leaves)), ticks, rotation=0 if upright else 90, size="small", **literal()
     )
     ax.tick_params(axis="x", length=0)
-    ax.set(ylabel="distance at which they merge", ylim=(0, None), xlim=(-1, len(leaves)))
+    ax.set(ylabel=phrase("distance at which they merge"), ylim=(0, None), xlim=(-1, len(leaves)))
     return ax
 
 

@@ -6,15 +6,24 @@ import numpy as np
 from markupsafe import Markup
 
 from centroidal import plot
-from centroidal.plot.plane import sample_rows
+from centroidal.plot.plane import plane_of, sample_rows, take
 from centroidal.plot.scatter import MOST_POINTS
 from centroidal.report.svg import inline, new_figure, page_style
+from centroidal.runtime.language import phrase, term
 from centroidal.workflows.method import Illustration
 from centroidal.workflows.segmentation import Segmentation
 
 
-class Scatter(NamedTuple):
+class Drawing(NamedTuple):
+    """The page sets the axes' titles itself, so that they wrap and can be translated."""
+
     svg: Markup
+    across: str
+    up: str
+
+
+class Scatter(NamedTuple):
+    drawing: Drawing
     n_shown: int
     n_eligible: int
     n_extreme: int  # left out of the figure
@@ -22,19 +31,22 @@ class Scatter(NamedTuple):
 
 class Figures(NamedTuple):
     scatter: Scatter
-    choice: Markup | None
     illustration: Illustration | None  # the method's own
-    drawing: Markup | None
+    drawing: Drawing | None
 
 
 def draw_figures(result: Segmentation) -> Figures:
     with page_style():
-        illustration, drawing = result.method.illustrate(result), None
-        if illustration:
-            figure = new_figure(illustration.height)
-            illustration.draw(plot, figure.add_subplot())
-            drawing = inline(figure)
-        return Figures(_scatter(result), _choice(result), illustration, drawing)
+        illustration = result.method.illustrate(result)
+        return Figures(_scatter(result), illustration, illustration and _drawn(illustration))
+
+
+def _drawn(illustration: Illustration) -> Drawing:
+    figure = new_figure(illustration.height)
+    illustration.draw(plot, ax := figure.add_subplot())
+    across, up = term(ax.get_xlabel()), term(ax.get_ylabel())
+    ax.set(xlabel="", ylabel="")
+    return Drawing(inline(figure), across, up)
 
 
 def _scatter(result: Segmentation) -> Scatter:
@@ -45,36 +57,29 @@ def _scatter(result: Segmentation) -> Scatter:
     eligible = usual if 2 * usual.sum() > present.sum() else present
     rows = space.where(eligible)
     shown = rows[sample_rows(space.select(result.labels, eligible), MOST_POINTS)]
-    points, centers, features = result.matrix[shown], result.prepared_centers, result.rows.features
+    points, centers = take(result.matrix, shown), result.prepared_centers
+    features, titles = result.rows.features, result.feature_names
+
+    figure = new_figure(3.9)
+    ax = figure.add_subplot()
     if len(features) <= 2:
         points, centers = result.rows.in_original_units(points), result.centers
         for globe in result.rows.globes:
             for places in (points, centers):
                 places[:, globe.east] = globe.unwrapped(places[:, globe.east])
-
-    figure = new_figure(4.6)
-    ax = figure.add_subplot()
-    if len(features) <= 2:
         for feature, axis in zip(features, "xy", strict=False):
             if feature.log_unit:
                 getattr(ax, f"set_{axis}scale")("symlog", linthresh=feature.log_unit)
                 getattr(ax, f"{axis}axis").set_major_formatter("{x:,.10g}")
-    plot.clusters(
-        points,
-        result.labels[shown],
-        centers,
-        feature_names=result.feature_names,
-        row_names=None if names is None else names[shown],
-        max_points=len(shown),
-        ax=ax,
-    )
-    return Scatter(inline(figure), len(shown), len(rows), int(present.sum()) - len(rows))
-
-
-def _choice(result: Segmentation) -> Markup | None:
-    if result.choice is None or len(result.choice.table) < 2:
-        return None
-    figure = new_figure(2.6)
-    axes = plot.choice(result.choice, k=result.k, axes=figure.subplots(1, 3))
-    axes[1].set_title(axes[1].get_title().replace("SSE", result.cost_name), size="medium")
-    return inline(figure)
+        across, up = [*titles, phrase("Segment")][:2]
+    else:
+        plane = plane_of(
+            points, titles + [phrase("position on the globe")] * len(result.rows.globes)
+        )
+        points, centers, (across, up) = plane.place(points), plane.place(centers), plane.titles
+    row_names = None if names is None else names[shown]
+    labels = result.labels[shown]
+    plot.clusters(points, labels, centers, row_names=row_names, max_points=len(shown), ax=ax)
+    ax.set(xlabel="", ylabel="")
+    drawing = Drawing(inline(figure), across, up)
+    return Scatter(drawing, len(shown), len(rows), int(present.sum()) - len(rows))

@@ -30,7 +30,7 @@ _LOOK: dict[Any, Any] = {
     "ytick.color": MUTED,
 }
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-_PAGE_WIDTH = 9.0  # inches
+_WIDTH = 5.4  # inches; so narrow that its text can be read on a phone
 
 
 @contextmanager
@@ -44,13 +44,13 @@ def page_style() -> Iterator[None]:
 
 
 def new_figure(height: float) -> Figure:
-    return FigureCanvasSVG(Figure((_PAGE_WIDTH, height))).figure
+    return FigureCanvasSVG(Figure((_WIDTH, height))).figure
 
 
 def inline(figure: Figure) -> Markup:
     """matplotlib has escaped every text, so these patterns can match only its own markup."""
     # A figure that owned its layout would be drawn twice, and laid out each time.
-    TightLayoutEngine().execute(figure)
+    TightLayoutEngine(pad=0.6).execute(figure)
     file = io.StringIO()
     figure.savefig(file, format="svg", dpi=170, metadata=_NO_METADATA)
     svg = file.getvalue()

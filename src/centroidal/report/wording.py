@@ -1,6 +1,7 @@
 """What the page and the terminal both call things."""
 
 from centroidal.plot.style import shortened
+from centroidal.runtime.language import phrase
 from centroidal.tables.workspace import first_rows
 from centroidal.workflows.prepare.columns import Column
 from centroidal.workflows.prepare.privacy import may_be_a_name
@@ -14,7 +15,7 @@ def members(result: Segmentation, column: int, cluster: int) -> list[str]:
     n_more = result.sizes[cluster] - len(rows)
     return [
         *map(shortened, result.table.cells(rows, column)),
-        *[f"and {n_more:,} more"] * bool(n_more),
+        *[phrase("and {n:,} more", n=n_more)] * bool(n_more),
     ]
 
 
@@ -25,7 +26,8 @@ def shareable_heading(result: Segmentation, column: Column) -> str:
     is_profiled = any(column.name in rows.columns for rows in result.prepared.unused)
     if is_guessed and is_text and not is_profiled:
         cells = result.table.first_cells(column.position - 1, MOST_NAMED)
-        return f"column {column.position}" if may_be_a_name(column.name, cells) else column.name
+        if may_be_a_name(column.name, cells):
+            return phrase("column {n}", n=column.position)
     return column.name
 
 
@@ -33,9 +35,9 @@ def hints(result: Segmentation) -> list[str]:
     """Sentences that a reader of the profile needs."""
     source, lines = result.table.source, []
     if isinstance(result, CustomerSegmentation):
-        return ["Recency is in days since the last purchase, so lower is better."]
+        return [phrase("Recency is in days since the last purchase, so lower is better.")]
     if any(trait.name == f"with {trait.column}" for trait in result.profile):
-        lines.append('"with X" is the share of rows in which X is not zero.')
+        lines.append(phrase('"with X" is the share of rows in which X is not zero.'))
     if source.format in ("text", "Excel") and not source.has_header:
-        lines.append("Columns go by position, since the file has no first row of names.")
+        lines.append(phrase("Columns go by position, since the file has no first row of names."))
     return lines

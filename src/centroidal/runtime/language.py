@@ -23,14 +23,24 @@ class Joined(str):
     parts: Sequence[str]
 
 
-def phrase(template: str, /, **values: object) -> Phrase:
+def phrase(template: str, /, **values: object) -> str:
     """Of the `values`, only phrases are ever translated, so users' text stays as it is."""
-    text = Phrase(template.format(**values))
+    return inflected(template.format(**values), template, **values)
+
+
+def inflected(english: str, template: str, /, **values: object) -> str:
+    """A phrase whose English is a form of the `template` that other languages need not have."""
+    text = Phrase(english)
     text.template, text.values = template, values
     return text
 
 
-def joined(separator: str, parts: Iterable[str]) -> Joined:
+def term(word: str) -> str:
+    """One of our own words that the code keeps as plain text, such as a reason to skip a column."""
+    return inflected(word, word)
+
+
+def joined(separator: str, parts: Iterable[str]) -> str:
     text = Joined(separator.join(listed := list(parts)))
     text.separator, text.parts = separator, listed
     return text
@@ -40,7 +50,7 @@ def joined(separator: str, parts: Iterable[str]) -> Joined:
 def catalog(lang: str) -> dict[str, str]:
     """By English template or separator, that of the language."""
     folder = files("centroidal.runtime") / "locales" / lang
-    parts = [tomllib.loads(file.read_text("utf-8")) for file in folder.iterdir()]
+    parts = [tomllib.loads(file.read_text("utf-8")) for file in sorted(folder.iterdir(), key=str)]
     return {english: own for part in parts for english, own in part.items()}
 
 
@@ -48,11 +58,11 @@ def translated(text: str, lang: str) -> str:
     if lang != "en" and isinstance(text, Joined):
         separator = catalog(lang).get(text.separator, text.separator)
         return separator.join(translated(part, lang) for part in text.parts)
-    if lang != "en" and isinstance(text, Phrase):
+    if lang != "en" and isinstance(text, Phrase) and text.template in catalog(lang):
         values = {
             k: translated(x, lang) if isinstance(x, str) else x for k, x in text.values.items()
         }
-        return catalog(lang).get(text.template, text.template).format(**values)
+        return catalog(lang)[text.template].format(**values)
     return str(text)
 
 

@@ -2,17 +2,20 @@
 
 from contextvars import ContextVar
 
+from centroidal.runtime.language import inflected
+
 on_command_line = ContextVar("on_command_line", default=False)
 
 _FLAGS = {"k": "-k", "p": "-p", "random_state": "--seed", "has_header": "--header"}
 
 
 def plural(noun: str, count: int) -> str:
-    return noun if count == 1 else f"{noun}s"
+    return inflected(noun if count == 1 else f"{noun}s", noun)
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {plural(noun, count)}"
+    """Its template is singular, as in "{n} row", so that a noun needs one entry in `locales/`."""
+    return inflected(f"{count:,} {plural(noun, count)}", f"{{n}} {noun}", n=f"{count:,}")
 
 
 def flag(name: str) -> str:

@@ -8,6 +8,7 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import option
 from centroidal.tables.blanks import single_spaced
 from centroidal.tables.notes import Note, Quote, excerpt
@@ -69,7 +70,7 @@ _COMPACT = re.compile(r"((?:19|2\d|99)\d\d)(\d\d)(\d\d)(?: ?\d{4}| ?\d{6})?(?:\.
 _EXCEL_SERIAL = re.compile(r"([2-6]\d{4})(?:[.,]\d+)?")
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3})?(?:\.\d+)?")
 _EXCEL_EPOCH, _UNIX_EPOCH = date(1899, 12, 30).toordinal(), date(1970, 1, 1).toordinal()
-_NUMBERINGS = {_EXCEL_SERIAL: "Excel's day numbers", _UNIX_TIME: "Unix times"}
+_NUMBERINGS = {_EXCEL_SERIAL: phrase("Excel's day numbers"), _UNIX_TIME: phrase("Unix times")}
 _UNREADABLE = -1
 
 
@@ -148,7 +149,9 @@ def _tens(match: re.Match[str]) -> str:
 
 
 def _read_as(example: str, meaning: str) -> Note:
-    return Note("dates such as ", Quote(example), f" were read as {meaning}")
+    return Note(
+        phrase("dates such as "), Quote(example), phrase(" were read as {meaning}", meaning=meaning)
+    )
 
 
 def _spelt_day(text: str, order: str | None) -> int:

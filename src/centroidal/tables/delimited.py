@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO
 
+from centroidal.runtime.language import phrase
 from centroidal.tables.decoding import decoded_blocks, find_encoding
 from centroidal.tables.header import find_head
 from centroidal.tables.loading import MAX_LINE_BYTES, load_cells, too_long
@@ -25,7 +26,6 @@ _FEWEST_SAMPLE_LINES = 12
 _MOST_FOOTER_LINES = 10
 _FOOTER_CHARACTERS = 2**16
 _NAME = re.compile(r"\w[\w-]*(?: \w+)?\s*")  # It may be a row whose other cells are missing.
-_LEFT_OUT = "is not data and was left out: "
 
 
 def read_delimited(
@@ -66,11 +66,14 @@ def read_delimited(
     source = Origin("text", head.names is not None, encoding, separator)
     table = load_cells(body(), space, source, head, widest, n_skipped, every_row)
     notes = [
-        Note(f"line {record.start + 1} {_LEFT_OUT}", Quote(lines[record.start].strip()))
+        Note(
+            phrase("line {n} is not data and was left out: ", n=record.start + 1),
+            Quote(lines[record.start].strip()),
+        )
         for record in head.left_out
     ]
     notes += [
-        Note(f"a line below the table {_LEFT_OUT}", Quote(line.strip()))
+        Note(phrase("a line below the table is not data and was left out: "), Quote(line.strip()))
         for line in footer
         if split_records([line], separator)
     ]

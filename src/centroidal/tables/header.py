@@ -6,6 +6,7 @@ from functools import cache
 from itertools import pairwise
 from statistics import median
 
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import option
 from centroidal.tables.blanks import BLANKS
 from centroidal.tables.notes import Note
@@ -94,7 +95,9 @@ def without_repeated_headers(table: Table) -> Table:
         return table
     if len(rows) == table.n_rows:
         raise TableError("the file has a header but no rows of data")
-    note = Note(f"the header is repeated in {len(rows):,} of the rows, which were left out")
+    note = Note(
+        phrase("the header is repeated in {n:,} of the rows, which were left out", n=len(rows))
+    )
     return replace(table.without_rows(rows), notes=(*table.notes, note))
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import option
 from centroidal.sources.database import Database, sql_text
 from centroidal.tables.header import Head
@@ -215,8 +216,15 @@ def _check_widths(database: Database, width: int, beyond: range, aligned: bool) 
             f"data row {first} has fewer than the table's {width} cells, and blanks do not "
             "show which is missing; write NA in its place"
         )
-    others = f" (and {count - 1:,} more)" if count > 1 else ""
-    return [f"data row {first}{others} has fewer than {width} cells; the last count as missing"]
+    others = phrase(" (and {n:,} more)", n=count - 1) if count > 1 else ""
+    return [
+        phrase(
+            "data row {row}{more} has fewer than {width} cells; the last count as missing",
+            row=first,
+            more=others,
+            width=width,
+        )
+    ]
 
 
 def _check_quotes(database: Database, width: int, separator: str) -> list[str]:
@@ -238,4 +246,9 @@ def _check_quotes(database: Database, width: int, separator: str) -> list[str]:
         AND regexp_matches({row}, '{edge}[+-]?[0-9.,]*[0-9]{edge}')"""
     if not _rows_where(database, f"CASE WHEN {broken} THEN NOT ({swallowed}) END")[0]:
         raise TableError(f"data row {first} has a stray quote that takes in the rows below it")
-    return [f"data row {first} has a quoted cell that seems to hold other rows; check its quotes"]
+    return [
+        phrase(
+            "data row {row} has a quoted cell that seems to hold other rows; check its quotes",
+            row=first,
+        )
+    ]

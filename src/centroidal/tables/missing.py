@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import counted, option
 from centroidal.sources.database import sql_text
 from centroidal.tables.blanks import trimmed
@@ -55,6 +56,8 @@ def count_missing(table: Table, codes: Mapping[int, Sequence[str]]) -> list[Note
         for group in table.groups(column for column, own in codes.items() if code in own):
             query = f"SELECT count(*) FROM {table.stacked(group)} WHERE {_test(code)}"
             n_cells += table.database.execute(query).fetchall()[0][0]
-        found = f"{counted(n_cells, 'cell')}, taken as missing" if n_cells else "no cell"
-        notes.append(Note(f"{excerpt(code)}, named in {option('na')}, is in {found}"))
+        found = phrase("{cells}, taken as missing", cells=counted(n_cells, "cell"))
+        found = found if n_cells else phrase("no cell")
+        named = {"code": excerpt(code), "option": option("na")}
+        notes.append(Note(phrase("{code}, named in {option}, is in {found}", found=found, **named)))
     return notes

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, Self
 
+from centroidal.runtime.language import joined, phrase
+
 
 class Quote(NamedTuple):
     """Text from a single row or line of the user's table."""
@@ -10,7 +12,7 @@ class Quote(NamedTuple):
 
 
 class Note(str):
-    """Its parts, joined. `shareable` is the same without the text of any `Quote`."""
+    """Its parts, joined. `shareable` is the same without any `Quote`, and can be translated."""
 
     shareable: str
 
@@ -18,13 +20,13 @@ class Note(str):
         note = super().__new__(
             cls, "".join(excerpt(p.text) if isinstance(p, Quote) else p for p in parts)
         )
-        note.shareable = "".join(map(_shareable, parts))
+        note.shareable = joined("", map(_shareable, parts))
         return note
 
 
 def _shareable(part: str | Quote) -> str:
     if isinstance(part, Quote):
-        return "(withheld)"
+        return phrase("(withheld)")
     return part.shareable if isinstance(part, Note) else part
 
 

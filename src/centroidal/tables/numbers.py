@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import option
 from centroidal.sources.database import Database, sql_text
 from centroidal.tables import spelling
@@ -193,14 +194,18 @@ def _guess_mark(
     if not has_commas and (mark == "." or (mark is None and not is_european)):
         return ".", None, None
     ((row, text),) = example.items()
-    cell = Note(Quote(text), f" in data row {row + 1}")
+    cell = Note(Quote(text), phrase(" in data row {row}", row=row + 1))
     if mark is None and (has_commas != has_whole or (has_commas and is_european) or is_in_doubt):
         either = " or ".join(option("decimal", mark) for mark in ".,")
         return ".", f"{cell} may be a decimal or thousands; pass {either}", None
     mark, other = (",", ".") if mark == "," else (".", ",")
-    meaning = "a decimal" if has_commas == (mark == ",") else "thousands"
-    advice = f"{option('decimal', other)} reads it the other way"
-    return mark, None, Note(cell, f" was read as {meaning}; {advice}")
+    meaning = phrase("a decimal") if has_commas == (mark == ",") else phrase("thousands")
+    advice = phrase("{option} reads it the other way", option=option("decimal", other))
+    return (
+        mark,
+        None,
+        Note(cell, phrase(" was read as {meaning}; {advice}", meaning=meaning, advice=advice)),
+    )
 
 
 def _read(table: Table, frames: Mapping[int, _Frames], values: Array, forms: Array) -> None:

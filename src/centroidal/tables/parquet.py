@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 import duckdb
 
+from centroidal.runtime.language import phrase
 from centroidal.sources import parquet
 from centroidal.sources.database import Database
 from centroidal.tables.notes import Note, excerpt
@@ -54,7 +55,8 @@ def _orders(
         return {}
     if find_spec("pyarrow") is None:
         notes += [
-            Note(f"column {excerpt(n)} has an order; install pyarrow to use it") for n in names
+            Note(phrase("column {name} has an order; install pyarrow to use it", name=excerpt(n)))
+            for n in names
         ]
         return {}
     import pyarrow.parquet  # type: ignore[import-untyped]

@@ -8,6 +8,7 @@ from typing import Any
 
 import duckdb
 
+from centroidal.runtime.language import phrase
 from centroidal.sources.database import Database, sql_text
 from centroidal.sources.parquet import ParquetFile, metadata, pandas_notes
 from centroidal.tables.notes import Note, excerpt
@@ -58,8 +59,12 @@ def _expressions(
         cases = []
         for zone, indices in by_zone.items():
             if not (zone in known or _OFFSET.fullmatch(zone)):
-                unknown = f"column {excerpt(name)} has the unknown time zone {excerpt(zone)}"
-                notes.append(Note(f"{unknown}, and was read in UTC"))
+                unknown = phrase(
+                    "column {name} has the unknown time zone {zone}, and was read in UTC",
+                    name=excerpt(name),
+                    zone=excerpt(zone),
+                )
+                notes.append(Note(unknown))
                 zone = "UTC"
             chosen = f"file_index IN {indices}" if len(by_zone) > 1 else "true"
             cases.append(f"WHEN {chosen} THEN {_spelt(cells[column], zone)}")

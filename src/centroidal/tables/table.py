@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import joined, phrase
 from centroidal.runtime.wording import option
 from centroidal.sources.database import Database, system_errors
 from centroidal.tables.blanks import trimmed
@@ -57,12 +58,14 @@ class Origin:
         """Such as "utf-8, separated by ';', with a header"."""
         parts = [self.format]
         if self.format == "text":
-            separator = {"\t": "tabs", "aligned": "blanks", "whitespace": "blanks", "tabs": "tabs"}
+            tabs, blanks = phrase("tabs"), phrase("blanks")
+            separator = {"\t": tabs, "aligned": blanks, "whitespace": blanks, "tabs": tabs}
             shown = separator.get(self.separator, repr(self.separator))
-            parts = [self.encoding.replace("_", "-"), f"separated by {shown}"]
+            parts = [self.encoding.replace("_", "-"), phrase("separated by {mark}", mark=shown)]
         if self.sheet is not None:
-            parts.append(f"sheet {self.sheet!r}")
-        return ", ".join([*parts, "with a header" if self.has_header else "no header"])
+            parts.append(phrase("sheet {name!r}", name=self.sheet))
+        header = phrase("with a header") if self.has_header else phrase("no header")
+        return joined(", ", [*parts, header])
 
 
 @dataclass(frozen=True)

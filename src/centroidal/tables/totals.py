@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import phrase
 from centroidal.tables.notes import Note, Quote
 from centroidal.tables.numbers import read_numbers
 from centroidal.tables.spelling import Quantity, as_quantity, is_text
@@ -144,15 +145,23 @@ def without_totals(table: Table, keep_rows: bool) -> Table:
 
     notes = []
     for row, label in labels.items():
-        where = f"data row {row + 1}, ", Quote(label.text)
+        where = phrase("data row {row}, ", row=row + 1), Quote(label.text)
         if row in found:
-            what = "is a summary" if label.statistics else "is not data"
-            notes.append(Note(*where, f", {what} and was left out"))
+            what = phrase("is a summary") if label.statistics else phrase("is not data")
+            notes.append(Note(*where, phrase(", {what} and was left out", what=what)))
         elif row in sure:
-            notes.append(Note(*where, ", does not add up, so it counts as a row"))
+            notes.append(Note(*where, phrase(", does not add up, so it counts as a row")))
     if subtotals:
-        more = f" (and {len(subtotals) - 1:,} more)" if len(subtotals) > 1 else ""
-        notes.append(Note(f"data row {subtotals[0] + 1}{more} is a subtotal and was left out"))
+        more = phrase(" (and {n:,} more)", n=len(subtotals) - 1) if len(subtotals) > 1 else ""
+        notes.append(
+            Note(
+                phrase(
+                    "data row {row}{more} is a subtotal and was left out",
+                    row=subtotals[0] + 1,
+                    more=more,
+                )
+            )
+        )
     found, n_rows = sorted({*found, *subtotals}), table.n_rows
     while found and found[-1] == n_rows - 1 and not keep_rows:
         n_rows = found.pop()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import phrase
 from centroidal.sources.database import VECTORS
 from centroidal.tables.notes import excerpt
 from centroidal.tables.table import Table, TableError, check_size, rows_of
@@ -41,8 +42,14 @@ def read_vectors(table: Table, column: int) -> Array | None:
     width = lengths[0][0]
     for length, row, _ in lengths[1:]:
         raise UnequalVectors(
-            f"column {excerpt(table.names[column])} has a vector of length {length} in data row "
-            f"{row + 1}, but the first has length {width}"
+            phrase(
+                "column {name} has a vector of length {length} in data row {row}, "
+                "but the first has length {width}",
+                name=excerpt(table.names[column]),
+                length=length,
+                row=row + 1,
+                width=width,
+            )
         )
     check_size(table.n_rows, width, table.space)
     entries = table.space.empty((width, table.n_rows))

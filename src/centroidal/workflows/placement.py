@@ -4,6 +4,7 @@ import warnings
 from contextlib import nullcontext
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import option
 from centroidal.sources.matrices import extent_of
 from centroidal.sources.plan import ROW_OVERHEAD, needs_summary
@@ -13,7 +14,7 @@ from centroidal.tables.workspace import Workspace
 from centroidal.workflows.method import Grouping, Method
 from centroidal.workflows.scheduler import connected, scattered
 
-_EXACT = "the final centres, the labels, the counts and the profile use every row"
+_EXACT = phrase("the final centres, the labels, the counts and the profile use every row")
 
 
 def check_scheduler(method: Method, address: str) -> None:
@@ -55,23 +56,42 @@ def fit_within(
         else:
             limit = space.work_bytes if space.given_limit else None
             grouping = method.fit_in_blocks(matrix, limit, client and scattered(matrix, client))
-    notes = [Note(str(warning.message)) for warning in caught]
+    notes = [Note(_text_of(warning.message)) for warning in caught]
     if method._weights is not None and not method.weighs_rows:
-        notes.append(Note(f"{method.title} counts each row once; the figures use the weights"))
+        unweighted = phrase(
+            "{method} counts each row once; the figures use the weights", method=method.title
+        )
+        notes.append(Note(unweighted))
+    remote = phrase("the {method} ran on a Dask cluster", method=method.title)
     if start := method._start:
-        rest = "every other row joins the nearest of those" if method.keeps_rows else _EXACT
-        where = f"the {method.title} ran on a Dask cluster, and " * bool(
-            scheduler and not method.keeps_rows
+        rest = phrase("every other row joins the nearest of those") if method.keeps_rows else _EXACT
+        how = phrase(
+            "the method and its start were chosen on {n:,} rows; {rest}",
+            n=len(start.rows),
+            rest=rest,
         )
-        drawn = Note(
-            f"{where}the method and its start were chosen on {len(start.rows):,} rows; {rest}"
-        )
-        return grouping, [drawn] * (len(start.rows) < len(matrix) or bool(scheduler)) + notes
+        if scheduler and not method.keeps_rows:
+            how = phrase("{where}, and {how}", where=remote, how=how)
+        return grouping, [Note(how)] * (len(start.rows) < len(matrix) or bool(scheduler)) + notes
     if method.obstacle or not (scheduler or needs_summary(extent_of(matrix))):
-        estimate = Note(f"the choice of k and its scores come from a weighted sample; {_EXACT}")
-        return grouping, [estimate] * grouping.is_choice_estimated + notes
-    where = "so large a table is clustered in blocks"
-    if scheduler:
-        where = f"the {method.title} ran on a Dask cluster"
-    sampled = f"{'the choice of k, its scores and ' * bool(grouping.choice)}the starting centres"
-    return grouping, [Note(f"{where}: {sampled} come from a weighted sample; {_EXACT}"), *notes]
+        how = phrase(
+            "the choice of k and its scores come from a weighted sample; {exact}", exact=_EXACT
+        )
+        return grouping, [Note(how)] * grouping.is_choice_estimated + notes
+    where = remote if scheduler else phrase("so large a table is clustered in blocks")
+    sampled = phrase("the starting centres")
+    if grouping.choice:
+        sampled = phrase("the choice of k, its scores and the starting centres")
+    how = phrase(
+        "{where}: {sampled} come from a weighted sample; {exact}",
+        where=where,
+        sampled=sampled,
+        exact=_EXACT,
+    )
+    return grouping, [Note(how), *notes]
+
+
+def _text_of(warning: Warning | str) -> str:
+    """As it was given, since `str` would make a phrase plain."""
+    given = warning.args[0] if isinstance(warning, Warning) and warning.args else warning
+    return given if isinstance(given, str) else str(warning)

@@ -13,6 +13,7 @@ import numpy as np
 
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import joined, phrase, term
 from centroidal.runtime.wording import counted, option
 from centroidal.tables.notes import Note
 from centroidal.tables.replacing import all_or_nothing, discard, refuse_overwriting
@@ -182,20 +183,29 @@ class Segmentation(Labelled):
         """Sentences on the method, the choice of k and the rows that were treated apart."""
         method, lines = self.method, [self.why_method] * bool(self.why_method)
         if (method.name, method.metric) != ("kmeans", "euclidean"):
-            parts = [
-                method.name,
-                *[f"{method.metric} distance"] * (not method.gives_probabilities),
-            ] + [
-                f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}"
-                for name, value in self.settings.items()
+            distance = phrase("{metric} distance", metric=method.metric)
+            parts = [term(method.name), *[distance] * (not method.gives_probabilities)] + [
+                phrase(
+                    "{setting} {value}",
+                    setting=term(name),
+                    value=f"{x:.4g}" if isinstance(x, float) else term(str(x)),
+                )
+                for name, x in self.settings.items()
             ]
-            lines.append(f"Method: {', '.join(parts)}.")
-        lines += [f"{counted(n, 'row')} in no cluster ({why})." for why, n in self.left_out.items()]
+            lines.append(phrase("Method: {parts}.", parts=joined(", ", parts)))
+        lines += [
+            phrase("{rows} in no cluster ({why}).", rows=counted(n, "row"), why=term(why))
+            for why, n in self.left_out.items()
+        ]
         if n_outliers := int(np.count_nonzero(self.outliers)):
             apart = not count(np.logical_and, self.fitted, self.outliers)
-            kept = ", and kept out of the fit" if apart else ""
+            kept = phrase(", and kept out of the fit") if apart else ""
             lines.append(
-                f"{counted(n_outliers, 'row')} with an extreme value: noted as outlier{kept}."
+                phrase(
+                    "{rows} with an extreme value: noted as outlier{kept}.",
+                    rows=counted(n_outliers, "row"),
+                    kept=kept,
+                )
             )
         verdicts = (self.choice.verdict, self.choice.alternatives) if self.choice else ()
         return [*lines, *filter(None, verdicts)]

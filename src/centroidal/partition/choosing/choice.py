@@ -6,6 +6,7 @@ import numpy as np
 
 from centroidal.geometry.rows import Rows
 from centroidal.runtime.arrays import Array, read_only
+from centroidal.runtime.language import joined, phrase
 
 COLUMNS = ("sse", "calinski_harabasz", "davies_bouldin", "silhouette", "score")
 FIELDS = [("k", np.int64), *((name, np.float64) for name in COLUMNS)]
@@ -53,24 +54,38 @@ class KChoice:
     def verdict(self) -> str:
         """The choice in one sentence."""
         if self.runner_up is None:
-            return f"k={self.k} is the only possible choice."
+            return phrase("k={k} is the only possible choice.", k=self.k)
         if self.k == 1:
-            return f"No natural clusters (k=1); the most useful segmentation is k={self.runner_up}."
-        word = "a clear" if self.clarity >= 0.5 else "a fair" if self.clarity >= 0.2 else "a close"
-        return f"k={self.k} is {word} choice; the runner-up is k={self.runner_up}."
+            return phrase(
+                "No natural clusters (k=1); the most useful segmentation is k={k}.",
+                k=self.runner_up,
+            )
+        return phrase(
+            "k={k} is {choice}; the runner-up is k={other}.",
+            k=self.k,
+            choice=how_clear(self.clarity),
+            other=self.runner_up,
+        )
 
     @property
     def alternatives(self) -> str:
         """The best coarser and finer choices in a sentence, or nothing."""
-        options = {"a coarser": self.coarser, "a finer": self.finer}
-        offers = [f"for {view} view, k={k}" for view, k in options.items() if k]
-        return f"Also worth a look: {'; '.join(offers)}." if offers else ""
+        coarser = phrase("for a coarser view, k={k}", k=self.coarser)
+        finer = phrase("for a finer view, k={k}", k=self.finer)
+        offers = joined("; ", [coarser] * bool(self.coarser) + [finer] * bool(self.finer))
+        return phrase("Also worth a look: {offers}.", offers=offers) if offers else ""
 
     def __str__(self) -> str:
         lines = [self.verdict, "  k" + "".join(f"{name:>19}" for name in COLUMNS)]
         for k, *scores in self.table.tolist():
             lines.append(f"{k:3}" + "".join(f"{score:19.6g}" for score in scores))
         return "\n".join(lines)
+
+
+def how_clear(clarity: float) -> str:
+    if clarity >= 0.5:
+        return phrase("a clear choice")
+    return phrase("a fair choice") if clarity >= 0.2 else phrase("a close choice")
 
 
 def extrapolated(choice: KChoice, summary: Rows, n_rows: int) -> KChoice:

@@ -8,6 +8,7 @@ from typing import Any
 
 from python_calamine import CalamineSheet, CellError
 
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import option
 from centroidal.tables.notes import Note, Quote
 from centroidal.tables.table import TableError, check_size
@@ -86,7 +87,9 @@ def read_grid(sheet: CalamineSheet, space: Workspace) -> Grid:
     for number, at in _strays(rows, used):
         where = CellAddress(number, left + at)
         text = Quote(as_text(rows[number][at]))
-        notes.append(Note(f"cell {where} is far from the table and was left out: ", text))
+        notes.append(
+            Note(phrase("cell {cell} is far from the table and was left out: ", cell=where), text)
+        )
         rows[number][at] = ""
         if not _holds_any(rows[number]):
             del rows[number]

@@ -22,6 +22,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import option
 from centroidal.tables.loading import load_cells
 from centroidal.tables.notes import Note, Quote, excerpt
@@ -72,7 +73,14 @@ def read_workbook(
     if sheet is None and len(names) > 1:
         # A sheet may be named after a person.
         others = [part for other in names for part in (", ", Quote(other))][1:]
-        note = Note(f"sheet {name!r} was read; {option('sheet')} picks another of: ", *others)
+        note = Note(
+            phrase(
+                "sheet {name!r} was read; {option} picks another of: ",
+                name=name,
+                option=option("sheet"),
+            ),
+            *others,
+        )
         return replace(table, notes=(note, *table.notes))
     return table
 
@@ -159,8 +167,12 @@ def _empty_results(sheet: CalamineSheet) -> list[Note]:
     for number, row in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True)):
         if "" in row and sheet.start:
             cell = CellAddress(number, sheet.start[1] + row.index(""))
-            advice = "if it should have one, open the workbook in Excel and save it again"
-            return [Note(f"cell {cell} seems to be a formula with no saved value; {advice}")]
+            doubt = phrase(
+                "cell {cell} seems to be a formula with no saved value; if it should have "
+                "one, open the workbook in Excel and save it again",
+                cell=cell,
+            )
+            return [Note(doubt)]
     return []
 
 
@@ -200,7 +212,10 @@ def _read_sheet(
         for column, cells in enumerate(zip(*(grid.rows[row.start] for row in rows), strict=True))
     }
     notes = [
-        Note(f"row {row.stop} is not data and was left out: ", Quote(" ".join(row.filled)))
+        Note(
+            phrase("row {n} is not data and was left out: ", n=row.stop),
+            Quote(" ".join(row.filled)),
+        )
         for row in sorted(left_out, key=lambda row: row.start)
     ]
     return replace(
@@ -223,10 +238,10 @@ def _uncalculated_rows(name: str, survey: SheetFacts, grid: Grid) -> tuple[set[i
     last = next(filter(has_numbers, reversed(grid.rows)), None) if unsaved else None
     notes = []
     for cell, formula in sorted(survey.unsaved.items()):
-        problem = f"cell {cell} has a formula with no saved value"
+        problem = phrase("cell {cell} has a formula with no saved value", cell=cell)
         if last is None or cell.row <= last or not _RANGE_OF_ROWS.search(formula):
             raise TableError(
                 f"in sheet {name!r}, {problem}; open the workbook in Excel and save it again"
             )
-        notes.append(Note(f"{problem}, and its row of totals was left out"))
+        notes.append(Note(phrase("{problem}, and its row of totals was left out", problem=problem)))
     return unsaved, notes

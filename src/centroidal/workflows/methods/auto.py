@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
+from centroidal.runtime.language import phrase
 from centroidal.workflows.method import Method, MethodWithK, Plan, Start, make_method
 
 if TYPE_CHECKING:
@@ -17,13 +18,21 @@ if TYPE_CHECKING:
     from centroidal.workflows.segmentation import Segmentation
 
 _LEAST_ROWS, _ROWS_PER_CLUSTER, _MOST_CLUSTERS = 20, 4, 50  # to compare methods on
-_MIXTURE = "A mixture was chosen, as k-means would cut across these groups"
+_MIXTURE = phrase("A mixture was chosen, as k-means would cut across these groups")
 _WHY = {
-    "kmeans": "k-means was chosen, as it is the simplest method and no other does better here.",
-    "tied": f"{_MIXTURE}: it allows for correlated columns, categories and missing cells.",
-    "diag": f"{_MIXTURE}: it allows for unequal spreads, categories and missing cells.",
-    "full": f"{_MIXTURE}, which differ in shape and spread.",
-    "density": "HDBSCAN was chosen, as the groups follow gaps that no straight borders could.",
+    "kmeans": phrase(
+        "k-means was chosen, as it is the simplest method and no other does better here."
+    ),
+    "tied": phrase(
+        "{chosen}: it allows for correlated columns, categories and missing cells.", chosen=_MIXTURE
+    ),
+    "diag": phrase(
+        "{chosen}: it allows for unequal spreads, categories and missing cells.", chosen=_MIXTURE
+    ),
+    "full": phrase("{chosen}, which differ in shape and spread.", chosen=_MIXTURE),
+    "density": phrase(
+        "HDBSCAN was chosen, as the groups follow gaps that no straight borders could."
+    ),
 }
 
 
@@ -57,7 +66,9 @@ class AutoMethod(MethodWithK):
             return plan
         options = {"k": self.k, "max_clusters": self.max_clusters}
         method = make_method("kmeans", random_state=self.random_state, **options)
-        why = "k-means was used, as the rows are too few to compare methods for so many clusters."
+        why = phrase(
+            "k-means was used, as the rows are too few to compare methods for so many clusters."
+        )
         return Plan(method, prepared.with_filled_gaps(), why=why if self.k != 1 else "")
 
     def compare(self, prepared: Prepared) -> Plan | None:
@@ -126,6 +137,6 @@ def _on_its_columns(
     for globe in prepared.rows.globes:
         pair = {features[globe.north].column, features[globe.east].column}
         kept |= pair if pair & kept else set()
-    detail = "it has no part in the groups"
+    detail = phrase("it has no part in the groups")
     is_kept = np.array([name in kept for name in names[: len(columns.numbers)]], bool)
     return prepared.without(set(names) - kept, "unrelated", detail), answer.floors[is_kept]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import counted, option
 from centroidal.workflows.method import Grouping, Illustration, Method, setting
 
@@ -22,7 +23,7 @@ _PROBE_BUDGET = 4e9  # probes x rows x features
 class DBSCANMethod(Method):
     name, title = "dbscan", "DBSCAN"
     keeps_rows = True
-    resampling_note = "Fewer rows lie farther apart, so eps was widened to match."
+    resampling_note = phrase("Fewer rows lie farther apart, so eps was widened to match.")
 
     eps: float | None = setting(float, "D", "the radius, or auto (the default)")
     min_samples: int | None = setting(int, "N", "the rows that make a core (default: 5)")
@@ -118,8 +119,11 @@ class DBSCANMethod(Method):
             distances = self._core_distances(points, self._min_samples)
         return Illustration(
             "neighbors",
-            "How crowded the rows are",
-            f"How far each row must reach to take in {counted(self._min_samples, 'row')}, itself "
-            "included. The rows under eps are the segments' cores; a good eps lies near the bend.",
+            phrase("How crowded the rows are"),
+            phrase(
+                "How far each row must reach to take in {rows}, itself included. The rows "
+                "under eps are the segments' cores; a good eps lies near the bend.",
+                rows=counted(self._min_samples, "row"),
+            ),
             lambda plot, ax: plot.neighbor_distances(distances, result.model.reach, ax=ax),
         )

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import counted, option
 from centroidal.workflows.method import Grouping, Illustration, Method, setting
 
@@ -24,7 +25,7 @@ class HDBSCANMethod(Method):
 
     name, title = "hdbscan", "HDBSCAN"
     keeps_rows = True
-    resampling_note = "The least size of a segment was lowered to suit the fewer rows."
+    resampling_note = phrase("The least size of a segment was lowered to suit the fewer rows.")
 
     k: int | None = setting(int, "N", "number of clusters, or auto (the default)")
     min_samples: int | None = setting(int, "N", "the rows that make a core (default: 5)")
@@ -165,10 +166,13 @@ class HDBSCANMethod(Method):
         size, labels = int(result.settings["min_cluster_size"]), result.model.anchor_labels
         return Illustration(
             "condensed",
-            "How the groups part",
-            "Read it downwards: as rows must lie nearer to count as neighbours, a group sheds "
-            f"rows and narrows, or splits into groups of at least {counted(size, 'row')}. The "
-            "segments are in colour; a long one stands well apart.",
+            phrase("How the groups part"),
+            phrase(
+                "Read it downwards: as rows must lie nearer to count as neighbours, a group "
+                "sheds rows and narrows, or splits into groups of at least {rows}. The "
+                "segments are in colour; a long one stands well apart.",
+                rows=counted(size, "row"),
+            ),
             lambda plot, ax: plot.condensed_tree(
                 result.linkage_matrix, labels, min_cluster_size=size, ax=ax
             ),

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
-from centroidal.runtime.wording import option
+from centroidal.runtime.language import phrase
+from centroidal.runtime.wording import option, plural
 from centroidal.workflows.method import Grouping, Illustration, MethodWithK, setting
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ _MOST_LEAVES = 40
 
 @dataclass(frozen=True)
 class HierarchicalMethod(MethodWithK):
-    name, title = "hierarchical", "hierarchical clustering"
+    name, title = "hierarchical", phrase("hierarchical clustering")
     keeps_rows = True
 
     linkage: str | None = setting(
@@ -69,11 +70,14 @@ class HierarchicalMethod(MethodWithK):
         tree, k, choice = linkage(matrix, self._linkage, **self.distance), None, None
         if self._linkage == "single" and self.k is None and self.threshold is None:
             k, is_clear = clusters_at_gap(tree, self.max_clusters)
-            found = "at the clearest gap between groups of rows"
+            found = phrase("at the clearest gap between groups of rows")
             if not is_clear:
-                found = "at its longest stem, as no clear gap separates the rows; "
-                found += f"try {option('linkage', 'ward')}"
-            warnings.warn(f"k={k} comes from cutting the tree {found}", UserWarning, stacklevel=2)
+                found = phrase(
+                    "at its longest stem, as no clear gap separates the rows; try {option}",
+                    option=option("linkage", "ward"),
+                )
+            how = phrase("k={k} comes from cutting the tree {found}", k=k, found=found)
+            warnings.warn(how, UserWarning, stacklevel=2)
         elif self.threshold is None:
             k, choice = self.count_clusters(matrix)
         return Grouping(
@@ -94,18 +98,24 @@ class HierarchicalMethod(MethodWithK):
         tree, (rows,), names = result.linkage_matrix, result.fitted.nonzero(), result.row_names
         if tree is None or not len(tree):
             return None
-        caption = (
+        members = plural(result.row_noun, 2)
+        caption = phrase(
             "From the bottom up, the two most alike groups merge until one is left "
-            f"({self._linkage.capitalize()} linkage). A long stem is a group that stays apart, and "
-            "the colours are the segments'."
+            "({linkage} linkage). A long stem is a group that stays apart, and the "
+            "colours are the segments'.",
+            linkage=self._linkage.capitalize(),
         )
         if len(tree) >= _MOST_LEAVES:
-            caption += " Only the last merges are drawn: "
-            caption += f"a number in brackets counts a leaf's {result.row_noun}s."
+            caption = phrase(
+                "{caption} Only the last merges are drawn: a number in brackets counts a "
+                "leaf's {rows}.",
+                caption=caption,
+                rows=members,
+            )
         leaves = rows + 1 if names is None else names[rows]
         return Illustration(
             "dendrogram",
-            f"How the {result.row_noun}s merge",
+            phrase("How the {rows} merge", rows=members),
             caption,
             lambda plot, ax: plot.dendrogram(
                 tree, result.labels[rows], row_names=leaves, max_leaves=_MOST_LEAVES, ax=ax

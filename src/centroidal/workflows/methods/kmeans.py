@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import option
 from centroidal.workflows.method import Grouping, Illustration, MethodWithK, setting
 
@@ -80,13 +81,16 @@ class KMeansMethod(MethodWithK):
 
     def illustrate(self, result: Segmentation) -> Illustration:
         history, cost = result.inertia_history, result.cost_name
-        last_step = "Where a search then found better centres, its gain is the last step."
+        last_step = phrase("Where a search then found better centres, its gain is the last step.")
         if history is not None and history[0] <= 1.0001 * history[-1]:
-            last_step = "Here they hardly moved after the first."
+            last_step = phrase("Here they hardly moved after the first.")
         return Illustration(
             "iterations",
-            f"{cost[0].upper()}{cost[1:]} by iteration",
-            f"Each iteration moves the centres to the middle of their rows. {last_step}",
+            phrase("SSE by iteration") if cost == "SSE" else phrase("Cost by iteration"),
+            phrase(
+                "Each iteration moves the centres to the middle of their rows. {last_step}",
+                last_step=last_step,
+            ),
             lambda plot, ax: plot.inertia(history, ax=ax).set_ylabel(cost),
             height=2.1,
         )

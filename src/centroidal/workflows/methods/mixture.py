@@ -6,7 +6,8 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
-from centroidal.runtime.wording import counted, option
+from centroidal.runtime.language import phrase
+from centroidal.runtime.wording import counted, option, plural
 from centroidal.workflows.method import Grouping, Illustration, MethodWithK, Plan, setting
 from centroidal.workflows.methods.auto import AutoMethod
 
@@ -39,7 +40,7 @@ def _saved(model: Model) -> Mixture:
 
 @dataclass(frozen=True)
 class MixtureMethod(MethodWithK):
-    name, title = "mixture", "mixture modelling"
+    name, title = "mixture", phrase("mixture modelling")
     integrates_gaps = gives_probabilities = weighs_rows = True
 
     covariance: str | None = setting(
@@ -120,7 +121,8 @@ class MixtureMethod(MethodWithK):
         labels = Predictor(mixture, None, memory_limit).ask(Sample.labels, matrix, (), np.int64)
         if not (is_used := cluster_sizes(labels, mixture.k) > 0).all():
             unused = counted(int((~is_used).sum()), "component")
-            warnings.warn(f"left out {unused} that no row is likeliest in", stacklevel=2)
+            remark = phrase("left out {unused} that no row is likeliest in", unused=unused)
+            warnings.warn(remark, stacklevel=2)
             mixture, number = mixture.only(is_used), is_used.cumsum() - 1
             for block in blocks(len(labels)):
                 labels[block] = number[labels[block]]
@@ -154,14 +156,17 @@ class MixtureMethod(MethodWithK):
             return super().refit(sample, result, k, seed)
 
     def illustrate(self, result: Segmentation) -> Illustration:
-        step, row = len(result.labels) // _MOST_DRAWN + 1, result.row_noun
+        step, row = len(result.labels) // _MOST_DRAWN + 1, plural(result.row_noun, 1)
         assert result.probabilities is not None
         labels, probabilities = result.labels[::step], result.probabilities[::step]
         return Illustration(
             "probabilities",
-            f"How surely each {row} belongs",
-            f"The model gives each {row} a probability of being in its segment. Near 1 the {row} "
-            "clearly belongs; lower down it lies between segments.",
+            phrase("How surely each {row} belongs", row=row),
+            phrase(
+                "The model gives each {row} a probability of being in its segment. Near 1 "
+                "the {row} clearly belongs; lower down it lies between segments.",
+                row=row,
+            ),
             lambda plot, ax: plot.probabilities(probabilities, labels, ax=ax),
             height=2.4,
         )

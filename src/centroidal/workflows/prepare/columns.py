@@ -8,6 +8,7 @@ import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import check_choice
+from centroidal.runtime.language import joined, phrase
 from centroidal.runtime.wording import counted, option
 from centroidal.tables.missing import count_missing, with_missing
 from centroidal.tables.notes import Note, Quote, excerpt
@@ -51,9 +52,9 @@ from centroidal.workflows.prepare.texts import TextColumn, TextReader, check_enc
 from centroidal.workflows.prepare.vectors import find_vectors, fit_vectors
 from centroidal.workflows.prepare.weights import read_weights
 
-_SCALING = {"none": "not scaled", "minmax": "scaled to its range"}
-_TOGETHER = "a coordinate, standardised together with its pair"
-_IN_KM = "a coordinate, distances are in km"
+_SCALING = {"none": phrase("not scaled"), "minmax": phrase("scaled to its range")}
+_TOGETHER = phrase("a coordinate, standardised together with its pair")
+_IN_KM = phrase("a coordinate, distances are in km")
 
 
 @dataclass(frozen=True)
@@ -170,15 +171,15 @@ def prepare(table: Table, how: Preparation) -> Prepared:
     padded, skips = zero_padded(table, as_numbers), dict[int, Skip]()
     for index, numbers in enumerate(as_numbers):
         if index == weight:
-            skips[index] = Skip("ignored", "it weighs the rows")
+            skips[index] = Skip("ignored", phrase("it weighs the rows"))
         elif index in outcomes:
-            skips[index] = Skip("ignored", "an outcome")
+            skips[index] = Skip("ignored", phrase("an outcome"))
         elif index in ignored:
-            skips[index] = Skip("ignored", f"named in {option('ignore')}")
+            skips[index] = Skip("ignored", phrase("named in {option}", option=option("ignore")))
         elif index == label and index not in requested:
-            skips[index] = Skip("ignored", "it names the rows")
+            skips[index] = Skip("ignored", phrase("it names the rows"))
         elif requested and index not in requested | categorical:
-            skips[index] = Skip("ignored", "not among the chosen columns")
+            skips[index] = Skip("ignored", phrase("not among the chosen columns"))
         elif index in categorical:
             skips[index] = Skip("text")
         elif skip := reason_to_skip(table, index, numbers, index in requested, index in padded):
@@ -323,7 +324,8 @@ def _skipped(name: str, index: int, skip: Skip, text: TextColumn | None) -> Colu
     column = Column(name, index + 1, "skipped", *skip)
     if text is None:
         return column
-    detail = skip.detail or text.obstacle or f"name it in {option('columns')} to use it"
+    advice = phrase("name it in {option} to use it", option=option("columns"))
+    detail = skip.detail or text.obstacle or advice
     detail = detail if skip.reason == "text" else skip.detail
     return replace(column, detail=detail, is_withheld=text.is_withheld)
 
@@ -335,18 +337,27 @@ def _note_on_unused(columns: Iterable[Column]) -> list[Note]:
         return []
     return [
         Note(
-            f"most of the table was not used: the segments rest on {n_used:,} of its "
-            f"{len(roles):,} columns; the list of columns says why, and {option('columns')} "
-            "chooses others"
+            phrase(
+                "most of the table was not used: the segments rest on {used:,} of its {n:,} "
+                "columns; the list of columns says why, and {option} chooses others",
+                used=n_used,
+                n=len(roles),
+                option=option("columns"),
+            )
         )
     ]
 
 
 def _note_on_codes(name: str, codes: tuple[float, ...], n_cells: int) -> Note:
     return Note(
-        f"column {excerpt(name)}: {' or '.join(f'{code:.15g}' for code in codes)}, in "
-        f"{counted(n_cells, 'row')}, is taken for a code and counts as missing; "
-        f"{option('keep_outliers', True)} keeps it"
+        phrase(
+            "column {name}: {codes}, in {rows}, is taken for a code and counts as "
+            "missing; {option} keeps it",
+            name=excerpt(name),
+            codes=joined(" or ", (f"{code:.15g}" for code in codes)),
+            rows=counted(n_cells, "row"),
+            option=option("keep_outliers", True),
+        )
     )
 
 
@@ -392,7 +403,7 @@ def _fit_all(
         else:
             pair = on_one_scale(features[north], features[east], alone)
         features[north], features[east] = pair
-        unit = _IN_KM if in_degrees else "a coordinate, not scaled"
+        unit = _IN_KM if in_degrees else phrase("a coordinate, not scaled")
         for index in (north, east):
             columns[index] = replace(columns[index], detail=unit if alone else _TOGETHER)
     rows = PreparedRows(tuple(features), tuple(globes), tuple(values), rules.missing, space)
@@ -412,17 +423,19 @@ def _fit_numeric(
         plain = "standard" if rules.scale in ("auto", "log") else rules.scale
         rules = rules._replace(scale=plain, fenced=False)
     if as_flag and (feature := fit_flag(column.name, ordered, rules)):
-        detail = "two values, taken as a category"
+        detail = phrase("two values, taken as a category")
     else:
         if rules.missing == "drop" and dropped.any():
             ordered = space.select(values, space.map(np.logical_not, dropped))
             ordered.sort()
         feature = fit_feature(column.name, ordered, n_filled, rules, space)
-        usual = "standardised" if rules.centered else "scaled, not centred"
-        detail = "log, then " * bool(feature.log_unit) + _SCALING.get(rules.scale, usual)
+        usual = phrase("standardised") if rules.centered else phrase("scaled, not centred")
+        detail = _SCALING.get(rules.scale, usual)
+        if feature.log_unit:
+            detail = phrase("log, then {scaled}", scaled=detail)
     for scale in candidate.of_text:
         feature = replace(feature, answers=scale.answers, is_numbered=scale.is_numbered)
-        detail = f"{column.detail}, {detail}"
+        detail = joined(", ", [column.detail, detail])
     decimal, unit = candidate.spelling
     feature = replace(feature, codes=candidate.codes, decimal=decimal, unit=unit)
     return replace(column, detail=detail), feature
@@ -436,24 +449,32 @@ def _with_counts(columns: Iterable[Column], rows: PreparedRows) -> tuple[Column,
     return tuple(_counted(c, rows) if c.role == "feature" else c for c in columns)
 
 
+def _fate(feature: Feature, missing: str) -> str:
+    """What became of its gaps."""
+    if missing == INTEGRATE:
+        return phrase("not counted")
+    if missing == "zero":
+        return phrase("filled with zero")
+    if feature.entry is not None:
+        return phrase("filled with the median")
+    value = f"{feature.fill:.10g}" if feature.level is None else excerpt(feature.level)
+    if feature.pair or feature.level is not None:
+        return phrase("filled with the commonest, {value}", value=value)
+    return phrase("filled with the median, {value}", value=value)
+
+
 def _counted(column: Column, rows: PreparedRows) -> Column:
     """The record of `column`: its treatment, then its gaps and its extreme values in `rows`."""
     first = rows.columns[column.name][0]
     feature, values = rows.features[first], rows.values[first]
     n_missing, steps = count(np.isnan, values), [column.treatment or column.detail]
     if n_filled := n_missing and _n_filled(values, rows.dropped):
-        filler = f"the {'commonest' if feature.pair else 'median'}, {feature.fill:.10g}"
-        if feature.level is not None:
-            filler = f"the commonest, {excerpt(feature.level)}"
-        filler = filler if feature.entry is None else "the median"
-        filler = "zero" if rows.missing == "zero" else filler
-        fate = "not counted" if rows.missing == INTEGRATE else f"filled with {filler}"
-        steps.append(f"{counted(n_filled, 'missing cell')} {fate}")
+        steps.append(joined(" ", [counted(n_filled, "missing cell"), _fate(feature, rows.missing)]))
     if n_missing > n_filled:
-        steps.append(f"{n_missing - n_filled:,} missing in rows left out")
+        steps.append(phrase("{n:,} missing in rows left out", n=n_missing - n_filled))
     if n_extreme := count(feature.is_outlier, values):
         steps.append(counted(n_extreme, "extreme value"))
-    return replace(column, detail="; ".join(steps), treatment=steps[0], missing=n_missing)
+    return replace(column, detail=joined("; ", steps), treatment=steps[0], missing=n_missing)
 
 
 def doubts_about(table: Table, index: int, column: NumericColumn) -> list[Note]:
@@ -461,13 +482,17 @@ def doubts_about(table: Table, index: int, column: NumericColumn) -> list[Note]:
     doubts = [column.assumption] if column.assumption else []
     if column.ambiguity:
         raise TableError(f"column {excerpt(table.names[index])}: {column.ambiguity}")
-    number = f"a number in {column.spelling.unit}" if column.spelling.unit else "a number"
+    unit = column.spelling.unit
+    number = phrase("a number in {unit}", unit=unit) if unit else phrase("a number")
     for row, cell in column.strays.items():
-        fate = f" in data row {row + 1} is not {number} and counts as missing"
+        fate = phrase(
+            " in data row {row} is not {number} and counts as missing", row=row + 1, number=number
+        )
         doubts.append(Note(Quote(cell), fate))
     if n_more := column.n_text - len(column.strays):
-        doubts.append(Note(f"the same goes for {n_more:,} more"))
-    return [Note(f"column {excerpt(table.names[index])}: ", doubt) for doubt in doubts]
+        doubts.append(Note(phrase("the same goes for {n:,} more", n=n_more)))
+    heading = phrase("column {name}: ", name=excerpt(table.names[index]))
+    return [Note(heading, doubt) for doubt in doubts]
 
 
 def _nothing_to_cluster(columns: Sequence[Column]) -> TableError:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import phrase
 from centroidal.tables.numbers import NumericColumn
 from centroidal.tables.table import Table
 from centroidal.tables.workspace import blocks, count, first_rows
@@ -131,7 +132,7 @@ class Evidence:
         if _AMOUNT.search(self.words) and not _ENDS_OTHERWISE.search(self.words):
             return None
         if self._is_day_number():
-            return "date", "Excel's day numbers"
+            return "date", phrase("Excel's day numbers")
         if _has_any(_has_fraction, self.numbers.values):
             return None
         if sign := self._as_date():
@@ -147,7 +148,7 @@ class Evidence:
 
     def _as_date(self) -> str | None:
         if _YEAR.fullmatch(self.words) and self._is_within(1000, 2200):
-            return "a year"
+            return phrase("a year")
         for names, chinese, sign, least, most in _DATE_PARTS:
             heading = rf"{_OF_EVENT}(?:{names})(?: of \w+| num| number| no|[ \d]+)?|{chinese}"
             if self._is_within(least, most) and re.fullmatch(heading, self.words):
@@ -155,10 +156,10 @@ class Evidence:
         if self._is_within(1900_01_01, 2100_12_31) and not _has_any(
             _is_no_day, self.numbers.values
         ):
-            return "written as YYYYMMDD"
+            return phrase("written as YYYYMMDD")
         is_dated = _DATE.fullmatch(self.words) or _PERHAPS_DATE.fullmatch(self.words)
         if is_dated and (self._is_within(5e8, 3e9) or self._is_within(5e11, 3e12)):
-            return "Unix times"
+            return phrase("Unix times")
         return None
 
     def _as_identifier(self) -> str | None:
@@ -166,27 +167,27 @@ class Evidence:
         # "order_num" may count orders, unless it has numbers enough to tell the rows apart.
         is_count = words.endswith(("num", "number")) and self.most < self.numbers.n_numbers
         if _IDENTIFIER.fullmatch(words) and not is_count:
-            return "by its name and its values"
+            return phrase("by its name and its values")
         if _POSTAL.fullmatch(words) and self.most >= 100:
-            return "a postal code"
+            return phrase("a postal code")
         if _TELEPHONE.fullmatch(words) and self._have_digits(_PHONE_DIGITS, 20):
-            return "a telephone number"
+            return phrase("a telephone number")
         fewest = next((n for p, n in _PERHAPS_IDENTIFIER.items() if p.fullmatch(words)), 0)
         # A data frame's index has no name, and has gaps once rows were filtered out.
         may_be_index = fewest or (self.table.source.has_header and not words)
         if (may_be_index and _rises(self.numbers.values)) or self._is_running_number():
-            return "a running number"
+            return phrase("a running number")
         if self.is_padded:
-            return "written with leading zeros"
+            return phrase("written with leading zeros")
         digits = self._usual_digits()
         if 0 < fewest <= digits:
-            return "by its name and its values"
+            return phrase("by its name and its values")
         # Shorter telephone numbers give themselves away by their first digit.
         is_long = digits >= _LONG_DIGITS or (
             digits > _PHONE_DIGITS and self.most < 1.35 * self.least
         )
         if is_long and _has_any(_is_not_round, self.numbers.values):
-            return "long numbers of one length, as for accounts or telephones"
+            return phrase("long numbers of one length, as for accounts or telephones")
         return None
 
     def _is_within(self, least: float, most: float) -> bool:

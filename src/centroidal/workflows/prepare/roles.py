@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import option
 from centroidal.tables.dates import is_date
 from centroidal.tables.notes import Note, Quote, excerpt
@@ -115,7 +116,7 @@ def reason_to_skip(
     """None for a measurement. A `requested` column is skipped only if it cannot be used."""
     words = name_words(table.header[column].replace("#", " no"))
     if not requested and _is_earlier_result(table.names, column):
-        return Skip("ignored", "the result of an earlier run")
+        return Skip("ignored", phrase("the result of an earlier run"))
     n_text = numbers.n_text
     if numbers.n_numbers == 0 and n_text == 0:
         return Skip("empty")
@@ -145,9 +146,10 @@ def _kind_of_text(table: Table, column: int, numbers: NumericColumn, words: str)
     if 2 * sum(map(cache(is_date), cells)) > len(cells):
         return Skip("date")
     if is_named_as_identifier(words) and any(re.search(r"\d", cell) for cell in cells):
-        return Skip("identifier", "by its name and its values")
+        return Skip("identifier", phrase("by its name and its values"))
     if numbers.n_numbers <= numbers.n_text:
         return Skip("text")
     (row, cell), *_ = numbers.strays.items()
-    example = Quote(cell), f" in data row {row + 1}"
-    return Skip("text", Note(f"{numbers.n_text:,} cells are not numbers, such as ", *example))
+    example = Quote(cell), phrase(" in data row {row}", row=row + 1)
+    problem = phrase("{n:,} cells are not numbers, such as ", n=numbers.n_text)
+    return Skip("text", Note(problem, *example))

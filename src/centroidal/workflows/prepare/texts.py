@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import joined, phrase
 from centroidal.runtime.wording import counted, option
 from centroidal.tables.distinct import (
     MOST_TEXTS,
@@ -39,7 +40,7 @@ from centroidal.workflows.prepare.categories import (
 from centroidal.workflows.prepare.features import Feature
 from centroidal.workflows.prepare.privacy import FEWEST_SHARING, may_name_people, names_people
 
-_TOO_MANY = "too many different values"
+_TOO_MANY = phrase("too many different values")
 _MOST_AMONG_NUMBERS = 10  # values, as in 2, 3, 4 and "more"
 
 
@@ -75,30 +76,38 @@ class TextReader(NamedTuple):
         name, levels = self.table.names[column], find_levels(counts)
         texts = [*levels.common][:MAX_LEVELS]
         is_withheld = bool(texts) and column not in self.shown and may_name_people(name, texts)
-        obstacle = None if texts else f"no value that {FEWEST_SHARING} rows share"
+        obstacle: str | None = (
+            None if texts else phrase("no value that {n} rows share", n=FEWEST_SHARING)
+        )
         # A heading that is one of the values is a row, taken for the header of a file with none.
         is_row = folded(name) in map(folded, counts) and may_name_people(name, texts)
         if texts and (is_row or names_people(name, texts)):
-            obstacle = "it seems to name people"
+            obstacle = phrase("it seems to name people")
 
         stored = ordered_scale(self.table.orders.get(column, ()), counts)
         scale = stored or numbered_scale(counts)
         if scale and column not in self.categorical and (column in self.requested or not obstacle):
             ends = _ends(scale, texts if stored and not is_withheld else ())
             if n_outside := sum(map(math.isnan, scale.values())):
-                ends += f" (with {counted(n_outside, 'other answer')} taken as missing)"
+                others = counted(n_outside, "other answer")
+                ends = phrase("{ends} (with {others} taken as missing)", ends=ends, others=others)
             feature = scale_feature(name, scale, is_numbered=not stored)
-            return TextColumn(levels, [feature], False, obstacle, f"a scale from {ends}", counts)
+            treatment = phrase("a scale from {ends}", ends=ends)
+            return TextColumn(levels, [feature], False, obstacle, treatment, counts)
 
         obstacle = obstacle or self._obstacle(column, levels)
         if not texts or (obstacle and levels.n_values > MAX_LEVELS):
             return TextColumn(levels, (), False, obstacle)
         most = MAX_LEVELS if obstacle or column in self.requested else USUAL_LEVELS
         features = level_features(name, levels, most, is_withheld, self.fills)
-        treatment = f"one-hot, {counted(n_kept := min(len(texts), most), 'value')}"
+        n_kept = min(len(texts), most)
+        treatment = phrase("one-hot, {values}", values=counted(n_kept, "value"))
         if n_pooled := levels.n_values - n_kept:
-            rare = f"that fewer than {FEWEST_SHARING} rows share"
-            treatment += f" and a pool of {n_pooled} {rare if len(texts) <= most else 'rarer ones'}"
+            rare = phrase("that fewer than {n} rows share", n=FEWEST_SHARING)
+            rare = rare if len(texts) <= most else phrase("rarer ones")
+            treatment = phrase(
+                "{kept} and a pool of {n} {rare}", kept=treatment, n=n_pooled, rare=rare
+            )
         return TextColumn(levels, features, is_withheld, obstacle, treatment, counts)
 
     def _obstacle(self, column: int, levels: Levels) -> str | None:
@@ -106,12 +115,14 @@ class TextReader(NamedTuple):
         numbers, n_rows = self.numbers[column], self.table.n_rows - len(self.table.summary_rows)
         is_tidy = not levels.n_rare and levels.n_values <= _MOST_AMONG_NUMBERS
         if numbers.n_numbers > numbers.n_text and not is_tidy and column not in self.categorical:
-            return "mostly numbers"
+            return phrase("mostly numbers")
         if len(levels.common) < 2:
-            return f"only one value that {FEWEST_SHARING} rows share"
+            return phrase("only one value that {n} rows share", n=FEWEST_SHARING)
         if 2 * sum([*levels.common.values()][:MAX_LEVELS]) <= n_rows:
             return (
-                "mostly blank" if 2 * (numbers.n_text + numbers.n_numbers) <= n_rows else _TOO_MANY
+                phrase("mostly blank")
+                if 2 * (numbers.n_text + numbers.n_numbers) <= n_rows
+                else _TOO_MANY
             )
         return None
 
@@ -125,7 +136,7 @@ def _ends(scale: Scale, texts: Sequence[str]) -> str:
     """Such as "1 ('low') to 3 ('high')", with those labels that are among the `texts`."""
     steps = [number for number in scale.values() if not math.isnan(number)]
     labels = {scale[folded(text)]: f" ({excerpt(text)})" for text in texts}
-    return " to ".join(f"{end:g}{labels.get(end, '')}" for end in (min(steps), max(steps)))
+    return joined(" to ", (f"{end:g}{labels.get(end, '')}" for end in (min(steps), max(steps))))
 
 
 def check_encodable(name: str, text: TextColumn, named_in: str) -> None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import phrase
 from centroidal.tables.notes import excerpt
 from centroidal.tables.table import Table, TableError
 from centroidal.tables.vector_columns import UnequalVectors, read_vectors, stores_vectors
@@ -24,7 +25,7 @@ def find_vectors(table: Table, column: int, requested: bool) -> Array | Skip | N
     except UnequalVectors as error:
         if requested:
             raise
-        return Skip("lists", str(error))
+        return Skip("lists", error.args[0])
     if entries is not None and not any(np.fmin.reduce(x) < np.fmax.reduce(x) for x in entries):
         return Skip("constant")
     return entries
@@ -42,9 +43,9 @@ def fit_vectors(
         features.append(fit_feature(name, ordered, 0, each, space))
         spreads.append(features[-1].scale if ordered[0] < ordered[-1] else 0.0)
     scale = math.hypot(*spreads) if is_scaled else 1.0
-    done = "scaled together to count as one column" if is_scaled else "not scaled"
+    done = phrase("scaled together to count as one column") if is_scaled else phrase("not scaled")
     features = [replace(feature, entry=i, scale=scale) for i, feature in enumerate(features)]
-    return features, f"vectors of length {len(entries):,}, {done}"
+    return features, phrase("vectors of length {n:,}, {done}", n=len(entries), done=done)
 
 
 def vectors_like(features: Sequence[Feature], table: Table, column: int) -> Array:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import counted
 from centroidal.tables.notes import Note, excerpt
 from centroidal.tables.numbers import NumericColumn
@@ -21,6 +22,11 @@ def read_weights(table: Table, column: int, numbers: NumericColumn) -> tuple[Arr
     mean = total(lambda part: np.nansum(part / n_counted), values)
     weights = table.space.map(lambda part: np.nan_to_num(part) / mean, values)
     if n_idle := table.n_rows - len(table.summary_rows) - n_counted:
-        idle = f"{counted(n_idle, 'row')} with no weight in {name}"
-        return weights, [Note(f"{idle}: labelled, but not counted in any figure except the sizes")]
+        idle = phrase(
+            "{rows} with no weight in {name}: labelled, but not counted in any figure "
+            "except the sizes",
+            rows=counted(n_idle, "row"),
+            name=name,
+        )
+        return weights, [Note(idle)]
     return weights, []
