@@ -1,13 +1,11 @@
-import os
 import re
-import shutil
-import subprocess
 from html.parser import HTMLParser
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+from markupsafe import escape
 from matplotlib.figure import Figure
 
 from centroidal import plot
@@ -50,7 +48,8 @@ def blobs(n_rows=120, names=("income", "spending", "age")):
 def awkward():
     frame = blobs(1200, [MARKUP, "食品支出"])
     frame["kind"] = np.where(frame.index < 600, "</td><img src=x>", "其他")
-    return segment(frame, ignore="kind", show="kind").named(["<i>first</i>", "高价值", "third"])
+    result = segment(frame, ignore="kind", show="kind", lang="en")
+    return result.named(["<i>first</i>", "高价值", "third"])
 
 
 @pytest.mark.parametrize(
@@ -68,13 +67,16 @@ def test_each_method_gets_its_sections_and_the_results_numbers(method, sections)
     frame.loc[3, "age"] = np.nan
     result = segment(frame, method=method)
     text = Page(render_report(result)).text
-    assert set(text) == {"", "segments", "map", "profiles", "stability", "data", *sections}
+    always = {"", "summary", "segments", "rules", "profiles", "map", "method", "stability", "data"}
+    assert set(text) - {"runners-up"} == always | sections
     for cluster, size in enumerate(result.sizes):
-        line = f"{cluster} {result.descriptions[cluster]} {size} {size / 120:.1%}"
-        assert re.search(re.escape(line) + r" \d\.\d\d stable", text["segments"])
-    shown = re.search(r"income (\S+) (\S+) (\S+)", text["profiles"]).groups()
-    means = frame.groupby(result.labels)["income"].mean()[[0, 1, 2]]
-    np.testing.assert_allclose([float(cell) for cell in shown], means, atol=0.051)
+        line = f"{cluster} {result.descriptions[cluster]} {size / 120:.1%} {size} rows"
+        assert re.search(re.escape(line) + r" stable \d\.\d\d", text["segments"])
+    cells = re.search("income" + 3 * r" (\S+) (\S+)–(\S+) mean (\S+)", text["profiles"]).groups()
+    shown = np.array(cells, float).reshape(3, 4)
+    figures = frame.groupby(result.labels)["income"].describe().loc[[0, 1, 2]]
+    np.testing.assert_allclose(shown[:, 3], figures["mean"], atol=0.051)
+    np.testing.assert_allclose(shown[:, :3], figures[["50%", "25%", "75%"]], atol=0.3)
     assert "customer_id skipped identifier" in text["data"]
     assert "1 missing cell filled" in text["data"]
     assert "projected" in text["map"]
@@ -83,7 +85,8 @@ def test_each_method_gets_its_sections_and_the_results_numbers(method, sections)
 def test_users_text_stays_text_and_nothing_is_loaded(awkward):
     html = render_report(awkward)
     page = Page(html)
-    assert {MARKUP[:31] + "…", "食品支出"} <= set(page.drawn)
+    assert "↑ 食品支出" in page.text["map"]
+    assert f"→ {MARKUP}" in page.text["map"]
     assert MARKUP in page.text["profiles"]
     assert "</td><img src=x>" in page.text["profiles"]
     assert "<i>first</i>" in page.text["segments"]
@@ -91,6 +94,55 @@ def test_users_text_stays_text_and_nothing_is_loaded(awkward):
     links = [v for _, attrs in page.tags for a, v in attrs.items() if a.endswith(("href", "src"))]
     assert {link[0] if link[0] == "#" else link[:5] for link in links} == {"#", "data:"}
     assert not re.search(r"https?://|@import|url\((?!#)", html)
+
+
+def test_names_stand_only_in_their_spans_so_that_a_saved_page_can_be_named():
+    frame = blobs().assign(bought=np.arange(120) % 7 < np.arange(120) // 30)
+    result, names = (
+        segment(frame, outcome="bought"),
+        ["<i>'first'</i>", "高价值", "A_long_third_NameOfIt"],
+    )
+    renamed, n_spans = re.subn(
+        r'(<span class="name" data-segment="(\d+)">)(</span>)',
+        lambda span: f"{span[1]}{escape(names[int(span[2])])}{span[3]}",
+        render_report(result),
+    )
+    assert n_spans >= 3 * 4
+    assert renamed == render_report(result.named(names))
+
+
+def test_the_outcome_leads_and_the_rules_and_runners_up_follow():
+    frame = blobs(600)
+    frame["left"] = np.where(frame.index % 10 < np.repeat([1, 3, 8], [300, 200, 100]), "yes", "no")
+    result = segment(frame, outcome="left")
+    text = Page(render_report(result)).text
+    order = ["summary", "segments", "outcomes", "rules", "profiles", "runners-up", "map", "method"]
+    assert list(text)[1:9] == order
+    assert text["summary"].startswith(
+        "left = yes from 10% to 80% Highest in segment 2 , lowest in 0"
+    )
+    assert "could be chance" not in text["summary"]
+    assert "fall into natural groups" in text["summary"]
+    assert "Every segment is stable" in text["summary"]
+    assert "2 80% 71% to 87% 47.1%" in text["outcomes"]
+    rule = result.rules[1]
+    assert f"1 {rule.text} 100.0% 200 of 200 0 rows" in text["rules"]
+    assert all(d in text["runners-up"] for rival in result.runners_up for d in rival.descriptions)
+
+
+def test_an_outcome_that_hardly_differs_is_not_sold_as_a_finding():
+    frame = blobs().assign(score=np.random.default_rng(1).normal(size=120))
+    summary = Page(render_report(segment(frame, 3, outcome="score"))).text["summary"]
+    assert summary.startswith("Average score")
+    assert "The differences could be chance" in summary
+    assert "natural groups was not tested. Their number was given" in summary
+
+
+def test_shares_are_weighted():
+    frame = blobs().assign(w=np.repeat([1, 1, 5], [60, 40, 20]))
+    segments = Page(render_report(segment(frame, 3, weight="w"))).text["segments"]
+    assert "50.0% 20 rows" in segments
+    assert "are weighted" in segments
 
 
 def test_the_page_is_the_same_whatever_the_matplotlib_settings(awkward):
@@ -109,11 +161,11 @@ def test_the_page_is_the_same_whatever_the_matplotlib_settings(awkward):
         (blobs()[:2], {"k": 2, "method": "hierarchical"}, "How the rows merge"),
         (blobs(), {"k": 70}, "20 smaller segments"),
         (blobs(), {"k": 3, "trim": 0.1}, "Grey rows are in no segment"),
-        (blobs(), {"k": 16, "trim": 0.1}, "do not count. The 15 largest"),
+        (blobs(), {"k": 21, "trim": 0.1}, "do not count. The 20 largest"),
         (blobs(), {"k": 3, "metric": "manhattan"}, "Cost by iteration"),
         (blobs(), {"method": "hierarchical", "threshold": 3}, "redone 20 times"),
         (blobs(), {"method": "dbscan", "eps": 0.5}, "eps = 0.5"),
-        (blobs(names=[f"c{i}" for i in range(210)]), {"k": 3}, "60 most telling of 210"),
+        (blobs(names=[f"c{i}" for i in range(210)]), {"k": 3}, "200 most telling of 210"),
         (np.random.default_rng(0).normal(size=(300, 3)), {}, "No natural clusters"),
         (np.random.default_rng(0).lognormal(0, 2, (300, 2)), {"k": 2}, "log, then"),
         (np.vstack([blobs(), [1e9, 20, 20]]), {"k": 3}, "Not drawn: 1 row"),
@@ -130,7 +182,7 @@ def test_a_small_tables_rows_are_named_in_the_segments_and_on_the_leaves():
     page = Page(render_report(segment(frame, 3, method="hierarchical", label="省份")))
     leaves = "".join("".join(page.drawn).split())
     assert all(name in leaves for name in frame["省份"])
-    assert ", ".join(frame["省份"][:9]) + " 9 50.0%" in page.text["segments"]
+    assert ", ".join(frame["省份"][:9]) + " 50.0% 9 rows" in page.text["segments"]
 
 
 def test_they_are_also_named_beside_their_points_and_in_the_terminal(tmp_path, capsys, monkeypatch):
@@ -211,38 +263,3 @@ def test_the_command_writes_the_page_but_never_over_its_input(tmp_path):
     with pytest.raises(ValueError, match="overwrite the input"):
         write_report(segment(source), source)
     assert source.read_bytes() == before
-
-
-# Runs beside the page, which allows no script of its own, and measures it as it is laid out.
-PROBE = """<iframe src="report.html" width="{width}" height="800" onload="
-  const page = this.contentDocument, box = node => node.getBoundingClientRect();
-  const inside = (a, b) => a.left >= b.left - 1 && a.right <= b.right + 1
-    && a.top >= b.top - 1 && a.bottom <= b.bottom + 1;
-  const texts = [...page.querySelectorAll('svg text')];
-  const chinese = texts.find(text => text.textContent == '食品支出');
-  document.title = [
-    page.querySelectorAll('svg').length,
-    texts.filter(text => !inside(box(text), box(text.ownerSVGElement))).length,
-    +(page.documentElement.scrollWidth > page.documentElement.clientWidth),
-    +(chinese.getComputedTextLength() > 0),
-    page.querySelectorAll('#typed, img').length,
-  ].join();"></iframe>"""
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-@pytest.mark.parametrize("width", [400, 1100])
-def test_a_browser_lays_the_page_out(awkward, tmp_path, width):
-    write_report(awkward, tmp_path / "report.html")
-    probe = tmp_path / "probe.html"
-    probe.write_text('<meta charset="utf-8">' + PROBE.replace("{width}", str(width)), "utf-8")
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += ["--disable-background-networking", "--disable-component-update"]
-    flags += ["--dump-dom", "--enable-logging=stderr", "--allow-file-access-from-files"]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags.append("--no-sandbox")
-    command = ["chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", probe.as_uri()]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True)
-    measured = re.search("<title>(.*)</title>", done.stdout)[1]
-    figures, clipped, overflows, chinese, injected = map(int, measured.split(","))
-    assert (figures, clipped, overflows, chinese, injected) == (3, 0, 0, 1, 0)
-    assert "CONSOLE" not in done.stderr

@@ -1,6 +1,7 @@
 """report.html: one page, with nothing to load and no script."""
 
 import os
+import re
 from functools import partial
 from pathlib import Path
 
@@ -68,7 +69,7 @@ def render_report(segmentation: Segmentation) -> str:
     scores = stability.scores.round(2).tolist()  # Judged as they are shown.
     listed = range(min(segmentation.k, _MOST_LISTED))
     template = templates(segmentation.lang).get_template("page.html")
-    return template.render(
+    page = template.render(
         result=segmentation,
         n_rows=len(segmentation.labels),
         shares=segmentation.shares,
@@ -89,3 +90,5 @@ def render_report(segmentation: Segmentation) -> str:
         heading=partial(shareable_heading, segmentation),
         figures=draw_figures(segmentation),
     )
+    # The templates start a line for each sentence, but Chinese has no space between them.
+    return re.sub(r"(?<=[。：])(</strong>)?\n\s*", r"\1", page)

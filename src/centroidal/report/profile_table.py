@@ -14,10 +14,11 @@ from centroidal.workflows.segmentation import Segmentation
 # In em of the table's text, with the wide digits of the widest common font.
 _CHARACTER, _SMALL, _PADDING, _LEAST_CELL, _LEAST_HEADING = 0.64, 0.85, 0.7, 3.8, 12
 _MOST_LINES = 600
+_DEEPEST = 0.7  # of the figures' colours, so that small text stays legible
 
 
 class Cell(NamedTuple):
-    """A share or a mean alone, or a median with the quartiles and the mean."""
+    """A share, or a median with the quartiles and the mean. A few values have only their mean."""
 
     figure: str
     shade: str
@@ -66,9 +67,10 @@ def profile_table(result: Segmentation, most_segments: int, most_columns: int) -
 def _cell(trait: Trait, segment: int | None) -> Cell:
     mean = trait.overall if segment is None else float(trait.values[segment])
     effect = 0.0 if segment is None else round(float(trait.effects[segment]), 1)
-    quartiles = trait.quartiles
-    if quartiles is None or math.isnan((own := quartiles[-1 if segment is None else segment])[1]):
+    if (quartiles := trait.quartiles) is None:
         return Cell(trait.show(mean), _shade(effect, mean - trait.overall))
+    if math.isnan((own := quartiles[-1 if segment is None else segment])[1]):
+        return Cell("", _shade(effect, mean - trait.overall), mean=trait.show(mean))
     lower, median, upper = (
         f"{x:z,.0f}" if x.is_integer() and abs(x) < 1e15 else trait.show(x) for x in own.tolist()
     )
@@ -77,10 +79,10 @@ def _cell(trait: Trait, segment: int | None) -> Cell:
 
 
 def _shade(effect: float, side: float | None = None) -> str:
-    """None if the figure that is shown lies on the other `side`, as a log or a skew can make it."""
+    """Blank if the figure shown lies on the other `side`, as a log or a skew can make it."""
     return _color(effect) if side is None or effect * side > 0 else ""
 
 
 @cache
 def _color(effect: float) -> str:
-    return to_hex(LOW_TO_HIGH(0.5 + effect / (2 * FULL_SHADE)))
+    return to_hex(LOW_TO_HIGH(0.5 + _DEEPEST * min(max(effect / FULL_SHADE, -1), 1) / 2))
