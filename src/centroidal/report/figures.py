@@ -60,7 +60,7 @@ def _scatter(result: Segmentation) -> Scatter:
     points, centers = take(result.matrix, shown), result.prepared_centers
     features, titles = result.rows.features, result.feature_names
 
-    figure = new_figure(3.9)
+    figure = new_figure(3.9 if names is None else 5.6)
     ax = figure.add_subplot()
     if len(features) <= 2:
         points, centers = result.rows.in_original_units(points), result.centers

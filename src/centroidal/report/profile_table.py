@@ -1,6 +1,7 @@
 """The profile as the page shows it: its cells, their shades, and the room that they need."""
 
 import math
+import re
 from functools import cache
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from centroidal.workflows.segmentation import Segmentation
 # In em of the table's text, with the wide digits of the widest common font.
 _CHARACTER, _SMALL, _PADDING, _LEAST_CELL, _LEAST_HEADING = 0.64, 0.85, 0.7, 3.8, 12
 _MOST_LINES = 600
+_TRAILING_ZEROS = re.compile(r"(?:(\.\d*[1-9])|\.)0+$")
 _DEEPEST = 0.7  # of the figures' colours, so that small text stays legible
 
 
@@ -71,9 +73,7 @@ def _cell(trait: Trait, segment: int | None) -> Cell:
         return Cell(trait.show(mean), _shade(effect, mean - trait.overall))
     if math.isnan((own := quartiles[-1 if segment is None else segment])[1]):
         return Cell("", _shade(effect, mean - trait.overall), mean=trait.show(mean))
-    lower, median, upper = (
-        f"{x:z,.0f}" if x.is_integer() and abs(x) < 1e15 else trait.show(x) for x in own.tolist()
-    )
+    lower, median, upper = (_TRAILING_ZEROS.sub(r"\1", trait.show(x)) for x in own.tolist())
     shade = _shade(effect, own[1] - quartiles[-1, 1] or mean - trait.overall)
     return Cell(median, shade, lower, upper, trait.show(mean))
 
