@@ -156,8 +156,7 @@ def _read_days(
     notes: list[Note] = [dates.assumption] if dates.assumption else []
     if len(rows := dates.unreadable_rows):
         notes.append(_strays(table, column, int(rows[0]), len(rows), phrase(" is not a date")))
-    found = (own for own in DATE_ORDERS if option("date_order", own) in (dates.assumption or ""))
-    return dates.days, next(found, order), notes
+    return dates.days, dates.order, notes
 
 
 def _calendar(
