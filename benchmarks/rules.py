@@ -1,19 +1,39 @@
-"""How many rows the rules put in their own k-means cluster, against ExKMC with as many leaves."""
+"""How many rows the rules put in their own k-means cluster, against ExKMC with as many leaves.
 
-import numpy as np
+ExKMC builds only on Python 3.10 or older. Name such an interpreter, which has it, in EXKMC_PYTHON.
+"""
+
+import json
+import os
+import subprocess
+
 import pandas as pd
-from ExKMC.Tree import Tree
 from public_data import folder
-from sklearn.cluster import KMeans
 
 from centroidal import segment
 from centroidal.workflows.explain.rules import find_rules
 
+PEER = """
+import json, sys
+import numpy as np
+from ExKMC.Tree import Tree
+from sklearn.cluster import KMeans
 
-def exkmc_agreement(matrix, centers, labels, n_leaves):
-    kmeans = KMeans(len(centers), init=centers, n_init=1).fit(matrix)
-    tree = Tree(k=len(centers), max_leaves=n_leaves)
-    return np.mean(tree.fit_predict(np.array(matrix), kmeans) == labels)
+for line in sys.stdin:
+    rows, centers, n_leaves = map(np.array, json.loads(line))
+    kmeans = KMeans(len(centers), init=centers, n_init=1).fit(rows)
+    found = Tree(len(centers), int(n_leaves)).fit_predict(rows, kmeans)
+    print(np.mean(found == kmeans.labels_), flush=True)
+"""
+
+
+def exkmc_agreement(result, n_leaves):
+    print(
+        json.dumps([result.matrix.tolist(), result.prepared_centers.tolist(), n_leaves]),
+        file=peer.stdin,
+        flush=True,
+    )
+    return float(peer.stdout.readline())
 
 
 def agreements(table, k):
@@ -23,11 +43,14 @@ def agreements(table, k):
     for rules in (result.rules, find_rules(*found, 0), find_rules(*found, k, 0)):
         n_leaves = max(sum(len(rule.alternatives) for rule in rules), k)
         yield sum(rule.catches for rule in rules) / len(table)
-        yield exkmc_agreement(result.matrix, result.prepared_centers, result.labels, n_leaves)
+        yield exkmc_agreement(result, n_leaves)
 
 
-if __name__ == "__main__":
-    lines = {}
+if __name__ == "__main__" and "EXKMC_PYTHON" not in os.environ:
+    print("Skipped: set EXKMC_PYTHON.")
+elif __name__ == "__main__":
+    command, lines = [os.environ["EXKMC_PYTHON"], "-c", PEER], {}
+    peer = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     for file in sorted((folder() / "groups").glob("*.csv.gz")):
         truths = (table := pd.read_csv(file)).filter(like="truth:")
         for k in (3, 8):

@@ -173,7 +173,7 @@ def test_a_run_that_fails_at_its_last_file_leaves_all_earlier_ones(monkeypatch, 
     def fail(*_):
         raise fault
 
-    monkeypatch.setattr(results, "write_report", fail)
+    monkeypatch.setattr(results, "write_for_readers", fail)
     assert main(["cluster", "small.csv", "-k", "3"]) == status
     assert written("small-clusters") == before
 

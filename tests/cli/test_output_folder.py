@@ -14,7 +14,7 @@ from centroidal.report import write_report
 from centroidal.tables.replacing import all_or_nothing
 
 FRAME = pd.DataFrame({"x": [1, 2, 3, 50, 51, 52, 90, 91], "y": [5, 3, 4, 9, 8, 9, 1, 2]})
-RUN = ["clusters.csv", "labels.csv", "model.json"]
+RUN = ["clusters.csv", "labels.csv", "model.json", "score.sql"]
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_what_an_earlier_run_left_goes(out):
     earlier = rfm(FRAME.assign(customer=list("aabcdeff"), date=days), 2, amount="x")
     earlier.save(out)
     write_report(earlier, out / "report.html")
-    assert sorted(contents(out)) == [*RUN, "reconciliation.csv", "report.html"]
+    assert sorted(contents(out)) == sorted([*RUN, "reconciliation.csv", "report.html"])
     earlier.save(out)
     assert len(contents(out)) == 5
     segment(FRAME, 2).save(out)

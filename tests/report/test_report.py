@@ -108,7 +108,8 @@ def test_names_stand_only_in_their_spans_so_that_a_saved_page_can_be_named():
         render_report(result),
     )
     assert n_spans >= 3 * 4
-    assert renamed == render_report(result.named(names))
+    named = result.named(names)
+    assert renamed.replace(result.fingerprint, named.fingerprint) == render_report(named)
 
 
 def test_the_outcome_leads_and_the_rules_and_runners_up_follow():
@@ -193,7 +194,7 @@ def test_they_are_also_named_beside_their_points_and_in_the_terminal(tmp_path, c
     printed, page = capsys.readouterr().out, Page((tmp_path / "report.html").read_text("utf-8"))
     assert set(names) <= set(page.drawn)
     assert ", ".join(names[:9]) + "\n" in printed
-    assert "no first row of names" in printed
+    assert "no header" in printed
     assert "no first row of names" in page.text["profiles"]
 
 

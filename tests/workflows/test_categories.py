@@ -255,7 +255,7 @@ def test_leaving_columns_out_afterwards_is_like_ignoring_them(gone):
             (ours.reason, ours.detail) == ("noise", "why") if ours.name in gone else ours == theirs
         )
     assert any("most of the table" in note for note in less.notes) == (len(gone) > 3)
-    traits = profile(read_table(X), less, GROUP, np.ones(N, bool), 2)
+    traits = profile(less, GROUP, np.ones(N, bool), 2)
     assert {t.column for t in traits if not t.used and "blank" not in t.name} == set(gone)
     assert "cp = (value 1)" in [trait.name for trait in traits]
 
@@ -288,7 +288,7 @@ def test_descriptions_say_each_fact_once():
     result = segment(frame, 2)
     assert sorted(result.descriptions) == [
         "100% Fiber optic Internet, 80% Partner, 50% no Backup",
-        "100% no Internet, 0% Partner",
+        "100% no Internet, no Partner",
     ]
     assert [t.name for t in result.profile if t.column == "Partner"] == ["Partner = Yes"]
 

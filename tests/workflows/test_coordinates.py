@@ -112,7 +112,7 @@ def test_gaps_and_strays_beside_the_date_line():
     result = segment(frame, 2)
     assert np.flatnonzero(result.outliers).tolist() == [1]
     assert result.distances[0] < 20
-    assert result.profile[1].show(179.987) == "179.99"
+    assert next(t for t in result.profile if t.name == "lon").show(179.987) == "179.99"
     assert abs(result.columns[1].median) > 179.8
     assert "<svg" in render_report(result)
     figure = {"feature_names": result.feature_names, "ax": Figure().add_subplot()}

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -47,8 +48,8 @@ def test_the_profile_is_in_original_units_and_in_words(customers, tmp_path):
     frame["loan"] = np.where(group == 2, np.exp(np.linspace(0, 6, 240)), 0)
     frame.iloc[0, 0] = np.nan
     result = segment(frame, 3, ignore="region", show="region").named(["=steady", "big", "savers"])
-    assert result.descriptions[0] == "low income"
-    assert result.descriptions[2].startswith("100% with loan, very low spending, high income")
+    assert result.descriptions[0].startswith("income under 34, spending from 47 to 5")
+    assert re.match(r"100% with loan, spending under \d+, income over", result.descriptions[2])
     assert result.descriptions[2].endswith("(100% north region)")
 
     result.save(tmp_path)
@@ -76,7 +77,7 @@ def test_outliers_are_flagged_and_pull_nothing(customers, tmp_path, extreme):
     np.testing.assert_allclose(result.centers, means)
     total = np.dot(result.sizes, result.clusters()["income"])
     assert total == pytest.approx(frame["income"].sum())
-    assert result.descriptions[0] == "low income"
+    assert result.descriptions[0].startswith("income under 34, spending from 47 to 5")
     result.save(tmp_path)
     assert [row["note"] for row in records(tmp_path / "labels.csv")[2:4]] == ["outlier: income", ""]
     assert segment(frame, 3, method="kmeans", keep_outliers=True, scale="standard").sizes[-1] == 3
@@ -92,6 +93,7 @@ def test_shares_count_blanks(customers):
         assert clusters["share card = (blank)"][0] == pytest.approx(0.8)
     present = np.multiply(clusters["size"], np.subtract(1, clusters["share loan = (blank)"]))
     assert np.dot(present, clusters["loan"]) == pytest.approx(30)
+    clusters = segment(frame, 3, method="kmeans").clusters()
     assert np.dot(clusters["size"], clusters["share with loan"]) == pytest.approx(30)
     zeros = segment(frame, 3, missing="zero").clusters()
     assert np.dot(zeros["size"], zeros["loan"]) == pytest.approx(30)
@@ -124,7 +126,7 @@ def test_the_notebook_summary_keeps_text_as_text(customers):
     frame, _ = customers
     result = segment(frame.rename(columns={"income": "<script>收入"}), 3)
     page = result._repr_html_()
-    assert "low &lt;script&gt;收入" in page
+    assert "&lt;script&gt;收入 under" in page
     assert "<script>" not in page
     assert "240 rows, k=3" in repr(result)
 

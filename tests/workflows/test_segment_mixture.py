@@ -42,7 +42,7 @@ def test_groups_are_found_and_the_model_gives_them_again(columns, covariance, tm
 def test_gaps_and_unseen_values_are_left_out_of_the_likelihood(tmp_path, capsys):
     table, _ = people()
     table.to_csv(file := tmp_path / "people.csv", index=False)
-    options = ["--method", "mixture", "-k", "3", "--columns", "x", "y", "a"]
+    options = ["--method", "mixture", "-k", "3", "--verbose", "--columns", "x", "y", "a"]
     assert main(["cluster", str(file), "--out", str(tmp_path / "fit"), *options]) == 0
     assert "missing cells not counted" in capsys.readouterr().out
     assert "How surely each row belongs" in (tmp_path / "fit/report.html").read_text("utf-8")

@@ -60,7 +60,7 @@ def test_the_command_saves_a_model_that_predicts(frame, tmp_path, monkeypatch, c
     monkeypatch.chdir(tmp_path)
     frame.assign(other=list(E[::-1, :2])).to_parquet("e.parquet")
     assert main(["cluster", "e.parquet", "-k", "2", "--columns", "emb", "--json"]) == 0
-    assert "high emb[0]" in json.loads(capsys.readouterr().out)["descriptions"][1]
+    assert "emb[0] over" in json.loads(capsys.readouterr().out)["descriptions"][1]
     labels = pd.read_csv("e-clusters/labels.csv")
     assert list(labels) == ["title", "emb", "other", "cluster", "distance", "note"]
     np.testing.assert_array_equal(np.float32(labels.emb.map(json.loads).tolist()), E)

@@ -11,17 +11,20 @@ from centroidal.cli.terminal import display_width, grid, printable
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.plot.style import shortened
 from centroidal.report.wording import hints, members
+from centroidal.runtime.language import translated
 from centroidal.runtime.wording import counted
 from centroidal.tables.notes import Note, excerpt
 from centroidal.workflows.explain.outcomes import Outcome
 from centroidal.workflows.explain.records import blank_for_nan
 from centroidal.workflows.folder import MODEL_ROWS, REPORT
+from centroidal.workflows.prepare.categories import hidden_level
 from centroidal.workflows.prepare.columns import Column
 from centroidal.workflows.rfm.rfm import CustomerSegmentation
 from centroidal.workflows.segmentation import MOST_NAMED, Segmentation
 
 _MOST_TRAITS = 60
-_MOST_NOTES, _MOST_CLUSTERS, _MOST_OUTCOMES, _MOST_IMPORTANT = 5, 16, 2, 5  # on one screen
+# On one screen.
+_MOST_NOTES, _MOST_EXPLAINED, _MOST_CLUSTERS, _MOST_OUTCOMES, _MOST_IMPORTANT = 5, 3, 16, 2, 5
 
 
 def as_text(result: Segmentation, verbose: bool) -> list[str]:
@@ -81,13 +84,12 @@ def _in_one_line(title: str, items: Sequence[str]) -> str:
 def _columns_in_brief(columns: Sequence[Column]) -> Iterator[str]:
     used = [shortened(c.name) for c in columns if c.role == "feature"]
     yield _in_one_line(f"Used {counted(len(used), 'column')}:", used)
-    # What the user did not ask to leave out comes first.
-    skipped = sorted(
-        (c for c in columns if c.role != "feature"), key=lambda c: c.reason == "ignored"
-    )
-    if skipped:
-        reasons = [f"{shortened(c.name)} ({c.reason})" for c in skipped]
-        yield _in_one_line(f"Skipped {len(skipped):,}:", reasons)
+    # Those that the user did not ask to leave out come with their reasons.
+    skipped = [column for column in columns if column.role != "feature"]
+    unasked = [column for column in skipped if column.reason != "ignored"][:_MOST_EXPLAINED]
+    yield from (printable(f"Skipped {shortened(c.name)}: {_role(c)[1]}.") for c in unasked)
+    if rest := [shortened(column.name) for column in skipped if column not in unasked]:
+        yield _in_one_line("Also left out:" if unasked else "Left out:", rest)
 
 
 def _in_full(result: Segmentation) -> list[str]:
@@ -128,7 +130,7 @@ def _legend(result: Segmentation) -> Iterator[str]:
         f"{name} is {excerpt(text)}"
         for column, texts in result.prepared.withheld_values.items()
         for number, text in enumerate(texts, start=1)
-        if (name := f"{column} = (value {number})") in said
+        if (name := f"{column} = {translated(hidden_level(number), result.lang)}") in said
     ]
     if meanings:
         yield printable(f"Shown only here: {'; '.join(meanings)}.")

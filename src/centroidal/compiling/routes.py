@@ -183,6 +183,7 @@ def _the_rest(dtype: Any) -> None:
     centroidal.kmeans(X[:, :1], 3)
     centroidal.KMeansConstrained(4, 75, 75, n_init=2, random_state=0).fit(X).predict(X)
     centroidal.segment(X, 4, max_size=75).model.predict(X)
+    centroidal.segment(np.random.default_rng(0).normal(size=(100, 2)))  # It looks for peaks.
     centroidal.quantize(X, 4)
     centroidal.quantize(np.abs(100 * X).astype(np.uint8).reshape(15, 20, 3), 4)
     for method in ("auto", "kmeans", "kmedoids", "hierarchical", "dbscan", "hdbscan"):

@@ -14,7 +14,6 @@ from centroidal.report.summary import leading_columns, leading_outcome, verdict
 from centroidal.report.wording import hints, members, shareable_heading
 from centroidal.runtime.docstrings import documented
 from centroidal.tables.replacing import refuse_overwriting, replacing
-from centroidal.workflows.explain.stability import measure_stability
 from centroidal.workflows.segmentation import Segmentation
 
 # What a reader can take in; clusters.csv has the rest.
@@ -65,7 +64,7 @@ def render_report(segmentation: Segmentation) -> str:
     >>> "2 segments" in report.render_report(segment([[1], [2], [40], [42]], 2))
     True
     """
-    stability, label = measure_stability(segmentation), segmentation.label_column
+    stability, label = segmentation.stability, segmentation.label_column
     scores = stability.scores.round(2).tolist()  # Judged as they are shown.
     listed = range(min(segmentation.k, _MOST_LISTED))
     template = templates(segmentation.lang).get_template("page.html")

@@ -116,6 +116,8 @@ def _sampled(rows: PreparedRows) -> Iterator[tuple[list[Feature], Array]]:
     chosen = chosen[~is_blank[chosen]]
     for first, features in variables(rows.features).items():
         cells, floor = np.asarray(rows.values[first][chosen]), features[0].floor
+        for globe in rows.globes:  # The new file's longitudes may run from 0 to 360.
+            cells = globe.as_in_file(cells) if first == globe.east else cells
         yield features, np.sort(cells if floor is None else np.maximum(cells, floor))
 
 

@@ -132,13 +132,13 @@ class _Profiler:
         if self._typical is not self._all:
             typical = _crosstab(self._typical, codes, len(levels))
         column, importance = levels[0].column, _squared_cramers_v(typical[:, :-1])
-        texts, absence = [str(f.level) for f in levels], phrase("no {column}", column=column)
+        texts, absence = [f.level or "" for f in levels], phrase("no {column}", column=column)
 
         def line(level: str, members: list[int]) -> Trait:
             shares, overall = _shares(every, members)
             judged, usual = _shares(typical, members)
             effects = np.nan_to_num((judged - usual) / (math.sqrt(usual * (1 - usual)) or 1))
-            wording = name = f"{column} = {level}"
+            wording = name = phrase("{column} = {value}", column=column, value=level)
             # "Two year Contract" reads well, and "B grade" or "Agree How likely are you" does not.
             if _WORDS.fullmatch(level) and _is_noun(column):
                 plain = {"No": absence, "Yes": phrase("with {column}", column=column)}

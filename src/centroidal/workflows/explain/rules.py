@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import compress
 
 import numpy as np
 
@@ -133,12 +134,12 @@ def _wording(condition: Condition, prepared: PreparedRows) -> str:
     if feature.level is not None or feature.pair:
         own = prepared.columns[feature.column]
         names = [f"{x:.15g}" for x in feature.pair] or [
-            str(prepared.features[i].level) for i in own
+            prepared.features[i].level or "" for i in own
         ]
         kept = condition.holds(np.array(feature.pair or range(len(own))))
         # Whichever list is the shorter.
         is_positive = 0 < 2 * kept.sum() <= len(kept)
-        listed = joined(" or ", np.array(names, object)[kept == is_positive])
+        listed = joined(" or ", compress(names, kept == is_positive))
         text: str = phrase("{column} is not {values}", column=feature.column, values=listed)
         if is_positive:
             text = phrase("{column} is {values}", column=feature.column, values=listed)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from centroidal.runtime.language import phrase
 from centroidal.tables.blanks import BLANKS
 from centroidal.tables.distinct import folded
 from centroidal.tables.spelling import is_missing
@@ -15,7 +16,7 @@ from centroidal.workflows.prepare.privacy import FEWEST_SHARING
 
 MAX_LEVELS, USUAL_LEVELS = 100, 20  # of a column that was asked for, and of any other
 NO_LEVEL = -1  # A gap's code is NaN.
-POOL = "(other)"
+POOL = phrase("(other)")
 _SALT = "centroidal level:"
 _BOOLEANS = {"true": "True", "false": "False"}  # Each format has its own spelling.
 _NO_BY_YES = {
@@ -68,12 +69,16 @@ def digest_of(key: str) -> str:
     return hashlib.sha256((_SALT + key).encode()).hexdigest()
 
 
+def hidden_level(number: int) -> str:
+    return phrase("(value {n})", n=number)
+
+
 def level_features(
     name: str, levels: Levels, most: int, withheld: bool, fills: bool
 ) -> list[Feature]:
     """A feature for the `most` commonest values, and one for all others. The first `fills` gaps."""
     features = [
-        Feature(name, f"(value {n})", digest=digest_of(folded(text)))
+        Feature(name, hidden_level(n), digest=digest_of(folded(text)))
         if withheld
         else Feature(name, text)
         for n, text in enumerate([*levels.common][:most], start=1)

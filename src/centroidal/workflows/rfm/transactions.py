@@ -13,7 +13,7 @@ import numpy as np
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import option
-from centroidal.tables.dates import DATE_ORDERS, read_dates
+from centroidal.tables.dates import read_dates
 from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.numbers import Spelling, read_numbers
 from centroidal.tables.table import Table, TableError
