@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import NoReturn
 
-from centroidal.cli import cluster, compile, name, predict, quantize, rfm
+from centroidal.cli import cluster, compare, compile, name, predict, quantize, rfm
 from centroidal.cli.terminal import tell
 from centroidal.runtime.wording import on_command_line
 
@@ -19,6 +19,7 @@ _COMMANDS = {
     "cluster": cluster,
     "predict": predict,
     "name": name,
+    "compare": compare,
     "rfm": rfm,
     "quantize": quantize,
     "compile": compile,

@@ -74,5 +74,5 @@ def run(arguments: argparse.Namespace) -> None:
     with results.working_on(arguments.file) as show, results.loading_matplotlib(show) as progress:
         folder = results.output_folder(arguments.file, arguments.out)
         segmentation = segment(arguments.file, progress=progress, **options.keywords(arguments))
-        written = results.write_results(segmentation, folder, progress)
+        written = results.write_results(segmentation, folder, arguments.dialect, progress)
     results.print_results(segmentation, folder, written, arguments)

@@ -13,9 +13,10 @@ import numpy as np
 
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.runtime.arrays import Array
+from centroidal.runtime.language import joined, phrase, term
 from centroidal.runtime.wording import counted, option
 from centroidal.tables.notes import Note
-from centroidal.tables.replacing import all_or_nothing, discard, refuse_overwriting
+from centroidal.tables.replacing import all_or_nothing, discard, refuse_overwriting, replacing
 from centroidal.tables.workspace import count
 from centroidal.tables.writing import write_records
 from centroidal.workflows.explain.outcomes import Outcome, measure_outcomes
@@ -23,9 +24,10 @@ from centroidal.workflows.explain.profile import Trait
 from centroidal.workflows.explain.records import cluster_records
 from centroidal.workflows.explain.rules import Rule, find_rules
 from centroidal.workflows.explain.runners_up import Rivals, RunnerUp, find_runners_up
+from centroidal.workflows.explain.sql.scoring import scoring_sql
 from centroidal.workflows.explain.stability import Stability, measure_stability
 from centroidal.workflows.explain.summaries import Clustering
-from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, leftovers
+from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, SCORE, leftovers
 from centroidal.workflows.method import Method
 from centroidal.workflows.model.model import Model
 from centroidal.workflows.prepare.columns import Column, Prepared
@@ -188,20 +190,29 @@ class Segmentation(Labelled):
         """Sentences on the method, the choice of k and the rows that were treated apart."""
         method, lines = self.method, [self.why_method] * bool(self.why_method)
         if (method.name, method.metric) != ("kmeans", "euclidean"):
-            parts = [
-                method.name,
-                *[f"{method.metric} distance"] * (not method.gives_probabilities),
-            ] + [
-                f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}"
-                for name, value in self.settings.items()
+            distance = phrase("{metric} distance", metric=method.metric)
+            parts = [term(method.name), *[distance] * (not method.gives_probabilities)] + [
+                phrase(
+                    "{setting} {value}",
+                    setting=term(name),
+                    value=f"{x:.4g}" if isinstance(x, float) else term(str(x)),
+                )
+                for name, x in self.settings.items()
             ]
-            lines.append(f"Method: {', '.join(parts)}.")
-        lines += [f"{counted(n, 'row')} in no cluster ({why})." for why, n in self.left_out.items()]
+            lines.append(phrase("Method: {parts}.", parts=joined(", ", parts)))
+        lines += [
+            phrase("{rows} in no cluster ({why}).", rows=counted(n, "row"), why=term(why))
+            for why, n in self.left_out.items()
+        ]
         if n_outliers := int(np.count_nonzero(self.outliers)):
             apart = not count(np.logical_and, self.fitted, self.outliers)
-            kept = ", and kept out of the fit" if apart else ""
+            kept = phrase(", and kept out of the fit") if apart else ""
             lines.append(
-                f"{counted(n_outliers, 'row')} with an extreme value: noted as outlier{kept}."
+                phrase(
+                    "{rows} with an extreme value: noted as outlier{kept}.",
+                    rows=counted(n_outliers, "row"),
+                    kept=kept,
+                )
             )
         verdicts = (self.choice.verdict, self.choice.alternatives) if self.choice else ()
         return [*lines, *filter(None, verdicts)]
@@ -244,18 +255,25 @@ class Segmentation(Labelled):
         """The columns of clusters.csv. `pandas.DataFrame` and `polars.DataFrame` take them."""
         return cluster_records(self)
 
-    def save(self, folder: str | os.PathLike[str]) -> list[str]:
-        """Write labels.csv, clusters.csv and model.json; return the columns added to the first.
+    def sql(self, dialect: str | None = None) -> str:
+        """One SELECT that adds `cluster` to a table named `data`, as in score.sql."""
+        return scoring_sql(self, dialect)
+
+    def save(self, folder: str | os.PathLike[str], dialect: str | None = None) -> list[str]:
+        """Write labels.csv, clusters.csv, model.json and score.sql; return the first's new columns.
 
         What else an earlier run left in the folder is removed, since it would not match them.
         """
-        labels, clusters, model = (Path(folder, name) for name in (LABELS, CLUSTERS, MODEL))
+        names = LABELS, CLUSTERS, MODEL, SCORE
+        labels, clusters, model, score = (Path(folder, name) for name in names)
         stale = list(leftovers(Path(folder), self.fingerprint))
-        for target in (labels, clusters, model, Path(folder, MODEL_ROWS), *stale):
+        for target in (labels, clusters, model, score, Path(folder, MODEL_ROWS), *stale):
             refuse_overwriting(self.table.source.path, target)
         columns = self.clusters()
         rows = [[_cell(value) for value in row] for row in zip(*columns.values(), strict=True)]
         with all_or_nothing():
+            with replacing(score) as file:
+                file.write(self.sql(dialect).encode())
             added = self.write_labels(labels)
             write_records(clusters, list(columns), rows)
             self.model.save(model)
