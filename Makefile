@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS ?= defaults methods speed corners limits footprint scale quality choosing automatic variants mixtures medoids hierarchies density hdbscans segments rules quantize nearest univariate constrained
+BENCHMARKS ?= defaults methods speed corners limits footprint scale quality choosing automatic variants mixtures medoids hierarchies density hdbscans segments rules quantize embeddings nearest univariate constrained
 PYTEST := $(BIN)/pytest -q --compiled -n auto --dist worksteal
 PEERS_AT_BEST := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 

@@ -42,6 +42,12 @@ def processor_kind() -> str:
     return run.stdout.decode().strip()
 
 
+def environment_for(name: str) -> dict[str, str]:
+    return clean_environment() | (
+        {"OPENBLAS_CORETYPE": processor_kind()} if name in SINGLE_PRECISION else {}
+    )
+
+
 def time_contender(name: str, folder: Path, task: Task) -> float | None:
     environments = [clean_environment() | dict(task.settings)]
     if name in SINGLE_PRECISION and "OPENBLAS_CORETYPE" not in environments[0]:

@@ -216,10 +216,36 @@ def test_own_codes_are_missing_cells_and_are_written_as_typed(tmp_path, suffix):
     assert result.labels.tolist() == segment(clean, 3).labels.tolist()
     assert (
         result.notes[0]
-        == f"'-7', named in `na`, is in {clean.noise.isna().sum()} cells, taken as missing"
+        == f"-7, named in `na`, is in {clean.noise.isna().sum()} cells, taken as missing"
     )
     result.save(tmp_path)
     assert load(tmp_path / "model.json").predict(path).tolist() == result.labels.tolist()
     written = (tmp_path / "labels.csv").read_text()
     assert "Refused" in written
     assert ",-refused" not in written
+
+
+@pytest.mark.parametrize(
+    ("cells", "name", "rate"),
+    [
+        (["Yes"] * 3 + ["No"] * 597, "fraud = Yes", 0.005),
+        (["yes"] * 150 + ["No"] * 448 + ["Unknown"] * 2, "fraud = yes", 0.25),
+        (["x"] * 60 + [None] * 540, "fraud = x", 0.1),
+    ],
+)
+def test_a_rare_or_untidy_yes_is_still_the_outcome(cells, name, rate):
+    (outcome,) = segment(
+        customers().assign(fraud=cells), 3, outcome="fraud", method="kmeans"
+    ).outcomes
+    assert (outcome.name, outcome.overall) == (name, pytest.approx(rate))
+
+
+def test_a_nearly_empty_column_neither_leads_nor_shows_its_cells():
+    frame = customers()[["tenure", "bill"]]
+    frame["bonus"] = np.nan
+    for rows, bonus in ((frame.tenure < 20, [91_234]), (frame.tenure > 60, [1, 2, 3, 4, 5])):
+        frame.loc[frame.index[rows][: len(bonus)], "bonus"] = bonus
+    result = segment(frame, 3, method="kmeans")
+    assert [*result.importance][-1] == "bonus"
+    assert "bonus" not in "".join(result.descriptions)
+    assert "91234" not in repr(result.clusters())

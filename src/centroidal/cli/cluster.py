@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for option, purpose in (
         ("--columns", "use only these"),
         ("--ignore", "do not use these"),
-        ("--outcome", "keep these out of the clustering, and compare the segments by them"),
+        ("--outcome", "keep these out of the clustering, and show them by segment"),
         ("--categorical", "take these numbers as categories"),
         ("--show", "put these texts in the report, although they may name people"),
     ):

@@ -125,12 +125,12 @@ def _naming_column(result: Segmentation) -> int | None:
 
 def _legend(result: Segmentation) -> Iterator[str]:
     """What the descriptions' withheld values stand for. The terminal is not sent on."""
-    said = " ".join(result.descriptions)
+    said = " ".join([*result.descriptions, *(rule.text for rule in result.rules)])
     meanings = [
-        f"{name} is {excerpt(text)}"
+        f"{column} = {level} is {excerpt(text)}"
         for column, texts in result.prepared.withheld_values.items()
         for number, text in enumerate(texts, start=1)
-        if (name := f"{column} = {translated(hidden_level(number), result.lang)}") in said
+        if column in said and (level := translated(hidden_level(number), result.lang)) in said
     ]
     if meanings:
         yield printable(f"Shown only here: {'; '.join(meanings)}.")

@@ -130,6 +130,13 @@ def _dense_centers(metric: str, dtype: Any) -> None:
             _fit_in_batches(X, k, metric)
 
 
+@route(metric=("euclidean", "cosine"), dtype=_FLOATS)
+def _stages(metric: str, dtype: Any) -> None:
+    for n_features in (8, 40):
+        X = _blobs(3000, n_features, 3000, dtype)
+        centroidal.kmeans(X, 300, metric=metric, search="fast", random_state=0)
+
+
 @route(index=_INDICES, dtype=_FLOATS)
 def _sparse_rows(index: Any, dtype: Any) -> None:
     for n_rows, n_features, k in ((400, 40, 5), (60, 600, 8)):

@@ -35,9 +35,9 @@ class KMeansResult:
         The SSE after each iteration, then after the search if that lowered it. It never rises.
     n_iter : int
         Lloyd iterations before the search.
-    stop_reason : {"labels_unchanged", "tolerance", "max_iter", "cost_increased"}
+    stop_reason : {"labels_unchanged", "tolerance", "max_iter", "cost_increased", "small_gain"}
         Why the last run ended. "cost_increased" means that an iteration raised the cost and was
-        undone, which trimming or rounding can cause.
+        undone, which trimming or rounding can cause. "small_gain" ends a fit in stages.
     choice : KChoice or None
         How the number of clusters was chosen, if it was "auto".
     cutoff : float

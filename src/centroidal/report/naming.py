@@ -26,7 +26,7 @@ def _rename_in_table(path: Path, names: Sequence[str]) -> None:
     header = read_header(path)
     added = added_columns(header) if path.name == LABELS else range(header[:1].count("cluster"))
     if not added:
-        raise ValueError(f"{path} lacks the columns that a run gives it")
+        raise ValueError(f"{path} is not as the run wrote it: with commas, and its columns")
     # The heading shows it: the model may have been saved apart from the table.
     is_named = header[added[0] + 1].startswith("segment")
     title = (

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+import numpy as np
 from openpyxl import Workbook, load_workbook
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.formatting.rule import ColorScaleRule, DataBarRule
@@ -17,6 +18,7 @@ from openpyxl.utils import absolute_coordinate, get_column_letter, quote_sheetna
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.writer.excel import ExcelWriter
 
+from centroidal.runtime.arrays import Array
 from centroidal.runtime.language import phrase, translated
 from centroidal.tables.replacing import refuse_overwriting, replacing
 from centroidal.workflows.explain.outcomes import Outcome
@@ -97,6 +99,11 @@ def _names_of(result: Segmentation) -> Sequence[str]:
     return (result.names or [""] * result.k)[:MOST_RULES]
 
 
+def _of_several(result: Segmentation, values: Array) -> Array:
+    """The figures of a segment of one row would be that row."""
+    return np.where(result.sizes > 1, values, np.nan)
+
+
 def _summary(book: Workbook, result: Segmentation) -> None:
     names, outcomes, shares = _names_of(result), result.outcomes, result.shares
     widths = [10, _NAME, _NARROW, _NARROW, *[_NARROW] * 4 * len(outcomes), _WIDE, _NARROW]
@@ -112,8 +119,11 @@ def _summary(book: Workbook, result: Segmentation) -> None:
     for i, name in enumerate(names):
         cells = [_Figure(result.sizes[i], _COUNT), _Figure(shares[i], _SHARE)]
         for own in outcomes:
-            cells += [_Figure(x[i], _format_of(own)) for x in (own.values, own.low, own.high)]
-            cells.append(_Figure(own.shares_of_total[i], _SHARE))
+            cells += [
+                _Figure(_of_several(result, x)[i], _format_of(own))
+                for x in (own.values, own.low, own.high)
+            ]
+            cells.append(_Figure(_of_several(result, own.shares_of_total)[i], _SHARE))
         stability = _Figure(result.stability.scores[i], "0.00")
         sheet.add(_Figure(i, "0"), name, *cells, result.descriptions[i], stability)
     overall = [
@@ -125,6 +135,7 @@ def _summary(book: Workbook, result: Segmentation) -> None:
     sheet.say(
         phrase("Stability, from 0 to 1, says how well a segment comes back in other samples.")
     )
+    sheet.say(phrase("A bound in a description holds for at least three quarters of its segment."))
     for finding in result.findings:
         sheet.say(finding)
     if result.k > len(names):
@@ -151,7 +162,10 @@ def _by_segment(
 
 def _profile(book: Workbook, result: Segmentation) -> None:
     def line(trait: Trait) -> list[str | _Figure]:
-        values, own = [*trait.values[:MOST_RULES], trait.overall], _format_of(trait)
+        values, own = (
+            [*_of_several(result, trait.values)[:MOST_RULES], trait.overall],
+            _format_of(trait),
+        )
         return [trait.name, _Figure(trait.importance, "0.00"), *(_Figure(x, own) for x in values)]
 
     lines = map(line, result.profile)

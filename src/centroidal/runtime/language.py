@@ -3,12 +3,15 @@
 import re
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, reduce
 from importlib.resources import files
+from itertools import chain
+from string import Formatter
 
 LANGUAGES = ("en", "zh")
 
 _HAN, _KANA = re.compile("[\u4e00-\u9fff]"), re.compile("[\u3040-\u30ff]")
+_SCRIPTS_MEET = re.compile(f"{_HAN.pattern}[A-Za-z0-9]|[A-Za-z0-9]{_HAN.pattern}")
 
 
 class Phrase(str):
@@ -54,6 +57,11 @@ def catalog(lang: str) -> dict[str, str]:
     return {english: own for part in parts for english, own in part.items()}
 
 
+def _spaced(left: str, right: str) -> str:
+    """Chinese sets a space between its characters and a Latin word or a number."""
+    return left + " " * bool(_SCRIPTS_MEET.fullmatch(left[-1:] + right[:1])) + right
+
+
 def translated(text: str, lang: str) -> str:
     if lang != "en" and isinstance(text, Joined):
         separator = catalog(lang).get(text.separator, text.separator)
@@ -62,7 +70,11 @@ def translated(text: str, lang: str) -> str:
         values = {
             k: translated(x, lang) if isinstance(x, str) else x for k, x in text.values.items()
         }
-        return catalog(lang)[text.template].format(**values)
+        fields = Formatter().parse(catalog(lang)[text.template])
+        filled = (
+            (own, format(values[key], spec or "") if key else "") for own, key, spec, _ in fields
+        )
+        return reduce(_spaced, chain.from_iterable(filled), "")
     return str(text)
 
 

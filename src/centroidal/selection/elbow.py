@@ -49,7 +49,8 @@ def scored_sweep(
         earlier = steps[int(_EDGE * upper) - 1]
         # Well below the true k there is no elbow yet, but the clusters keep getting more distinct.
         improving = last.silhouette > earlier.silhouette + 0.02 or (
-            last.calinski_harabasz > 1.1 * earlier.calinski_harabasz and evidence(last.centers) >= 1
+            last.calinski_harabasz > 1.1 * earlier.calinski_harabasz
+            and any(evidence(step.centers) >= 1 for step in (last, best))
         )
         if best.k <= earlier.k and not improving:
             return steps, scores

@@ -29,7 +29,7 @@ def kmeans(
     n_init: int | Literal["auto"] = "auto",
     max_iter: int = 300,
     tol: float = 1e-4,
-    search: Literal["auto", "none", "thorough"] = "auto",
+    search: Literal["auto", "none", "fast", "thorough"] = "auto",
     empty: Literal["farthest", "split"] = "farthest",
     random_state: Seed = None,
     n_threads: int | None = None,

@@ -30,9 +30,9 @@ _MARGINS = np.arange(1.25, 4.5, 0.5)  # standard errors between the two counts
 SETTINGS = len(_MIN_SAMPLES) * len(_MARGINS)
 _SHARPNESS = 10  # A grouping votes for another by this power of their adjusted Rand index.
 _COMPARED_ROWS = 2000
-# Two or three columns without groups get so many about one time in thirty. More need twice that,
-# and so does a grouping that only chips some rows off.
-_REAL_VOTES, _NEARLY_ALL = 3, 0.9
+# Two or three columns without groups get the fewer about one time in forty. More columns need the
+# larger number, and so does a grouping that only chips some rows off.
+_REAL_VOTES, _SURE_VOTES, _NEARLY_ALL = 2.25, 6, 0.9
 _FEW_DIMENSIONS = 3.2  # In more, a sample says too little of the density to draw borders by it.
 _DENSER_SHARE, _KEPT_SHARE = 0.8, 0.96
 _HOLLOW = 2  # core distances from a cluster's mean to its nearest row
@@ -54,7 +54,7 @@ class Peaks(NamedTuple):
         is_doubtful = self.points.shape[1] > FEW_COLUMNS or np.bincount(
             self.labels
         ).max() > _NEARLY_ALL * len(self.labels)
-        return self.votes >= _REAL_VOTES * (2 if is_doubtful else 1)
+        return self.votes >= (_SURE_VOTES if is_doubtful else _REAL_VOTES)
 
     @property
     def is_low_dimensional(self) -> bool:

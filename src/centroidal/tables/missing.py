@@ -12,7 +12,7 @@ from centroidal.runtime.language import phrase
 from centroidal.runtime.wording import counted, option
 from centroidal.sources.database import sql_text
 from centroidal.tables.blanks import trimmed
-from centroidal.tables.notes import Note, excerpt
+from centroidal.tables.notes import Note, Quote
 from centroidal.tables.table import Table
 
 
@@ -58,6 +58,6 @@ def count_missing(table: Table, codes: Mapping[int, Sequence[str]]) -> list[Note
             n_cells += table.database.execute(query).fetchall()[0][0]
         found = phrase("{cells}, taken as missing", cells=counted(n_cells, "cell"))
         found = found if n_cells else phrase("no cell")
-        named = {"code": excerpt(code), "option": option("na")}
-        notes.append(Note(phrase("{code}, named in {option}, is in {found}", found=found, **named)))
+        where = phrase(", named in {option}, is in {found}", option=option("na"), found=found)
+        notes.append(Note(code if code_as_number(code) is not None else Quote(code), where))
     return notes

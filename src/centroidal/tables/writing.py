@@ -87,7 +87,7 @@ def _own_rows(path: Path) -> Iterator[Iterator[list[str]]]:
     usual = csv.field_size_limit(2**31 - 1)
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            yield csv.reader(file)
+            yield filter(None, csv.reader(file))
     except (UnicodeDecodeError, csv.Error, LookupError) as error:
         raise ValueError(f"{path} has been changed since it was written") from error
     finally:

@@ -329,6 +329,8 @@ def check_names(names: Sequence[str], k: int) -> tuple[str, ...]:
         raise ValueError(
             f"{option('names')} must be a list of {k} names, one for each cluster, not {given}"
         )
+    if not all(str(name).strip() for name in names):
+        raise ValueError(f"one of the {option('names')} is blank")
     return tuple(map(str, names))
 
 

@@ -132,7 +132,9 @@ class Assigner:
             if self.screened == 0 and packing.n_rows > 16 * _PROBED_SPANS * HALF:
                 # A whole pass on a coarse screen would be slow, so try a few rows first.
                 screened, measured = self._run(centers, _PROBED_SPANS)
-                packing.widen_if_coarse(screened // self.n_centers, screened, measured)
+                probed = slice(screened // self.n_centers)  # Their moves must show in the pass.
+                self.state.labels[probed] = self.state.previous[probed]
+                packing.widen_if_coarse(probed.stop, screened, measured)
                 self._start_afresh()
             else:
                 packing.widen_if_coarse(packing.n_rows, *self._last_pass)

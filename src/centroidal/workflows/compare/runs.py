@@ -66,6 +66,7 @@ def _read_run(path: Path, memory_limit: int) -> Run:
     column = len(plain) - 1 - plain[::-1].index("cluster")
 
     def numbers(texts: list[str]) -> Array:
+        texts = [text.strip().removesuffix(".0") for text in texts]  # as pandas may save them
         if not all(re.fullmatch("-1|[0-9]{1,9}", text) for text in texts):
             raise TableError(f"column {table.names[column]!r} holds more than clusters; {_ADVICE}")
         return np.array(texts, np.intp)

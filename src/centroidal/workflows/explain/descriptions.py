@@ -45,23 +45,28 @@ def _of_number(trait: Trait, cluster: int) -> str:
     assert trait.quartiles is not None
     (lower, median, upper), column, unit = trait.quartiles[cluster].tolist(), trait.name, trait.unit
     if np.isnan(median):
-        value = in_unit(float(f"{trait.values[cluster]:.3g}"), unit)
+        value = in_unit(float(f"{trait.values[cluster]:.2g}"), unit)
         return phrase("{column} around {value}", column=column, value=value)
     slack, effect = _SLACK * upper - _SLACK * lower, trait.effects[cluster]
-    # Rounding takes a bound at most halfway to the median of all rows.
+    # Rounding takes a bound at most about halfway to the median of all rows.
     usual = float(trait.quartiles[-1, 1])
-    low = roundest(lower - (min(slack, lower / 2 - usual / 2) if lower >= usual else slack), lower)
-    high = roundest(upper, upper + (min(slack, usual / 2 - upper / 2) if upper <= usual else slack))
+    down = min(slack, max(lower / 2 - usual / 2, slack / 8)) if lower >= usual else slack
+    up = min(slack, max(usual / 2 - upper / 2, slack / 8)) if upper <= usual else slack
+    low, high = roundest(lower - down, lower), roundest(upper, upper + up)
     if _strength(trait, cluster) < _MARKED and not _is_between(trait, cluster):
         value = in_unit(roundest(median - slack / 4, median + slack / 4), unit)
         if effect > 0:
             return phrase("slightly high {column} (typically {value})", column=column, value=value)
         return phrase("slightly low {column} (typically {value})", column=column, value=value)
     start, end = in_unit(low, unit), in_unit(high, unit)
-    if lower == upper == 0:
-        return phrase("no {column}", column=column)
     if lower == upper:
-        return phrase("{column} = {value}", column=column, value=end)
+        text = phrase("{column} = {value}", column=column, value=end)
+        text = text if upper else phrase("no {column}", column=column)
+        return (
+            text
+            if np.isclose(trait.values[cluster], upper, atol=0)
+            else phrase("mostly {trait}", trait=text)
+        )
     # A bound on the far side of the overall quartile would hold for most other rows too.
     is_one_sided = low >= trait.quartiles[-1, 0] if effect > 0 else high <= trait.quartiles[-1, 2]
     if _is_between(trait, cluster) or not is_one_sided:

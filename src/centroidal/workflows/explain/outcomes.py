@@ -10,7 +10,6 @@ from centroidal.runtime.arrays import Array
 from centroidal.workflows.explain.profile import MOST_LEVELS
 from centroidal.workflows.explain.rounding import with_digits
 from centroidal.workflows.explain.summaries import Clustering, Reading
-from centroidal.workflows.prepare.categories import yes_among
 from centroidal.workflows.prepare.rows import PreparedRows
 
 _Z = 1.959963984540054  # for 95%
@@ -59,8 +58,8 @@ def _measure(
         freedom = np.where(n > 1, n - 1, np.nan)
         reach = stdtrit(freedom, 0.975) * np.sqrt(rows.means(gaps).values / freedom)
         low, high = means - reach, means + reach
-    sums = np.nan_to_num(means) * masses
-    shares = sums / (sums.sum() if sums.min() >= 0 < sums.max() else np.nan)
+    sums = np.where(masses, means * masses, 0)
+    shares = sums / (overall * masses.sum() if overall > 0 and not (sums < 0).any() else np.nan)
     return Outcome(name, column, is_rate, means, low, high, overall, shares)
 
 
@@ -69,19 +68,18 @@ def _equals(value: float) -> Reading:
 
 
 def measure_outcomes(columns: PreparedRows, rows: Clustering) -> Iterator[Outcome]:
-    """Of two values, the rate of yes, or else of the rarer."""
+    """Of two levels, the second is yes, or else the rarer."""
     for column, own in columns.columns.items():
         first, cells = columns.features[own[0]], columns.values[own[0]]
         if first.pair == (0, 1):
             yield _measure(column, column, True, cells, np.asarray, rows)
-        elif first.pair:
+        elif first.pair and first.pair[1] == first.pair[0] + 1:  # codes, such as 1 and 2
             (rarer,) = {*first.pair} - {first.fill}
             yield _measure(f"{column} = {rarer:.15g}", column, True, cells, _equals(rarer), rows)
         elif first.level is None:
             yield _measure(column, column, False, cells, np.asarray, rows)
         else:
             levels = [columns.features[index] for index in own]
-            yes = yes_among([str(feature.level) for feature in levels])
-            codes = range(len(own))[:MOST_LEVELS] if len(own) > 2 else [1 if yes is None else yes]
+            codes = range(len(own))[:MOST_LEVELS] if len(own) > 2 else [1]
             for code in codes:
                 yield _measure(levels[code].name, column, True, cells, _equals(code), rows)

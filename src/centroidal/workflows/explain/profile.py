@@ -132,6 +132,7 @@ class _Profiler:
         if self._typical is not self._all:
             typical = _crosstab(self._typical, codes, len(levels))
         column, importance = levels[0].column, _squared_cramers_v(typical[:, :-1])
+        importance *= float(typical[:, :-1].sum() / (typical.sum() or 1))
         texts, absence = [f.level or "" for f in levels], phrase("no {column}", column=column)
 
         def line(level: str, members: list[int]) -> Trait:
@@ -146,7 +147,7 @@ class _Profiler:
             figures = shares, overall, effects, importance
             return Trait(name, column, True, used, *figures, wording=wording)
 
-        if (yes := yes_among(texts)) is not None:
+        if len(texts) == 2 and (yes := yes_among(texts)) is not None:
             trait = line(texts[yes], [yes])
             return [replace(trait, wording=column, absence=absence) if _is_noun(column) else trait]
         # The commonest, but first any that most of a cluster's rows have.

@@ -29,10 +29,6 @@ def roundest_above(low: float, high: float) -> float:
     return roundest(float(np.nextafter(low, math.inf)), high)
 
 
-def is_whole(values: Array) -> bool:
-    return bool((values == np.round(values)).all())
-
-
 def in_unit(number: float, unit: str | None) -> str:
     n = f"{number:z,.15g}"
     if unit in POINT_CURRENCIES:
@@ -52,7 +48,9 @@ def with_digits(value: float, values: Array, overall: float, least_decimals: int
     """`value` to the digits that tell the clusters' `values` apart."""
     if math.isnan(value):
         return ""
-    size = min(float(np.nanmax(values)) - float(np.nanmin(values)), abs(overall))
+    size = float(
+        np.fmin(float(np.fmax.reduce(values)) - float(np.fmin.reduce(values)), abs(overall))
+    )
     decimals = 2 - math.floor(math.log10(size or abs(value) or 1))
     if decimals > 9 or abs(value) >= 1e15:
         return f"{value:.10g}"

@@ -52,8 +52,11 @@ class Clustering:
         return sums[1:]
 
     def means(self, values: Array, read: Reading = np.asarray) -> Means:
-        """Of the cells present in `read(values)`."""
-        size, parts = self.k + 1, []
+        """Of the cells present in `read(values)`. Gaps tell no clusters apart.
+
+        A cluster that is mostly gaps has no effect, and no mean if that would show its only cell.
+        """
+        size, parts, n_cells = self.k + 1, [], np.zeros(self.k)
         for rows in blocks(len(values)):
             block, bins, weights = read(values[rows]), self.labels[rows] + 1, self.weights_of(rows)
             unused = np.isnan(block) | (bins == 0)
@@ -64,6 +67,7 @@ class Clustering:
             if len(block):
                 block = block / (unit := unit_of(np.array([block.min(), block.max()])))
                 masses = np.bincount(bins, weights, size)[1:]
+                n_cells += masses if weights is None else np.bincount(bins, minlength=size)[1:]
                 sums = np.bincount(bins, block if weights is None else block * weights, size)[1:]
                 squares = np.square(block - (mean := sums.sum() / masses.sum()))
                 squares = squares if weights is None else squares * weights
@@ -77,7 +81,9 @@ class Clustering:
         means, overall = sums / np.where(counts, counts, np.nan), sums.sum() / mass
         squares = squares * factors**2 + masses.sum(axis=1) * np.square(centers * factors - overall)
         effects = np.nan_to_num((means - overall) / (math.sqrt(squares.sum() / mass) or 1.0))
-        explained = min(float(counts @ effects**2 / mass), 1.0)
+        explained = min(float(counts @ effects**2 / self.masses.sum()), 1.0)
+        effects[2 * counts < self.masses] = 0
+        means[(n_cells == 1) & (self.sizes > 1)] = np.nan
         return Means(means * unit, float(overall * unit), effects, explained)
 
     @cached_property

@@ -13,6 +13,7 @@ import numpy as np
 from centroidal.runtime.arrays import Array
 
 _MOST_ROUNDS = 4
+_USUAL_DEPTH, _SPARE_DEPTH = 5, 2  # The second is beyond that of a balanced tree.
 
 
 @dataclass(eq=False)
@@ -36,7 +37,10 @@ class TreeFitter:
     def fit(self, most_leaves: int, least_gain: float) -> Node:
         """A leaf for each cluster, then more while each puts that share of the weight right."""
         clusters = np.unique(self._labels)
-        trees = [self._grown(self._every_row, clusters, by_gini) for by_gini in (True, False)]
+        depth = max(_USUAL_DEPTH, (len(clusters) - 1).bit_length() + _SPARE_DEPTH)
+        trees = [
+            self._grown(self._every_row, clusters, by_gini, depth) for by_gini in (True, False)
+        ]
         root = max(trees, key=self._refined)
         for _ in range(most_leaves - len(clusters)):
             leaves = [pair for pair in self.walk(root) if not pair[0].children and len(pair[1])]
@@ -74,7 +78,7 @@ class TreeFitter:
         left = self._left_sums(rows, weights, groups, len(clusters))
         return left, (np.bincount(groups, weights, len(clusters))[:, None, None] - left).clip(0)
 
-    def _grown(self, rows: Array, clusters: Array, by_gini: bool) -> Node:
+    def _grown(self, rows: Array, clusters: Array, by_gini: bool, depth: int) -> Node:
         if len(clusters) == 1:
             return Node(int(clusters[0]))
         rows = rows[np.isin(self._labels[rows], clusters)]
@@ -82,6 +86,9 @@ class TreeFitter:
         goes_left = left > right
         parts = goes_left.any(axis=0) & ~goes_left.all(axis=0)
         score = _purity(left) + _purity(right) if by_gini else np.maximum(left, right).sum(axis=0)
+        n_left = goes_left.sum(axis=0)
+        is_shallow = parts & (np.maximum(n_left, len(clusters) - n_left) <= 2.0 ** (depth - 1))
+        parts = is_shallow if is_shallow.any() else parts
         if not parts.any():  # As with rings: the cluster that leans most to the left goes there.
             score, leaning = _purity(left) + _purity(right), left / (left + right)
             parts = np.ptp(leaning, axis=0) > 1e-9
@@ -92,14 +99,11 @@ class TreeFitter:
         node, is_left = Node(-1, column, cut), goes_left[:, column, cut]
         sides = zip(self.parted(node, rows), (clusters[is_left], clusters[~is_left]), strict=True)
         # A cluster of which no row comes this way has no leaf.
-        node.children = tuple(
-            self._grown(
-                own,
-                kept if len(kept := np.intersect1d(some, self._labels[own])) else some[:1],
-                by_gini,
+        for own, some in sides:
+            present = np.intersect1d(some, self._labels[own])
+            node.children += (
+                self._grown(own, present if len(present) else some[:1], by_gini, depth - 1),
             )
-            for own, some in sides
-        )
         return node
 
     def _is_right(self, node: Node, rows: Array) -> Array:

@@ -38,9 +38,9 @@ def _as_level(cell: str) -> str:
 
 
 def yes_among(levels: Sequence[str]) -> int | None:
-    """Which of them is yes, if they are just yes and no."""
+    """Which of them is yes, if no is there too."""
     keys = [level.casefold() for level in levels]
-    found = (yes for yes, no in _NO_BY_YES.items() if sorted(keys) == sorted([yes, no]))
+    found = (yes for yes, no in _NO_BY_YES.items() if {yes, no} <= {*keys})
     return next((keys.index(yes) for yes in found), None)
 
 

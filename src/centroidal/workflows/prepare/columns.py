@@ -34,6 +34,7 @@ from centroidal.workflows.prepare.features import (
     mean_of,
     median_of,
 )
+from centroidal.workflows.prepare.flags import read_flag
 from centroidal.workflows.prepare.globe import EARTH_KM, Globe, fit_globe
 from centroidal.workflows.prepare.missing_codes import blank_out, find_codes
 from centroidal.workflows.prepare.non_measurements import zero_padded
@@ -273,13 +274,15 @@ def _of_outcome(
     skip = reason_to_skip(table, index, numbers, requested=True, is_padded=False)
     if skip or index in reader.categorical or _may_be_scale(numbers, table.orders.get(index)):
         text = reader.survey([index])[index]
+        if skip and not text.is_scale and (flag := read_flag(table, index)):
+            return flag
         if text.is_scale or len(text.features) > 1:
             cells = reader.read({index: text})[index]
             return [(feature, cells) for feature in text.features]
         if skip or index in reader.categorical:
             raise TableError(
                 f"the outcome {excerpt(name)} must hold numbers that differ, or from 2 to "
-                f"{MAX_LEVELS} values that rows share"
+                f"{MAX_LEVELS} values that five rows share, or yes and no"
             )
     (values,) = _of_numbers(table, index, numbers, how, notes).values
     as_given = Scaling("none", "median", centered=False, fenced=False)
