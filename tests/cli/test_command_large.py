@@ -207,6 +207,30 @@ def test_kmeans_runs_on_the_workers_of_a_scheduler(large):
     np.testing.assert_allclose(result.centers, whole.centers, atol=1e-9)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["kmeans", "mixture"])
+def test_a_weighted_fit_outlives_a_lost_worker(monkeypatch, method):
+    distributed = pytest.importorskip("distributed")
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(20_000, 3)) + 9 * random.integers(3, size=(20_000, 1))
+    rows[:, 2] = random.uniform(1, 3, len(rows))
+    place = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    send, sent = scheduler._scattered, []
+
+    def send_then_lose(matrix, client):
+        sent.append(send(matrix, client))
+        if len(sent) == 1:
+            os.kill(next(iter(client.run(os.getpid).values())), signal.SIGKILL)
+        return sent[-1]
+
+    monkeypatch.setattr(scheduler, "_scattered", send_then_lose)
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **place) as cluster:
+        result = segment(rows, 3, method=method, weight=3, scheduler=cluster.scheduler_address)
+    assert len(sent) == 2
+    whole = segment(rows, 3, method=method, weight=3)
+    np.testing.assert_allclose(result.centers, whole.centers, atol=1e-6)
+
+
 def test_a_scheduler_that_cannot_be_used_says_why(monkeypatch, capsys):
     pytest.importorskip("distributed")
     monkeypatch.setattr(scheduler, "_TIMEOUT", 0.5)

@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import nullcontext
+from functools import partial
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.language import phrase
@@ -12,7 +13,7 @@ from centroidal.tables.notes import Note
 from centroidal.tables.table import TableError
 from centroidal.tables.workspace import Workspace
 from centroidal.workflows.method import Grouping, Method
-from centroidal.workflows.scheduler import connected, scattered
+from centroidal.workflows.scheduler import connected, fit_remotely
 
 _EXACT = phrase("the final centres, the labels, the counts and the profile use every row")
 
@@ -55,7 +56,8 @@ def fit_within(
             grouping = method.fit(matrix)
         else:
             limit = space.work_bytes if space.given_limit else None
-            grouping = method.fit_in_blocks(matrix, limit, client and scattered(matrix, client))
+            fit = partial(method.fit_in_blocks, matrix, limit)
+            grouping = fit_remotely(fit, matrix, client) if client else fit(None)
     notes = [Note(_text_of(warning.message)) for warning in caught]
     if method._weights is not None and not method.weighs_rows:
         unweighted = phrase(

@@ -1,17 +1,20 @@
 """Hand the prepared rows to a Dask cluster, whose workers need not see the user's files."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeVar
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.wording import option
 from centroidal.tables.workspace import blocks
 
+Result = TypeVar("Result")
+
 _TIMEOUT = 10  # seconds
+_MOST_LOSSES = 3
 _MOST_BYTES, _LEAST_ROWS = 2**25, 8192  # of a partition
 
 
@@ -39,7 +42,7 @@ def connected(address: str) -> Iterator[Any]:
             yield client
         except (CancelledError, KilledWorker) as error:
             raise ConnectionError(
-                f"the cluster at {address} lost a worker with some of the rows, or its scheduler; "
+                f"the cluster at {address} keeps losing workers, or lost its scheduler; "
                 "check that the workers have the memory, and run this again"
             ) from error
 
@@ -55,7 +58,16 @@ def _check_workers(client: Any, address: str) -> None:
             raise ValueError(f"the worker at {worker} needs centroidal {own} installed, as here")
 
 
-def scattered(matrix: Array, client: Any) -> Any:
+def fit_remotely(fit: Callable[[Any], Result], matrix: Array, client: Any) -> Result:
+    """Rows that were sent to a lost worker cannot be rebuilt there, so they are sent again."""
+    for _ in range(_MOST_LOSSES):
+        with suppress(CancelledError):
+            return fit(_scattered(matrix, client))
+        _check_workers(client, client.scheduler.address)
+    return fit(_scattered(matrix, client))
+
+
+def _scattered(matrix: Array, client: Any) -> Any:
     """`matrix` as a Dask array, sent a partition at a time to each of the threads in turn."""
     import dask.array as da
 
