@@ -16,6 +16,7 @@ from scipy.spatial.distance import cdist, pdist
 import centroidal
 from centroidal.hierarchy.linkage import METHODS
 from centroidal.runtime.arrays import Array, read_only
+from centroidal.sources.matrices import LEAST_NARROW_VALUES
 
 _Route = Callable[..., None]
 ROUTES: list[Callable[[], None]] = []
@@ -128,6 +129,20 @@ def _dense_centers(metric: str, dtype: Any) -> None:
         _fit_centers(X, k, metric)
         if metric in ("euclidean", "cosine"):
             _fit_in_batches(X, k, metric)
+
+
+@route(metric=("euclidean", "cosine"))
+def _narrow_rows(metric: str) -> None:
+    """One dtype stands for float16 and both 8-bit ones."""
+    options: dict[str, Any] = {"metric": metric, "max_iter": 3, "random_state": 0}
+    for n_features, k in ((4, 3), (24, 12), (512, 100)):
+        X = _blobs(LEAST_NARROW_VALUES // n_features + 1, n_features, k, np.float16)
+        for search in ("auto", "fast"):
+            model = centroidal.KMeans(k, search=search, **options).fit(X)
+        model.score(X)
+        model.nearest_centers(X)
+        centroidal.kmeans(X, 2, init="hierarchical", search="none", **options)
+        centroidal.kmeans(X, "auto", max_clusters=3, **options)
 
 
 @route(index=_INDICES, dtype=_FLOATS)

@@ -4,7 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.rows import CHUNK, Rows, prefetch_row, read_chunk, scaled, weight_of
+from centroidal.geometry.rows import (
+    CHUNK,
+    Rows,
+    prefetch_row,
+    read_chunk,
+    read_value,
+    scaled,
+    weight_of,
+)
 from centroidal.runtime.arrays import Array, round_up
 from centroidal.runtime.jit import generic, kernel
 from centroidal.runtime.simd import add_product, load_some, store_some
@@ -46,7 +54,7 @@ def fit_center(rows: Rows, members: Array, task: Task, centers: Array, spare: Ar
                 centers, base + at, task.high - at, add_product(sums, offset, weight_of(rows, row))
             )
     for feature in range(task.low, task.high):
-        start = scaled(rows, anchor, rows.values[anchor, feature])
+        start = scaled(rows, anchor, read_value(rows.values, anchor, feature))
         centers[task.cluster, feature] = start + centers[task.cluster, feature] / mass
 
 

@@ -98,7 +98,7 @@ def _check_overflow(rows: Rows, reach: float, mass: float) -> None:
 def _spread(rows: Rows, step: int) -> float:
     if rows.is_sparse or rows.by_direction:
         return rows.magnitude
-    values = rows.values[::step]
+    values = rows.stored[::step]
     return float(np.subtract(values.max(axis=0), values.min(axis=0), dtype=np.float64).max())
 
 

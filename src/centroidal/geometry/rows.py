@@ -12,6 +12,7 @@ import numpy as np
 
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import generic, inline
+from centroidal.runtime.narrow import Narrow
 from centroidal.runtime.simd import (
     add_product,
     convert,
@@ -30,10 +31,15 @@ NONE = read_only(np.empty(0))
 BULK = 32
 
 
+def as_values(stored: Array) -> Any:
+    """The inverse of `Rows.stored`."""
+    return Narrow.of(stored) if stored.itemsize <= 2 else read_only(stored)
+
+
 class Rows(NamedTuple):
     """Finite, contiguous and never written to."""
 
-    values: Any  # a float32 or float64 matrix
+    values: Any  # a float32, float64 or `Narrow` matrix
     weights: Array  # float64; empty when every weight is 1
     magnitude: float  # the largest absolute value, after scaling
     scales: Array = NONE  # under cosine, what brings each row to length 1
@@ -55,7 +61,13 @@ class Rows(NamedTuple):
 
     @property
     def row_bytes(self) -> int:
-        return self.n_features * int(self.values.itemsize)
+        """As floats, so that narrow rows take the routes of their widened copy."""
+        return self.n_features * int(self.values.dtype.itemsize)
+
+    @property
+    def stored(self) -> Any:
+        """The values for NumPy, in the dtype that they are stored in."""
+        return self.values.stored if isinstance(self.values, Narrow) else self.values
 
     @property
     def n_packed_features(self) -> int:
@@ -74,7 +86,7 @@ class Rows(NamedTuple):
 
     @property
     def is_sparse(self) -> bool:
-        return not isinstance(self.values, np.ndarray)
+        return not isinstance(self.values, np.ndarray | Narrow)
 
     @property
     def by_direction(self) -> bool:
@@ -128,16 +140,16 @@ class Rows(NamedTuple):
         return self._replace(values=self._select(chosen), weights=read_only(weights), scales=scales)
 
     def _select(self, chosen: Any) -> Any:
-        return read_only(self.values[chosen])
+        return as_values(self.stored[chosen])
 
     def points(self, chosen: Any) -> Array:
         """Some of the rows as dense float64, scaled: what they would be as centres."""
-        points: Array = self.values[chosen].astype(np.float64)
+        points: Array = self.stored[chosen].astype(np.float64)
         return points * self.scales[chosen, None] if self.by_direction else points
 
     def as_given(self) -> Any:
         """The rows in the form that users know."""
-        return self.values
+        return self.stored
 
     def mean(self) -> Array:
         return np.asarray(self.points(slice(None)).mean(axis=0))
@@ -150,8 +162,9 @@ class Rows(NamedTuple):
     def bounds(self) -> tuple[Array, Array]:
         """Each feature's least and greatest value over the rows that have weight."""
         counted = (self.weights > 0)[:, None] if self.weights.size else True
-        low = self.values.min(axis=0, where=counted, initial=np.inf)
-        return low, self.values.max(axis=0, where=counted, initial=-np.inf)
+        low = np.minimum.reduce(self.stored, 0, self.values.dtype, where=counted, initial=np.inf)
+        high = np.maximum.reduce(self.stored, 0, self.values.dtype, where=counted, initial=-np.inf)
+        return low, high
 
     def placed(self, centers: Array, team: Any) -> Array:
         """float64 centres as `row_cost` wants them."""
@@ -172,7 +185,11 @@ class Rows(NamedTuple):
 
     def coordinates(self) -> Array:
         """Dense rows as the points that a kd-tree holds."""
-        return self.points(slice(None)) if self.by_direction else np.asarray(self.values)
+        return (
+            self.points(slice(None))
+            if self.by_direction
+            else np.asarray(self.stored, self.values.dtype)
+        )
 
     def tree_metric(self, eps: float = math.inf) -> "Rows":
         """The arithmetic between `coordinates`, for a search within `eps`.
@@ -207,6 +224,12 @@ def read_chunk(matrix: Array, row: int, at: int) -> Any:
     """CHUNK features from `at` on, in float64, and zeros past the row's end."""
     width = matrix.shape[1]
     return convert(load_some(matrix, row * width + at, width - at, CHUNK), np.float64)
+
+
+@inline
+def read_value(matrix: Array, row: int, feature: int) -> Any:
+    """`matrix[row, feature]`, also if it is `Narrow`."""
+    return total(load(matrix, row * matrix.shape[1] + feature, 1))
 
 
 @generic

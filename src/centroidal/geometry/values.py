@@ -11,6 +11,7 @@ from centroidal.geometry.columns import FLOATS, copy_rows
 from centroidal.geometry.vector_columns import refuse_vectors_among_columns, stack_vectors
 from centroidal.runtime.arrays import Array, read_only
 from centroidal.runtime.jit import kernel
+from centroidal.runtime.narrow import Narrow
 from centroidal.runtime.simd import absolute, add_product, largest, load_some, maximum, total
 from centroidal.runtime.threads import Team, claimed
 
@@ -22,7 +23,7 @@ _SCAN_BLOCK, _SCAN_LANES = 4096, 32
 
 
 @kernel
-def _largest_magnitude(queue: Array, values: Array) -> Any:
+def _largest_magnitude(queue: Array, values: Any) -> Any:
     peak = load_some(values, 0, 0, _SCAN_LANES)
     poison = peak
     for block in claimed(queue):
@@ -68,15 +69,24 @@ def refuse_masked(data: object, name: str) -> None:
         raise ValueError(f"{name} has masked (missing) values. Fill them, or drop their rows.")
 
 
-def check_matrix(data: ArrayLike, name: str, team: Team) -> tuple[Array, float]:
+def as_matrix(data: Any, name: str, team: Team | None = None) -> Any:
+    """`as_floats` and read-only, unless it is `Narrow`."""
+    return data if isinstance(data, Narrow) else read_only(as_floats(data, name, team))
+
+
+def check_matrix(data: Any, name: str, team: Team) -> tuple[Array, float]:
     """A read-only matrix of finite floats, and the largest magnitude in it."""
-    values = read_only(as_floats(data, name, team))
-    if values.ndim != 2:
+    values = as_matrix(data, name, team)
+    if len(values.shape) != 2:
         raise ValueError(
             f"{name} must be a 2D array of rows by features, but its shape is {values.shape}."
-            + (f" For a single feature use {name}.reshape(-1, 1)." if values.ndim == 1 else "")
+            + (
+                f" For a single feature use {name}.reshape(-1, 1)."
+                if len(values.shape) == 1
+                else ""
+            )
         )
-    if not (0 < len(values) <= MAX_ROWS and 0 < values.shape[1] <= MAX_FEATURES):
+    if not (0 < values.shape[0] <= MAX_ROWS and 0 < values.shape[1] <= MAX_FEATURES):
         raise ValueError(
             f"{name} must have 1 to {MAX_ROWS:,} rows and 1 to {MAX_FEATURES:,} features, "
             f"but its shape is {values.shape}."
@@ -85,7 +95,7 @@ def check_matrix(data: ArrayLike, name: str, team: Team) -> tuple[Array, float]:
 
 
 def check_magnitude(
-    values: Array, name: str, team: Team, locate: Callable[[int], tuple[int, int]]
+    values: Array | Narrow, name: str, team: Team, locate: Callable[[int], tuple[int, int]]
 ) -> float:
     """The largest absolute value. `locate` gives the row and column of a flat position."""
     peaks = team.run(
@@ -94,8 +104,9 @@ def check_magnitude(
         min(values.size, _SCAN_BLOCK) // 2 + 1,
     )
     if any(map(math.isnan, peaks)):
-        at = int(np.argmin(np.isfinite(values)))
-        (row, column), what = locate(at), "NaN" if np.isnan(values.flat[at]) else "infinity"
+        stored = values.stored if isinstance(values, Narrow) else values
+        at = int(np.argmin(np.isfinite(stored)))
+        (row, column), what = locate(at), "NaN" if np.isnan(stored.flat[at]) else "infinity"
         raise ValueError(
             f"{name} contains {what} at row {row}, column {column}. "
             "Fill such values, or drop their rows."

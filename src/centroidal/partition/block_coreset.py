@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from centroidal.geometry.checking import check_rows
-from centroidal.geometry.rows import NONE, Rows
+from centroidal.geometry.rows import NONE, Rows, as_values
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.search.coreset import draw_evenly, rough_fit, sensitivities, subset_in
 from centroidal.runtime.arrays import Array
@@ -48,7 +48,7 @@ def _generator(seed: int, block: RowBlock) -> np.random.RandomState:
 
 
 def _piece(rows: Rows) -> list[_Piece]:
-    return [(rows.values, rows.all_weights())]
+    return [(rows.stored, rows.all_weights())]
 
 
 def _every_row(block: RowBlock) -> list[_Piece]:
@@ -86,7 +86,7 @@ def _gather(
         values = np.resize(values, (least, values.shape[1]))
         weights = np.append(weights, np.zeros(least - len(weights)))
     # The weights have been checked, and scaled up they may exceed what a user may give.
-    rows = check_rows(values, team, None, blocks.metric)
+    rows = check_rows(as_values(values), team, None, blocks.metric)
     return rows if (weights == 1).all() else rows.subset(slice(None), weights)
 
 

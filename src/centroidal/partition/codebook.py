@@ -21,6 +21,7 @@ from centroidal.geometry.values import MAX_MAGNITUDE, as_floats, check_matrix, c
 from centroidal.runtime.arrays import Allocate, Array
 from centroidal.runtime.checks import check_count
 from centroidal.runtime.memory import MemoryLimit
+from centroidal.runtime.narrow import Narrow
 from centroidal.runtime.threads import Team
 from centroidal.sources import plan
 from centroidal.sources.block import check_block
@@ -30,6 +31,7 @@ from centroidal.sources.matrices import (
     is_dask,
     is_matrix,
     opened,
+    stays_narrow,
 )
 
 
@@ -128,7 +130,7 @@ class Codebook:
 
     def _cost(self, X: Any, sample_weight: Any, first: int | None = None) -> float:
         # A block's weights have checks of their own.
-        is_ready = isinstance(X, np.ndarray | Columns) and len(X.shape) == 2
+        is_ready = isinstance(X, np.ndarray | Columns | Narrow) and len(X.shape) == 2
         if self._is_plain and is_ready and (sample_weight is None or first is None):
             weights = NONE if sample_weight is None else check_weights(sample_weight, X.shape[0])
             if found := assign_once(X, self._given, self._team, weights):
@@ -146,10 +148,14 @@ class Codebook:
         book._team = Team(self._n_threads or 1)
         return book, X
 
+    def _reads_narrow(self, X: Any) -> bool:
+        return stays_narrow(X) and not plan.obstacle_to_blocks(self._metric, 0)
+
     def predict(self, X: Any, sizes: tuple[int, ...] | None = None) -> Array:
         """`sizes` are those of the partitions of a Dask array, if they have been found."""
         book, X = self._taking(X)
-        labels: Array = answer_by_row(book._labels, X, (), np.int32, self._memory_limit, sizes)
+        limit, narrow = self._memory_limit, self._reads_narrow(X)
+        labels: Array = answer_by_row(book._labels, X, (), np.int32, limit, sizes, narrow)
         return labels
 
     def transform(self, X: Any) -> Array:
@@ -184,4 +190,5 @@ class Codebook:
     def cost(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
         """The weighted sum of the rows' costs."""
         book, X = self._taking(X)
-        return math.fsum(answer_by_block(book._cost, X, sample_weight, self._memory_limit))
+        limit, narrow = self._memory_limit, self._reads_narrow(X)
+        return math.fsum(answer_by_block(book._cost, X, sample_weight, limit, narrow))

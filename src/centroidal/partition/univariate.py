@@ -74,7 +74,7 @@ def _distinct_values(visit: Visit, n_rows: int, is_weighted: bool, allocate: All
     def take(rows: Rows) -> None:
         nonlocal first
         block = ordered[first : first + rows.n_rows]
-        block[:, :1] = rows.as_given().toarray() if rows.is_sparse else rows.values
+        block[:, :1] = rows.as_given().toarray() if rows.is_sparse else rows.stored
         block[:, 1:] = rows.weights[:, None] if rows.weights.size else 1
         first += rows.n_rows
 

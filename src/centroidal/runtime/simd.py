@@ -1,7 +1,7 @@
 """Explicit SIMD for kernels: memory access, arithmetic, reductions and bit masks on `Lanes`.
 
 Arrays are C-contiguous and addressed by flat position, unchecked. A width is a constant, or lanes
-of that width.
+of that width. `load`, `load_some` and the prefetches also take a `Narrow` matrix.
 """
 
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from numba import extending
 from numba.core import cgutils, types
 
 from centroidal.runtime.byte_dot import byte_dot
+from centroidal.runtime.narrow import is_narrow, load_narrow, narrow_element, readable
 from centroidal.runtime.vectors import (
     INT32,
     INT64,
@@ -33,7 +34,8 @@ def intrinsic(definition: Operation) -> Operation:
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, target: Any) -> Any:
-    element = element_at(context, builder, signature.args[0], *args[:2])
+    locate = narrow_element if is_narrow(signature.args[0]) else element_at
+    element = locate(context, builder, signature.args[0], *args[:2])
     return builder.bitcast(element, target.as_pointer())
 
 
@@ -52,6 +54,10 @@ def _count(width: Any) -> int:
     return int(width.width if isinstance(width, Lanes) else width.literal_value)
 
 
+def _loaded(array: Any, width: Any) -> Lanes:
+    return Lanes(types.float32 if is_narrow(array) else array.dtype, _count(width))
+
+
 # ---- memory
 
 
@@ -67,9 +73,12 @@ def splat(_: Any, scalar: Any, width: Any) -> Any:
 def load(_: Any, array: Any, at: Any, width: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
+        if is_narrow(array):
+            address = narrow_element(context, builder, array, *args[:2])
+            return load_narrow(builder, args[0], address, vector.count)
         return builder.load(_address(context, builder, signature, args, vector), align=1)
 
-    return Lanes(array.dtype, _count(width))(array, types.intp, width), emit
+    return _loaded(array, width)(array, types.intp, width), emit
 
 
 @intrinsic
@@ -137,7 +146,17 @@ def lane_numbers(_: Any, width: Any) -> Any:
 @intrinsic
 def load_some(_: Any, array: Any, at: Any, count: Any, width: Any) -> Any:
     """Read at most `count` elements; the other lanes are zero."""
-    lanes = Lanes(array.dtype, width.literal_value)
+    lanes = _loaded(array, width)
+
+    def emit_narrow(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        address = narrow_element(context, builder, array, *args[:2])
+        address = readable(builder, args[0], address, args[1], lanes.width)
+        values = load_narrow(builder, args[0], address, lanes.width)
+        result = cgutils.alloca_once_value(builder, values)
+        with builder.if_then(builder.icmp_signed("<", args[2], INT64(lanes.width)), likely=False):
+            flags = _first_flags(builder, args[2], lanes.width)
+            builder.store(builder.select(flags, values, values.type(None)), result)
+        return builder.load(result)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = context.get_value_type(lanes)
@@ -154,7 +173,7 @@ def load_some(_: Any, array: Any, at: Any, count: Any, width: Any) -> Any:
                 builder.store(some, result)
         return builder.load(result)
 
-    return lanes(array, types.intp, types.intp, width), emit
+    return lanes(array, types.intp, types.intp, width), emit_narrow if is_narrow(array) else emit
 
 
 @intrinsic
@@ -214,7 +233,8 @@ prefetch, prefetch_far = _prefetch(3), _prefetch(2)  # into the first-level cach
 @intrinsic
 def per_cache_line(_: Any, array: Any) -> Any:
     """Elements in 64 bytes, as a constant. `itemsize` is only known at run time."""
-    return types.intp(array), lambda *_: INT64(512 // array.dtype.bitwidth)
+    bits = 16 if is_narrow(array) else array.dtype.bitwidth
+    return types.intp(array), lambda *_: INT64(512 // bits)
 
 
 # ---- arithmetic

@@ -11,8 +11,9 @@ from centroidal.geometry.checking import Metric, check_cost_range, check_rows
 from centroidal.geometry.metrics.cosine import UnitRows
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.screen.packing import Packing
-from centroidal.geometry.values import as_floats, check_magnitude, check_weights
+from centroidal.geometry.values import as_floats, as_matrix, check_magnitude, check_weights
 from centroidal.runtime.arrays import Allocate, Array, aligned, kept_in, read_only
+from centroidal.runtime.narrow import Narrow
 from centroidal.runtime.threads import Team
 from centroidal.sources.matrices import is_matrix
 from centroidal.sources.memory import MemorySource
@@ -38,13 +39,13 @@ def _with_gaps(values: Array, first: int, team: Team) -> Rows:
     return GappyRows(values, NONE, magnitude)
 
 
-def _check_from(values: Array, first: int, team: Team) -> float:
+def _check_from(values: Array | Narrow, first: int, team: Team) -> float:
     width = values.shape[1]
     return check_magnitude(values, "X", team, lambda at: divmod(first * width + at, width))
 
 
 def check_block(
-    values: Array,
+    values: Any,
     weights: Array | None,
     first: int,
     team: Team,
@@ -52,12 +53,12 @@ def check_block(
     allows_gaps: bool = False,
 ) -> Rows:
     """`check_rows` for the rows from number `first` on. All their weights may be zero."""
-    values = read_only(as_floats(values, "X"))
+    values = as_matrix(values, "X")
     try:
         rows = check_rows(values, team, None, metric)
     except ValueError:
         if not (allows_gaps and is_matrix(values) and np.isnan(values.min())):
-            if is_matrix(values):
+            if is_matrix(values) or isinstance(values, Narrow):
                 _check_from(values, first, team)
             raise
         rows = _with_gaps(values, first, team)
@@ -124,7 +125,7 @@ class RowBlock:
 
     def __init__(
         self,
-        values: Array,
+        values: Array | Narrow,
         weights: Array | None,
         first: int,
         metric: Metric,
@@ -154,9 +155,9 @@ class RowBlock:
 
     def survey(self) -> RowSurvey:
         rows, given = self.rows, self._arguments[1]
-        corners = _corners(rows.values[:: max(rows.n_rows // 16, 1)])
+        corners = _corners(rows.stored[:: max(rows.n_rows // 16, 1)]).astype(rows.values.dtype)
         if np.ptp(corners.astype(np.float64), axis=0).max() < _SURELY_DISTINCT:
-            corners = _corners(rows.values)
+            corners = _corners(rows.stored).astype(rows.values.dtype)
         weights, heaviest = rows.weights, 1.0 if given is None else float(given.max())
         n_counted = int(np.count_nonzero(weights)) if weights.size else rows.n_rows
         mass = float(weights.sum()) if weights.size else float(rows.n_rows)

@@ -1,7 +1,11 @@
 """Numeric .npy and Parquet files, as matrices that are read a range of rows at a time."""
 
+import abc
+import glob
 import itertools
+import os
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +14,13 @@ import numpy as np
 from centroidal.geometry.vector_columns import check_lengths, missing_value
 from centroidal.runtime.arrays import Array
 from centroidal.sources import parquet
+from centroidal.sources.arrow_stream import fetch_into
 from centroidal.sources.database import NUMBERS, VECTORS, connect
 from centroidal.sources.parquet import ParquetFile
 
-_READ_BYTES = 2**24
+_READ_VALUES = 2**22
+# DuckDB's types that need no widening. It reads float16 as FLOAT.
+_DTYPES = {"FLOAT": np.float32, "TINYINT": np.int8, "UTINYINT": np.uint8}
 
 
 def _quoted(column: str) -> str:
@@ -22,6 +29,11 @@ def _quoted(column: str) -> str:
 
 def _subject(file: ParquetFile, column: str) -> str:
     return f"Column {column!r} of {file.path}"
+
+
+def _query(file: ParquetFile, what: str, first: int, n_rows: int) -> str:
+    return f"""SELECT {what} FROM {parquet.scan([file], numbered=True)}
+        WHERE file_row_number >= {first} AND file_row_number < {first + n_rows}"""
 
 
 def _features(file: ParquetFile, index: list[object]) -> ParquetFile:
@@ -44,24 +56,56 @@ def _features(file: ParquetFile, index: list[object]) -> ParquetFile:
     return file._replace(types=types)
 
 
-class ParquetRows:
-    """Files with the same columns, in any order, as one matrix."""
+class FileRows(abc.ABC):
+    """The rows of some files, end to end."""
+
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+    _starts: list[int]  # of each file, and then the end
+
+    @abc.abstractmethod
+    def _read(self, number: int, first: int, out: Array) -> None:
+        """Fill `out` from one file, from its row `first` on."""
+
+    def read_into(self, first: int, out: Array) -> Array:
+        """Fill `out`, which is in C order, with the rows from `first` on."""
+        for number, (start, stop) in enumerate(itertools.pairwise(self._starts)):
+            if (at := max(start, first)) < (end := min(stop, first + len(out))):
+                self._read(number, at - start, out[at - first : end - first])
+        return out
+
+    def __getitem__(self, span: slice) -> Array:
+        first, end, _ = span.indices(self.shape[0])
+        return self.read_into(first, np.empty((end - first, self.shape[1]), self.dtype))
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        return self[:]
+
+
+class ParquetRows(FileRows):
+    """Files with the same columns, in any order."""
 
     allows_gaps = False  # If set, a null in a column of numbers is read as NaN.
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, paths: Sequence[Path]) -> None:
         self._database = connect(temp_directory="", threads=1)  # Each would buffer pages.
-        found = parquet.open_parquet(path, self._database)
+        found = [file for path in paths for file in parquet.open_parquet(path, self._database)]
+        if len(paths) > 1:
+            found = [file._replace(title=str(file.path)) for file in found]
         sizes, indexes = zip(*map(self._size_and_index, found), strict=True)
         self._files = list(map(_features, found, indexes))
         parquet.check_same_columns(self._files)
         self._names, self._starts = list(self._files[0].types), [0, *itertools.accumulate(sizes)]
         kinds = {kind for file in self._files for kind in file.types.values()}
-        single = {kind.partition("[")[0] for kind in kinds} == {"FLOAT"}
-        self._kind = "FLOAT" if single else "DOUBLE"
-        self.dtype = np.dtype(np.float32 if single else np.float64)
         # The entries of a vector have no names, like the columns of an array.
         self.columns = None if any(map(VECTORS.fullmatch, kinds)) else self._names
+        self._kind, *others = {kind.partition("[")[0] for kind in kinds} or {"DOUBLE"}
+        # A column may have gaps, which need NaN.
+        if others or self._kind not in (_DTYPES if self.columns is None else ["FLOAT"]):
+            self._kind = "DOUBLE"
+        self.dtype = np.dtype(_DTYPES.get(self._kind, np.float64))
+        if self.columns is None and self._kind == "FLOAT" and all(map(self._has_halves, found)):
+            self.dtype = np.dtype(np.float16)
         width = len(self._names)
         if self.columns is None and any(sizes):
             file = next(itertools.compress(self._files, sizes))
@@ -82,11 +126,17 @@ class ParquetRows:
             n_rows = len(self._database.sql(f"FROM {parquet.scan([file])}"))
         return n_rows, notes.get("index_columns", [])
 
+    def _has_halves(self, file: ParquetFile) -> bool:
+        """Whether its vectors are float16. Of the types read as FLOAT, only it is stored as bytes."""
+        query = f"""SELECT bool_and(type = 'FIXED_LEN_BYTE_ARRAY') FROM parquet_metadata({file.sql})
+            WHERE starts_with(path_in_schema, $name || ', ')"""
+        with parquet.reading(file.title):
+            return self._database.execute(query, {"name": self._names[0]}).fetchall() != [(False,)]
+
     def _select(self, file: ParquetFile, what: str, first: int, n_rows: int) -> list[Array]:
         import duckdb
 
-        query = f"""SELECT {what} FROM {parquet.scan([file], numbered=True)}
-            WHERE file_row_number >= {first} AND file_row_number < {first + n_rows}"""
+        query = _query(file, what, first, n_rows)
         try:
             with parquet.reading(file.title):
                 return list(self._database.execute(query).fetchnumpy().values())
@@ -96,11 +146,22 @@ class ParquetRows:
     def _lengths(self, file: ParquetFile, first: int, n_rows: int) -> Array:
         return self._select(file, f"coalesce(len({_quoted(self._names[0])}), 0)", first, n_rows)[0]
 
+    @property
+    def _entries(self) -> str:
+        """Those of the vectors that have the right length."""
+        name = _quoted(self._names[0])
+        return f"unnest(CASE WHEN len({name}) = {self.shape[1]} THEN {name} END)::{self._kind}"
+
+    def _stream_vectors(self, file: ParquetFile, first: int, out: Array) -> bool:
+        """In one query, since each decodes its row group from the start. False at any fault."""
+        with parquet.reading(file.title):
+            entries = self._database.sql(_query(file, self._entries, first, len(out)))
+            dtype = _DTYPES.get(self._kind, np.float64)
+            return fetch_into(entries, dtype, out.reshape(-1)) == out.size
+
     def _read_vectors(self, file: ParquetFile, first: int, out: Array) -> None:
-        name, subject = _quoted(self._names[0]), _subject(file, self._names[0])
-        n_rows, width = out.shape
-        fitting = f"CASE WHEN len({name}) = {width} THEN {name} END"
-        (values,) = self._select(file, f"unnest({fitting})::{self._kind}", first, n_rows)
+        subject, (n_rows, width) = _subject(file, self._names[0]), out.shape
+        (values,) = self._select(file, self._entries, first, n_rows)
         if len(values) < out.size:
             check_lengths(self._lengths(file, first, n_rows), width, subject, first)
         if np.ma.is_masked(values):
@@ -116,42 +177,87 @@ class ParquetRows:
                 raise missing_value(_subject(file, column), row)
         out[...] = np.stack([np.ma.filled(values, np.nan) for values in found]).T
 
-    def read_into(self, first: int, out: Array) -> Array:
-        """Fill `out` with the rows from `first` on."""
-        step = _READ_BYTES // (self.shape[1] * self.dtype.itemsize) + 1
-        read = self._read_vectors if self.columns is None else self._read_columns
-        for file, (start, stop) in zip(self._files, itertools.pairwise(self._starts), strict=True):
-            end = min(stop, first + len(out))
-            for at in range(max(start, first), end, step):
-                read(file, at - start, out[at - first : min(at + step, end) - first])
-        return out
-
-    def __getitem__(self, span: slice) -> Array:
-        first, end, _ = span.indices(self.shape[0])
-        return self.read_into(first, np.empty((end - first, self.shape[1]), self.dtype))
-
-    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
-        return self[:]
+    def _read(self, number: int, first: int, out: Array) -> None:
+        file, step = self._files[number], _READ_VALUES // self.shape[1] + 1
+        if self.columns is None and self._stream_vectors(file, first, out):
+            return
+        read = (
+            self._read_vectors if self.columns is None else self._read_columns
+        )  # They name faults.
+        for at in range(0, len(out), step):
+            read(file, first + at, out[at : at + step])
 
 
-def open_file(path: Path) -> Array | ParquetRows:
-    """A .npy file, a Parquet file or a folder of Parquet files. No row is read yet."""
-    rows: Array | ParquetRows
-    if path.is_dir() or parquet.starts_with(path, parquet.MAGIC):
-        rows = ParquetRows(path)
-    elif parquet.starts_with(path, b"\x93NUM"):
-        try:
-            rows = np.load(path, mmap_mode="r")
-        except (ValueError, EOFError) as error:
-            raise ValueError(f"{path} is cut short, or holds Python objects: {error}") from None
-    else:
+def _check_matrix(rows: Array | FileRows, title: object, may_be_empty: bool = False) -> None:
+    if rows.dtype.kind not in "biuf" or len(rows.shape) != 2 or 0 in rows.shape[may_be_empty:]:
         raise ValueError(
-            f"{path} is neither a .npy nor a Parquet file. For CSV and other tables use "
-            "`centroidal.segment` or the command `centroidal cluster`."
-        )
-    if rows.dtype.kind not in "biuf" or len(rows.shape) != 2 or 0 in rows.shape:
-        raise ValueError(
-            f"{path} must hold real numbers, as rows by features, but its shape is {rows.shape} "
+            f"{title} must hold real numbers, as rows by features, but its shape is {rows.shape} "
             f"and its dtype {rows.dtype}."
         )
+
+
+def _mapped(path: Path) -> Array:
+    try:
+        rows: Array = np.load(path, mmap_mode="r")
+    except (ValueError, EOFError) as error:
+        raise ValueError(f"{path} is cut short, or holds Python objects: {error}") from None
+    return rows
+
+
+class NpyRows(FileRows):
+    """Each file is mapped only while it is read, since a process may keep few open."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._paths, shapes, dtypes = paths, [], set()
+        for path, rows in zip(paths, map(_mapped, paths), strict=True):
+            _check_matrix(rows, path, may_be_empty=True)
+            shapes.append(rows.shape)
+            dtypes.add(rows.dtype)
+            if rows.shape[1] != shapes[0][1]:
+                raise ValueError(
+                    f"{path} has {rows.shape[1]} features, but {paths[0]} has {shapes[0][1]}."
+                )
+        self._starts = [0, *itertools.accumulate(shape[0] for shape in shapes)]
+        self.shape, self.dtype = (self._starts[-1], shapes[0][1]), np.result_type(*dtypes)
+
+    def _read(self, number: int, first: int, out: Array) -> None:
+        out[...] = _mapped(self._paths[number])[first : first + len(out)]
+
+
+def _matches(given: str | os.PathLike[str]) -> list[Path]:
+    """The path itself, unless it is a pattern. A file's own name is never taken for one."""
+    path = Path(given).expanduser()
+    if glob.escape(str(path)) == str(path) or path.exists():
+        return [path]
+    if not (found := glob.glob(str(path), recursive=True)):  # noqa: PTH207  (It may be absolute.)
+        raise FileNotFoundError(f"No file matches {path}.")
+    return parquet.in_order(map(Path, found))
+
+
+def _is_parquet(path: Path) -> bool:
+    if path.is_dir() or parquet.starts_with(path, parquet.MAGIC):
+        return True
+    if parquet.starts_with(path, b"\x93NUM"):
+        return False
+    raise ValueError(
+        f"{path} is neither a .npy nor a Parquet file. For CSV and other tables use "
+        "`centroidal.segment` or the command `centroidal cluster`."
+    )
+
+
+def open_files(given: Sequence[str | os.PathLike[str]]) -> Array | FileRows:
+    """.npy files, or Parquet files and folders of them, or patterns for these. No row is read."""
+    paths = [path for each in given for path in _matches(each)]
+    by_format = {_is_parquet(path): path for path in paths}
+    if len(by_format) > 1:
+        raise ValueError(
+            f"{by_format[True]} is Parquet and {by_format[False]} is a .npy file. "
+            "The files of one matrix must have one format."
+        )
+    rows: Array | FileRows
+    if True in by_format:
+        rows = ParquetRows(paths)
+    else:
+        rows = NpyRows(paths) if len(paths) > 1 else _mapped(paths[0])
+    _check_matrix(rows, ", ".join(map(str, given)))
     return rows

@@ -3,7 +3,7 @@
 import mmap
 import os
 import sys
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
@@ -12,11 +12,14 @@ from numpy.typing import ArrayLike
 from centroidal.geometry.columns import copy_rows
 from centroidal.geometry.values import as_floats, refuse_masked
 from centroidal.runtime.arrays import Allocate, Array
+from centroidal.runtime.narrow import NARROW
 from centroidal.runtime.threads import Team
-from centroidal.sources.files import ParquetRows, open_file
+from centroidal.sources.files import FileRows, open_files
 
-Data: TypeAlias = ArrayLike | os.PathLike[str]
-Matrix: TypeAlias = Array | ParquetRows  # of real numbers; a slice of it is an array of rows
+Data: TypeAlias = ArrayLike | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Matrix: TypeAlias = Array | FileRows  # of real numbers; a slice of it is an array of rows
+
+LEAST_NARROW_VALUES = 2**20  # Fewer are widened, which spares the compiling of more kernels.
 
 
 class Extent(NamedTuple):
@@ -26,11 +29,13 @@ class Extent(NamedTuple):
     n_features: int
     row_bytes: int  # as floats
     is_held: bool  # in memory, and usable as it is
+    stored_bytes: int  # of a row, as kernels read it
 
 
 def opened(X: Any) -> Any:
-    """X, or the matrix in the file that it names."""
-    return open_file(Path(X).expanduser()) if isinstance(X, str | os.PathLike) else X
+    """X, or the matrix in the files that it names."""
+    listed = X if isinstance(X, list | tuple) and X else [X]
+    return open_files(listed) if all(isinstance(each, str | os.PathLike) for each in listed) else X
 
 
 def column_names(X: Any) -> tuple[object, ...]:
@@ -47,7 +52,7 @@ def is_dask(X: Any) -> bool:
 def is_matrix(X: Any) -> TypeGuard[Matrix]:
     if type(X) is np.ndarray or isinstance(X, np.memmap):
         return X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
-    return isinstance(X, ParquetRows)
+    return isinstance(X, FileRows)
 
 
 def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -55,11 +60,22 @@ def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64)
 
 
-def is_usable(X: Matrix) -> bool:
-    """Whether kernels can read it where it is."""
-    if isinstance(X, ParquetRows):
+def stays_narrow(X: Any) -> bool:
+    """Whether it is a matrix of float16 or 8-bit integers, and too large to widen."""
+    if not is_matrix(X) or X.shape[0] * X.shape[1] < LEAST_NARROW_VALUES:
         return False
-    return X.dtype == float_type(X.dtype) and X.flags.c_contiguous and X.flags.aligned
+    return X.dtype.newbyteorder("=") in NARROW
+
+
+def kernel_type(X: Matrix, narrow: bool) -> np.dtype[Any]:
+    return X.dtype.newbyteorder("=") if narrow else float_type(X.dtype)
+
+
+def is_usable(X: Matrix, narrow: bool = False) -> bool:
+    """Whether kernels can read it where it is."""
+    if isinstance(X, FileRows):
+        return False
+    return X.dtype == kernel_type(X, narrow) and X.flags.c_contiguous and X.flags.aligned
 
 
 def _is_mapped(array: Any) -> bool:
@@ -68,20 +84,23 @@ def _is_mapped(array: Any) -> bool:
     return isinstance(array, mmap.mmap)
 
 
-def usable(X: Matrix, allocate: Allocate, team: Team) -> Array:
+def usable(X: Matrix, allocate: Allocate, team: Team, narrow: bool = False) -> Array:
     """X as kernels can read it: itself, or else a copy from `allocate`."""
-    if is_usable(X):
+    if is_usable(X, narrow):
         return np.asarray(X)
-    values = allocate(X.shape, float_type(X.dtype))
-    if isinstance(X, ParquetRows):
+    values = allocate(X.shape, kernel_type(X, narrow))
+    if isinstance(X, FileRows):
         return X.read_into(0, values)
     return copy_rows(X, values, team)
 
 
-def extent_of(X: Matrix) -> Extent:
+def extent_of(X: Matrix, narrow: bool = False) -> Extent:
     n_rows, n_features = X.shape
     row_bytes = n_features * float_type(X.dtype).itemsize
-    return Extent(n_rows, n_features, row_bytes, is_usable(X) and not _is_mapped(X))
+    is_held = is_usable(X, narrow) and not _is_mapped(X)
+    return Extent(
+        n_rows, n_features, row_bytes, is_held, n_features * kernel_type(X, narrow).itemsize
+    )
 
 
 def as_weights(sample_weight: Any, n_rows: int) -> Array | None:

@@ -6,7 +6,7 @@ import itertools
 import json
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -59,7 +59,7 @@ def check_same_columns(files: Sequence[ParquetFile]) -> None:
         if odd := files[0].types.keys() ^ file.types.keys():
             raise ParquetError(
                 f"only one of {files[0].title} and {file.title} has the column {min(odd)!r}; "
-                "the files of a folder must be parts of one table"
+                "the files must be parts of one table"
             )
 
 
@@ -99,8 +99,13 @@ def starts_with(path: Path, magic: bytes) -> bool:
         return file.read(len(magic)) == magic
 
 
+def in_order(paths: Iterable[Path]) -> list[Path]:
+    """By name, with part.2 before part.10."""
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(24), str(path)))
+
+
 def _files_in(folder: Path) -> list[Path]:
-    """In the order of their names, with part.2 before part.10. Writers mark side files . or _"""
+    """Less the side files, which writers mark with . or _"""
     files = [
         path
         for path in folder.rglob("*")
@@ -111,7 +116,7 @@ def _files_in(folder: Path) -> list[Path]:
     if not files:
         raise ParquetError("this folder holds no Parquet files; name a regular file")
     _refuse_logged_table(folder, files)
-    return sorted(files, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(24), str(path)))
+    return in_order(files)
 
 
 def _refuse_logged_table(folder: Path, files: list[Path]) -> None:

@@ -10,12 +10,21 @@ from centroidal.geometry.rows import Rows
 from centroidal.geometry.values import as_floats, check_weights
 from centroidal.runtime.arrays import Allocate, aligned
 from centroidal.runtime.memory import MemoryLimit, check_memory_limit
+from centroidal.runtime.narrow import Narrow
 from centroidal.runtime.threads import Team
 from centroidal.sources import plan
 from centroidal.sources.block import check_block
 from centroidal.sources.blocks import Blocks
-from centroidal.sources.files import ParquetRows
-from centroidal.sources.matrices import Extent, as_weights, extent_of, is_dask, is_matrix, usable
+from centroidal.sources.files import FileRows
+from centroidal.sources.matrices import (
+    Extent,
+    as_weights,
+    extent_of,
+    is_dask,
+    is_matrix,
+    stays_narrow,
+    usable,
+)
 from centroidal.sources.stream import StreamedBlocks
 
 _NEEDS = {
@@ -88,7 +97,9 @@ def place(X: Any, weights: Any, needs: Needs) -> Placed:
                 f"Sparse rows cannot be streamed, and these need a memory_limit of {needed:,} MB."
             )
     elif is_matrix(X) or is_matrix(X := as_floats(X, "X", team)):  # Other shapes are refused below.
-        size, spans = extent_of(X), None
+        # Mixtures, which allow gaps, and the other metrics have kernels for floats alone.
+        narrow = stays_narrow(X) and not (allows_gaps or obstacle)
+        size, spans = extent_of(X, narrow), None
         if obstacle:
             _require_all_rows(size, obstacle, limit)
         else:
@@ -96,12 +107,15 @@ def place(X: Any, weights: Any, needs: Needs) -> Placed:
             spans = plan.fixed_blocks(size) if needs.has_fixed_blocks else spans
         if spans is not None:
             weights = as_weights(weights, size.n_rows)
-            # Decoding takes far longer than a pass, so Parquet is decoded once.
-            if allocate is aligned or isinstance(X, ParquetRows):
-                X = usable(X, allocate, team)
-            blocks = StreamedBlocks(X, weights, metric, team, spans, allocate, limit, allows_gaps)
+            # Decoding takes far longer than a pass, so such files are read once.
+            if allocate is aligned or isinstance(X, FileRows):
+                X = usable(X, allocate, team, narrow)
+            blocks = StreamedBlocks(
+                X, weights, metric, team, spans, allocate, limit, allows_gaps, narrow
+            )
             return Placed(blocks.stand_in, aligned, blocks, partitions, sizes)
-        X = X if size.is_held else usable(X, allocate, team)
+        X = X if size.is_held else usable(X, allocate, team, narrow)
+        X = Narrow.of(X) if narrow else X
     if allows_gaps and is_matrix(X):
         rows = check_block(np.asarray(X), None, 0, team, metric, allows_gaps)
         if weights is not None:

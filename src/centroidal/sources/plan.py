@@ -66,7 +66,7 @@ def limit_needed(n_bytes: int, limit: MemoryLimit, beside_table: bool = False) -
 
 def bytes_needed(size: Extent, per_row: int) -> int:
     """To work on all rows at once. They count too, unless they are already held."""
-    return size.n_rows * ((0 if size.is_held else size.row_bytes) + per_row + ROW_OVERHEAD)
+    return size.n_rows * ((0 if size.is_held else size.stored_bytes) + per_row + ROW_OVERHEAD)
 
 
 def exceeded_limit(n_bytes: int, limit: MemoryLimit) -> int | None:

@@ -137,8 +137,8 @@ def _add_moves(
                 prefetch(state.labels, position)
                 prefetch(state.previous, position)
             first, lanes = tile * TILE, -1 if afresh else state.moved[tile]
-            if len(rows.values) - first < TILE:
-                lanes &= (1 << len(rows.values) - first) - 1
+            if rows.values.shape[0] - first < TILE:
+                lanes &= (1 << rows.values.shape[0] - first) - 1
             while lanes:
                 lane, lanes = pop_lane(lanes)
                 position, at = np.uintp(first + lane), np.uintp(count)

@@ -9,9 +9,10 @@ import numpy as np
 from centroidal.geometry.checking import Metric
 from centroidal.runtime.arrays import Allocate, Array
 from centroidal.runtime.memory import MemoryLimit
+from centroidal.runtime.narrow import Narrow
 from centroidal.runtime.threads import Team
 from centroidal.sources.block import Answer, PassCenters, RowBlock, RowSurvey
-from centroidal.sources.matrices import float_type, is_usable
+from centroidal.sources.matrices import is_usable, kernel_type
 from centroidal.sources.plan import within_half
 
 
@@ -26,19 +27,22 @@ class StreamedBlocks:
         allocate: Allocate,
         limit: MemoryLimit,
         allows_gaps: bool = False,
+        narrow: bool = False,
     ) -> None:
         self.metric, self.allocate, self._spans = metric, allocate, spans
         self._allocate_labels = within_half(limit)
         # Rows that kernels cannot read in place are converted into one buffer, on each visit.
         shape = (spans[0].stop, X.shape[1])
-        self._X, self._buffer = X, None if is_usable(X) else allocate(shape, float_type(X.dtype))
+        self._X, self._buffer = (
+            X,
+            None if is_usable(X, narrow) else allocate(shape, kernel_type(X, narrow)),
+        )
         self._blocks: list[RowBlock] = []
         surveys = []
         for span in spans:
             some = None if weights is None else weights[span]
-            block = RowBlock(
-                self._load(span), some, span.start, metric, team, allows_gaps, allocate
-            )
+            values = Narrow.of(self._load(span)) if narrow else self._load(span)
+            block = RowBlock(values, some, span.start, metric, team, allows_gaps, allocate)
             self._blocks.append(block)
             surveys.append(block.survey())
         self.survey = functools.reduce(RowSurvey.plus, surveys)

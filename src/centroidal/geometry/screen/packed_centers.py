@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.rows import CHUNK, Rows, read_chunk, scaled
+from centroidal.geometry.rows import CHUNK, Rows, read_chunk, read_value, scaled
 from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.screen.tiles import (
     BYTE_BIAS,
@@ -100,7 +100,9 @@ def _pack_byte_center(tiles: Tiles, screened: Any, center: int, room: Staging) -
 def center_on_row(rows: Rows, screen: Any, center: int, old: int, row: int, room: Staging) -> None:
     """Put a centre on a row. It was all zeros, or on the `old` row."""
     for feature in range(rows.values.shape[1]):
-        screen.packed.exact[center, feature] = scaled(rows, row, rows.values[row, feature])
+        screen.packed.exact[center, feature] = scaled(
+            rows, row, read_value(rows.values, row, feature)
+        )
     pack_center(screen.tiles, (rows, screen.frame, screen.packed), center, room)
 
 

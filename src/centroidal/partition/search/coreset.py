@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from centroidal.geometry.rows import Rows
+from centroidal.geometry.rows import Rows, as_values
 from centroidal.geometry.screen.packing import Packing
 from centroidal.partition.descent import Descent
 from centroidal.partition.lloyd import LloydRules, Run
 from centroidal.partition.seeding import kmeans_plus_plus, without_outliers
-from centroidal.runtime.arrays import Allocate, Array, aligned, read_only, unsigned
+from centroidal.runtime.arrays import Allocate, Array, aligned, unsigned
 from centroidal.runtime.jit import kernel
 from centroidal.sources.memory import MemorySource
 from centroidal.sources.source import Totals
@@ -58,16 +58,16 @@ def sensitivities(totals: Totals, size: float, n_counted: int = 0) -> Chances:
 
 def without_values(rows: Rows) -> Rows:
     """Dense rows with no features, which cost nothing to draw from."""
-    return rows if rows.is_sparse else rows._replace(values=rows.values[:, :0])
+    return rows if rows.is_sparse else rows._replace(values=rows.stored[:, :0])
 
 
 def subset_in(allocate: Allocate, rows: Rows, chosen: Array, weights: Array | None = None) -> Rows:
     """`rows.subset`, with dense values where `allocate` puts them."""
     if allocate is aligned or rows.is_sparse:
         return rows.subset(chosen, weights)
-    values = allocate((len(chosen), rows.n_features), rows.values.dtype)
-    rows.values.take(chosen, 0, values, "clip")  # The default mode goes through a copy.
-    return without_values(rows).subset(chosen, weights)._replace(values=read_only(values))
+    values = allocate((len(chosen), rows.n_features), rows.stored.dtype)
+    rows.stored.take(chosen, 0, values, "clip")  # The default mode goes through a copy.
+    return without_values(rows).subset(chosen, weights)._replace(values=as_values(values))
 
 
 @kernel
