@@ -137,8 +137,8 @@ def _narrow_rows(metric: str) -> None:
     options: dict[str, Any] = {"metric": metric, "max_iter": 3, "random_state": 0}
     for n_features, k in ((4, 3), (24, 12), (512, 100)):
         X = _blobs(LEAST_NARROW_VALUES // n_features + 1, n_features, k, np.float16)
-        for search in ("auto", "fast"):
-            model = centroidal.KMeans(k, search=search, **options).fit(X)
+        centroidal.kmeans(X, k, **options)
+        model = centroidal.KMeans(k, search="fast", **options).fit(X)
         model.score(X)
         model.nearest_centers(X)
         centroidal.kmeans(X, 2, init="hierarchical", search="none", **options)

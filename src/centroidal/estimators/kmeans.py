@@ -77,7 +77,7 @@ class KMeans(CenterModel):
         random_state: Seed = None,
         copy_x: bool = True,
         algorithm: Literal["lloyd", "elkan"] = "lloyd",
-        search: Literal["auto", "none", "thorough"] = "auto",
+        search: Literal["auto", "none", "fast", "thorough"] = "auto",
         empty: Literal["farthest", "split"] = "farthest",
         n_threads: int | None = None,
         memory_limit: MemoryLimit = None,

@@ -30,7 +30,7 @@ class GappyRows(Rows):
     """Rows with NaN for a missing value. Only a fit that allows gaps gets them."""
 
 
-def _with_gaps(values: Array, first: int, team: Team) -> Rows:
+def _with_gaps(values: Any, first: int, team: Team) -> Rows:
     magnitude = 0.0
     for row in range(0, len(values), step := _CHECKED_CELLS // values.shape[1] + 1):
         some = values[row : row + step]
@@ -39,7 +39,7 @@ def _with_gaps(values: Array, first: int, team: Team) -> Rows:
     return GappyRows(values, NONE, magnitude)
 
 
-def _check_from(values: Array | Narrow, first: int, team: Team) -> float:
+def _check_from(values: Any, first: int, team: Team) -> float:
     width = values.shape[1]
     return check_magnitude(values, "X", team, lambda at: divmod(first * width + at, width))
 
@@ -57,7 +57,7 @@ def check_block(
     try:
         rows = check_rows(values, team, None, metric)
     except ValueError:
-        if not (allows_gaps and is_matrix(values) and np.isnan(values.min())):
+        if not (allows_gaps and is_matrix(values) and np.isnan(np.min(values))):
             if is_matrix(values) or isinstance(values, Narrow):
                 _check_from(values, first, team)
             raise

@@ -127,7 +127,7 @@ class ParquetRows(FileRows):
         return n_rows, notes.get("index_columns", [])
 
     def _has_halves(self, file: ParquetFile) -> bool:
-        """Whether its vectors are float16. Of the types read as FLOAT, only it is stored as bytes."""
+        """Whether its vectors are float16, the one kind of FLOAT that is stored as bytes."""
         query = f"""SELECT bool_and(type = 'FIXED_LEN_BYTE_ARRAY') FROM parquet_metadata({file.sql})
             WHERE starts_with(path_in_schema, $name || ', ')"""
         with parquet.reading(file.title):
@@ -160,6 +160,7 @@ class ParquetRows(FileRows):
             return fetch_into(entries, dtype, out.reshape(-1)) == out.size
 
     def _read_vectors(self, file: ParquetFile, first: int, out: Array) -> None:
+        """Slower, but it names a fault."""
         subject, (n_rows, width) = _subject(file, self._names[0]), out.shape
         (values,) = self._select(file, self._entries, first, n_rows)
         if len(values) < out.size:
@@ -181,9 +182,7 @@ class ParquetRows(FileRows):
         file, step = self._files[number], _READ_VALUES // self.shape[1] + 1
         if self.columns is None and self._stream_vectors(file, first, out):
             return
-        read = (
-            self._read_vectors if self.columns is None else self._read_columns
-        )  # They name faults.
+        read = self._read_vectors if self.columns is None else self._read_columns
         for at in range(0, len(out), step):
             read(file, first + at, out[at : at + step])
 
