@@ -10,6 +10,7 @@ from helpers import blobs
 from numpy.testing import assert_array_equal
 
 from centroidal import KMeans, choose_k, kmeans
+from centroidal.runtime.host import BYTE_DOT_LANES
 from centroidal.sources import matrices, plan, store
 from centroidal.sources.matrices import opened
 
@@ -135,8 +136,8 @@ def test_no_widened_copy_is_held(tmp_path, monkeypatch, dtype, file, options):
     given = save(X, tmp_path / file) if file else X
     model = KMeans(max_iter=2, random_state=0, **options)
     monkeypatch.delattr(store, "_Segment")  # Nor is there a temporary file.
-    # The packed rows take up to 4 bytes a value, and a widened copy would take 4 more.
-    assert peak_bytes(lambda: model.fit(given)) < 7 * X.size
+    packed = 2 if BYTE_DOT_LANES else 4  # bytes a value; a widened copy would take 4 more
+    assert peak_bytes(lambda: model.fit(given)) < (packed + 3) * X.size
     for call in (model.predict, model.score, model.nearest_centers):
         assert peak_bytes(lambda call=call: call(given)) < 3 * X.size
 
