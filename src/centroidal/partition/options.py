@@ -34,9 +34,10 @@ _LIKELY_MOST_CLUSTERS = 40
 
 OPTIONS_HELP = """
 X : array-like, SciPy sparse matrix, path or Dask collection of shape (n_samples, n_features)
-    Finite numbers. It is never changed. A C-ordered float32 or float64 array is not copied.
-    A path names a .npy file, a Parquet file or a folder of Parquet files. A Dask array or
-    DataFrame is clustered on the active client, and its labels are a Dask array.
+    Finite numbers. It is never changed. A C-ordered float32 or float64 array is not copied,
+    and a large float16 or 8-bit one is not widened. A path, a list of paths or a glob names .npy
+    files, Parquet files or folders of them. A Dask array or DataFrame is
+    clustered on the active client, and its labels are a Dask array.
 n_clusters : int or "auto"
     With "auto", `choose_k` picks it and supplies the start, in place of `init` and `n_init`.
 max_clusters : int, optional
