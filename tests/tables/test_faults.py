@@ -6,6 +6,7 @@ import json
 import duckdb
 import pytest
 
+from centroidal.sources.database import new_cursor
 from centroidal.sources.parquet import reading
 from centroidal.tables import loading
 from centroidal.tables.reading import read_table
@@ -35,4 +36,4 @@ def test_the_system_is_quoted_by_its_number(tmp_path):
     (tmp_path / "t.csv").write_text("a,b\n1,2\n")
     database = read_table(tmp_path / "t.csv").database
     with pytest.raises(FileNotFoundError), builtin_errors():
-        database.cursor().execute(f"COPY cells TO '{tmp_path}/absent/t.csv'")
+        new_cursor(database).execute(f"COPY cells TO '{tmp_path}/absent/t.csv'")

@@ -21,16 +21,22 @@ _SETTINGS = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "enable_external_file_cache": False,
-    "errors_as_json": True,
 }
 
 
 def connect(**settings: str | int) -> Database:
     import duckdb
 
-    database = duckdb.connect(config={**_SETTINGS, **settings})
-    database.execute("SET enable_progress_bar = false")
-    return database
+    return _session(duckdb.connect(config={**_SETTINGS, **settings}))
+
+
+def new_cursor(database: Database) -> Database:
+    return _session(database.cursor())
+
+
+def _session(connection: Database) -> Database:
+    """A cursor does not inherit these settings."""
+    return connection.execute("SET enable_progress_bar = false; SET errors_as_json = true")
 
 
 def sql_text(text: str) -> str:

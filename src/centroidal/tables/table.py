@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.language import joined, phrase
 from centroidal.runtime.wording import option
-from centroidal.sources.database import Database, system_errors
+from centroidal.sources.database import Database, new_cursor, system_errors
 from centroidal.tables.blanks import trimmed
 from centroidal.tables.notes import Note
 from centroidal.tables.workspace import Workspace, n_threads
@@ -185,7 +185,7 @@ class Table:
 
     @cached_property
     def n_cursors(self) -> int:
-        with self.database.cursor() as cursor:  # Another thread may be reading the table.
+        with new_cursor(self.database) as cursor:  # Another thread may be reading the table.
             return min(n_threads(cursor), _MOST_CURSORS)
 
     @contextmanager
@@ -195,7 +195,7 @@ class Table:
         """The results of `work` in order. It runs on several threads, each with its own cursor."""
 
         def with_cursor(item: Item) -> Result:
-            with self.database.cursor() as cursor:
+            with new_cursor(self.database) as cursor:
                 cursor.execute("SET enable_progress_bar = false")
                 return work(cursor, item)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from centroidal.runtime.wording import counted, option
-from centroidal.sources.database import Database, sql_text
+from centroidal.sources.database import Database, new_cursor, sql_text
 from centroidal.tables.blanks import trimmed
 from centroidal.tables.notes import Note, excerpt
 from centroidal.tables.spelling import MISSING_MARKERS, name_words
@@ -94,7 +94,7 @@ def pair_rows(old: Run, new: Run, columns: tuple[int, int], space: Workspace) ->
 def _load(run: Run, column: int, database: Database, target: str, space: Workspace) -> list[Note]:
     """Copy its keys and clusters into the table `target`. Raises if a key is repeated."""
     name, file = excerpt(run.columns[column]), space.folder / f"{target}.parquet"
-    with run.table.database.cursor() as cursor:  # Each table has a database of its own.
+    with new_cursor(run.table.database) as cursor:  # Each table has a database of its own.
         cursor.execute("SET enable_progress_bar = false")
         cursor.register("labels", {"cluster": np.asarray(run.labels)})
         rows = f"FROM {_keys(run, column)} POSITIONAL JOIN labels WHERE key IS NOT NULL"
