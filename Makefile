@@ -4,7 +4,7 @@ BENCHMARKS ?= defaults methods speed corners limits footprint scale quality choo
 PYTEST := $(BIN)/pytest -q --compiled -n auto --dist worksteal
 PEERS_AT_BEST := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 
-.PHONY: demo test test-all lint wheel bench
+.PHONY: demo test test-all test-oldest lint wheel bench
 
 demo: .venv/.installed
 	$(BIN)/centroidal cluster examples/penguins.csv --ignore species island sex --out demo-output
@@ -14,6 +14,15 @@ test: .venv/.installed-dev
 
 test-all: .venv/.installed-dev
 	$(PYTEST)
+
+# The lowest versions that pyproject.toml allows. The tools of the tests are the newest that fit.
+test-oldest: | $(BIN)/python
+	$(BIN)/python -m pip install -q uv
+	$(BIN)/uv venv -q --clear -p $(BIN)/python .venv-oldest
+	$(BIN)/uv pip compile -q -p .venv-oldest --resolution lowest-direct --no-deps --extra dask \
+		pyproject.toml -o .venv-oldest/floors.txt
+	$(BIN)/uv pip install -q -p .venv-oldest -c .venv-oldest/floors.txt -e ".[dev]"
+	$(PYTEST:$(BIN)/%=.venv-oldest/bin/%) -m "not slow"
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

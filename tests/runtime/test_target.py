@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from centroidal.runtime.host import PROCESSOR
+from centroidal.runtime.host import BYTE_DOT_LANES, HAS_VNNI, PROCESSOR
 from centroidal.runtime.jit import Pinned, kernel
 from centroidal.runtime.processors import CLASSES, Processor, class_of
 from centroidal.runtime.simd import add_product, load, store
@@ -30,19 +30,29 @@ def test_other_processors_are_compiled_for_by_model():
         assert class_of(model) == model
 
 
-@pytest.mark.skipif(not PROCESSOR.has("+avx512f"), reason="needs AVX-512")
-def test_avx512_keeps_its_whole_vectors():
+def products_of_64_lanes(dtype, instruction):
     def square(values):
         lanes = load(values, 0, 64)
         store(values, 0, add_product(lanes, lanes, lanes))
 
     compiled = Kernel(square)
     compiled._cache.load_overload = compiled._cache.save_overload = lambda *_: None
-    compiled(np.ones(64, np.float32))
+    compiled(np.ones(64, dtype))
     [assembly] = compiled.inspect_asm().values()
-    products = [line for line in assembly.splitlines() if "vfmadd" in line]
+    return [line for line in assembly.splitlines() if instruction in line]
+
+
+@pytest.mark.skipif(not PROCESSOR.has("+avx512f"), reason="needs AVX-512")
+def test_avx512_keeps_its_whole_vectors():
+    products = products_of_64_lanes(np.float32, "vfmadd")
     assert len(products) == 4
     assert all("zmm" in line for line in products)
+
+
+@pytest.mark.skipif(not PROCESSOR.has("+avx2,+fma"), reason="needs AVX2")
+def test_bytes_take_one_product_for_each_register():
+    products = products_of_64_lanes(np.int32, "vpdpbusd" if HAS_VNNI else "vpmaddubsw")
+    assert len(products) == 64 // BYTE_DOT_LANES
 
 
 def test_other_numba_code_compiles_as_before(run_python, tmp_path):

@@ -11,6 +11,7 @@ from centroidal.runtime.vectors import call, joined, shuffle
 def _register_dot(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
     step = BYTE_DOT_LANES
     if HAS_VNNI:
+        # LLVM 20 takes the bytes in fours. LLVM 22 takes them singly, and upgrades this call.
         name = f"llvm.x86.avx512.vpdpbusd.{32 * step}"
         return call(builder, name, total.type, total, unsigned, signed)
     by_bytes, by_pairs = {
@@ -18,19 +19,19 @@ def _register_dot(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
         16: ("llvm.x86.avx512.pmaddubs.w.512", "llvm.x86.avx512.pmaddw.d.512"),
     }[step]
     shorts = ir.VectorType(ir.IntType(16), 2 * step)
+    singly = ir.VectorType(ir.IntType(8), 4 * step)
+    unsigned, signed = builder.bitcast(unsigned, singly), builder.bitcast(signed, singly)
     pairs = call(builder, by_bytes, shorts, unsigned, signed)
     return builder.add(total, call(builder, by_pairs, total.type, pairs, shorts([1] * 2 * step)))
 
 
 def byte_dot(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
     step = BYTE_DOT_LANES
-    packed = ir.VectorType(ir.IntType(8), 4 * step)
     parts = []
     for start in range(0, total.type.count, step):
         part, left, right = (
             shuffle(builder, vector, vector, range(start, start + step))
             for vector in (total, unsigned, signed)
         )
-        left, right = builder.bitcast(left, packed), builder.bitcast(right, packed)
         parts.append(_register_dot(builder, part, left, right))
     return joined(builder, parts)
