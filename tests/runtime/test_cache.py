@@ -142,7 +142,7 @@ def test_paths_fit_windows():
     assert len(rf"{site}\centroidal\__pycache__\{entry_name(function, ())}") < 260 - 30
 
 
-def test_the_required_numba_is_the_one_in_the_key():
-    major, minor = numba.version_info.short
-    project = (Path(__file__).parents[2] / "pyproject.toml").read_text()
-    assert f'"numba>={major}.{minor},<{major}.{minor + 1}"' in project
+def test_each_minor_version_of_numba_has_its_own_entries(monkeypatch):
+    name = entry_name(scan, ())
+    monkeypatch.setattr(numba, "version_info", numba.version_info._replace(short=(0, 1)))
+    assert entry_name(scan, ()) != name
