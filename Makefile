@@ -15,14 +15,14 @@ test: .venv/.installed-dev
 test-all: .venv/.installed-dev
 	$(PYTEST)
 
-# The lowest versions that pyproject.toml allows. The tests hand frames to DuckDB 1.3, which
-# cannot read the strings of pandas 3.
+# The lowest versions that pyproject.toml allows. DuckDB 1.3 cannot read the strings of pandas 3,
+# nor scikit-learn 1.6 the column names of Polars 2.
 test-oldest: | $(BIN)/python
 	$(BIN)/python -m pip install -q uv
 	$(BIN)/uv venv -q --clear -p $(BIN)/python .venv-oldest
 	$(BIN)/uv pip compile -q -p .venv-oldest --resolution lowest-direct --no-deps --extra dask \
 		pyproject.toml -o .venv-oldest/floors.txt
-	$(BIN)/uv pip install -q -p .venv-oldest -c .venv-oldest/floors.txt -e ".[dev]" "pandas<3"
+	$(BIN)/uv pip install -q -p .venv-oldest -c .venv-oldest/floors.txt -e ".[dev]" "pandas<3" "polars<2"
 	$(PYTEST:$(BIN)/%=.venv-oldest/bin/%) -m "not slow"
 
 lint: .venv/.installed-dev

@@ -98,7 +98,7 @@ FORMATS = {
     "object pandas": lambda: frame().astype(object),
     "decimals": lambda: frame().assign(**{"x'; --": [Decimal("1.234"), None, Decimal(-2)]}),
     "dask": lambda: dd.from_pandas(frame(), 2, sort=False),
-    "duckdb": lambda: duckdb.connect().from_df(frame()),
+    "duckdb": lambda: duckdb.from_df(frame()),
     "arrow": arrow,
     "arrow batch": lambda: arrow().to_batches()[0],
     "arrow stream": lambda: arrow().to_reader(),
