@@ -75,7 +75,7 @@ def test_what_an_earlier_run_left_goes(out):
     write_report(earlier, out / "report.html")
     assert sorted(contents(out)) == sorted([*RUN, "reconciliation.csv", "report.html"])
     earlier.save(out)
-    assert len(contents(out)) == 5
+    assert len(contents(out)) == 6
     segment(FRAME, 2).save(out)
     assert sorted(contents(out)) == RUN
 

@@ -192,6 +192,12 @@ def _mixtures() -> None:
     centroidal.GaussianMixture(2, random_state=0).fit(X).predict(X)
 
 
+@route()
+def _peaks() -> None:
+    """Of many rows, on the kd-tree."""
+    centroidal.segment(_blobs(4000, 2, 2, np.float64))
+
+
 @route(dtype=_FLOATS)
 def _the_rest(dtype: Any) -> None:
     X, labels = _blobs(300, 3, 3, dtype), np.arange(300) % 3
@@ -205,7 +211,6 @@ def _the_rest(dtype: Any) -> None:
     centroidal.kmeans(X[:, :1], 3)
     centroidal.KMeansConstrained(4, 75, 75, n_init=2, random_state=0).fit(X).predict(X)
     centroidal.segment(X, 4, max_size=75).model.predict(X)
-    centroidal.segment(np.random.default_rng(0).normal(size=(100, 2)))  # It looks for peaks.
     centroidal.quantize(X, 4)
     centroidal.quantize(np.abs(100 * X).astype(np.uint8).reshape(15, 20, 3), 4)
     for method in ("auto", "kmeans", "kmedoids", "hierarchical", "dbscan", "hdbscan"):

@@ -93,10 +93,10 @@ def _is_beaten(values: Values, prefixes: Prefixes, known: int, end: int, penalty
 
 
 @kernel
-def _extend(values: Values, prefixes: Prefixes, known: int, penalty: float) -> int:
+def _extend(values: Values, prefixes: Prefixes, known: int, penalty: float, most: int) -> int:
     """Solve some prefixes longer than `known`, and give the longest."""
     starts, count, work = prefixes.starts, values.points.size, 0
-    while known < count and work < _VALUES_PER_CALL:
+    while known < count and work < most:
         low = starts[known]
         width = min((known - low) // 2 + CHUNK, count - known)
         work += known - low + width
@@ -131,7 +131,7 @@ def penalized_breaks(values: Values, penalty: float, prefixes: Prefixes) -> Arra
     """Where each run starts, and the end."""
     known = 0
     while known < len(values.points):
-        known = _extend(values, prefixes, known, penalty)
+        known = _extend(values, prefixes, known, penalty, _VALUES_PER_CALL)
     breaks = np.zeros(_trace_back(prefixes.starts, np.empty(0, np.int32)), np.int32)
     _trace_back(prefixes.starts, breaks)
     return breaks
