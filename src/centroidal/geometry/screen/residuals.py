@@ -114,7 +114,7 @@ def _refine(
             count = 0
             for contender in range(n_contenders):
                 scratch.refined[np.uintp(count)] = scratch.contenders[contender]
-                count += scratch.claims[contender] & lanes != 0
+                count += scratch.claims[contender] & lanes & doubtful != 0
             fill_group(scratch.refined, count)
             ceilings = load(scratch.limits, lane, LINE)
             for member in range(0, count, GROUP):
