@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS ?= defaults methods speed corners limits footprint scale quality choosing automatic variants mixtures medoids hierarchies density hdbscans segments rules quantize embeddings nearest univariate constrained
 PYTEST := $(BIN)/pytest -q --compiled -n auto --dist worksteal
-PEERS_AT_BEST := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
+ARM := .venv-arm
+ARM_TESTS ?= $(filter-out tests/compiling/%,$(wildcard tests/*/test_*kernels.py))
+JOBS ?= 2
 
-.PHONY: demo test test-all test-oldest lint wheel bench
+.PHONY: demo test test-all test-oldest test-arm lint wheel bench
 
 demo: .venv/.installed
 	$(BIN)/centroidal cluster examples/penguins.csv --ignore species island sex --out demo-output
@@ -25,6 +26,21 @@ test-oldest: | $(BIN)/python
 	$(BIN)/uv pip install -q -p .venv-oldest -c .venv-oldest/floors.txt -e ".[dev]" "pandas<3" "polars<2"
 	$(PYTEST:$(BIN)/%=.venv-oldest/bin/%) -m "not slow"
 
+# The kernels' oracle tests under emulation, which needs Debian's mmdebstrap and qemu-user-static.
+test-arm: $(ARM)/packages
+	printf '%s\n' $(ARM_TESTS) | PYTHONPATH=src:$(ARM)/packages xargs -n 1 -P $(JOBS) \
+		qemu-aarch64-static -L $(ARM)/root $(ARM)/root/usr/bin/python3 -m pytest -q -m "not slow"
+
+$(ARM)/root:
+	mkdir -p $(ARM)
+	mmdebstrap --variant=extract --arch=arm64 --include=python3,libstdc++6 bookworm $@
+
+$(ARM)/packages: pyproject.toml | $(ARM)/root $(BIN)/python
+	$(BIN)/python -m pip install -q uv
+	$(BIN)/uv pip install -q --target $@ --python-version 3.11 \
+		--python-platform aarch64-manylinux_2_34 -r pyproject.toml pytest pandas
+	touch $@
+
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -35,7 +51,7 @@ wheel: .venv/.installed-dev
 	HATCH_BUILD_HOOKS_ENABLE=true $(BIN)/hatchling build -t wheel
 
 bench: .venv/.installed-bench
-	for script in $(BENCHMARKS); do $(PEERS_AT_BEST) $(BIN)/python benchmarks/$$script.py || exit; done
+	$(BIN)/python benchmarks/run.py $(BENCHMARKS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -63,9 +63,11 @@ def _text(random: np.random.Generator, n_rows: int, n_terms: int, k: int) -> Any
     return TfidfTransformer().fit_transform(counts)
 
 
-def draw(seed: int, number: int, limits: Limits) -> Problem:
+def draw(seed: int, number: int, limits: Limits, factor: int = 1) -> Problem:
+    """`factor` multiplies the rows, past the limits."""
     random, form = np.random.default_rng([seed, number]), limits.forms[number % len(limits.forms)]
-    features = {"text": (1000, 20_000), "frame": (1, 200)}.get(form, limits.features)
+    columns = limits.features[0], min(limits.features[1], 200)
+    features = {"text": (1000, 20_000), "frame": columns}.get(form, limits.features)
     while True:
         n_rows, n_features, k = (_between(random, *r) for r in (limits.rows, features, limits[2]))
         # A stored value costs a sparse product about ten dense ones.
@@ -73,7 +75,7 @@ def draw(seed: int, number: int, limits: Limits) -> Problem:
         products = max(cells, 16 * n_rows) * k
         if 4 * k <= n_rows and cells <= limits.cells and products <= limits.products:
             break
-    dtype = np.dtype(random.choice(["float32", "float64"]))
+    dtype, n_rows = np.dtype(random.choice(["float32", "float64"])), factor * n_rows
     if form == "text":
         return Problem(_text(random, n_rows, n_features, k).astype(dtype), k, f"text {dtype}")
     rows, kind = _dense(random, n_rows, n_features, k)
@@ -83,5 +85,5 @@ def draw(seed: int, number: int, limits: Limits) -> Problem:
     return Problem(X, k, f"{kind} {dtype}" + " frame" * (form == "frame"))
 
 
-def problems(seed: int, count: int, limits: Limits) -> Iterator[Problem]:
-    return (draw(seed, number, limits) for number in range(count))
+def problems(seed: int, count: int, limits: Limits, factor: int = 1) -> Iterator[Problem]:
+    return (draw(seed, number, limits, factor) for number in range(count))

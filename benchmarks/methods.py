@@ -1,22 +1,29 @@
 """The other methods beside their fastest peers, with default options, on drawn problems.
 
-python benchmarks/methods.py [linkage] [dbscan] [silhouette] [medoids] [SEED [COUNT]]
+python benchmarks/methods.py [METHOD ...] [tenfold] [SEED [COUNT]]
+
+With "tenfold", the same problems have ten times the rows.
 """
 
+import subprocess
 import sys
+import tempfile
 import warnings
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import fastcluster
 import kmedoids
 import numpy as np
+import pandas as pd
 from defaults import settle
 from drawn import Limits, Problem, problems
+from notebook import notebook
 from quitefastmst import mst_euclid
 from scipy.cluster import hierarchy
-from sklearn import cluster, metrics
+from sklearn import cluster, metrics, mixture
 from sklearn.neighbors import NearestNeighbors
 from timing import best_time, once
 
@@ -26,7 +33,8 @@ Race = tuple[str, Callable[[], Any], dict[str, Callable[[], Any]]]  # a title, o
 
 _LINKAGES = ("ward", "average", "single", "complete", "ward", "centroid")
 _DENSE = ("array", "array", "frame")
-_SECONDS = 0.1
+_SECONDS, _LONG = 0.1, 1.0
+_SCRATCH = tempfile.TemporaryDirectory()
 
 
 def linkage(problem: Problem, number: int) -> Race:
@@ -64,24 +72,122 @@ def medoids(problem: Problem, number: int) -> Race:
     return "", partial(centroidal.KMedoids(k, random_state=0).fit, X), calls
 
 
-# Their work grows with the square of the rows, which `cells` keeps within seconds.
+def hdbscan(problem: Problem, number: int) -> Race:
+    import fast_hdbscan
+
+    X = problem.X
+    calls = {"scikit-learn": partial(cluster.HDBSCAN(copy=True).fit, X)}
+    if X.shape[1] <= 20:  # Its tree is made for few features.
+        fast_hdbscan.HDBSCAN().fit(np.array(X)[:100])  # It compiles.
+        calls = calls if len(X) < 2000 else {}
+        calls["fast_hdbscan"] = lambda: fast_hdbscan.HDBSCAN().fit(np.array(X))
+    return "", partial(centroidal.HDBSCAN().fit, X), calls
+
+
+def mixtures(problem: Problem, number: int) -> Race:
+    X, k = problem.X.astype(np.float64), problem.k  # In float32 the peer's covariances collapse.
+    kind = ("full", "tied", "full", "diag")[number % 4]
+    ours, theirs = (
+        library.GaussianMixture(k, covariance_type=kind, random_state=0)
+        for library in (centroidal, mixture)
+    )
+    return kind, partial(ours.fit, X), {"scikit-learn": partial(theirs.fit, X)}
+
+
+def constrained(problem: Problem, number: int) -> Race:
+    import k_means_constrained as package
+
+    (X, k, _), play = problem, (0.0, 0.1, 0.5)[number % 3]
+    sizes = int(len(X) / k * (1 - play)), int(np.ceil(len(X) / k * (1 + play)))
+    ours, theirs = (
+        library.KMeansConstrained(k, *sizes, random_state=0) for library in (centroidal, package)
+    )
+    calls = {"k-means-constrained": partial(theirs.fit, np.array(X, np.float64))}
+    return f"±{play:.0%}", partial(ours.fit, X), calls
+
+
+def univariate(problem: Problem, number: int) -> Race:
+    from ckmeans import ckmeans
+
+    X, k, _ = problem
+    calls = {"ckmeans": partial(ckmeans, X[:, 0].astype(np.float64), k)}
+    return "", partial(centroidal.kmeans, X, k), calls
+
+
+def index(problem: Problem, number: int) -> Race:
+    """Centres for an index, and every row's label."""
+    import faiss
+
+    X, k = problem.X.astype(np.float32), problem.k
+
+    def train() -> Any:
+        model = faiss.Kmeans(X.shape[1], k, min_points_per_centroid=1)
+        model.train(X)
+        return model.index.search(X, 1)
+
+    return "", partial(centroidal.kmeans, X, k, random_state=0), {"faiss": train}
+
+
+def nearest(problem: Problem, number: int) -> Race:
+    import faiss
+
+    X, n = problem.X.astype(np.float32), (1, 8, 32)[number % 3]
+    model = centroidal.KMeans(problem.k, init=X[: problem.k], max_iter=2).fit(X[: 8 * problem.k])
+    (flat := faiss.IndexFlatL2(X.shape[1])).add(model.cluster_centers_)
+    return f"n={n}", partial(model.nearest_centers, X, n), {"faiss": partial(flat.search, X, n)}
+
+
+def _table(problem: Problem, number: int) -> tuple[str, pd.DataFrame]:
+    """In every other table, a third of the columns are categories."""
+    table = problem.X.round(4)
+    for name in table.columns[2::3] if number % 2 else ():
+        table[name] = pd.qcut(table[name], 4, [*"wxyz"]).astype(str)
+    return "mixed" * (number % 2), table
+
+
+def segment(problem: Problem, number: int) -> Race:
+    title, table = _table(problem, number)
+    return title, partial(centroidal.segment, table), {"a notebook": partial(notebook, table)}
+
+
+def command(problem: Problem, number: int) -> Race:
+    (title, table), folder = _table(problem, number), Path(_SCRATCH.name)
+    table.to_csv(file := folder / "table.csv", index=False)
+    run = partial(subprocess.run, check=True, capture_output=True)
+    ours = [sys.executable, "-m", "centroidal", "cluster", file, "--out", folder / "out"]
+    theirs = [sys.executable, Path(__file__).with_name("notebook.py"), file, folder]
+    return title, partial(run, ours), {"a notebook": partial(run, theirs)}
+
+
+# The limits keep the peers within seconds. For several, work grows with the square of the rows.
+_TABLES = Limits((100, 5000), (2, 40), (2, 12), forms=("frame",))
+_VECTORS = Limits((2000, 100_000), (32, 1024), (64, 4096), products=3e9, forms=("array",))
 _PARTS = {
     linkage: Limits((100, 10_000), (1, 2000), (2, 100), cells=2e6, forms=_DENSE),
     dbscan: Limits((100, 200_000), (1, 2000), (2, 100), cells=2e6),
     silhouette: Limits((100, 20_000), (1, 4000), (2, 100), cells=8e6),
     medoids: Limits((100, 10_000), (1, 4000), (2, 100), cells=8e6),
+    hdbscan: Limits((100, 20_000), (1, 500), (2, 100), cells=1e5, forms=_DENSE),
+    mixtures: Limits((100, 50_000), (1, 50), (2, 20), products=2e6, forms=_DENSE),
+    constrained: Limits((100, 1000), (1, 100), (2, 10), forms=_DENSE),
+    univariate: Limits((100, 300_000), (1, 1), (2, 50), forms=("array",)),
+    index: _VECTORS,
+    nearest: _VECTORS,
+    segment: _TABLES,
+    command: _TABLES,
 }
+_TENFOLD = (*_PARTS,)[4:]  # On the others, the peers would run out of memory or take minutes.
 
 
 def seconds_of(call: Callable[[], Any]) -> float:
     settle()
     first = once(call)[0]
-    return first if first > 2 else min(first, best_time(call, _SECONDS))
+    return first if first > _LONG else min(first, best_time(call, _SECONDS))
 
 
-def report(part: Callable[[Problem, int], Race], seed: int, count: int) -> None:
+def report(part: Callable[[Problem, int], Race], seed: int, count: int, factor: int) -> None:
     ratios = []
-    for number, problem in enumerate(problems(seed, count, _PARTS[part])):
+    for number, problem in enumerate(problems(seed, count, _PARTS[part], factor)):
         title, call, peers = part(problem, number)
         call()  # Load or compile its kernels.
         ours = seconds_of(call)
@@ -98,8 +204,8 @@ def report(part: Callable[[Problem, int], Race], seed: int, count: int) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    numbers = [int(word) for word in sys.argv[1:] if word.isdecimal()]
-    seed, count = numbers + [0, 30][len(numbers) :]
+    tenfold, numbers = "tenfold" in sys.argv, [int(w) for w in sys.argv[1:] if w.isdecimal()]
+    seed, count = numbers + [0, 3 if tenfold else 8][len(numbers) :]
     named = [part for part in _PARTS if part.__name__ in sys.argv[1:]]
-    for part in named or _PARTS:
-        report(part, seed, count)
+    for part in named or (_TENFOLD if tenfold else _PARTS):
+        report(part, seed, count, 10 if tenfold else 1)

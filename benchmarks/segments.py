@@ -25,26 +25,7 @@ import public_data
 N_COLUMNS, N_GROUPS = 20, 6
 ROW_BYTES, SALE_BYTES = 165, 50  # of those tables, a little under
 WIDE_ROWS = 2000
-
-# The silhouette is taken on a sample, as ours is: on all rows it would take hours.
-SCRIPT = """
-import sys
-import pandas as pd
-from sklearn.cluster import KMeans
-from sklearn.metrics import silhouette_score
-from sklearn.preprocessing import StandardScaler
-
-frame = pd.read_csv(sys.argv[1])
-features = frame.drop(columns="id")
-X = StandardScaler().fit_transform(features.fillna(features.median()))
-fits = [KMeans(k, random_state=0).fit(X) for k in range(2, 11)]
-scores = [silhouette_score(X, fit.labels_, sample_size=10_000, random_state=0) for fit in fits]
-best = fits[scores.index(max(scores))]
-frame["cluster"] = best.labels_
-frame.to_csv(sys.argv[2] + "/script-labels.csv", index=False)
-frame.groupby("cluster").mean().to_csv(sys.argv[2] + "/script-clusters.csv")
-print(best.n_clusters)
-"""
+NOTEBOOK = Path(__file__).with_name("notebook.py")
 
 
 def write_table(path: Path, n_rows: int) -> None:
@@ -121,9 +102,9 @@ def timings(sizes: list[int], with_script: bool) -> None:
             print(line("centroidal", n_rows, seconds, peak, k), f"(true: {N_GROUPS})", flush=True)
         print("report.html written:", (folder / "report.html").exists())
         if with_script:
-            theirs, peak, k = measure("-c", SCRIPT, folder / "table.csv", folder)
+            theirs, peak, k = measure(NOTEBOOK, folder / "table.csv", folder)
             print(line("the script", n_rows, theirs, peak, k.strip()))
-            print(f"ours takes {seconds / theirs:.2f} of its time; the target is 0.50")
+            print(f"ours takes {seconds / theirs:.2f} of its time")
 
 
 def private_peak(*arguments: object) -> tuple[float, float, dict]:

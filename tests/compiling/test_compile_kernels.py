@@ -12,7 +12,7 @@ import centroidal
 from centroidal.cli import main
 from centroidal.compiling import kernels
 from centroidal.runtime.cache import entry_prefix
-from centroidal.runtime.host import HAS_VNNI
+from centroidal.runtime.host import HAS_DOT_INSTRUCTION, PROCESSOR
 from centroidal.runtime.target import Kernel
 
 
@@ -23,7 +23,7 @@ def routed(request):
     return request.config.routed
 
 
-@pytest.mark.skipif(not HAS_VNNI, reason="some kernels are only for 8-bit dot products")
+@pytest.mark.skipif(not HAS_DOT_INSTRUCTION, reason="some kernels are only for 8-bit dot products")
 def test_the_routes_reach_every_kernel(routed):
     modules = pkgutil.walk_packages(centroidal.__path__, "centroidal.")
     declared = {
@@ -119,7 +119,7 @@ def test_a_script_without_a_main_guard_fills_the_cache(run_python, tmp_path):
     assert run_python(run, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["1", "3.0"]
 
 
-@pytest.mark.skipif(not HAS_VNNI, reason="this processor may not run AVX2")
+@pytest.mark.skipif(not PROCESSOR.has("+avx512f"), reason="this processor may not run AVX2")
 def test_entries_are_compiled_again_for_another_class(run_python, tmp_path):
     from centroidal.runtime.processors import CLASSES
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from centroidal.runtime.host import BYTE_DOT_LANES, HAS_VNNI, PROCESSOR
+from centroidal.runtime.host import BYTE_DOT_LANES, HAS_DOT_INSTRUCTION, PROCESSOR
 from centroidal.runtime.jit import Pinned, kernel
 from centroidal.runtime.processors import CLASSES, Processor, class_of
 from centroidal.runtime.simd import add_product, load, store
@@ -51,8 +51,13 @@ def test_avx512_keeps_its_whole_vectors():
 
 @pytest.mark.skipif(not PROCESSOR.has("+avx2,+fma"), reason="needs AVX2")
 def test_bytes_take_one_product_for_each_register():
-    products = products_of_64_lanes(np.int32, "vpdpbusd" if HAS_VNNI else "vpmaddubsw")
+    products = products_of_64_lanes(np.int32, "vpdpbusd" if HAS_DOT_INSTRUCTION else "vpmaddubsw")
     assert len(products) == 64 // BYTE_DOT_LANES
+
+
+@pytest.mark.skipif(not PROCESSOR.has("+dotprod"), reason="needs NEON's dot product")
+def test_bytes_take_neons_dot_product():
+    assert len(products_of_64_lanes(np.int32, "sdot")) == 64 // BYTE_DOT_LANES
 
 
 def test_other_numba_code_compiles_as_before(run_python, tmp_path):

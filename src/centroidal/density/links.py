@@ -32,7 +32,10 @@ _UNLABELLED = np.iinfo(np.int32).max
 
 
 class _Links(NamedTuple):
-    """Threads race on `roots` and `leaders`. Sets only grow, so an old value is still true."""
+    """Threads race on `roots` and `leaders`. Sets only grow, so an old value is still true.
+
+    No value vouches for other memory, so the order in which writes are seen does not matter.
+    """
 
     limit: float
     cores: Array

@@ -140,7 +140,8 @@ class Rows(NamedTuple):
         return self._replace(values=self._select(chosen), weights=read_only(weights), scales=scales)
 
     def _select(self, chosen: Any) -> Any:
-        return as_values(self.stored[chosen])
+        is_listed = isinstance(chosen, np.ndarray) and chosen.dtype != bool  # `take` is far faster.
+        return as_values(self.stored.take(chosen, axis=0) if is_listed else self.stored[chosen])
 
     def points(self, chosen: Any) -> Array:
         """Some of the rows as dense float64, scaled: what they would be as centres."""

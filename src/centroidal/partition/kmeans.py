@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from centroidal.geometry.checking import EUCLIDEAN
+from centroidal.geometry.repeats import merge_repeats
 from centroidal.geometry.rows import Rows
 from centroidal.partition.block_fit import solve_blocks
 from centroidal.partition.choosing.choice import KChoice
@@ -18,6 +19,7 @@ from centroidal.partition.lloyd import Run
 from centroidal.partition.options import Options
 from centroidal.partition.result import KMeansResult
 from centroidal.partition.univariate import MOST_VALUES, optimal_centers
+from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import require_memory
 from centroidal.sources.matrices import column_names, opened
 from centroidal.sources.placing import Placed, place
@@ -65,6 +67,14 @@ def _from_optimum(placed: Placed, is_weighted: bool, k: int, options: Options) -
     return dataclasses.replace(options, n_clusters=k, init=start, n_init=1, search="none")
 
 
+def _merged(placed: Placed, options: Options) -> tuple[Rows, Array] | None:
+    """Repeated rows as one, unless something counts the rows or has merged them already."""
+    counts_rows = options.trim or options.n_clusters == "auto" or callable(options.init)
+    if counts_rows or _has_exact_solution(placed, options):
+        return None
+    return merge_repeats(placed.rows, 2 * int(options.n_clusters), options.team, placed.allocate)
+
+
 def _solve(
     placed: Placed, is_weighted: bool, options: Options, choose: Chooser | None
 ) -> tuple[Any, Run, KChoice | None]:
@@ -100,8 +110,11 @@ def fit(
     is_weighted = sample_weight is not None
     if blocks is None:
         _check_n_clusters(options.n_clusters, rows.n_rows, rows.n_features)
-        source, run, choice = _solve(placed, is_weighted, options, choose)
+        merged = _merged(placed, options)
+        whole = placed._replace(rows=merged[0]) if merged else placed
+        source, run, choice = _solve(whole, is_weighted, options, choose)
         labels = source.public_labels()
+        labels = labels.take(merged[1]) if merged else labels
     else:
         with contextlib.closing(blocks):
             _check_n_clusters(options.n_clusters, blocks.survey.n_rows, rows.n_features)

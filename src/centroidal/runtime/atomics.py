@@ -5,9 +5,9 @@ from typing import Any
 from llvmlite import ir
 from numba.core import types
 
-from centroidal.runtime.host import IS_X86
+from centroidal.runtime.host import IS_ARM, IS_X86
 from centroidal.runtime.simd import intrinsic
-from centroidal.runtime.vectors import call, element_at
+from centroidal.runtime.vectors import INT32, call, element_at
 
 
 @intrinsic
@@ -39,6 +39,8 @@ def poll(_: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         if IS_X86:
             call(builder, "llvm.x86.sse2.pause", ir.VoidType())
+        elif IS_ARM:  # Most cores ignore `yield`; a barrier takes about as long as a pause.
+            call(builder, "llvm.aarch64.isb", ir.VoidType(), INT32(15))
         return builder.load_atomic(element_at(context, builder, array, *args[:2]), "acquire", 8)
 
     return types.int64(array, types.intp), emit

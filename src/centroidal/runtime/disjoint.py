@@ -1,6 +1,10 @@
 """Disjoint sets that threads may join at once (Anderson and Woll, 1991).
 
 `parents` is int32 and starts as 0, 1, 2, ... A set's root is always its lowest member.
+
+It needs no order between plain reads and writes, so it holds on ARM too. Only an atomic exchange
+changes a root. Any other write gives a non-root another of its ancestors, so a stale read is still
+an ancestor: it costs a step, or an exchange that fails and is tried again.
 """
 
 from typing import Any

@@ -12,6 +12,7 @@ from numba import extending
 from numba.core import cgutils, types
 
 from centroidal.runtime.byte_dot import byte_dot
+from centroidal.runtime.compress import compress
 from centroidal.runtime.narrow import is_narrow, load_narrow, narrow_element, readable
 from centroidal.runtime.vectors import (
     INT32,
@@ -205,11 +206,10 @@ def store_chosen(_: Any, array: Any, at: Any, mask: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         # As integers: without AVX-512, LLVM aborts on compressing floats.
-        bits, flags = lanes.element.bitwidth, _flags(builder, args[2], lanes.width)
-        vector = ir.VectorType(ir.IntType(bits), lanes.width)
-        name = f"llvm.experimental.vector.compress.v{lanes.width}i{bits}"
-        packed = call(builder, name, vector, builder.bitcast(args[3], vector), flags, vector(None))
-        builder.store(packed, _address(context, builder, signature, args, vector), align=1)
+        element, flags = ir.IntType(lanes.element.bitwidth), _flags(builder, args[2], lanes.width)
+        values = builder.bitcast(args[3], ir.VectorType(element, lanes.width))
+        address = _address(context, builder, signature, args, element)
+        compress(builder, values, args[2], flags, address)
         return builder.ctpop(args[2])
 
     return types.int64(array, types.intp, types.int64, lanes), emit
@@ -288,9 +288,10 @@ absolute, rint, sqrt = _unary("fabs"), _unary("rint"), _unary("sqrt")
 
 @intrinsic
 def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
-    """total + left * right. An int32 lane is four bytes: unsigned on the left, signed right.
+    """total + left * right. An int32 lane is four signed bytes.
 
-    Signed bytes may be up to `host.MAX_SIGNED_BYTE` in size.
+    Those on the left have `host.BYTE_BIAS` added, and those on the right are at most
+    `host.MAX_SIGNED_BYTE` in size.
     """
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:

@@ -9,7 +9,6 @@ import numpy as np
 from centroidal.geometry.rows import CHUNK, Rows, read_chunk, read_value, scaled
 from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.screen.tiles import (
-    BYTE_BIAS,
     LENGTH,
     LINE,
     RESIDUAL,
@@ -26,7 +25,7 @@ from centroidal.geometry.screen.tiles import (
     staging,
 )
 from centroidal.runtime.arrays import Array, aligned, kept_in, read_only, round_up
-from centroidal.runtime.host import MAX_SIGNED_BYTE
+from centroidal.runtime.host import BYTE_BIAS, MAX_SIGNED_BYTE
 from centroidal.runtime.jit import Pinned, generic, inline, kernel, overrides
 from centroidal.runtime.simd import convert, splat, store_some, total
 from centroidal.runtime.threads import Team

@@ -15,7 +15,7 @@ import numpy as np
 
 from centroidal.geometry.rows import Rows, prefetch_factors, prefetch_row, rows_ahead, scaled
 from centroidal.runtime.arrays import Allocate, Array, aligned, round_up
-from centroidal.runtime.host import BYTE_DOT_LANES, MAX_SIGNED_BYTE
+from centroidal.runtime.host import BYTE_BIAS, BYTE_DOT_LANES, MAX_SIGNED_BYTE
 from centroidal.runtime.jit import generic, inline, kernel
 from centroidal.runtime.simd import (
     absolute,
@@ -50,7 +50,6 @@ _MAX_BYTE_FEATURES = 32_768  # On more, int32 sums could overflow.
 _ORIGIN_SAMPLE = 128
 # Scaling moves a row by up to 2^-53, and so a cost by up to this plus 2^-26 of itself.
 _SCALING_BLUR = 2.0**-80
-BYTE_BIAS = 128  # The instruction wants the rows' bytes unsigned.
 FINE_LEVELS = 2 * MAX_SIGNED_BYTE  # to one 8-bit step
 
 Staging = tuple[Array, Array]

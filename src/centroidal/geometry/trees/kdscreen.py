@@ -10,14 +10,13 @@ import numpy as np
 
 from centroidal.geometry.rows import NONE, Rows
 from centroidal.geometry.screen.tiles import (
-    BYTE_BIAS,
     Frame,
     central_point,
     make_frame,
     suits_bytes,
 )
 from centroidal.runtime.arrays import Array, aligned
-from centroidal.runtime.host import HAS_VNNI
+from centroidal.runtime.host import BYTE_BIAS, HAS_DOT_INSTRUCTION
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import (
     add_product,
@@ -35,13 +34,14 @@ from centroidal.runtime.threads import Team, claimed
 LEAF = 32
 
 _MIN_FEATURES = 8
+_SIGN_BIT = 128
 _SAMPLED_LEAVES = 1024
 # The most that features times step may be, in radii. Past it, 8 bits let too many pairs through.
 _MAX_BLUR = 0.6
 
 
 class LeafScreen(NamedTuple):
-    words: Array  # (leaves, depth, LEAF): float32, or int32 words of four unsigned bytes
+    words: Array  # (leaves, depth, LEAF): float32, or int32 words of four biased bytes
     signed: Array  # the same for the asking side, whose bytes are signed
     half_squares: Array  # by position, in the words' type
     offsets: Array  # by position, float64
@@ -91,7 +91,7 @@ def _pack_bytes(queue: Array, points: Array, origin: Array, screen: LeafScreen) 
                 level = rint(value)
                 squares, levels = add_product(squares, level, level), levels + level
                 errors = add_product(errors, value - level, value - level)
-                codes += (convert(level, np.int32) + BYTE_BIAS) * (1 << feature % 4 * 8)
+                codes += (convert(level, np.int32) + _SIGN_BIT) * (1 << feature % 4 * 8)
             store(screen.words, (leaf * depth + word) * LEAF, codes)
         store(screen.offsets, leaf * LEAF, add_product(squares * 0.5, levels, BYTE_BIAS))
         store(screen.half_squares, leaf * LEAF, convert(squares * -0.5, np.int32))
@@ -123,7 +123,7 @@ def float_screen(points: Array, frame: Frame, team: Team) -> LeafScreen:
 def byte_screen(points: Array, metric: Rows, radius: float, team: Team) -> LeafScreen | None:
     """A faster screen for searches within `radius`, if 8 bits are fine enough for that."""
     n_leaves, width, _ = points.shape
-    if not HAS_VNNI or not suits_bytes(metric._replace(values=points[:, :, 0])):
+    if not HAS_DOT_INSTRUCTION or not suits_bytes(metric._replace(values=points[:, :, 0])):
         return None
     low, high = np.quantile(points[:: n_leaves // _SAMPLED_LEAVES + 1, :, 0], (0.01, 0.99), axis=0)
     step, origin = float((high - low).max()) / 200, (low + high) / 2
@@ -133,5 +133,6 @@ def byte_screen(points: Array, metric: Rows, radius: float, team: Team) -> LeafS
     errors = team.run(
         lambda queue, _: _pack_bytes(queue, points, origin, screen), n_leaves, LEAF * width
     )
-    signed = (screen.words.view(np.uint8) ^ BYTE_BIAS).view(np.int32)
-    return screen._replace(signed=signed, slack=2 * max(errors) ** 0.5 + 1e-3)
+    signed = (screen.words.view(np.uint8) ^ _SIGN_BIT).view(np.int32)
+    words = screen.words if BYTE_BIAS else signed
+    return screen._replace(words=words, signed=signed, slack=2 * max(errors) ** 0.5 + 1e-3)
