@@ -2,12 +2,24 @@ import os
 import subprocess
 import sys
 import textwrap
+from collections import Counter
 
 import pytest
 
 from centroidal.runtime import threads
 
 pytest_plugins = ["compiled"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Every fifth case, so that parameters with two, three or four values all come up."""
+    seen = Counter()
+    for item in items:
+        if item.get_closest_marker("sampled"):
+            if seen[item.function] % 5:
+                item.add_marker("slow")
+            seen[item.function] += 1
 
 
 @pytest.fixture

@@ -171,6 +171,7 @@ def python(*arguments, **options):
     return subprocess.run([sys.executable, *arguments], stderr=subprocess.PIPE, **options)
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_exits_quietly():
     reader, writer = os.pipe()
     os.close(reader)

@@ -65,6 +65,7 @@ def written(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "mixture"])
 def test_a_limit_changes_nothing_but_where_the_rows_are(large, frame, method):
     whole, streamed = (segment(large, 3, method=method, memory_limit=x) for x in (None, "2MB"))
@@ -96,6 +97,7 @@ def test_a_limit_changes_nothing_but_where_the_rows_are(large, frame, method):
     assert written("large-predicted")["labels.csv"] == written("whole")["labels.csv"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "note"), [("kmeans", "come from a weighted sample"), ("auto", "were chosen on")]
 )
@@ -121,6 +123,7 @@ def test_the_command_streams_a_folder_of_parquet(frame, scratch, capsys, monkeyp
     assert not list(scratch.iterdir())
 
 
+@pytest.mark.slow
 def test_the_command_writes_the_same_whatever_is_free(monkeypatch):
     np.save("rows.npy", np.random.default_rng(0).random((600_000, 2)))
     command = ["cluster", "rows.npy", "--max-clusters", "5"]
@@ -178,6 +181,7 @@ def test_a_run_that_fails_at_its_last_file_leaves_all_earlier_ones(monkeypatch, 
     assert written("small-clusters") == before
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_a_signal_leaves_no_scratch_file(scratch, name):
@@ -192,6 +196,7 @@ def test_a_signal_leaves_no_scratch_file(scratch, name):
     assert not list(scratch.iterdir())
 
 
+@pytest.mark.slow
 def test_kmeans_runs_on_the_workers_of_a_scheduler(large):
     distributed = pytest.importorskip("distributed")
     place = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}

@@ -24,6 +24,7 @@ def cluster(tmp_path, capsys):
     return run
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("method", ["kmeans", "kmedoids", "hierarchical", "dbscan", "hdbscan"])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "Manhattan", "minkowski -p 3"])
 def test_every_method_and_metric_finds_two_groups(cluster, method, metric):

@@ -86,6 +86,7 @@ def test_saving_removes_our_stale_workbook_but_not_one_that_was_edited(named, tm
     assert path.exists()
 
 
+@pytest.mark.slow
 def test_a_wide_table_takes_one_screen(tmp_path, capsys):
     random = np.random.default_rng(0)
     wide = pd.DataFrame(random.normal(size=(16, 150)).repeat(12, 0) + random.random((192, 150)))

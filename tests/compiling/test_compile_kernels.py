@@ -107,6 +107,7 @@ SCAN = """
 """
 
 
+@pytest.mark.slow
 def test_a_script_without_a_main_guard_fills_the_cache(run_python, tmp_path):
     script = tmp_path / "script.py"
     ending = """
@@ -119,6 +120,7 @@ def test_a_script_without_a_main_guard_fills_the_cache(run_python, tmp_path):
     assert run_python(run, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["1", "3.0"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not PROCESSOR.has("+avx512f"), reason="this processor may not run AVX2")
 def test_entries_are_compiled_again_for_another_class(run_python, tmp_path):
     from centroidal.runtime.processors import CLASSES

@@ -54,6 +54,7 @@ def assert_as_defined(X, eps, distances, min_samples=5, sample_weight=None, **op
     np.testing.assert_array_equal(result.labels, naive.labels_)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("metric", METRICS)
 def test_labels_follow_the_definition(metric, eager_threads, every_route):
     for X in samples(0):
@@ -62,6 +63,7 @@ def test_labels_follow_the_definition(metric, eager_threads, every_route):
             assert_as_defined(X, eps, distances, min_samples, metric=metric, p=3, n_threads=3)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("lightest", [0, -2])
 def test_weights(lightest, every_route):
     for X in samples(1):

@@ -67,6 +67,7 @@ def test_a_seed_draws_scikit_learns_starts(init):
     assert_same(ours, mixture.GaussianMixture(3, **options).fit(X))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_search_reaches_ten_restarts(kind):
     for seed in range(3):

@@ -68,6 +68,7 @@ def disturb(random, X, centers, means):
     return moved
 
 
+@pytest.mark.sampled
 @every_kind
 @pytest.mark.usefixtures("_screen")
 @pytest.mark.parametrize("gap_bytes", [16, 1])
@@ -173,6 +174,7 @@ def test_d2_sampling_draws_and_prices_like_the_naive_version(kind):
             costs = after[:, best]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("kind", ["blobs", "uniform", "offset", "tiny"])
 @pytest.mark.usefixtures("_screen")
 def test_second_nearest_and_swap_prices_are_close_to_the_naive_version(kind):

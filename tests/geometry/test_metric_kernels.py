@@ -38,6 +38,7 @@ def problems(name, storage):
         yield random, X, weights, Packing(rows, team), options
 
 
+@pytest.mark.sampled
 @every_space
 @pytest.mark.parametrize("trim", [0, 0.1])
 def test_passes_match_the_naive_version(name, storage, trim):

@@ -141,6 +141,7 @@ def test_duplicate_sparse_entries_add_up_and_stay_as_given():
     assert X.data.tolist() == [1, 2, 9, 3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("init", SEEDINGS)
 def test_sparse_rows_are_never_made_dense(init):
     X = scattered(4000, 20_000, 0.001)

@@ -33,6 +33,7 @@ def problems(kind):
         yield random, X[:n], centers, Team(1 + seed % 3)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("kind", naive.KINDS)
 def test_one_pass_gives_the_nearest_centres_and_their_cost(kind, layout):
@@ -96,6 +97,7 @@ def shuffled(X, random):
     return sparse.csr_array((matrix.data[order], matrix.indices[order], matrix.indptr), X.shape)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("kind", naive.KINDS)
 def test_sparse_rows_get_the_nearest_centres_in_any_order_of_columns(kind):
     for random, X, centers, team in problems(kind):

@@ -24,6 +24,7 @@ def assert_as_sorted(costs, indices, table):
     np.testing.assert_array_equal(costs, np.take_along_axis(table, expected, 1))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("kind", naive.KINDS)
 @pytest.mark.parametrize("metric", naive.METRICS)
 def test_the_screen_loses_no_near_centre(kind, metric):

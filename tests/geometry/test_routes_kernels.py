@@ -51,6 +51,7 @@ def test_words_and_fine_words_add_up_to_the_rows(d):
     assert not np.any([coarse[:, d:], fine[:, d:]])
 
 
+@pytest.mark.slow
 @needs_bytes
 def test_fine_words_leave_few_rows_to_measure():
     X = np.random.default_rng(0).normal(size=(4000, 96))
@@ -61,6 +62,7 @@ def test_fine_words_leave_few_rows_to_measure():
     naive.assert_nearest(X, X[:50] / 4, assigner.labels())
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("in_bytes", [False, pytest.param(True, marks=needs_bytes)])
 @pytest.mark.parametrize("growth", [0.0, 3.0])
 @pytest.mark.parametrize("kind", ["blobs", "uniform", "offset"])
@@ -89,6 +91,7 @@ def test_radii_and_gaps_bound_the_true_distances(kind, growth, in_bytes, monkeyp
             assert np.all(bounds.gaps[:, :20] - bounds.lags[:, None] <= np.maximum(least, 0))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("kind", naive.KINDS)
 def test_boxes_keep_every_nearest_center(kind):
     for seed, k in enumerate([2, 17, 70, 300]):

@@ -58,6 +58,7 @@ def samples(seed):
         yield X * 1e-3 + 1e3 * random.normal(size=(5, n_features))[random.integers(5, size=n_rows)]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine", "minkowski", "chebyshev"])
 def test_the_tree_is_minimal(metric, eager_threads, every_route):
     for number, X in enumerate(samples(0)):

@@ -37,6 +37,7 @@ def test_the_result_is_frozen():
     assert not pickle.loads(pickle.dumps(result)).labels.flags.writeable
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("kind", naive.KINDS)
 @pytest.mark.parametrize(("d", "dtype"), [(2, np.float32), (12, np.float64), (40, np.float32)])
 @pytest.mark.parametrize("search", ["none", "auto"])
@@ -169,6 +170,7 @@ def test_every_kind_of_seed_repeats():
         np.testing.assert_array_equal(first.labels, second.labels)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("d", "k"), [(2, 3000), (2, 150), (24, 100), (200, 100)])
 def test_memory_is_linear_in_the_rows(d, k):
     X = noise(100_000, d, np.float32)

@@ -21,6 +21,7 @@ KINDS = naive.KINDS | {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("weighting", WEIGHTS)
 @pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"ties"}))
 def test_the_cost_is_the_least_possible(kind, weighting, monkeypatch):

@@ -40,6 +40,7 @@ def table(tmp_path_factory):
     return path
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "options",
     [

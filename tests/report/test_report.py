@@ -153,6 +153,7 @@ def test_the_page_is_the_same_whatever_the_matplotlib_settings(awkward):
         assert mpl.rcParams["text.usetex"]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("frame", "options", "said"),
     [

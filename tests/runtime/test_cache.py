@@ -27,6 +27,7 @@ def installed(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 def test_a_process_that_outlives_an_upgrade_leaves_no_stale_code(run_python, installed):
     simd = f"__import__('pathlib').Path({str(installed / 'centroidal/runtime/simd.py')!r})"
     upgrade = f"""{simd}.write_text({simd}.read_text().replace('"fabs"', '"rint"'))"""
@@ -34,6 +35,7 @@ def test_a_process_that_outlives_an_upgrade_leaves_no_stale_code(run_python, ins
     assert run_python(SCAN.format(""), PYTHONPATH=str(installed)).split() == ["compiling", "0.0"]
 
 
+@pytest.mark.slow
 def test_code_for_debugging_is_kept_apart(run_python, tmp_path):
     for settings in ({"NUMBA_BOUNDSCHECK": "1"}, {}):
         printed = run_python(SCAN.format(""), NUMBA_CACHE_DIR=str(tmp_path), **settings)
@@ -99,6 +101,7 @@ def scan(run_python, installed, **settings):
     return run_python(SCAN.format(""), PYTHONPATH=str(installed), **settings).split()
 
 
+@pytest.mark.slow
 def test_shipped_kernels_survive_a_move_and_serve_only_their_class(run_python, installed, tmp_path):
     assert scan(run_python, installed) == ["compiling", "3.0"]
     (installed / "centroidal/__pycache__").rename(installed / "centroidal/kernels")
@@ -107,6 +110,7 @@ def test_shipped_kernels_survive_a_move_and_serve_only_their_class(run_python, i
     assert scan(run_python, moved, NUMBA_CPU_NAME="generic") == ["compiling", "3.0"]
 
 
+@pytest.mark.slow
 def test_a_read_only_cache_is_read_and_added_to_elsewhere(run_python, installed, tmp_path):
     # Permissions do not bind the superuser, so the refusal is imitated.
     refusing = f"""

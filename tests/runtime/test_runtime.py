@@ -42,6 +42,7 @@ def test_kmeans_does_not_import_scikit_learn(run_python):
     assert run_python(script).split() == ["False", "False"]
 
 
+@pytest.mark.slow
 def test_editing_a_callee_elsewhere_renews_the_cache(run_python, package_copy):
     def scan():
         return run_python(SCAN.format("float64"), PYTHONPATH=str(package_copy)).split()
@@ -54,6 +55,7 @@ def test_editing_a_callee_elsewhere_renews_the_cache(run_python, package_copy):
     assert len(list(package_copy.rglob("*.nbc"))) == 1
 
 
+@pytest.mark.slow
 def test_processes_compiling_at_once_keep_their_entries_apart(run_python, tmp_path):
     def scan(dtype):
         return run_python(SCAN.format(dtype), NUMBA_CACHE_DIR=str(tmp_path))
@@ -106,6 +108,7 @@ def test_fits_on_all_threads_after_a_fork(run_python):
     assert run_python(script) == "True 1"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
 def test_ctrl_c_ends_a_fit_and_the_next_one_works():
     script = """if True:

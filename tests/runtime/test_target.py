@@ -60,6 +60,7 @@ def test_bytes_take_neons_dot_product():
     assert len(products_of_64_lanes(np.int32, "sdot")) == 64 // BYTE_DOT_LANES
 
 
+@pytest.mark.slow
 def test_other_numba_code_compiles_as_before(run_python, tmp_path):
     script = """
         import numba, numpy as np

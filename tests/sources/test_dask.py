@@ -257,6 +257,7 @@ def test_without_a_client_the_rows_are_clustered_here():
     assert_same(kmeans(uneven(X), 6, **START, memory_limit="200kB"), kmeans(X, 6, **START))
 
 
+@pytest.mark.slow
 def test_without_a_client_rows_keep_their_weights_and_labels(tmp_path):
     check_that_rows_keep_their_weights_and_labels(tmp_path)
     check_that_masks_are_refused()

@@ -122,6 +122,7 @@ def test_a_value_that_is_not_finite_is_named(value, name, limit):
             call(X)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("dtype", "file", "options"),
     [

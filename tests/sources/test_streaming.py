@@ -60,6 +60,7 @@ def assert_same(streamed, whole):
     assert (streamed.n_iter, streamed.stop_reason) == (whole.n_iter, whole.stop_reason)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize(("d", "dtype"), [(2, np.float64), (9, np.float32), (40, np.float32)])
 @pytest.mark.parametrize("weighted", [False, True])
@@ -89,6 +90,7 @@ def test_an_offset_costs_no_digits():
     assert_same(*(kmeans(X, 4, init=X[:4], memory_limit=limit) for limit in (TINY, None)))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "convert",
     [
@@ -236,6 +238,7 @@ def test_free_memory_changes_no_bit_and_is_not_exceeded(monkeypatch, n_rows):
     assert peak < memory.SURELY_FREE
 
 
+@pytest.mark.sampled
 @pytest.mark.usefixtures("summarized")
 @pytest.mark.parametrize("n_rows", [45_000, 60_000])
 @pytest.mark.parametrize(("d", "metric"), [(3, "euclidean"), (40, "cosine")])

@@ -107,6 +107,7 @@ FORMATS = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", FORMATS)
 def test_formats_give_the_same_numbers_and_cells(read, tmp_path, name):
     table = read(FORMATS[name]())

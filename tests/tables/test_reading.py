@@ -93,6 +93,7 @@ SAME_TABLE = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
 def test_every_spelling_gives_the_same_table(read, content):
     table = read(content)
@@ -283,6 +284,7 @@ def test_a_fault_that_outruns_the_buffer_is_named(read, line, message):
         read("a,b\n" + "1,x\n" * 1000 + line + "\n4,w\n")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("cell", "number"),
     [

@@ -18,6 +18,7 @@ def path(tmp_path):
     return write
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "last",
     [

@@ -41,6 +41,7 @@ def view(result):
     return MixedColumns.of(rows.features, rows.globes).view(rows, slice(None))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("heading", "cells", "is_used"),
     [
@@ -109,6 +110,7 @@ def test_a_model_of_format_2_tells_letter_cases_apart(tmp_path):
     assert load(path).predict(new).tolist() == [1, 0]
 
 
+@pytest.mark.slow
 def test_every_format_gives_the_same_features(tmp_path):
     frame = pd.DataFrame(
         {
@@ -159,6 +161,7 @@ def test_what_an_earlier_run_added_is_not_used(tmp_path):
     assert segment(tmp_path / "labels.csv", 2).feature_names == first.feature_names
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("cells", "numbers"),
     [

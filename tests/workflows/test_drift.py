@@ -45,6 +45,7 @@ def test_the_fitted_population_gets_no_note(fit):
         assert drifts(fit.model, customers(n, seed)) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_fitted", "k"), [(60, 16), (1000, 4)])
 def test_nor_do_many_columns_or_many_rare_values(n_fitted, k):
     def wide(n, seed):

@@ -202,6 +202,7 @@ def test_numbers_may_be_categories_however_they_are_spelt(tmp_path):
     assert result.predict(tmp_path / "new.csv").tolist() == result.labels.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
 def test_own_codes_are_missing_cells_and_are_written_as_typed(tmp_path, suffix):
     clean = customers()[USED].round(3)

@@ -30,6 +30,7 @@ def frame():
     return frame
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "options",
     [

@@ -23,6 +23,7 @@ def role(column):
     return "used" if column.role == "feature" else column.reason
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("name", "cells", "expected"),
     [

@@ -220,6 +220,7 @@ def test_the_limit_must_hold_the_customers_only(sales, tmp_path, capsys):
     assert main([*command, named[1]]) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("amount_per", ["line", "invoice"])
 def test_transactions_in_many_parts_sum_as_pandas_does(sales, amount_per):
     random, n = np.random.default_rng(0), 70_000
@@ -251,6 +252,7 @@ def history(extra="", header="customer,date,amount", tail=""):
     return f"{header}\n{''.join(lines)}{extra}"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "typo",
     ["2203-05-09", "9999-12-31", "2032-05-09", "1900-01-01", "0023-05-09", "22030509", "9/5/2203"],
@@ -295,6 +297,7 @@ def test_a_stray_blank_splits_no_customer_and_no_invoice(sales, blank):
     assert ("no customer", 1, 32) in result.reconciliation
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("heading", "kept", "marks"),
     [

@@ -120,6 +120,7 @@ WITHOUT_GROUPS = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("kind", WITHOUT_GROUPS)
 def test_a_table_without_groups_says_so_and_gets_useful_segments(kind):
     X = WITHOUT_GROUPS[kind](np.random.default_rng(0))
@@ -167,6 +168,7 @@ def test_the_json_keeps_its_keys_under_every_chosen_method(tmp_path, capsys):
         assert answer["inertia"] == pytest.approx(sum(answer["cluster_inertia"]))
 
 
+@pytest.mark.slow
 def test_a_sampled_table_gives_one_answer_for_any_seed_or_order():
     rows = np.random.default_rng(0).poisson(3, (30_000, 2))
     order = np.random.default_rng(1).permutation(len(rows))

@@ -25,6 +25,7 @@ def people(n_rows=600):
     return table.mask(random.random(table.shape) < 0.1), truth
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("columns", [ANSWERS, ["a", "x", "b", "y"], ["x", "y", *ANSWERS]])
 @pytest.mark.parametrize("covariance", [None, "full", "spherical"])
 def test_groups_are_found_and_the_model_gives_them_again(columns, covariance, tmp_path):

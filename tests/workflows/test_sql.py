@@ -188,6 +188,7 @@ def test_the_dirty_table_needs_every_kind_of_preparation():
         assert any(getattr(feature, trait) for feature in features), trait
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("method", METHODS)
 def test_labels_are_those_of_predict(score, method):
     check(score, fitted(method), pd.concat([dirty(0), dirty(1, STRAYS)], ignore_index=True))
@@ -212,6 +213,7 @@ def test_numbers_may_be_categories(score):
     assert score(scoring_sql(result), frame.astype({"grade": float})) == result.labels.tolist()
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 @pytest.mark.parametrize("width", [6, 43])
 def test_ties_fall_as_in_predict(score, metric, width):
@@ -310,6 +312,7 @@ def with_odd_texts():
     return segment(clean(0)[[ODD_NAME, "size", "mood"]], 2, method="mixture", show=["size"])
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("dialect", sorted({*DIALECTS} - {*PORTABLE}))
 def test_a_translation_parses_and_keeps_names_whole(dialect):
     import sqlglot

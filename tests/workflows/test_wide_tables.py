@@ -40,6 +40,7 @@ def test_a_column_is_read_the_same_alone_and_among_others(tmp_path, monkeypatch,
         assert reasons == ["numeric", "numeric", "numeric", "identifier", "text", "text"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_file", [True, False])
 def test_more_columns_take_no_more_queries(tmp_path, monkeypatch, as_file):
     def logging(connect=workspace.connect, **settings):
