@@ -1,6 +1,6 @@
-"""Each library's Lloyd iterations on all rows, or its `predict`, timed in a process of its own.
+"""Each library's Lloyd iterations on all rows, timed in a process of its own.
 
-python benchmarks/contenders.py NAME FOLDER ITERATIONS ROWS_TO_PREDICT
+python benchmarks/contenders.py NAME FOLDER ITERATIONS
 """
 
 import os
@@ -14,7 +14,7 @@ from timing import best_time
 
 ITERATIONS = 20
 THREADS = int(os.environ.get("BENCH_THREADS", "2"))
-_LONG_FIT = 3.0  # seconds
+_LONG_FIT = 2.0  # seconds
 
 # A fit gives the centres and a way to label rows. Only an estimator's includes its own labels.
 Model = tuple[np.ndarray, Callable[[np.ndarray], np.ndarray], np.ndarray | None]
@@ -98,19 +98,17 @@ CONTENDERS = {
 }
 
 
-def _main(name: str, folder: Path, n_iter: int, n_predicted: int) -> float:
+def _main(name: str, folder: Path, n_iter: int) -> float:
     dtype = np.float32 if name in SINGLE_PRECISION else None
     X, start = (np.asarray(np.load(folder / file), dtype) for file in ("rows.npy", "start.npy"))
     fit, began = CONTENDERS[name](X, start, n_iter), time.perf_counter()
     centers, predict, labels = fit()
-    first_time, rows = time.perf_counter() - began, X[: n_predicted or None]
-    labels = predict(rows) if labels is None or n_predicted else labels
+    first_time = time.perf_counter() - began
+    labels = predict(X) if labels is None else labels
     np.savez(folder / "outcome.npz", centers=centers, labels=np.ravel(labels))
-    if n_predicted:
-        return best_time(lambda: predict(rows), 1)
     # Peers have nothing to compile, and warming up is a trifle beside so long a fit.
     return first_time if first_time > _LONG_FIT and name != "centroidal" else best_time(fit, 1)
 
 
 if __name__ == "__main__":
-    print(_main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4])))
+    print(_main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])))

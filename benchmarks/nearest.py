@@ -3,6 +3,7 @@
 python benchmarks/nearest.py [WORKLOAD ...]
 
 faiss's index is built beforehand. It ranks in float32, so a few of its close calls differ.
+Through run.py, its OpenBLAS is told what processor this is.
 """
 
 import sys
@@ -20,7 +21,7 @@ from centroidal import KMeans
 WORKLOADS = {
     "narrow": (200_000, 128, 1024),
     "wide": (100_000, 768, 1024),
-    "many": (100_000, 384, 16_384),
+    "many": (20_000, 384, 16_384),
     "query": (1, 384, 4096),
 }
 COUNTS = (1, 8, 64)

@@ -1,6 +1,6 @@
 """How near the optimum the search gets, and what that costs.
 
-python benchmarks/quality.py [classic | thorough | seedings | large | planted ...]
+python benchmarks/quality.py [classic | thorough | seedings | planted ...]
 """
 
 import sys
@@ -12,11 +12,9 @@ import numpy as np
 from public_data import classic_instances, labelled
 from scipy.spatial.distance import cdist
 from sklearn import cluster
-from workloads import fashion_mnist, overlapping_blobs
 
 from centroidal import KMeans
 
-SEEDS = 3
 REACHED = 1e-4  # The best known values are rounded.
 
 Maker = Callable[[int, int], cluster.KMeans]
@@ -28,7 +26,7 @@ def timed_fit(model: cluster.KMeans, X: np.ndarray) -> tuple[float, float]:
     return model.inertia_, time.perf_counter() - began
 
 
-def report_gaps(title: str, make: Maker, seeds: int = SEEDS) -> None:
+def report_gaps(title: str, make: Maker, seeds: int = 1) -> None:
     instances = classic_instances()
     for instance in {instance.name: instance for instance in instances}.values():
         KMeans(instance.k).fit(instance.rows)  # Compile whatever they need.
@@ -52,7 +50,7 @@ def ours(**options: object) -> Maker:
 def classic() -> None:
     from bkmeans import BKMeans
 
-    report_gaps("centroidal", ours())
+    report_gaps("centroidal", ours(), 10)
     report_gaps("scikit-learn", lambda k, seed: cluster.KMeans(k, random_state=seed))
     report_gaps(
         "scikit-learn, n_init=10", lambda k, s: cluster.KMeans(k, n_init=10, random_state=s)
@@ -67,26 +65,7 @@ def thorough() -> None:
 def seedings() -> None:
     for init in ("k-means++", "random", "uniform", "farthest", "hierarchical"):
         for search in ("none", "auto"):
-            report_gaps(f"{init}, search={search}", ours(init=init, n_init=1, search=search))
-
-
-def large() -> None:
-    for X, k in (
-        (overlapping_blobs(500_000, 16, 64, np.float64), 64),
-        (overlapping_blobs(100_000, 128, 200, np.float32), 200),
-        (fashion_mnist(), 256),
-    ):
-        KMeans(20).fit(X[::10])
-        for seed in range(2):
-            sse, seconds = timed_fit(KMeans(k, random_state=seed), X)
-            peer = cluster.KMeans(k, random_state=seed)
-            _, peer_seconds = timed_fit(peer, X)
-            peer_sse = np.square(X - peer.cluster_centers_[peer.labels_]).sum(dtype=np.float64)
-            print(
-                f"{X.shape[0]:,} x {X.shape[1]}, k={k}, seed {seed}: SSE {sse / peer_sse - 1:+.4%} "
-                f"against scikit-learn's, in {seconds:.2f} s against {peer_seconds:.2f} s",
-                flush=True,
-            )
+            report_gaps(f"{init}, search={search}", ours(init=init, n_init=1, search=search), 3)
 
 
 def finds_every_cluster(found: np.ndarray, true: np.ndarray) -> bool:
@@ -106,6 +85,6 @@ def planted() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (classic, thorough, seedings, large, planted)}
+    parts = {part.__name__: part for part in (classic, thorough, seedings, planted)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -11,12 +11,13 @@ from pathlib import Path
 from speed import environment_for
 from timing import once
 
+# The scripts have more cases and take more draws than an hour has room for.
 RUNS = (
     "automatic",
     "segments",
-    "defaults",
-    "methods",
-    "methods tenfold",
+    "defaults fit 7 30",
+    "defaults predict transform score partial_fit 7 10",
+    "methods 7",
     "speed",
     "corners",
     "limits",
@@ -24,15 +25,15 @@ RUNS = (
     "embeddings",
     "nearest",
     "univariate",
-    "constrained",
+    "constrained blobs territories digits million",
     "quality",
     "choosing",
     "scale",
     "variants",
-    "mixtures",
-    "medoids",
-    "hierarchies",
-    "hdbscans",
+    "mixtures iterations predict_proba likelihood classes 7 12",
+    "medoids small digits blobs sparse",
+    "hierarchies average ward pairwise-median",
+    "hdbscans 500k-2 100k-5 10k-384 --peers fast_hdbscan quitefastmst scikit-learn",
     "density",
     "rules",
     "quantize",

@@ -22,8 +22,8 @@ ELKAN_BYTES = 2e9  # Its table of bounds, rows by centres, is not tried beyond t
 
 class Task(NamedTuple):
     n_iter: int = ITERATIONS
-    n_predicted: int = 0  # If not zero, `predict` on so many rows is timed instead.
     settings: tuple[tuple[str, str], ...] = ()  # environment variables
+    left_out: tuple[str, ...] = ()  # peers that ignore them
 
 
 def clean_environment() -> dict[str, str]:
@@ -49,19 +49,15 @@ def environment_for(name: str) -> dict[str, str]:
 
 
 def time_contender(name: str, folder: Path, task: Task) -> float | None:
-    environments = [clean_environment() | dict(task.settings)]
-    if name in SINGLE_PRECISION and "OPENBLAS_CORETYPE" not in environments[0]:
-        environments.append(environments[0] | {"OPENBLAS_CORETYPE": processor_kind()})
-    times = []
-    for environment in environments:
-        script = Path(__file__).with_name("contenders.py")
-        command = [sys.executable, script, name, folder, str(task.n_iter), str(task.n_predicted)]
-        run = subprocess.run(command, env=environment, capture_output=True, text=True)
-        if run.returncode == 0:
-            times.append(float(run.stdout.splitlines()[-1]))
-        else:
-            print(f"  {name} failed: {run.stderr.strip().splitlines()[-1:]}")
-    return min(times, default=None)
+    script, environment = Path(__file__).with_name("contenders.py"), environment_for(name)
+    command = [sys.executable, script, name, folder, str(task.n_iter)]
+    run = subprocess.run(
+        command, env=environment | dict(task.settings), capture_output=True, text=True
+    )
+    if run.returncode:
+        print(f"  {name} failed: {run.stderr.strip().splitlines()[-1:]}")
+        return None
+    return float(run.stdout.splitlines()[-1])
 
 
 def check_labels(X: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> tuple[int, float]:
@@ -81,8 +77,8 @@ def race(title: str, X: np.ndarray, k: int, task: Task) -> bool:
     print(f"{title}: {X.shape[0]:,} x {X.shape[1]} {X.dtype}, k={k}")
     left_out = {
         "superkmeans": X.shape[1] < WIDE,
-        "sklearn_elkan": len(X) * k * X.itemsize > ELKAN_BYTES or task.n_predicted,
-    }
+        "sklearn_elkan": len(X) * k * X.itemsize > ELKAN_BYTES,
+    } | dict.fromkeys(task.left_out, True)
     times, wrong = {}, {}
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -90,8 +86,8 @@ def race(title: str, X: np.ndarray, k: int, task: Task) -> bool:
         np.save(folder / "start.npy", distinct_start(X, k))
         for name in CONTENDERS:
             if not left_out.get(name) and (seconds := time_contender(name, folder, task)):
-                times[name], labelled = seconds, X[: task.n_predicted or None]
-                wrong[name], sse = check_labels(labelled, **np.load(folder / "outcome.npz"))
+                times[name] = seconds
+                wrong[name], sse = check_labels(X, **np.load(folder / "outcome.npz"))
                 line = f"{name:14} {seconds * 1e3:11.4f} ms   SSE {sse:<14.8g}"
                 print(f"  {line} wrong labels {wrong[name]}", flush=True)
     ours = times.pop("centroidal")
