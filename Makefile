@@ -29,7 +29,8 @@ test-oldest: | $(BIN)/python
 # The kernels' oracle tests under emulation, which needs Debian's mmdebstrap and qemu-user-static.
 test-arm: $(ARM)/packages
 	printf '%s\n' $(ARM_TESTS) | PYTHONPATH=src:$(ARM)/packages xargs -n 1 -P $(JOBS) \
-		qemu-aarch64-static -L $(ARM)/root $(ARM)/root/usr/bin/python3 -m pytest -q -m "not slow"
+		qemu-aarch64-static -cpu neoverse-n1 -L $(ARM)/root \
+		$(ARM)/root/usr/bin/python3 -m pytest -q -m "not slow"
 
 $(ARM)/root:
 	mkdir -p $(ARM)
