@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from centroidal.runtime.host import PROCESSOR
-from centroidal.runtime.vectors import INT32, call, shuffle
+from centroidal.runtime.vectors import INT32, as_flags, call, shuffle
 
 _REGISTER = ir.VectorType(INT32, 8)
 
@@ -21,27 +21,28 @@ def _permutations(module: Any, n_lanes: int) -> Any:
     return module.globals.get(name) or cgutils.global_constant(module, name, table)
 
 
-def _by_table(builder: Any, values: Any, mask: Any, address: Any, n_lanes: int) -> None:
+def _by_table(builder: Any, part: Any, mask: Any) -> Any:
     """For AVX2, where LLVM would write one lane at a time."""
-    table, line = _permutations(builder.module, n_lanes), ir.VectorType(ir.IntType(8), 8)
-    for first in range(0, values.type.count, n_lanes):
+    table, line = _permutations(builder.module, part.type.count), ir.VectorType(ir.IntType(8), 8)
+    entry = builder.bitcast(builder.gep(table, [INT32(0), mask]), line.as_pointer())
+    words = builder.zext(builder.load(entry, align=1), _REGISTER)
+    return call(builder, "llvm.x86.avx2.permd", _REGISTER, builder.bitcast(part, _REGISTER), words)
+
+
+def _by_llvm(builder: Any, part: Any, mask: Any) -> Any:
+    vector = part.type
+    name = f"llvm.experimental.vector.compress.v{vector.count}i{vector.element.width}"
+    return call(builder, name, vector, part, as_flags(builder, mask, vector.count), vector(None))
+
+
+def compress(builder: Any, values: Any, mask: Any, address: Any) -> None:
+    """`values` are integers. They go a register at a time: LLVM splits wider vectors wrongly."""
+    count, bits = values.type.count, values.type.element.width
+    by_table = PROCESSOR.has("+avx2") and not PROCESSOR.has("+avx512f") and bits * count >= 256
+    pack, register_bits = (_by_table, 256) if by_table else (_by_llvm, 512)
+    n_lanes = min(count, register_bits // bits)
+    for first in range(0, count, n_lanes):
         own = builder.and_(builder.lshr(mask, mask.type(first)), mask.type((1 << n_lanes) - 1))
-        entry = builder.bitcast(builder.gep(table, [INT32(0), own]), line.as_pointer())
-        words = builder.zext(builder.load(entry, align=1), _REGISTER)
-        part = shuffle(builder, values, values, range(first, first + n_lanes))
-        packed = call(
-            builder, "llvm.x86.avx2.permd", _REGISTER, builder.bitcast(part, _REGISTER), words
-        )
-        builder.store(packed, builder.bitcast(address, _REGISTER.as_pointer()), align=1)
+        packed = pack(builder, shuffle(builder, values, values, range(first, first + n_lanes)), own)
+        builder.store(packed, builder.bitcast(address, packed.type.as_pointer()), align=1)
         address = builder.gep(address, [builder.ctpop(own)])
-
-
-def compress(builder: Any, values: Any, mask: Any, flags: Any, address: Any) -> None:
-    """`values` are integers, and `flags` holds the bits of `mask` as a vector."""
-    vector, bits = values.type, values.type.element.width
-    if PROCESSOR.has("+avx2") and not PROCESSOR.has("+avx512f") and bits * vector.count >= 256:
-        _by_table(builder, values, mask, address, 256 // bits)
-    else:
-        name = f"llvm.experimental.vector.compress.v{vector.count}i{bits}"
-        packed = call(builder, name, vector, values, flags, vector(None))
-        builder.store(packed, builder.bitcast(address, vector.as_pointer()), align=1)

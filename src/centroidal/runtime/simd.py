@@ -18,6 +18,7 @@ from centroidal.runtime.vectors import (
     INT32,
     INT64,
     Lanes,
+    as_flags,
     as_lanes,
     call,
     compare,
@@ -38,11 +39,6 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, target: Any)
     locate = narrow_element if is_narrow(signature.args[0]) else element_at
     element = locate(context, builder, signature.args[0], *args[:2])
     return builder.bitcast(element, target.as_pointer())
-
-
-def _flags(builder: Any, mask: Any, width: int) -> Any:
-    bits = builder.trunc(mask, ir.IntType(width))
-    return builder.bitcast(bits, ir.VectorType(ir.IntType(1), width))
 
 
 def _first_flags(builder: Any, count: Any, width: int) -> Any:
@@ -206,10 +202,10 @@ def store_chosen(_: Any, array: Any, at: Any, mask: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         # As integers: without AVX-512, LLVM aborts on compressing floats.
-        element, flags = ir.IntType(lanes.element.bitwidth), _flags(builder, args[2], lanes.width)
+        element = ir.IntType(lanes.element.bitwidth)
         values = builder.bitcast(args[3], ir.VectorType(element, lanes.width))
         address = _address(context, builder, signature, args, element)
-        compress(builder, values, args[2], flags, address)
+        compress(builder, values, args[2], address)
         return builder.ctpop(args[2])
 
     return types.int64(array, types.intp, types.int64, lanes), emit
@@ -349,7 +345,7 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.select(
-            _flags(builder, args[0], lanes.width),
+            as_flags(builder, args[0], lanes.width),
             as_lanes(context, builder, args[1], chosen, lanes),
             as_lanes(context, builder, args[2], otherwise, lanes),
         )

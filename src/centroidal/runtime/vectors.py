@@ -45,6 +45,11 @@ def shuffle(builder: Any, first: Any, second: Any, positions: Iterable[int]) -> 
     return builder.shuffle_vector(first, second, mask)
 
 
+def as_flags(builder: Any, mask: Any, width: int) -> Any:
+    bits = builder.trunc(mask, ir.IntType(width))
+    return builder.bitcast(bits, ir.VectorType(ir.IntType(1), width))
+
+
 def joined(builder: Any, parts: list[Any]) -> Any:
     """Vectors of one width, a power of two of them, end to end."""
     while len(parts) > 1:
