@@ -44,6 +44,24 @@ def test_every_group_gets_a_centre_and_so_do_a_few_far_rows(search, offset):
     assert len({*zip(truth, fit.labels, strict=True)}) == len({*fit.labels}) == 100
 
 
+def test_fast_gives_centres_to_far_rows_that_its_samples_miss():
+    X = vectors(40_000, 16)
+    near = kmeans(X[5:], 15, search="none", random_state=0)
+    X[:5] *= 1000
+    fit = kmeans(X, 20, search="fast", random_state=0)
+    assert np.bincount(fit.labels)[fit.labels[:5]].tolist() == [1] * 5
+    assert fit.inertia == pytest.approx(near.inertia, rel=0.03)
+
+
+def test_uneven_weights_cost_fast_no_more_than_lloyd():
+    X, weights = vectors(40_000, 32), np.random.default_rng(0).lognormal(0, 2, 40_000)
+    fast, plain = (
+        kmeans(X, 40, sample_weight=weights, search=search, random_state=0).inertia
+        for search in ("fast", "none")
+    )
+    assert fast < 1.015 * plain
+
+
 def test_the_centres_come_from_every_row_with_its_weight():
     X, _ = make_blobs(40_000, 16, centers=8, random_state=0)
     weights = np.random.default_rng(0).integers(3, size=len(X))

@@ -53,6 +53,7 @@ PACES = {
 _ROWS_PER_COARSE = 64
 _WORTH_SAMPLING = 2.5  # times the rows of a stage
 _TELLING_SWAPS, _MOST_EXTRA_ROUNDS = 0.01, 8  # Swaps that save this share earn another round.
+_SURPRISE = 1.05  # All rows cost so many times more than a sample only if it missed far ones.
 
 
 def least_gain(options: Options) -> float:
@@ -62,10 +63,17 @@ def least_gain(options: Options) -> float:
 
 def _sample(rows: Rows, size: int, random: np.random.RandomState, allocate: Allocate) -> Rows:
     """Of the rows that have weight, one from each of `size` even stretches."""
-    counted = np.flatnonzero(rows.weights) if rows.weights.size else None
-    bounds = np.linspace(0, rows.n_rows if counted is None else len(counted), size + 1).astype(int)
-    chosen = bounds[:-1] + (random.random_sample(size) * np.diff(bounds)).astype(int)
-    return subset_in(allocate, rows, chosen if counted is None else counted[chosen])
+    if not rows.weights.size:
+        bounds = np.linspace(0, rows.n_rows, size + 1).astype(int)
+        chosen = bounds[:-1] + (random.random_sample(size) * np.diff(bounds)).astype(int)
+        return subset_in(allocate, rows, chosen)
+    # Half of the draws go by weight and half by row, so that a few heavy rows cannot take all.
+    mean = rows.weights.sum() / rows.n_counted
+    ends = np.add(rows.weights, mean, out=np.zeros(rows.n_rows), where=rows.weights > 0)
+    stretch = ends.cumsum(out=ends)[-1] / size
+    chosen = ends[:-1].searchsorted((np.arange(size) + random.random_sample(size)) * stretch)
+    weights = rows.weights[chosen]
+    return subset_in(allocate, rows, chosen, weights * (stretch / (weights + mean)))
 
 
 def _placed(centers: Array, rows: Rows) -> Array:
@@ -89,8 +97,8 @@ def _two_level_start(rows: Rows, k: int, reach: float, options: Options) -> Arra
 
 def _settled(
     source: RoughSource, centers: Array, stage: Stage, rules: LloydRules, observe: Observe | None
-) -> Array:
-    """The means of the last pass."""
+) -> tuple[Array, float]:
+    """The means of the last pass, and its cost for a unit of weight."""
 
     def descend(start: Array, passes: int) -> Totals:
         return lloyd(source, start, rules._replace(max_iter=passes - 1), observe).totals
@@ -118,7 +126,7 @@ def _settled(
             break
         centers = _placed(swapped, source.packing.rows)
         source.forget_sizes(changed)
-    return centers
+    return centers, cost / float(totals.weights.sum())
 
 
 def solve_in_stages(
@@ -133,12 +141,15 @@ def solve_in_stages(
     rules = LloydRules(options.max_iter, 0, lambda *_: (), least_gain(options))
     centers = _two_level_start(rows, k, pace.reach, options)
     stages = [stage for stage in pace.stages if stage.is_sample(k, rows)]
+    expected = math.inf
     for stage in stages:
         some = _sample(rows, int(stage.rows_per_cluster * k), random, allocate)
-        centers = _settled(source_of(some), centers, stage, rules, observe)
+        centers, expected = _settled(source_of(some), centers, stage, rules, observe)
         del some  # Never hold two.
     source, last = source_of(rows), pace.last if stages == [*pace.stages] else pace.stages[-1]
-    centers = _settled(source, centers, last, rules, observe)
+    centers, cost = _settled(source, centers, last, rules, observe)
+    if not last.swaps and cost > _SURPRISE * expected:
+        centers, _ = _settled(source, centers, last._replace(swaps=True), rules, observe)
     source.is_exact, centers = True, representable(centers, source)
     if options.tol and not (totals := source.assign(centers)).n_empty:
         return source, Run(centers, totals, [totals.cost], 1, "small_gain")
