@@ -171,6 +171,29 @@ def test_a_file_whose_name_looks_like_a_pattern_is_that_file(tmp_path):
     assert opened(save(np.ones((2, 2)), tmp_path / "a[1].npy")).all()
 
 
+@pytest.mark.parametrize("pattern", ["*", "**", "**/*", "**/*.parquet"])
+def test_a_pattern_reads_each_row_once_and_no_side_file(tmp_path, pattern):
+    for value, name in enumerate(["a/0.parquet", "a/b/1.parquet", "c.parquet", "_tmp/3.parquet"]):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        save(np.full((1, 2), value, "int8"), tmp_path / name)
+    (tmp_path / "_SUCCESS").touch()
+    assert opened(tmp_path / pattern)[:].tolist() == [[0, 0], [1, 1], [2, 2]]
+    assert opened(tmp_path / "_tmp" / pattern)[:].tolist() == [[3, 3]]
+
+
+def test_a_logged_table_is_refused_by_pattern_but_its_live_files_can_be_listed(tmp_path):
+    (tmp_path / "_delta_log").mkdir()
+    live = save(np.ones((2, 2)), tmp_path / "a.parquet")
+    with pytest.raises(ValueError, match="Delta Lake"):
+        opened(tmp_path / "*.parquet")
+    assert opened([live]).shape == (2, 2)
+
+
+def test_an_iterator_of_paths_is_told_what_to_pass(tmp_path):
+    with pytest.raises(ValueError, match=r"iterator.*sorted\(paths\)"):
+        kmeans(tmp_path.glob("*.parquet"), 1)
+
+
 def test_shards_that_make_no_matrix_are_refused(tmp_path):
     widths = {"a.npy": 3, "b.npy": 4, "a.parquet": 3, "b.parquet": 4}
     for name, width in widths.items():

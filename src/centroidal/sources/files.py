@@ -223,14 +223,23 @@ class NpyRows(FileRows):
         out[...] = _mapped(self._paths[number])[first : first + len(out)]
 
 
+def _n_side_names(path: Path) -> int:
+    return sum(part.startswith("_") for part in path.parts)
+
+
 def _matches(given: str | os.PathLike[str]) -> list[Path]:
     """The path itself, unless it is a pattern. A file's own name is never taken for one."""
     path = Path(given).expanduser()
     if glob.escape(str(path)) == str(path) or path.exists():
         return [path]
-    if not (found := glob.glob(str(path), recursive=True)):  # noqa: PTH207  (It may be absolute.)
+    matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207  (It may be absolute.)
+    found = {match for match in matches if _n_side_names(match) <= _n_side_names(path)}
+    if not found:
         raise FileNotFoundError(f"No file matches {path}.")
-    return parquet.in_order(map(Path, found))
+    if files := [match for match in found if match.suffix.lower() == ".parquet"]:
+        parquet.refuse_logged_table(files[0].parent, files)
+    # `**` matches a folder and also the files in it, which must be read only once.
+    return parquet.in_order(match for match in sorted(found) if found.isdisjoint(match.parents))
 
 
 def _is_parquet(path: Path) -> bool:

@@ -3,7 +3,7 @@
 import mmap
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
@@ -34,6 +34,11 @@ class Extent(NamedTuple):
 
 def opened(X: Any) -> Any:
     """X, or the matrix in the files that it names."""
+    if isinstance(X, Iterator):
+        raise ValueError(
+            "X is an iterator, and its rows or paths must be in a list. For files, pass a pattern "
+            'such as folder / "*.parquet", or sorted(paths).'
+        )
     listed = X if isinstance(X, list | tuple) and X else [X]
     return open_files(listed) if all(isinstance(each, str | os.PathLike) for each in listed) else X
 

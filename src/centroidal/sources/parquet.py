@@ -115,11 +115,11 @@ def _files_in(folder: Path) -> list[Path]:
     ]
     if not files:
         raise ParquetError("this folder holds no Parquet files; name a regular file")
-    _refuse_logged_table(folder, files)
+    refuse_logged_table(folder, files)
     return in_order(files)
 
 
-def _refuse_logged_table(folder: Path, files: list[Path]) -> None:
+def refuse_logged_table(folder: Path, files: list[Path]) -> None:
     """Raise if any of the `files` lies under a table's log, however far above `folder` that is."""
     inner = {file.parent for file in files} | {f.resolve().parent for f in files if f.is_symlink()}
     places = {above for place in inner for above in (place.resolve() / "part").parents}
