@@ -131,6 +131,15 @@ def test_cosine_centres_follow_the_sum_of_all_directions_so_far(storage):
         assert model.score(storage(batch), None, weights) == pytest.approx(-model.inertia_)
 
 
+@pytest.mark.parametrize("batch_size", [1, 100])
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+def test_a_batch_of_zeros_does_not_end_a_cosine_stream(batch_size, storage):
+    model = MiniBatchKMeans(2, metric="cosine", init=np.eye(2), batch_size=batch_size)
+    model.partial_fit([[3, 0]]).partial_fit(storage(np.zeros((300, 2))))
+    assert ({*model.labels_}, model.inertia_) == ({-1}, 0)
+    assert model.cluster_centers_.tolist() == [[1, 0], [0, 1]]
+
+
 def test_cosine_rows_that_cancel_leave_a_direction():
     model = MiniBatchKMeans(1, metric="cosine", init=[[0, 1]]).partial_fit([[2, 0], [-1, 0]])
     assert model.cluster_centers_.tolist() == [[1, 0]]

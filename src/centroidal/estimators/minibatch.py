@@ -134,7 +134,8 @@ class MiniBatchKMeans(CenterModel):
             check_count(self.max_no_improvement, "max_no_improvement", " or None")
         self._metric = self._asked_metric() if reset else self._metric_and_cutoff()[0]
         rows = check_rows(validate_rows(self, X, reset=reset), team, sample_weight, self._metric)
-        check_cost_range(rows)
+        if reset or rows.n_counted:  # Under cosine, a later batch may be all zeros.
+            check_cost_range(rows)
         return rows
 
     def _start(
