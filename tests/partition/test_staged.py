@@ -53,6 +53,14 @@ def test_fast_gives_centres_to_far_rows_that_its_samples_miss():
     assert fit.inertia == pytest.approx(near.inertia, rel=0.03)
 
 
+@pytest.mark.parametrize("search", ["auto", "fast"])
+def test_one_row_repeated_many_times_hides_no_group(search):
+    X, groups = make_blobs(70_000, 64, centers=64, random_state=0)
+    X[:63_000], groups[:63_000] = X[0], groups[0]
+    labels = kmeans(X, 64, search=search, random_state=0).labels
+    assert len({*zip(labels, groups, strict=True)}) == len({*labels}) == 64
+
+
 def test_uneven_weights_cost_fast_no_more_than_lloyd():
     X, weights = vectors(40_000, 32), np.random.default_rng(0).lognormal(0, 2, 40_000)
     fast, plain = (

@@ -39,7 +39,6 @@ class Candidate(NamedTuple):
     davies_bouldin: float
     silhouette: float
     centers: Array
-    n_lone: int = 0  # clusters of one row
 
 
 def silhouette_rows(rows: Rows) -> int:
@@ -125,7 +124,6 @@ def _score(whole: Descent, run: Run, labels: Array, total_cost: float) -> Candid
         davies_bouldin(run.centers, radii, rows, team),
         math.nan,
         run.centers,
-        int(np.count_nonzero(totals.counts == 1)),
     )
 
 

@@ -126,6 +126,7 @@ def split_and_merge(source: MemorySource, totals: Totals) -> tuple[Array, Array,
     splits = best_splits(source.packing.rows, source.labels(), means, weights, team)
     neighbors = nearest_neighbors(means, min(2, len(means)), team)
     partners = np.where(neighbors[:, 0] == np.arange(len(means)), neighbors[:, -1], neighbors[:, 0])
+    partners = np.where(weights > 0, partners, np.arange(len(means)))  # An empty one needs none.
     joint, gaps = (weights + weights[partners]).clip(1e-300), means - means[partners]
     losses = weights * (weights[partners] / joint) * np.einsum("kf,kf->k", gaps, gaps)
     centers, is_changed, saving = means.copy(), np.zeros(len(means), bool), 0.0

@@ -223,7 +223,7 @@ class Model:
             elif last.answers:
                 fate = "is not on the model's scale and counts as missing"
             row, n_new = unknown[index]
-            where = f" in data row {row + 1} {fate} ({n_new:,} such cells)"
+            where = f" in data row {row + 1} {fate} ({counted(n_new, 'such cell')})"
             notes.append(Note(f"column {excerpt(last.column)}: ", Quote(first_new[row]), where))
         return [values[feature] for feature in self.features], notes
 
