@@ -305,3 +305,14 @@ def test_only_the_terminal_says_what_a_withheld_value_is(tmp_path, capsys):
     assert "--show cp" in printed
     for name in ("report.html", "clusters.csv", "model.json"):
         assert "asympt" not in (tmp_path / name).read_text("utf-8")
+
+
+@pytest.mark.parametrize("cells", [["有", "无"], ["None", "mild", "severe"]])
+def test_none_is_an_answer_among_words(cells):
+    assert {*names(prepared({"q": repeated(cells)}))} == {"x", *(f"q = {cell}" for cell in cells)}
+
+
+def test_a_rare_none_is_missing():
+    cells = repeated(["mild", "severe"])
+    cells[:4] = "None"
+    assert names(prepared({"q": cells})) == ["x", "q = mild", "q = severe"]

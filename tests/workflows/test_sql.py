@@ -342,3 +342,12 @@ def test_dialects_are_checked_by_name():
 def test_sqlglot_is_imported_only_to_translate(monkeypatch):
     monkeypatch.setitem(sys.modules, "sqlglot", None)
     assert scoring_sql(fitted("kmeans"), "postgres") == scoring_sql(fitted("kmeans"))
+
+
+def test_none_as_an_answer_is_scored_like_any_other():
+    frame = pd.DataFrame({"q": ["有"] * 30 + ["无"] * 20, "r": ["mild"] * 30 + ["None"] * 20})
+    result = segment(frame, 2, method="kmeans")
+    header, rows = in_sqlite(result.sql(), frame)
+    scored = {(row[0], row[header.index("cluster")]) for row in rows}
+    assert scored == {("有", 0), ("无", 1)}
+    assert result.model.predict(frame).tolist() == [0] * 30 + [1] * 20

@@ -11,9 +11,11 @@ from unicodedata import normalize
 from centroidal.tables.blanks import BLANKS, SPACES, ZERO_WIDTH
 from centroidal.tables.units import CURRENCIES, MAGNITUDES, MEASURES, ONLY_FOR_MONEY
 
-MISSING_MARKERS = frozenset(
-    {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "nil", "missing"}
-    | {"\\n", "?", "-", "--", "---", "–", "—", ".", "..", "...", "/", "无", "缺失", "空"}
+# These are no numbers, but among words they may be an answer: "none" beside "mild" and "severe".
+EMPTY_ANSWERS = frozenset({"none", "无"})
+MISSING_MARKERS = EMPTY_ANSWERS | (
+    {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "nil", "missing"}
+    | {"\\n", "?", "-", "--", "---", "–", "—", ".", "..", "...", "/", "缺失", "空"}
 )
 
 _DASHES = "\u2010\u2011\u2012\u2013\u2014\u2015\u2212\ufe63\uff0d"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from centroidal.runtime.language import phrase
 from centroidal.tables.blanks import BLANKS
 from centroidal.tables.distinct import folded
-from centroidal.tables.spelling import is_missing
+from centroidal.tables.spelling import EMPTY_ANSWERS, is_missing
 from centroidal.workflows.prepare.features import Feature
 from centroidal.workflows.prepare.privacy import FEWEST_SHARING
 
@@ -58,9 +58,11 @@ def find_levels(counts: Mapping[str, int]) -> Levels:
     spellings: dict[str, str] = {}
     rows: dict[str, int] = {}
     for cell, n_rows in counts.items():
-        if not is_missing(key := folded(_as_level(cell))):
-            spellings.setdefault(key, _BOOLEANS.get(key, _as_level(cell)))
-            rows[key] = rows.get(key, 0) + n_rows
+        key = folded(_as_level(cell))
+        spellings.setdefault(key, _BOOLEANS.get(key, _as_level(cell)))
+        rows[key] = rows.get(key, 0) + n_rows
+    answers = {key for key in EMPTY_ANSWERS if rows.get(key, 0) >= FEWEST_SHARING}
+    rows = {key: n for key, n in rows.items() if key in answers or not is_missing(key)}
     shared = sorted((-n, key) for key, n in rows.items() if n >= FEWEST_SHARING)
     return Levels({spellings[key]: -n for n, key in shared}, len(rows) - len(shared))
 
