@@ -340,3 +340,9 @@ def test_a_column_has_one_unit(read):
 def test_an_odd_row_at_the_top_is_still_data(read, content):
     table = read(content)
     assert (table.cell(0, 0) in ("ann", "1"), table.notes) == (True, ())
+
+
+def test_skipped_and_unanswered_questions_are_missing(read):
+    _, score = read_numbers(read("序号,满意度\n1,4\n2,(跳过)\n3,(跳过)\n4,(空)\n5,2\n"))
+    np.testing.assert_array_equal(score.values, [4, np.nan, np.nan, np.nan, 2])
+    assert score.n_text == 0

@@ -12,10 +12,10 @@ from centroidal.tables.blanks import BLANKS, SPACES, ZERO_WIDTH
 from centroidal.tables.units import CURRENCIES, MAGNITUDES, MEASURES, ONLY_FOR_MONEY
 
 # These are no numbers, but among words they may be an answer: "none" beside "mild" and "severe".
-EMPTY_ANSWERS = frozenset({"none", "无"})
+EMPTY_ANSWERS = frozenset({"none", "无", "(跳过)"})
 MISSING_MARKERS = EMPTY_ANSWERS | (
     {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "nil", "missing"}
-    | {"\\n", "?", "-", "--", "---", "–", "—", ".", "..", "...", "/", "缺失", "空"}
+    | {"\\n", "?", "-", "--", "---", "–", "—", ".", "..", "...", "/", "缺失", "空", "(空)"}
 )
 
 _DASHES = "\u2010\u2011\u2012\u2013\u2014\u2015\u2212\ufe63\uff0d"
