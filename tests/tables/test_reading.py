@@ -346,3 +346,17 @@ def test_skipped_and_unanswered_questions_are_missing(read):
     _, score = read_numbers(read("序号,满意度\n1,4\n2,(跳过)\n3,(跳过)\n4,(空)\n5,2\n"))
     np.testing.assert_array_equal(score.values, [4, np.nan, np.nan, np.nan, 2])
     assert score.n_text == 0
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "ID,Q1,Q2,Q3\nResponse ID,Your age?,Taste,Your sex?\n"
+        + ",".join(f'"{{""ImportId"":""QID{n}""}}"' for n in range(4)),
+        "Respondent ID,Your age?,Taste,Your sex?\n,Open-Ended Response,Response,Response",
+    ],
+    ids=["Qualtrics", "SurveyMonkey"],
+)
+def test_the_further_header_rows_of_a_survey_are_no_respondents(read, above):
+    table = read(above + "\n101,34,5,Male\n102,51,2,Female\n103,28,4,Male\n")
+    assert values(table)[1:3] == [[34, 51, 28], [5, 2, 4]]

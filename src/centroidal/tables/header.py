@@ -14,7 +14,7 @@ from centroidal.tables.separators import Record, usual_width
 from centroidal.tables.spelling import as_quantity, is_missing, is_number, is_text
 from centroidal.tables.table import Table, TableError
 
-_UNIT = re.compile(r"[(\[（].*[)\]）]|[kcm]?[gml]|:?[-=]{3,}:?|int(?:eger)?|float|double|numeric")
+_UNIT = re.compile(r"[(\[{（].*[)\]}）]|[kcm]?[gml]|:?[-=]{3,}:?|int(?:eger)?|float|double|numeric")
 _THOUSANDS = re.compile(r"[$£€']{1,2}000s?")  # £000
 _PERSON = re.compile(r"[A-Z][a-z]+ [A-Z][a-z]+|[王李张刘陈杨赵吴徐孙朱胡郭][\u4e00-\u9fff]{1,2}")
 _COLUMN_NUMBER = re.compile(r"[(\[（]?([0-9]{1,3})[)\]）]?")
@@ -188,7 +188,8 @@ def _is_subheader(records: list[Record], numeric: list[int]) -> bool:
         return True  # No column has a unit.
     # "Ann,absent,absent" and "Ann,<10,#N/A" are rows of data.
     names = {word for word in words if word[0].isalpha()}
-    if len(words) > 1 and len(names) >= (len(cells) if is_labelled else 1):
+    is_named_row = is_labelled and bool(record.cells[0].strip())
+    if len(words) > 1 and len(names) >= (len(cells) if is_named_row else 1):
         return True
     return any(
         _is_unit(cell) and (not is_missing(cell) or (len(numeric) > 1 and cell.startswith("---")))
