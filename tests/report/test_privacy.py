@@ -24,6 +24,7 @@ PERSONAL = {
     "SalesRep": ["annika", "bogdan"],
     "First name": ["Annika", "Bogdan"],
     "Region manager": ["Rose West", "Mark Long"],
+    "3、您的推荐人是？": ["欧阳明", "司马青"],
     "联系人": ["欧阳明", "司马青"],
     "type": ["eve@example.org", "none of them"],
     "Head of Department": ["Ivo Brandt", "Yara Nasser"],
@@ -148,6 +149,8 @@ def test_a_large_table_lists_its_first_members():
         ("column 1", ["北京", "江苏", "黑龙江"]),
         ("q7", ["Strongly agree", "Not at all", "B"]),
         ("会员等级", ["翡翠", "玛瑙"]),
+        ("2、您所在的城市：", ["苏州", "南京"]),
+        ("Q8、您的职业是？", ["教师", "医生"]),
     ],
 )
 def test_categories_are_not_personal(header, texts):

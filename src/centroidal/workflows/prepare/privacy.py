@@ -100,11 +100,12 @@ def _shape(text: str) -> tuple[bool, ...]:
 
 def _subjects(heading: str) -> list[str]:
     """What it is about: a type in "type of agent" and "agent type", not in "agent (region)"."""
-    parts = map(name_words, re.split(r"[/&,、]| - | and ", re.sub(r"[(（].*[)）]", "", heading)))
+    bare = re.sub(r"[(（].*[)）]|^Q?\d+、", "", heading)  # less asides and a question's number
+    parts = map(name_words, re.split(r"[/&,、]| - | and ", bare))
     return [
         "by"
         if " by " in part
-        else re.split(r" (?:of|in|for) ", re.sub(r" ?\d+$| name$|名称$", "", part))[0]
+        else re.split(r" (?:of|in|for) ", re.sub(r" ?\d+$| name$|名称$|是$", "", part))[0]
         for part in parts
     ]
 
