@@ -104,7 +104,7 @@ def test_given_names_replace_those_from_the_scores(capsys):
     assert result.automatic_names == rfm(sales(), 2, **ROLES).names
     sales().rename(columns={name: role for role, name in ROLES.items()}).to_csv("s.csv")
     assert main(["rfm", "s.csv", "-k", "2", "--lang", "zh", "--names", "A"]) == 1
-    assert "--names must be a list of 2 names" in capsys.readouterr().err
+    assert "error: give a list of 2 names" in capsys.readouterr().err
     assert not Path("s-rfm").exists()
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.language import joined, phrase, term
-from centroidal.runtime.wording import counted, option
+from centroidal.runtime.wording import counted
 from centroidal.tables.notes import Note
 from centroidal.tables.replacing import all_or_nothing, discard, refuse_overwriting, replacing
 from centroidal.tables.workspace import count
@@ -326,11 +326,9 @@ class Segmentation(Labelled):
 def check_names(names: Sequence[str], k: int) -> tuple[str, ...]:
     if isinstance(names, str) or len(names) != k:
         given = "one text" if isinstance(names, str) else len(names)
-        raise ValueError(
-            f"{option('names')} must be a list of {k} names, one for each cluster, not {given}"
-        )
+        raise ValueError(f"give a list of {k} names, one for each cluster, not {given}")
     if not all(str(name).strip() for name in names):
-        raise ValueError(f"one of the {option('names')} is blank")
+        raise ValueError("one of the names is blank")
     return tuple(map(str, names))
 
 
