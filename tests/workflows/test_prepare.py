@@ -219,6 +219,11 @@ def test_a_named_text_column_is_one_hot_with_its_rare_values_pooled(prepared):
         ([19, 25, 700, *[999] * 30], (999,)),
         ([10, 20, 30, 99] * 9, ()),
         ([128, 268, 388, 999] * 9, ()),
+        ([1, 2, 3, 4, 5, -3, -2] * 9, (-3, -2)),
+        ([-2, -1, 1, 2] * 9, ()),
+        ([-2, 0, 1, 2, 3] * 9, ()),
+        ([-3, 1.5, 1, 2] * 9, ()),
+        ([-3, 3, 6] * 9, ()),
     ],
 )
 def test_a_code_for_no_value_is_not_averaged(prepared, cells, codes):

@@ -14,7 +14,7 @@ from centroidal.geometry.checking import check_rows
 from centroidal.geometry.pairwise.distances import row_costs
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.threads import Team
-from centroidal.runtime.wording import option, plural
+from centroidal.runtime.wording import counted, option, plural
 from centroidal.tables.distinct import count_texts
 from centroidal.tables.missing import with_missing
 from centroidal.tables.notes import Note, Quote, excerpt

@@ -10,10 +10,32 @@ from centroidal.workflows.prepare.features import in_order
 
 # 99, 999, 9999.9 and their neighbours 998 and 997, as surveys use them; also -1, -9 and -999.
 _CODE = re.compile(r"-?9+[789](?:\.9+)?|-[19]")
-_FEWEST_CELLS, _FAR = 5, 5
+_FEWEST_CELLS, _FAR, _TOP_RATING = 5, 5, 10
 
 
 def find_codes(values: Array, space: Workspace) -> tuple[float, ...]:
+    return _below_a_rating(values) or _nines(values, space)
+
+
+def _distinct(values: Array) -> list[float]:
+    found = (np.unique(values[rows]) for rows in blocks(len(values)))
+    return sorted({x for some in found for x in some[~np.isnan(some)].tolist()})
+
+
+def _below_a_rating(values: Array) -> tuple[float, ...]:
+    """Negative whole numbers beside a rating from 1, with no 0 or -1 to join them to it."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if not (-100 < low < -1 and 2 <= high <= _TOP_RATING and low % 1 == high % 1 == 0):
+        return ()
+    for rows in blocks(len(values)):
+        if np.any((values[rows] % 1 > 0) | (values[rows] == 0) | (values[rows] == -1)):
+            return ()
+    distinct = _distinct(values)
+    is_rating = [x for x in distinct if x > 0] == [*range(1, int(high) + 1)]
+    return tuple(x for x in distinct if x < 0) if is_rating else ()
+
+
+def _nines(values: Array, space: Workspace) -> tuple[float, ...]:
     """Runs of nines at an end of the column that fill most of it, or lie far from the rest."""
     if not any(_looks_like_code(end.reduce(values)) for end in (np.fmin, np.fmax)):
         return ()
@@ -38,8 +60,7 @@ def find_codes(values: Array, space: Workspace) -> tuple[float, ...]:
         is_most = 2 * len(cells) > len(ordered) and stands_out
         is_far = size > _FAR * largest or (cells[-1] < -9 and rest[0] >= 0)
         if is_most or (len(cells) >= _FEWEST_CELLS and size > 9 and is_far):
-            distinct = {x for rows in blocks(len(cells)) for x in np.unique(cells[rows]).tolist()}
-            codes += sorted(distinct)
+            codes += _distinct(cells)
     return tuple(codes)
 
 
