@@ -11,6 +11,7 @@ import tracemalloc
 from collections.abc import Callable
 from typing import Any
 
+import joblib
 import k_means_constrained as peer
 import numpy as np
 from contenders import THREADS
@@ -51,7 +52,8 @@ def compare(name: str) -> None:
     versus = "not run | |"
     if len(X) * k <= MOST_PEER_EDGES:
         theirs = peer.KMeansConstrained(k, least, most, random_state=0, n_jobs=THREADS)
-        their_seconds, _ = once(theirs.fit, X)
+        with joblib.parallel_config(max_nbytes=None):  # It fails on joblib's read-only maps.
+            their_seconds, _ = once(theirs.fit, X)
         versus = f"{their_seconds:.1f} | {their_seconds / seconds:.0f}x "
         versus += f"| {sse(X, ours) / sse(X, theirs) - 1:+.3%}"
     print(

@@ -78,9 +78,9 @@ def hdbscan(problem: Problem, number: int) -> Race:
     X = problem.X
     calls = {"scikit-learn": partial(cluster.HDBSCAN(copy=True).fit, X)}
     if X.shape[1] <= 20:  # Its tree is made for few features.
-        fast_hdbscan.HDBSCAN().fit(np.array(X)[:100])  # It compiles.
+        fast_hdbscan.HDBSCAN().fit(np.array(X, order="C")[:100])  # It compiles.
         calls = calls if len(X) < 2000 else {}
-        calls["fast_hdbscan"] = lambda: fast_hdbscan.HDBSCAN().fit(np.array(X))
+        calls["fast_hdbscan"] = lambda: fast_hdbscan.HDBSCAN().fit(np.array(X, order="C"))
     return "", partial(centroidal.HDBSCAN().fit, X), calls
 
 
