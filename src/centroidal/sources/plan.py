@@ -28,7 +28,7 @@ DATABASE_SHARE, ARRAY_SHARE, _WORK_SHARE = 0.4, 0.3, 0.3
 # A fit in stages keeps fewer arrays, and takes over where the usual search would be slow.
 _MOST_STAGED_ROWS = 2**23
 _STAGED_FROM = {
-    "auto": (64, 32, 2**28),
+    "auto": (64, 32, 2**26),
     "fast": (2, 5, 2**22),
 }  # clusters, features, their product with rows
 
