@@ -18,6 +18,7 @@ RUNS = (
     "defaults fit 7 30",
     "defaults predict transform score partial_fit 7 10",
     "methods 7",
+    "methods tenfold 7",
     "speed",
     "corners",
     "limits",
