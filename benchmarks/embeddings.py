@@ -102,18 +102,21 @@ def curve(name, folder):
 
 def draw(curves, path):
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator, NullLocator
 
     n_rows = -(-len(curves) // 4)
     figure = Figure((12, 3 * n_rows), layout="constrained")
     for at, (name, points) in enumerate(curves.items(), start=1):
         ax = figure.add_subplot(n_rows, 4, at, title=name, xscale="log", xlabel="seconds")
         ax.set_ylabel("SSE over faiss's default, %")
+        ax.xaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_locator=NullLocator())
+        ax.xaxis.set_major_formatter("{x:g}")
         ax.axhline(0, color="#c5ccd3", linewidth=1)
         for library in SETTINGS:
             own = [point[1:] for point in points if point[0] == library]
             (line,) = ax.plot(*zip(*sorted(own), strict=True), ".-", label=library)
             ax.plot(*own[0], "o", color=line.get_color(), markersize=9)
-    figure.axes[0].legend(title="large dots: defaults")
+    figure.legend(*ax.get_legend_handles_labels(), loc=(0.82, 0.2), title="large dots: defaults")
     figure.savefig(path, dpi=90)
 
 
