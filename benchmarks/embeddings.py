@@ -109,7 +109,7 @@ def draw(curves, path):
     for at, (name, points) in enumerate(curves.items(), start=1):
         ax = figure.add_subplot(n_rows, 4, at, title=name, xscale="log", xlabel="seconds")
         ax.set_ylabel("SSE over faiss's default, %")
-        ax.xaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_locator=NullLocator())
+        ax.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
         ax.xaxis.set_major_formatter("{x:g}")
         ax.axhline(0, color="#c5ccd3", linewidth=1)
         for library in SETTINGS:

@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pytest
 
@@ -186,7 +187,12 @@ def test_a_closed_pipe_exits_quietly():
     ("arguments", "unwanted"),
     [
         ("cluster --help", {"numba", "duckdb", "numpy"}),
-        ("cluster shops.csv -k 2", {"sklearn", "pandas"}),
+        ("cluster shops.csv -k 2", {"sklearn"}),
+        pytest.param(
+            "cluster shops.csv -k 2",
+            {"pandas"},
+            marks=pytest.mark.xfail(duckdb.__version__[:4] == "1.3.", reason="DuckDB imports it"),
+        ),
     ],
 )
 def test_slow_imports_are_avoided(arguments, unwanted):

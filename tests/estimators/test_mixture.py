@@ -52,7 +52,8 @@ def test_the_same_start_gives_the_same_model(kind):
     for rows in (X, X[:400]):
         assert_array_equal(ours.fit_predict(rows), theirs.fit_predict(rows))
         assert_same(ours, theirs)
-        assert_allclose(ours.lower_bounds_, theirs.lower_bounds_)
+        if hasattr(theirs, "lower_bounds_"):  # Not in scikit-learn 1.6.
+            assert_allclose(ours.lower_bounds_, theirs.lower_bounds_)
     for name in ("predict_proba", "score_samples", "score", "bic", "aic"):
         assert_allclose(getattr(ours, name)(X), getattr(theirs, name)(X), 1e-7, 1e-12)
     rows, labels = ours.sample(20_000)
