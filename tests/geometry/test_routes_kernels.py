@@ -11,7 +11,7 @@ from centroidal.geometry.checking import EUCLIDEAN, check_rows
 from centroidal.geometry.screen import packing as packing_module
 from centroidal.geometry.screen.packing import Packing
 from centroidal.geometry.screen.tiles import FINE_LEVELS, HALF, UNIT
-from centroidal.runtime.host import BYTE_DOT_LANES
+from centroidal.runtime.host import BYTE_BIAS, BYTE_DOT_LANES
 from centroidal.runtime.jit import kernel
 from centroidal.runtime.simd import load, store
 from centroidal.runtime.squares import least_excesses, transpose
@@ -43,7 +43,7 @@ def test_words_and_fine_words_add_up_to_the_rows(d):
     packing = Packing(check_rows(X, Team()), Team())
     tiles, frame = packing.tiles, packing.frame
     coarse, fine = (
-        np.ascontiguousarray(words.transpose(0, 2, 1)).view(np.uint8).reshape(128, -1) - 128.0
+        (words.transpose(0, 2, 1).copy().view(np.uint8) - BYTE_BIAS).view(np.int8).reshape(128, -1)
         for words in (tiles.words, tiles.fine)
     )
     levels = (X - frame.origin) * frame.scale / tiles.terms[:, UNIT].reshape(-1, 1)
