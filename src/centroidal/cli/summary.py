@@ -18,7 +18,7 @@ from centroidal.workflows.explain.outcomes import Outcome
 from centroidal.workflows.explain.records import blank_for_nan
 from centroidal.workflows.folder import MODEL_ROWS, REPORT
 from centroidal.workflows.prepare.categories import hidden_level
-from centroidal.workflows.prepare.columns import Column
+from centroidal.workflows.prepare.records import Column
 from centroidal.workflows.rfm.rfm import CustomerSegmentation
 from centroidal.workflows.segmentation import MOST_NAMED, Segmentation
 

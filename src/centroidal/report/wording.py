@@ -3,8 +3,8 @@
 from centroidal.plot.style import shortened
 from centroidal.runtime.language import phrase
 from centroidal.tables.workspace import first_rows
-from centroidal.workflows.prepare.columns import Column
 from centroidal.workflows.prepare.privacy import may_be_a_name
+from centroidal.workflows.prepare.records import Column
 from centroidal.workflows.rfm.rfm import CustomerSegmentation
 from centroidal.workflows.segmentation import MOST_NAMED, Segmentation
 

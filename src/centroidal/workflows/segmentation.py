@@ -30,7 +30,8 @@ from centroidal.workflows.explain.summaries import Clustering
 from centroidal.workflows.folder import CLUSTERS, LABELS, MODEL, MODEL_ROWS, SCORE, leftovers
 from centroidal.workflows.method import Method
 from centroidal.workflows.model.model import Model
-from centroidal.workflows.prepare.columns import Column, Prepared
+from centroidal.workflows.prepare.columns import Prepared
+from centroidal.workflows.prepare.records import Column
 from centroidal.workflows.prepare.rows import Labelled
 
 MOST_NAMED = 40  # rows

@@ -25,7 +25,7 @@ from centroidal.tables.workspace import Workspace
 from centroidal.workflows.explain.drift import Baseline, drift_notes
 from centroidal.workflows.method import Method
 from centroidal.workflows.model.file import read_model, write_model
-from centroidal.workflows.prepare.columns import doubts_about
+from centroidal.workflows.prepare.doubts import doubts_about
 from centroidal.workflows.prepare.features import Feature
 from centroidal.workflows.prepare.globe import Globe, arc, whole_map
 from centroidal.workflows.prepare.missing_codes import blank_out

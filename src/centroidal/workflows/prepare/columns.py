@@ -1,8 +1,8 @@
-"""From a table to the matrix that is clustered, with a record of what was done."""
+"""Which of a table's columns become the matrix that is clustered."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,33 +11,30 @@ from centroidal.runtime.checks import check_choice
 from centroidal.runtime.language import joined, phrase
 from centroidal.runtime.wording import counted, option
 from centroidal.tables.missing import count_missing, with_missing
-from centroidal.tables.notes import Note, Quote, excerpt
-from centroidal.tables.numbers import NumericColumn, Spelling, read_numbers
+from centroidal.tables.notes import Note, excerpt
+from centroidal.tables.numbers import NumericColumn, read_numbers
 from centroidal.tables.table import Table, TableError
-from centroidal.tables.workspace import Workspace, count
+from centroidal.tables.workspace import Workspace
 from centroidal.workflows.prepare.answers import numbered
 from centroidal.workflows.prepare.categories import MAX_LEVELS
 from centroidal.workflows.prepare.coordinates import (
-    find_places,
-    in_degrees_only,
     is_named_as_degrees,
-    on_one_scale,
 )
+from centroidal.workflows.prepare.doubts import doubts_about
 from centroidal.workflows.prepare.features import (
     INTEGRATE,
     SCALES,
     Feature,
     Scaling,
-    fit_feature,
     fit_flag,
     in_order,
-    mean_of,
-    median_of,
 )
+from centroidal.workflows.prepare.fitting import IN_KM, Candidate, fit_all
 from centroidal.workflows.prepare.flags import read_flag
-from centroidal.workflows.prepare.globe import EARTH_KM, Globe, fit_globe
+from centroidal.workflows.prepare.globe import EARTH_KM
 from centroidal.workflows.prepare.missing_codes import blank_out, find_codes
 from centroidal.workflows.prepare.non_measurements import zero_padded
+from centroidal.workflows.prepare.records import Column, note_on_unused, with_counts
 from centroidal.workflows.prepare.roles import (
     Columns,
     MissingCodes,
@@ -50,33 +47,8 @@ from centroidal.workflows.prepare.roles import (
 )
 from centroidal.workflows.prepare.rows import PreparedRows, dropped_rows
 from centroidal.workflows.prepare.texts import TextColumn, TextReader, check_encodable
-from centroidal.workflows.prepare.vectors import find_vectors, fit_vectors
+from centroidal.workflows.prepare.vectors import find_vectors
 from centroidal.workflows.prepare.weights import read_weights
-
-_SCALING = {"none": phrase("not scaled"), "minmax": phrase("scaled to its range")}
-_TOGETHER = phrase("a coordinate, standardised together with its pair")
-_IN_KM = phrase("a coordinate, distances are in km")
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column of the table, and what became of it.
-
-    `role` is "feature" or "skipped", `reason` is one word, and `detail` is for people. `mean` and
-    `median` are those of the cells present in a numeric feature. The values of a column that
-    `is_withheld` stay out of the files that are sent on.
-    """
-
-    name: str
-    position: int  # from 1
-    role: str
-    reason: str
-    detail: str = ""
-    missing: int = 0
-    mean: float | None = None
-    median: float | None = None
-    is_withheld: bool = False
-    treatment: str = ""  # a feature's `detail`, less the counts of cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,13 +76,13 @@ class Prepared:
         ]
         if kept.globes and len(kept.features) == 2:
             kept = replace(kept, globes=(replace(kept.globes[0], radius=EARTH_KM),))
-            columns = [replace(c, treatment=_IN_KM) if c.role == "feature" else c for c in columns]
-        stale = _note_on_unused(self.columns)
+            columns = [replace(c, treatment=IN_KM) if c.role == "feature" else c for c in columns]
+        stale = note_on_unused(self.columns)
         return replace(
             self,
-            columns=_with_counts(columns, kept),
+            columns=with_counts(columns, kept),
             rows=kept,
-            notes=(*(note for note in self.notes if note not in stale), *_note_on_unused(columns)),
+            notes=(*(note for note in self.notes if note not in stale), *note_on_unused(columns)),
             unused=(rows.only(gone), *self.unused),
         )
 
@@ -119,17 +91,7 @@ class Prepared:
         if self.rows.missing != INTEGRATE:
             return self
         rows = self.rows.with_filled_gaps()
-        return replace(self, columns=_with_counts(self.columns, rows), rows=rows)
-
-
-class _Candidate(NamedTuple):
-    """A column that is used: one array of values, or one for each of its levels or entries."""
-
-    column: Column
-    values: list[Array]
-    of_text: Sequence[Feature] = ()  # its levels, or its scale
-    codes: tuple[float, ...] = ()
-    spelling: Spelling = Spelling()
+        return replace(self, columns=with_counts(self.columns, rows), rows=rows)
 
 
 @dataclass(frozen=True)
@@ -197,7 +159,7 @@ def prepare(table: Table, how: Preparation) -> Prepared:
             vectors = find_vectors(table, index, index in requested)
             if isinstance(vectors, np.ndarray):
                 column = Column(names[index], index + 1, "feature", "vectors")
-                candidates.append(_Candidate(column, list(vectors)))
+                candidates.append(Candidate(column, list(vectors)))
                 del skips[index]
                 continue
             skips[index] = skip = vectors or skip
@@ -241,7 +203,8 @@ def prepare(table: Table, how: Preparation) -> Prepared:
             f"every row has a missing cell; use {option('missing', 'median')}, "
             f"or leave columns out with {option('ignore')}"
         )
-    used, rows = _fit_all(candidates, dropped, how, table.space)
+    rules = Scaling(how.scale, how.missing, how.centered, fenced=not how.keep_outliers)
+    used, rows = fit_all(candidates, dropped, rules, how.flags_are_categories, table.space)
     codes = {names[index]: own for index, own in na.items()}
     features = tuple(
         replace(f, na=codes[f.column]) if f.column in codes else f for f in rows.features
@@ -252,9 +215,9 @@ def prepare(table: Table, how: Preparation) -> Prepared:
     columns = sorted([*skipped, *used], key=lambda column: column.position)
     unused = [(f, cells[i]) for i in sorted(profiled - wanted) for f in texts[i].features]
     return Prepared(
-        _with_counts(columns, rows),
+        with_counts(columns, rows),
         rows,
-        (*notes, *_note_on_unused(columns)),
+        (*notes, *note_on_unused(columns)),
         (_as_rows(unused, table.space),),
         label,
         {names[i]: [*texts[i].levels.common] for i in sorted(wanted) if texts[i].is_withheld},
@@ -305,7 +268,7 @@ def _by_default(texts: Mapping[int, TextColumn], how: Preparation, has_numbers: 
 
 def _of_numbers(
     table: Table, index: int, numbers: NumericColumn, how: Preparation, notes: list[Note]
-) -> _Candidate:
+) -> Candidate:
     name = table.names[index]
     has_none = how.keep_outliers or is_named_as_degrees(name)
     codes = () if has_none else find_codes(numbers.values, table.space)
@@ -313,14 +276,14 @@ def _of_numbers(
     if n_cells := blank_out(numbers.values, codes):
         notes.append(_note_on_codes(name, codes, n_cells))
     column = Column(name, index + 1, "feature", "numeric")
-    return _Candidate(column, [numbers.values], (), codes, numbers.spelling)
+    return Candidate(column, [numbers.values], (), codes, numbers.spelling)
 
 
-def _of_text(name: str, index: int, text: TextColumn, cells: Array) -> _Candidate:
+def _of_text(name: str, index: int, text: TextColumn, cells: Array) -> Candidate:
     reason = "numeric" if text.is_scale else "text"
     column = Column(name, index + 1, "feature", reason, text.treatment)
     column = replace(column, is_withheld=text.is_withheld)
-    return _Candidate(column, [cells] * len(text.features), text.features)
+    return Candidate(column, [cells] * len(text.features), text.features)
 
 
 def _skipped(name: str, index: int, skip: Skip, text: TextColumn | None) -> Column:
@@ -331,24 +294,6 @@ def _skipped(name: str, index: int, skip: Skip, text: TextColumn | None) -> Colu
     detail = skip.detail or text.obstacle or advice
     detail = detail if skip.reason == "text" else skip.detail
     return replace(column, detail=detail, is_withheld=text.is_withheld)
-
-
-def _note_on_unused(columns: Iterable[Column]) -> list[Note]:
-    """If most columns were left out, of those that hold anything and that the user left open."""
-    roles = [column.role for column in columns if column.reason not in ("ignored", "empty")]
-    if 2 * (n_used := roles.count("feature")) >= len(roles):
-        return []
-    return [
-        Note(
-            phrase(
-                "most of the table was not used: the segments rest on {used:,} of its {n:,} "
-                "columns; the list of columns says why, and {option} chooses others",
-                used=n_used,
-                n=len(roles),
-                option=option("columns"),
-            )
-        )
-    ]
 
 
 def _note_on_codes(name: str, codes: tuple[float, ...], n_cells: int) -> Note:
@@ -362,140 +307,6 @@ def _note_on_codes(name: str, codes: tuple[float, ...], n_cells: int) -> Note:
             option=option("keep_outliers", True),
         )
     )
-
-
-def _fit_all(
-    candidates: Sequence[_Candidate], dropped: Array, how: Preparation, space: Workspace
-) -> tuple[list[Column], PreparedRows]:
-    """The records of the columns, and a feature for each of their arrays of values."""
-    rules = Scaling(how.scale, how.missing, how.centered, fenced=not how.keep_outliers)
-    values = [array for candidate in candidates for array in candidate.values]
-    owners = [candidate for candidate in candidates for _ in candidate.values]
-    places = []
-    if rules.scale == "auto" and rules.centered:
-        headings = [c.column.name if c.column.reason == "numeric" else "" for c in owners]
-        places = find_places(headings, values)
-    mapped, plain = {i for place in places for i in place[:2]}, rules._replace(scale="standard")
-    columns: dict[int, Column] = {}  # by the index of the first feature
-    features: list[Feature] = []
-    for candidate in candidates:
-        if candidate.column.reason == "text":
-            # Left at 0 and 1, two levels are as far apart as two standardised values typically are.
-            columns[len(features)] = candidate.column
-            features += candidate.of_text
-        elif (column := candidate.column).reason == "vectors":
-            alone = len(candidates) == 1
-            entries, detail = fit_vectors(column.name, candidate.values, rules, alone, space)
-            columns[len(features)] = replace(column, detail=detail)
-            features += entries
-        else:
-            own = plain if len(features) in mapped else rules
-            as_flag = how.flags_are_categories and len(features) not in mapped
-            columns[len(features)], feature = _fit_numeric(candidate, dropped, own, as_flag, space)
-            features.append(feature)
-
-    globes, alone = list[Globe](), len(features) == 2
-    for north, east, in_degrees in places:
-        if in_degrees:
-            globes.append(globe := fit_globe(north, east, values, alone, rules.fenced, space))
-            mean, median = globe.typical_longitudes(values[east], space)
-            columns[east] = replace(columns[east], mean=mean, median=median)
-            if rules.missing != "zero":
-                features[east] = replace(features[east], fill=median)
-            pair = in_degrees_only(features[north], features[east], rules.fenced)
-        else:
-            pair = on_one_scale(features[north], features[east], alone)
-        features[north], features[east] = pair
-        unit = _IN_KM if in_degrees else phrase("a coordinate, not scaled")
-        for index in (north, east):
-            columns[index] = replace(columns[index], detail=unit if alone else _TOGETHER)
-    rows = PreparedRows(tuple(features), tuple(globes), tuple(values), rules.missing, space)
-    return list(columns.values()), rows
-
-
-def _fit_numeric(
-    candidate: _Candidate, dropped: Array, rules: Scaling, as_flag: bool, space: Workspace
-) -> tuple[Column, Feature]:
-    column, (values,) = candidate.column, candidate.values
-    ordered = in_order(values, space)
-    # Were a code's many cells to count, the few true values would lie far enough out to split.
-    counts_gaps = len(ordered) < len(values) and not candidate.codes
-    n_filled = _n_filled(values, dropped) if counts_gaps else 0
-    column = replace(column, mean=mean_of(ordered), median=median_of(ordered))
-    if candidate.of_text:  # A scale's steps are even, and none of them is extreme.
-        plain = "standard" if rules.scale in ("auto", "log") else rules.scale
-        rules = rules._replace(scale=plain, fenced=False)
-    if as_flag and (feature := fit_flag(column.name, ordered, rules)):
-        detail = phrase("two values, taken as a category")
-    else:
-        if rules.missing == "drop" and dropped.any():
-            ordered = space.select(values, space.map(np.logical_not, dropped))
-            ordered.sort()
-        feature = fit_feature(column.name, ordered, n_filled, rules, space)
-        usual = phrase("standardised") if rules.centered else phrase("scaled, not centred")
-        detail = _SCALING.get(rules.scale, usual)
-        if feature.log_unit:
-            detail = phrase("log, then {scaled}", scaled=detail)
-    for scale in candidate.of_text:
-        feature = replace(feature, answers=scale.answers, is_numbered=scale.is_numbered)
-        detail = joined(", ", [column.detail, detail])
-    decimal, unit = candidate.spelling
-    feature = replace(feature, codes=candidate.codes, decimal=decimal, unit=unit)
-    return replace(column, detail=detail), feature
-
-
-def _n_filled(values: Array, dropped: Array) -> int:
-    return count(lambda part, left_out: np.isnan(part) & ~left_out, values, dropped)
-
-
-def _with_counts(columns: Iterable[Column], rows: PreparedRows) -> tuple[Column, ...]:
-    return tuple(_counted(c, rows) if c.role == "feature" else c for c in columns)
-
-
-def _fate(feature: Feature, missing: str) -> str:
-    """What became of its gaps."""
-    if missing == INTEGRATE:
-        return phrase("not counted")
-    if missing == "zero":
-        return phrase("filled with zero")
-    if feature.entry is not None:
-        return phrase("filled with the median")
-    value = f"{feature.fill:.10g}" if feature.level is None else excerpt(feature.level)
-    if feature.pair or feature.level is not None:
-        return phrase("filled with the commonest, {value}", value=value)
-    return phrase("filled with the median, {value}", value=value)
-
-
-def _counted(column: Column, rows: PreparedRows) -> Column:
-    """The record of `column`: its treatment, then its gaps and its extreme values in `rows`."""
-    first = rows.columns[column.name][0]
-    feature, values = rows.features[first], rows.values[first]
-    n_missing, steps = count(np.isnan, values), [column.treatment or column.detail]
-    if n_filled := n_missing and _n_filled(values, rows.dropped):
-        steps.append(joined(" ", [counted(n_filled, "missing cell"), _fate(feature, rows.missing)]))
-    if n_missing > n_filled:
-        steps.append(phrase("{n:,} missing in rows left out", n=n_missing - n_filled))
-    if n_extreme := count(feature.is_outlier, values):
-        steps.append(counted(n_extreme, "extreme value"))
-    return replace(column, detail=joined("; ", steps), treatment=steps[0], missing=n_missing)
-
-
-def doubts_about(table: Table, index: int, column: NumericColumn) -> list[Note]:
-    """Notes on how a numeric column was read. Raises if it could be read in two ways."""
-    doubts = [column.assumption] if column.assumption else []
-    if column.ambiguity:
-        raise TableError(f"column {excerpt(table.names[index])}: {column.ambiguity}")
-    unit = column.spelling.unit
-    number = phrase("a number in {unit}", unit=unit) if unit else phrase("a number")
-    for row, cell in column.strays.items():
-        fate = phrase(
-            " in data row {row} is not {number} and counts as missing", row=row + 1, number=number
-        )
-        doubts.append(Note(Quote(cell), fate))
-    if n_more := column.n_text - len(column.strays):
-        doubts.append(Note(phrase("the same goes for {n:,} more", n=n_more)))
-    heading = phrase("column {name}: ", name=excerpt(table.names[index]))
-    return [Note(heading, doubt) for doubt in doubts]
 
 
 def _nothing_to_cluster(columns: Sequence[Column]) -> TableError:

@@ -23,7 +23,7 @@ from centroidal.tables.table import TableError, builtin_errors
 from centroidal.tables.writing import write_records
 from centroidal.workflows.folder import RECONCILIATION
 from centroidal.workflows.method import make_method, method_options
-from centroidal.workflows.prepare.columns import Column
+from centroidal.workflows.prepare.records import Column
 from centroidal.workflows.rfm.columns import find_transaction_columns
 from centroidal.workflows.rfm.customers import MEASURES, SCORES, customer_table, measure_columns
 from centroidal.workflows.rfm.recipe import Recipe, as_date, check_amount_per

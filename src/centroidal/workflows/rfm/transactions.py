@@ -18,7 +18,7 @@ from centroidal.tables.notes import Note, Quote, excerpt
 from centroidal.tables.numbers import Spelling, read_numbers
 from centroidal.tables.table import Table, TableError
 from centroidal.tables.workspace import Workspace, blocks, count, first_rows
-from centroidal.workflows.prepare.columns import doubts_about
+from centroidal.workflows.prepare.doubts import doubts_about
 from centroidal.workflows.rfm.recipe import Recipe
 from centroidal.workflows.rfm.status import find_cancelled
 from centroidal.workflows.rfm.visits import Visits, read_customers, read_visits
