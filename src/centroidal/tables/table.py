@@ -196,7 +196,6 @@ class Table:
 
         def with_cursor(item: Item) -> Result:
             with new_cursor(self.database) as cursor:
-                cursor.execute("SET enable_progress_bar = false")
                 return work(cursor, item)
 
         pool = ThreadPoolExecutor(self.n_cursors)

@@ -95,7 +95,6 @@ def _load(run: Run, column: int, database: Database, target: str, space: Workspa
     """Copy its keys and clusters into the table `target`. Raises if a key is repeated."""
     name, file = excerpt(run.columns[column]), space.folder / f"{target}.parquet"
     with new_cursor(run.table.database) as cursor:  # Each table has a database of its own.
-        cursor.execute("SET enable_progress_bar = false")
         cursor.register("labels", {"cluster": np.asarray(run.labels)})
         rows = f"FROM {_keys(run, column)} POSITIONAL JOIN labels WHERE key IS NOT NULL"
         cursor.execute(f"COPY ({rows}) TO {sql_text(str(file))} (FORMAT parquet)")

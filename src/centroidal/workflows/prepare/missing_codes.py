@@ -14,7 +14,10 @@ _FEWEST_CELLS, _FAR, _TOP_RATING = 5, 5, 10
 
 
 def find_codes(values: Array, space: Workspace) -> tuple[float, ...]:
-    return _below_a_rating(values) or _nines(values, space)
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if codes := _below_a_rating(values, low, high):
+        return codes
+    return _nines(values, space) if _looks_like_code(low) or _looks_like_code(high) else ()
 
 
 def _distinct(values: Array) -> list[float]:
@@ -22,9 +25,8 @@ def _distinct(values: Array) -> list[float]:
     return sorted({x for some in found for x in some[~np.isnan(some)].tolist()})
 
 
-def _below_a_rating(values: Array) -> tuple[float, ...]:
+def _below_a_rating(values: Array, low: float, high: float) -> tuple[float, ...]:
     """Negative whole numbers beside a rating from 1, with no 0 or -1 to join them to it."""
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     if not (-100 < low < -1 and 2 <= high <= _TOP_RATING and low % 1 == high % 1 == 0):
         return ()
     for rows in blocks(len(values)):
@@ -37,8 +39,6 @@ def _below_a_rating(values: Array) -> tuple[float, ...]:
 
 def _nines(values: Array, space: Workspace) -> tuple[float, ...]:
     """Runs of nines at an end of the column that fill most of it, or lie far from the rest."""
-    if not any(_looks_like_code(end.reduce(values)) for end in (np.fmin, np.fmax)):
-        return ()
     ordered = in_order(values, space)
     start, stop = 0, len(ordered)
     while start < stop and ordered[start] < 0 and _looks_like_code(ordered[start]):
