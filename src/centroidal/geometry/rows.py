@@ -20,6 +20,7 @@ from centroidal.runtime.simd import (
     load_some,
     per_cache_line,
     prefetch,
+    prefetch_far,
     splat,
     sqrt,
     total,
@@ -305,14 +306,15 @@ def prefetch_factors(rows: Rows, row: int) -> None:
 
 @generic
 def prefetch_row(rows: Rows, row: int) -> None:
+    """Into the second-level cache, which can wait for more lines at once than the first."""
     width = rows.values.shape[1]
     for at in range(0, width, per_cache_line(rows.values)):
-        prefetch(rows.values, row * width + at)
-    prefetch(rows.values, (row + 1) * width - 1)
+        prefetch_far(rows.values, row * width + at)
+    prefetch_far(rows.values, (row + 1) * width - 1)
     prefetch_factors(rows, row)
 
 
 @inline
 def rows_ahead(rows: Rows) -> Any:
-    """How far ahead to prefetch scattered dense rows: about 32 cache lines."""
-    return 1 + 32 // (1 + rows.values.shape[1] // per_cache_line(rows.values))
+    """How far ahead to prefetch scattered dense rows: about 128 cache lines."""
+    return 3 + 128 // (1 + rows.values.shape[1] // per_cache_line(rows.values))

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numba.core import cgutils, types
-from numba.np.arrayobj import populate_array
 
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.simd import intrinsic
@@ -33,8 +32,9 @@ def carve(_: Any, arena: Any, shape: Any, dtype: Any) -> Any:
         start = builder.add(start, builder.and_(builder.neg(builder.add(base, start)), INT64(63)))
         builder.store(builder.add(start, strides[0]), taken)
         array = context.make_array(kind)(context, builder)
-        data = cgutils.pointer_add(builder, taken, start, array.data.type)
-        populate_array(array, data, sizes, strides[1:], strides[-1], None)
+        array.data = cgutils.pointer_add(builder, taken, start, array.data.type)
+        array.shape, array.strides = args[1], cgutils.pack_array(builder, strides[1:])
+        array.itemsize, array.nitems = strides[-1], builder.udiv(strides[0], strides[-1])
         return array._getvalue()
 
     return kind(arena, types.containers.UniTuple(types.intp, len(shape)), dtype), emit

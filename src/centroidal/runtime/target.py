@@ -126,7 +126,14 @@ class Kernel(dispatcher.Dispatcher):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function, {}, {"nogil": True, **_OPTIONS}, Pipeline)
-        self._cache, self._inlined = KernelCache(function), Inlined(function)
+        self._cache = KernelCache(function)
+
+    @functools.cached_property
+    def _inlined(self) -> Inlined:
+        return Inlined(self.py_func)
+
+    def _compilation_chain_init_hook(self) -> None:
+        """Kernels use no other package's Numba extensions, which are slow to import."""
 
     def __reduce__(self) -> Any:
         return self.py_func.__qualname__

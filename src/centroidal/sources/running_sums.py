@@ -35,6 +35,7 @@ from centroidal.runtime.simd import (
     load_some,
     pop_lane,
     prefetch,
+    prefetch_far,
     splat,
     store,
     store_some,
@@ -72,7 +73,7 @@ def _add_row(
     weight, base = weight_of(rows, row), (block * n_clusters + cluster) * width
     first, squares = row * n_features, splat(0.0, CHUNK)
     for at in range(0, tail, CHUNK):
-        prefetch(rows.values, upcoming * n_features + at)
+        prefetch_far(rows.values, upcoming * n_features + at)
         # Reading on into the next row is faster than a masked load.
         values = load_some(rows.values, first + at, rows.values.size - first - at, CHUNK)
         values = where(lane_numbers(CHUNK) < n_features - at, convert(values, np.float64), 0.0)
@@ -91,12 +92,12 @@ def _add_row(
 
 @inline
 def _add_rows(rows: Rows, moves: Array, count: int, kept: _Sums, block: int) -> None:
-    ahead = 2 * rows_ahead(rows) - 1
+    ahead = rows_ahead(rows)
     for move in range(min(ahead, count)):
-        prefetch(rows.values, moves[move, 0] * rows.values.shape[1])
+        prefetch_far(rows.values, moves[move, 0] * rows.values.shape[1])
     for move in range(count):
         upcoming = moves[np.uintp(min(move + ahead, count - 1)), 0]
-        prefetch(rows.values, upcoming * rows.values.shape[1] + kept.anchors.shape[1] - 1)
+        prefetch_far(rows.values, upcoming * rows.values.shape[1] + kept.anchors.shape[1] - 1)
         prefetch_factors(rows, upcoming)
         row, joined, left = int(moves[move, 0]), moves[move, 1], moves[move, 2]
         if joined >= 0:
