@@ -52,6 +52,7 @@ wheel: .venv/.installed-dev
 	HATCH_BUILD_HOOKS_ENABLE=true $(BIN)/hatchling build -t wheel
 
 bench: .venv/.installed-bench
+	$(BIN)/centroidal compile
 	$(BIN)/python benchmarks/run.py $(BENCHMARKS)
 
 $(BIN)/python:

@@ -99,6 +99,10 @@ def test_from_centers_predicts_pickles_and_starts_a_fit():
     named = KMeans.from_centers(frame[:3])
     assert (named.feature_names_in_.tolist(), named.n_clusters) == (list("abcdef"), 3)
     assert named.predict(frame[:3]).tolist() == [0, 1, 2]
+    np.testing.assert_array_equal(clone(named).fit(frame).labels_, kmeans(X, 3, init=X[:3]).labels)
+    for fit in (named.fit, lambda rows: kmeans(rows, 3, init=frame[:3])):
+        with pytest.raises(ValueError, match=r"another order.*init has"):
+            fit(frame[list("bacdef")])
 
 
 @pytest.mark.parametrize(

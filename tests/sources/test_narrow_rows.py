@@ -189,9 +189,10 @@ def test_a_logged_table_is_refused_by_pattern_but_its_live_files_can_be_listed(t
     assert opened([live]).shape == (2, 2)
 
 
-def test_an_iterator_of_paths_is_told_what_to_pass(tmp_path):
-    with pytest.raises(ValueError, match=r"iterator.*sorted\(paths\)"):
-        kmeans(tmp_path.glob("*.parquet"), 1)
+@pytest.mark.parametrize("kind", [iter, set])
+def test_paths_in_no_order_are_told_what_to_pass(tmp_path, kind):
+    with pytest.raises(ValueError, match=r"iterator or a set.*sorted\(paths\)"):
+        kmeans(kind([tmp_path / "a.parquet"]), 1)
 
 
 def test_shards_that_make_no_matrix_are_refused(tmp_path):

@@ -125,3 +125,29 @@ def test_only_runs_are_compared_and_no_input_is_overwritten():
     Path("moves.csv").write_bytes(Path("a/labels.csv").read_bytes())
     with pytest.raises(ValueError, match="would overwrite the input"):
         compare(a, "moves.csv").save(".")
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        ["cluster", "id", "distance", "note"],
+        ["cluster", "distance", "note", "id"],
+        ["note", "cluster", "id"],
+        ["id", "cluster"],
+    ],
+)
+def test_rearranged_columns_give_the_same_comparison(order):
+    old, new = (
+        run(n, id=[*"wxyz"], cluster=c) for n, c in (("a", [0, 0, 1, 1]), ("b", [1, 1, 1, 0]))
+    )
+    expected = compare(old, new).moves
+    pd.read_csv("b/labels.csv")[order].to_csv("b/labels.csv", index=False)
+    np.testing.assert_array_equal(compare(old, new).moves, expected)
+
+
+def test_two_columns_that_may_hold_the_clusters_are_named():
+    pd.DataFrame({"cluster_2": [0, 1], "id": [1, 2], "cluster": [1, 1]}).to_csv(
+        "b.csv", index=False
+    )
+    with pytest.raises(ValueError, match=r"cluster_2.*cluster.* may hold the clusters"):
+        compare(run("a", id=[1, 2], cluster=[0, 1]), "b.csv")

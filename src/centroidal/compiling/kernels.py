@@ -1,5 +1,6 @@
 """Running the routes in several processes, since a process compiles one kernel at a time."""
 
+import compileall
 import contextlib
 import errno
 import itertools
@@ -83,4 +84,6 @@ def compile_kernels(n_jobs: int | None = None) -> list[Path]:
     """
     if n_jobs is not None:
         check_count(n_jobs, "n_jobs", ", or None for all cores")
+    # uv and editable installs leave this to each run, which a read-only image then repeats.
+    compileall.compile_dir(Path(__file__).parents[1], quiet=2)
     return fill_cache(ROUTES, n_jobs)

@@ -1,5 +1,6 @@
 """The scikit-learn estimator over `kmeans`."""
 
+import copy
 import math
 import re
 from typing import Any, Literal, Self
@@ -20,7 +21,7 @@ from centroidal.runtime.docstrings import documented
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.runtime.threads import Team
 from centroidal.selection.choose_k import chosen_start
-from centroidal.sources.matrices import Data
+from centroidal.sources.matrices import Data, check_column_order, column_names
 
 _RESULT_HELP = re.sub(r"(?m)^( *\w+) :", r"\1_ :", KMeansResult.__doc__ or "")
 
@@ -107,7 +108,8 @@ class KMeans(CenterModel):
         model.cluster_centers_ = centers
         checked, _ = check_matrix(model.cluster_centers_, "centers", Team(model.n_threads))
         check_directions(checked, check_metric(model.metric, model.p))
-        model.cluster_centers_, model.init = checked.copy(), checked.copy()
+        model.cluster_centers_ = checked.copy()
+        model.init = copy.deepcopy(centers) if column_names(centers) else checked.copy()
         model.n_clusters = model.n_clusters_ = len(checked)
         return model
 
@@ -121,6 +123,7 @@ class KMeans(CenterModel):
         """
         check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
         options = Options(**{name: getattr(self, name) for name in Options.__annotations__})
+        check_column_order(X, column_names(self.init), "init has")
         with self._all_or_nothing():
             rows = self._taken_in(X, reset=True)
             result = fit(rows, sample_weight, options, ConvergenceWarning, chosen_start)

@@ -26,8 +26,8 @@ from centroidal.runtime.checks import Seed, as_random_state, check_choice, check
 from centroidal.runtime.docstrings import documented
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.selection.components import choose_components
-from centroidal.sources.files import ParquetRows
 from centroidal.sources.matrices import Data
+from centroidal.sources.parquet_rows import ParquetRows
 
 _NO_LEVELS = starts_of_levels(())
 

@@ -21,7 +21,7 @@ from centroidal.partition.result import KMeansResult
 from centroidal.partition.univariate import MOST_VALUES, optimal_centers
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import require_memory
-from centroidal.sources.matrices import column_names, opened
+from centroidal.sources.matrices import check_column_order, column_names, opened
 from centroidal.sources.placing import Placed, place
 from centroidal.sources.stream import StreamedBlocks
 
@@ -106,6 +106,7 @@ def fit(
     """`warning` is the category in which to report empty clusters. "auto" needs `choose`."""
     X, needs = opened(X), options.needs
     columns = column_names(X)
+    check_column_order(X, column_names(options.init), "init has")
     rows, _, blocks, partitions, sizes = placed = place(X, sample_weight, needs)
     is_weighted = sample_weight is not None
     if blocks is None:

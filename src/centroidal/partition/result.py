@@ -13,7 +13,7 @@ from centroidal.partition.lloyd import StopReason
 from centroidal.partition.pickling import from_plain, to_plain
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import MemoryLimit
-from centroidal.sources.matrices import Data, column_names, opened
+from centroidal.sources.matrices import Data, check_column_order, opened
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,12 +97,7 @@ class KMeansResult:
         return self._codebook(n_threads, memory_limit).nearest(X, n)
 
     def _opened(self, X: Data) -> Any:
-        X = opened(X)
-        if (columns := column_names(X)) != self._columns and set(columns) == set(self._columns):
-            raise ValueError(
-                f"X has its columns in another order: {list(columns)}, and the fit had "
-                f"{list(self._columns)}."
-            )
+        check_column_order(X := opened(X), self._columns, "the fit had")
         return X
 
     def _codebook(self, n_threads: int | None, memory_limit: MemoryLimit) -> Codebook:

@@ -129,7 +129,7 @@ class Kernel(dispatcher.Dispatcher):
         self._cache = KernelCache(function)
 
     @functools.cached_property
-    def _inlined(self) -> Inlined:
+    def _inlined(self) -> Any:
         return Inlined(self.py_func)
 
     def _compilation_chain_init_hook(self) -> None:

@@ -14,7 +14,8 @@ from centroidal.geometry.values import as_floats, refuse_masked
 from centroidal.runtime.arrays import Allocate, Array
 from centroidal.runtime.narrow import NARROW
 from centroidal.runtime.threads import Team
-from centroidal.sources.files import FileRows, open_files
+from centroidal.sources.file_rows import FileRows
+from centroidal.sources.files import open_files
 
 Data: TypeAlias = ArrayLike | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 Matrix: TypeAlias = Array | FileRows  # of real numbers; a slice of it is an array of rows
@@ -34,10 +35,10 @@ class Extent(NamedTuple):
 
 def opened(X: Any) -> Any:
     """X, or the matrix in the files that it names."""
-    if isinstance(X, Iterator):
+    if isinstance(X, Iterator | set | frozenset):
         raise ValueError(
-            "X is an iterator, and its rows or paths must be in a list. For files, pass a pattern "
-            'such as folder / "*.parquet", or sorted(paths).'
+            "X is an iterator or a set, and its rows or paths must be in a list. For files, pass a "
+            'pattern such as folder / "*.parquet", or sorted(paths).'
         )
     listed = X if isinstance(X, list | tuple) and X else [X]
     return open_files(listed) if all(isinstance(each, str | os.PathLike) for each in listed) else X
@@ -47,6 +48,13 @@ def column_names(X: Any) -> tuple[object, ...]:
     """Of a frame or a Parquet file. Other rows have none."""
     columns = getattr(X, "columns", None)
     return tuple(name for name in columns if isinstance(name, str)) if columns is not None else ()
+
+
+def check_column_order(X: Any, expected: tuple[object, ...], whose: str) -> None:
+    if expected and (columns := column_names(X)) != expected and set(columns) == set(expected):
+        raise ValueError(
+            f"X has its columns in another order: {list(columns)}, and {whose} {list(expected)}."
+        )
 
 
 def is_dask(X: Any) -> bool:

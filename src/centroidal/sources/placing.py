@@ -15,7 +15,7 @@ from centroidal.runtime.threads import Team
 from centroidal.sources import plan
 from centroidal.sources.block import check_block
 from centroidal.sources.blocks import Blocks
-from centroidal.sources.files import FileRows
+from centroidal.sources.file_rows import FileRows
 from centroidal.sources.matrices import (
     Extent,
     as_weights,

@@ -14,6 +14,7 @@ from centroidal.tables.table import Table, TableError
 from centroidal.tables.typed import from_columns
 from centroidal.workflows.folder import LABELS, MODEL, holds_a_fit
 from centroidal.workflows.model.model import Model, load
+from centroidal.workflows.prepare.roles import added_columns, listed
 from centroidal.workflows.segmentation import Segmentation
 
 _PROBED_ROWS = 200
@@ -24,7 +25,7 @@ _ADVICE = f"give the folder or the {LABELS} of a run"
 class Run:
     title: str  # for messages
     table: Table
-    columns: list[str]  # the user's own, which come first
+    columns: list[str]  # the user's own; in a file that was rearranged, all
     labels: Array
     names: dict[int, str]  # by cluster
     model: Model | Path | None  # None for a run of `predict`
@@ -59,11 +60,15 @@ def open_run(given: Segmentation | str | os.PathLike[str], side: str, memory_lim
 
 def _read_run(path: Path, memory_limit: int) -> Run:
     table = read_table(path, has_header=True, memory_limit=memory_limit, every_row=True)
-    # The added columns come last, and have a number if the input had their names.
-    plain = [re.sub(r"_[0-9]+$", "", name) for name in table.names]
-    if "cluster" not in plain[1:]:
-        raise TableError(f"it has no column 'cluster' after the table's own; {_ADVICE}")
-    column = len(plain) - 1 - plain[::-1].index("cluster")
+    # The added columns have a number if the input had their names.
+    plain, added = [re.sub(r"_[0-9]+$", "", n) for n in table.names], added_columns(table.names)
+    found = added[:1] or [at for at, name in enumerate(plain) if name == "cluster"]
+    if not found:
+        raise TableError(f"it has no column 'cluster'; {_ADVICE}")
+    if len(found) > 1:
+        rivals = listed([table.names[at] for at in found])
+        raise TableError(f"any of {rivals} may hold the clusters; {_ADVICE}, as it was written")
+    column = found[0]
 
     def numbers(texts: list[str]) -> Array:
         texts = [text.strip().removesuffix(".0") for text in texts]  # as pandas may save them
@@ -77,7 +82,8 @@ def _read_run(path: Path, memory_limit: int) -> Run:
         query = f"SELECT c{column}::INT, {name} FROM cells WHERE c{column + 1} <> '' GROUP BY ALL"
         names = dict(table.database.execute(query).fetchall())
     model = path.with_name(MODEL) if path.name == LABELS and holds_a_fit(path.parent) else None
-    return Run(str(path), table, table.names[:column], labels, names, model)
+    own = table.names[: column if added.stop == len(plain) else None]
+    return Run(str(path), table, own, labels, names, model)
 
 
 def unguarded(cell: str) -> str:
