@@ -44,6 +44,15 @@ def test_every_group_gets_a_centre_and_so_do_a_few_far_rows(search, offset):
     assert len({*zip(truth, fit.labels, strict=True)}) == len({*fit.labels}) == 100
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("n", "d", "k"), [(9000, 200, 90), (2000, 300, 500)])
+def test_wide_rows_do_not_flock_to_tiny_clusters(n, d, k, seed):
+    X = np.random.default_rng(seed).standard_normal((n, d), np.float32)
+    fit = kmeans(X, k, random_state=seed)
+    assert fit.stop_reason == "small_gain"
+    assert fit.inertia < kmeans(X, k, init=X[:k]).inertia
+
+
 def test_fast_gives_centres_to_far_rows_that_its_samples_miss():
     X = vectors(40_000, 16)
     near = kmeans(X[5:], 15, search="none", random_state=0)
