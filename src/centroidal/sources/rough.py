@@ -16,7 +16,7 @@ _LISTED_SHARE, _LEAST_LISTED = 16, 128  # one centre in so many, but at least so
 _MOST_NEIGHBORS = 256
 # Hartigan's price holds for the first row to join, but all rows move at once. On wide rows they
 # would flock to a lone row, at half price. So a cluster is priced as if it had at least so many.
-_LEAST_JOINED = 4
+_LEAST_JOINED = 8
 # Narrow scores err in proportion to the rows' variance. Past these multiples of the variance within
 # clusters, 8-bit and float32 ones would blur the borders.
 _MOST_SPREAD = {True: 8, False: 1e5}
