@@ -137,4 +137,4 @@ def optimal_centers(
     values = _distinct_values(visit, n_rows, is_weighted, allocate)
     if k < len(values.points):
         values, _ = _merged(values, _optimal_partition(values, k, allocate)[0])
-    return np.pad(values.points, (0, k - len(values.points)), "edge")[:, None]
+    return values.points.take(np.arange(k), mode="clip")[:, None]

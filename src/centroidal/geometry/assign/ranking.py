@@ -58,7 +58,7 @@ def _empty_ranking(n_rows: int, n: int) -> Ranking:
 
 @inline
 def _enter(ranking: Ranking, line: int, cost: float, center: int) -> None:
-    """Insertion sort, a CHUNK at a time and without a branch on the place."""
+    """Insertion sort, a CHUNK at a time from the end."""
     costs, centers, n = ranking
     if cost > costs[line, n]:
         return
@@ -70,6 +70,8 @@ def _enter(ranking: Ranking, line: int, cost: float, center: int) -> None:
         is_first = (left < cost) | (left <= cost) & (left_centers < index)
         store(costs, at, where(stays, own, where(is_first, cost, left)))
         store(centers, at, where(stays, own_centers, where(is_first, index, left_centers)))
+        if is_first & 1:
+            break
 
 
 @inline
