@@ -14,6 +14,7 @@ from centroidal.sources.source import Totals
 _NO_NEIGHBORS = np.empty((0, 0), np.int32)
 _LISTED_SHARE, _LEAST_LISTED = 16, 128  # one centre in so many, but at least so many
 _MOST_NEIGHBORS = 256
+_LEAST_LISTING_ROWS = 2**14  # Fewer try every centre sooner than the neighbours are found.
 # Hartigan's price holds for the first row to join, but all rows move at once. On wide rows they
 # would flock to a lone row, at half price. So a cluster is priced as if it had at least so many.
 _LEAST_JOINED = 8
@@ -37,7 +38,7 @@ class RoughSource(MemorySource):
     def __init__(self, packing: Packing, n_clusters: int) -> None:
         super().__init__(packing, n_clusters)
         self.is_exact, self._length = False, max(n_clusters // _LISTED_SHARE, _LEAST_LISTED)
-        self.lists_all = n_clusters <= 2 * self._length
+        self.lists_all = n_clusters <= 2 * self._length or packing.n_rows < _LEAST_LISTING_ROWS
         self._lists = Shortlists(n_clusters, _NO_NEIGHBORS, np.ones((2, n_clusters), np.float32))
         self._has_labels = False
 
