@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from centroidal import KMeans, KMedoids, MiniBatchKMeans, kmeans
+from centroidal import GaussianMixture, KMeans, KMeansConstrained, KMedoids, MiniBatchKMeans, kmeans
 
 X = blobs(300, 6, 20)
 
@@ -100,7 +100,15 @@ def test_from_centers_predicts_pickles_and_starts_a_fit():
     assert (named.feature_names_in_.tolist(), named.n_clusters) == (list("abcdef"), 3)
     assert named.predict(frame[:3]).tolist() == [0, 1, 2]
     np.testing.assert_array_equal(clone(named).fit(frame).labels_, kmeans(X, 3, init=X[:3]).labels)
-    for fit in (named.fit, lambda rows: kmeans(rows, 3, init=frame[:3])):
+    assert b"pandas" not in pickle.dumps(named)
+    for fit in (
+        named.fit,
+        lambda rows: kmeans(rows, 3, init=frame[:3]),
+        MiniBatchKMeans(3, init=frame[:3]).fit,
+        MiniBatchKMeans(3, init=frame[:3]).partial_fit,
+        KMeansConstrained(3, init=frame[:3], n_init=1).fit,
+        GaussianMixture(3, means_init=frame[:3]).fit,
+    ):
         with pytest.raises(ValueError, match=r"another order.*init has"):
             fit(frame[list("bacdef")])
 

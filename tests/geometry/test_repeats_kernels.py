@@ -18,6 +18,7 @@ def test_distinct_rows_are_numbered_as_they_first_occur(seed, eager_threads):
     random = np.random.default_rng(seed)
     n_rows, n_features, step = random.integers((1, 1, 1), (4000, 9, 4))
     X = random.integers(3, size=(n_rows, n_features)).astype(("f4", "f8")[seed % 2])
+    X = np.hstack([np.ones((n_rows, 7 * (seed % 3)), X.dtype), X])
     X[:, 0] *= 1e15  # A large column must not hide the others.
     weights = random.integers(4, size=n_rows) + 0.5 if seed % 3 else None
     rows, expected = check_rows(X, Team(), weights), naive_numbers(X[::step])
@@ -35,12 +36,12 @@ def colours(n_rows=40_000):
 
 def test_only_many_repeats_are_merged():
     def merged(X, least=1):
-        return repeats.merge_repeats(check_rows(X, Team()), least, Team(), aligned)
+        return repeats.find_repeats(check_rows(X, Team()), least, Team(), aligned)
 
-    rows, numbers = merged(X := colours())
-    assert np.array_equal(rows.values[numbers], X)
-    assert len(rows.values) == len(np.unique(X, axis=0))
-    assert merged(X, len(rows.values) + 1) is None
+    firsts, _, numbers = merged(X := colours())
+    assert np.array_equal(X[firsts][numbers], X)
+    assert len(firsts) == len(np.unique(X, axis=0))
+    assert merged(X, len(firsts) + 1) is None
     X[::3] += np.random.default_rng(1).random(X[::3].shape)
     X[1::3] += np.random.default_rng(2).random(X[1::3].shape)
     assert merged(X) is None

@@ -53,6 +53,22 @@ def test_wide_rows_do_not_flock_to_tiny_clusters(n, d, k, seed):
     assert fit.inertia < kmeans(X, k, init=X[:k]).inertia
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("noise", "metric"), [(0, "euclidean"), (0, "cosine"), (0.02, "euclidean")]
+)
+def test_rows_that_repeat_unevenly_cost_less_than_under_lloyd(noise, metric, seed):
+    random, chances = np.random.default_rng(seed), 1 / np.arange(1, 131) ** 1.5
+    X = random.normal(size=(130, 64))[random.choice(130, 20_000, p=chances / chances.sum())]
+    X += noise * random.normal(size=X.shape)
+    fit, plain = (
+        kmeans(X, 100, metric=metric, search=search, random_state=seed)
+        for search in ("auto", "none")
+    )
+    assert (fit.labels == fit.predict(X)).all()
+    assert fit.inertia < 1.01 * plain.inertia
+
+
 def test_fast_gives_centres_to_far_rows_that_its_samples_miss():
     X = vectors(40_000, 16)
     near = kmeans(X[5:], 15, search="none", random_state=0)

@@ -145,9 +145,12 @@ def test_rearranged_columns_give_the_same_comparison(order):
     np.testing.assert_array_equal(compare(old, new).moves, expected)
 
 
-def test_two_columns_that_may_hold_the_clusters_are_named():
-    pd.DataFrame({"cluster_2": [0, 1], "id": [1, 2], "cluster": [1, 1]}).to_csv(
-        "b.csv", index=False
-    )
-    with pytest.raises(ValueError, match=r"cluster_2.*cluster.* may hold the clusters"):
-        compare(run("a", id=[1, 2], cluster=[0, 1]), "b.csv")
+def test_the_inputs_own_cluster_and_segment_are_not_taken_for_the_runs():
+    old = run("a", id=[1, 2], cluster=[0, 1])
+    table = pd.DataFrame({"id": [1, 2], "cluster": 1, "cluster_2": [0, 1], "segment": "mine"})
+    table.to_csv("b.csv", index=False)
+    found = compare(old, "b.csv")
+    assert (found.stayed, "mine" in repr(found)) == (2, False)
+    table[["cluster_2", "id", "cluster"]].assign(distance=0, note="").to_csv("b.csv", index=False)
+    with pytest.raises(ValueError, match="'cluster_2' or 'cluster' may hold the clusters"):
+        compare(old, "b.csv")

@@ -21,7 +21,7 @@ from centroidal.runtime.arrays import Array
 from centroidal.runtime.checks import Seed, check_count
 from centroidal.runtime.docstrings import documented
 from centroidal.runtime.threads import Team
-from centroidal.sources.matrices import Data
+from centroidal.sources.matrices import Data, check_column_order, column_names
 
 
 @documented(OPTIONS_HELP, CenterModel)
@@ -107,6 +107,7 @@ class KMeansConstrained(CenterModel):
             **{key: vars(self)[key] for key in ("init", "max_iter", "tol", "verbose")},
             random_state=self.random_state,
         )
+        check_column_order(X, column_names(self.init), "init has")
         with self._all_or_nothing():
             rows, team = self._dense_rows(X, options.team, reset=True), options.team
             check_enough_rows(rows.n_rows, k)

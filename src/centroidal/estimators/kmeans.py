@@ -1,6 +1,5 @@
 """The scikit-learn estimator over `kmeans`."""
 
-import copy
 import math
 import re
 from typing import Any, Literal, Self
@@ -61,6 +60,7 @@ class KMeans(CenterModel):
     """
 
     __module__ = "centroidal"
+    _init_columns: tuple[object, ...] = ()  # of the frame that `from_centers` made `init` from
 
     def __init__(
         self,
@@ -108,8 +108,8 @@ class KMeans(CenterModel):
         model.cluster_centers_ = centers
         checked, _ = check_matrix(model.cluster_centers_, "centers", Team(model.n_threads))
         check_directions(checked, check_metric(model.metric, model.p))
-        model.cluster_centers_ = checked.copy()
-        model.init = copy.deepcopy(centers) if column_names(centers) else checked.copy()
+        model.cluster_centers_, model.init = checked.copy(), checked.copy()
+        model._init_columns = column_names(centers)
         model.n_clusters = model.n_clusters_ = len(checked)
         return model
 
@@ -123,7 +123,7 @@ class KMeans(CenterModel):
         """
         check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
         options = Options(**{name: getattr(self, name) for name in Options.__annotations__})
-        check_column_order(X, column_names(self.init), "init has")
+        check_column_order(X, column_names(self.init) or self._init_columns, "init has")
         with self._all_or_nothing():
             rows = self._taken_in(X, reset=True)
             result = fit(rows, sample_weight, options, ConvergenceWarning, chosen_start)

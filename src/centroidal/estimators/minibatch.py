@@ -29,6 +29,7 @@ from centroidal.runtime.checks import (
 )
 from centroidal.runtime.docstrings import documented
 from centroidal.runtime.threads import Team
+from centroidal.sources.matrices import check_column_order, column_names
 
 _LEAST_INIT_SIZE = 5000  # Nearly sure to hold rows of a cluster that has 0.2% of them.
 _INIT_ITERATIONS = 4
@@ -178,6 +179,7 @@ class MiniBatchKMeans(CenterModel):
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. `y` is ignored."""
         team, random = Team(self.n_threads), as_random_state(self.random_state)
+        check_column_order(X, column_names(self.init), "init has")
         with self._all_or_nothing():
             rows = self._rows(X, sample_weight, True, team)
             check_enough_rows(rows.n_rows, self.n_clusters)
@@ -218,6 +220,8 @@ class MiniBatchKMeans(CenterModel):
     ) -> Self:
         """Absorb X as one batch, or with `batch_size=1` row by row. `y` is ignored."""
         team, is_first = Team(self.n_threads), not hasattr(self, "cluster_centers_")
+        if is_first:
+            check_column_order(X, column_names(self.init), "init has")
         with self._all_or_nothing():
             rows = self._rows(X, sample_weight, is_first, team)
             if is_first:

@@ -26,7 +26,7 @@ from centroidal.runtime.checks import Seed, as_random_state, check_choice, check
 from centroidal.runtime.docstrings import documented
 from centroidal.runtime.memory import MemoryLimit
 from centroidal.selection.components import choose_components
-from centroidal.sources.matrices import Data
+from centroidal.sources.matrices import Data, check_column_order, column_names
 from centroidal.sources.parquet_rows import ParquetRows
 
 _NO_LEVELS = starts_of_levels(())
@@ -199,6 +199,7 @@ class GaussianMixture(DensityMixin, Estimator):
         options = MixtureOptions(**{name: getattr(self, name) for name in own})
         check_count(self.verbose_interval, "verbose_interval")
         bar = iteration_bar(self.verbose, "EM", self.max_iter, "lower bound")
+        check_column_order(X, column_names(self.means_init), "means_init has")
         with self._all_or_nothing(), bar as options.observe:
             rows = self._taken_in(X, reset=not (self.warm_start and hasattr(self, "converged_")))
             if rows.shape[0] == 1:

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 
 from centroidal.geometry.checking import EUCLIDEAN
-from centroidal.geometry.repeats import merge_repeats
+from centroidal.geometry.repeats import find_repeats, suits_merging
 from centroidal.geometry.rows import Rows
 from centroidal.partition.block_fit import solve_blocks
 from centroidal.partition.choosing.choice import KChoice
 from centroidal.partition.codebook import Codebook
 from centroidal.partition.counts import check_enough_rows, warn_of_empty_clusters
-from centroidal.partition.fit import Chooser, solve_rows
+from centroidal.partition.fit import Chooser, is_staged, solve_rows
 from centroidal.partition.lloyd import Run
 from centroidal.partition.options import Options
 from centroidal.partition.result import KMeansResult
+from centroidal.partition.search.coreset import subset_in
 from centroidal.partition.univariate import MOST_VALUES, optimal_centers
 from centroidal.runtime.arrays import Array
 from centroidal.runtime.memory import require_memory
@@ -68,11 +69,18 @@ def _from_optimum(placed: Placed, is_weighted: bool, k: int, options: Options) -
 
 
 def _merged(placed: Placed, options: Options) -> tuple[Rows, Array] | None:
-    """Repeated rows as one, unless something counts the rows or has merged them already."""
+    """Repeated rows as one, and each row's number among those.
+
+    That saves time on narrow rows. Stages need it, as their swaps weigh one row at a time.
+    """
+    rows, allocate = placed.rows, placed.allocate
     counts_rows = options.trim or options.n_clusters == "auto" or callable(options.init)
     if counts_rows or _has_exact_solution(placed, options):
         return None
-    return merge_repeats(placed.rows, 2 * int(options.n_clusters), options.team, placed.allocate)
+    if not (suits_merging(rows) or is_staged(rows, options)):
+        return None
+    found = find_repeats(rows, int(options.n_clusters) + 1, options.team, allocate)
+    return found and (subset_in(allocate, rows, found.firsts, found.weights), found.numbers)
 
 
 def _solve(

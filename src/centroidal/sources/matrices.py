@@ -45,8 +45,8 @@ def opened(X: Any) -> Any:
 
 
 def column_names(X: Any) -> tuple[object, ...]:
-    """Of a frame or a Parquet file. Other rows have none."""
-    columns = getattr(X, "columns", None)
+    """Of a frame, an Arrow table or a Parquet file. Other rows have none."""
+    columns = X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", None)
     return tuple(name for name in columns if isinstance(name, str)) if columns is not None else ()
 
 

@@ -23,10 +23,12 @@ _LEAST_JOINED = 8
 _MOST_SPREAD = {True: 8, False: 1e5}
 
 
-def nearest_neighbors(centers: Array, count: int, team: Team) -> Array:
-    """By centre, the nearest centres, itself among them."""
-    found = rank_centers(check_rows(centers, team), centers, count, team)
-    return np.concatenate([indices for *_, indices in found])
+def nearest_neighbors(centers: Array, count: int, team: Team) -> tuple[Array, Array]:
+    """By centre, the squared distances and the indices of the nearest, itself among them."""
+    _, costs, indices = zip(
+        *rank_centers(check_rows(centers, team), centers, count, team), strict=True
+    )
+    return np.concatenate(costs), np.concatenate(indices)
 
 
 class RoughSource(MemorySource):
@@ -52,7 +54,7 @@ class RoughSource(MemorySource):
         if not self._has_labels:  # Each row starts at the nearest of a few centres.
             self.assigner.assign_roughly(centers, self._lists._replace(length=_LEAST_LISTED))
         count = min(max(self._length // 2, _LEAST_LISTED), _MOST_NEIGHBORS)
-        neighbors = nearest_neighbors(centers, count, self.packing.team)
+        _, neighbors = nearest_neighbors(centers, count, self.packing.team)
         self._lists = self._lists._replace(length=self._length, neighbors=neighbors)
         self.assigner.regroup()
 

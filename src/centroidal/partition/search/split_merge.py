@@ -1,4 +1,4 @@
-"""Many swaps at once: merge the closest pairs of clusters, and split those that gain most by it.
+"""Many swaps at once: merge the cheapest pairs of clusters, and split those that gain most by it.
 
 A swap is made only where the split saves more than the merge costs (Ward, 1963), so each lowers
 the cost. It mends a start that gave one group two centres, and two groups one.
@@ -18,7 +18,7 @@ from centroidal.sources.memory import MemorySource
 from centroidal.sources.rough import nearest_neighbors
 from centroidal.sources.source import Totals
 
-_ROUNDS = 3
+_ROUNDS, _NEIGHBORS = 3, 16
 
 
 class Splits(NamedTuple):
@@ -120,15 +120,23 @@ def best_splits(rows: Rows, labels: Array, means: Array, weights: Array, team: T
     return splits
 
 
+def _cheapest_merges(means: Array, weights: Array, team: Team) -> tuple[Array, Array]:
+    """Each cluster's partner among its neighbours, and what their merging would cost."""
+    own = np.arange(len(means))
+    distances, neighbors = nearest_neighbors(means, min(_NEIGHBORS, len(means)), team)
+    joint = (weights[:, None] + weights[neighbors]).clip(1e-300)
+    losses = weights[:, None] * (weights[neighbors] / joint) * distances
+    # An empty cluster needs no partner, and is none.
+    losses[(neighbors == own[:, None]) | (weights[neighbors] == 0)] = np.inf
+    best = own, losses.argmin(axis=1)
+    return np.where(weights > 0, neighbors[best], own), np.where(weights > 0, losses[best], 0)
+
+
 def split_and_merge(source: MemorySource, totals: Totals) -> tuple[Array, Array, float]:
     """After the source's last pass: the new centres, the clusters that changed, and the saving."""
     means, weights, team = totals.means, totals.weights, source.packing.team
     splits = best_splits(source.packing.rows, source.labels(), means, weights, team)
-    neighbors = nearest_neighbors(means, min(2, len(means)), team)
-    partners = np.where(neighbors[:, 0] == np.arange(len(means)), neighbors[:, -1], neighbors[:, 0])
-    partners = np.where(weights > 0, partners, np.arange(len(means)))  # An empty one needs none.
-    joint, gaps = (weights + weights[partners]).clip(1e-300), means - means[partners]
-    losses = weights * (weights[partners] / joint) * np.einsum("kf,kf->k", gaps, gaps)
+    partners, losses = _cheapest_merges(means, weights, team)
     centers, is_changed, saving = means.copy(), np.zeros(len(means), bool), 0.0
     cheapest = (
         c for c in np.argsort(losses, kind="stable") if not is_changed[[c, partners[c]]].any()
@@ -140,9 +148,11 @@ def split_and_merge(source: MemorySource, totals: Totals) -> tuple[Array, Array,
         if freed is None or losses[freed] >= splits.gains[split]:
             break
         offset, part = splits.offsets[split], splits.weights[split]
-        centers[partners[freed]] += gaps[freed] * (weights[freed] / joint[freed])
+        partner = partners[freed]
+        share = weights[freed] / max(weights[freed] + weights[partner], 1e-300)
+        centers[partner] += (means[freed] - means[partner]) * share
         centers[freed] = means[split] + offset
         centers[split] -= offset * (part / (weights[split] - part))
-        is_changed[[split, freed, partners[freed]]] = True
+        is_changed[[split, freed, partner]] = True
         saving += splits.gains[split] - losses[freed]
     return centers, is_changed, saving

@@ -10,11 +10,11 @@ import numpy as np
 
 from centroidal.runtime.arrays import Array
 from centroidal.tables.reading import read_table
-from centroidal.tables.table import Table, TableError
+from centroidal.tables.table import Table, TableError, claim_name
 from centroidal.tables.typed import from_columns
 from centroidal.workflows.folder import LABELS, MODEL, holds_a_fit
 from centroidal.workflows.model.model import Model, load
-from centroidal.workflows.prepare.roles import added_columns, listed
+from centroidal.workflows.prepare.roles import added_columns
 from centroidal.workflows.segmentation import Segmentation
 
 _PROBED_ROWS = 200
@@ -58,17 +58,26 @@ def open_run(given: Segmentation | str | os.PathLike[str], side: str, memory_lim
         raise ValueError(f"{path}: {error}") from error
 
 
-def _read_run(path: Path, memory_limit: int) -> Run:
-    table = read_table(path, has_header=True, memory_limit=memory_limit, every_row=True)
-    # The added columns have a number if the input had their names.
-    plain, added = [re.sub(r"_[0-9]+$", "", n) for n in table.names], added_columns(table.names)
-    found = added[:1] or [at for at, name in enumerate(plain) if name == "cluster"]
-    if not found:
+def _cluster_column(names: list[str], added: range) -> int:
+    """The added one has the first name of `cluster`, `cluster_2`, ... that the input left free."""
+    places = {name.casefold(): at for at, name in enumerate(names)}
+    taken, numbered = set[str](), []
+    while (name := claim_name("cluster", taken)) in places:
+        numbered.append(places[name])
+    if not (found := sorted({*added[:1], *numbered[-1:]})):
         raise TableError(f"it has no column 'cluster'; {_ADVICE}")
     if len(found) > 1:
-        rivals = listed([table.names[at] for at in found])
-        raise TableError(f"any of {rivals} may hold the clusters; {_ADVICE}, as it was written")
-    column = found[0]
+        one, other = (names[at] for at in found)
+        raise TableError(
+            f"{one!r} or {other!r} may hold the clusters; rename the one that does not"
+        )
+    return found[0]
+
+
+def _read_run(path: Path, memory_limit: int) -> Run:
+    table = read_table(path, has_header=True, memory_limit=memory_limit, every_row=True)
+    added = added_columns(table.names)
+    column = _cluster_column(table.names, added)
 
     def numbers(texts: list[str]) -> Array:
         texts = [text.strip().removesuffix(".0") for text in texts]  # as pandas may save them
@@ -77,12 +86,12 @@ def _read_run(path: Path, memory_limit: int) -> Run:
         return np.array(texts, np.intp)
 
     labels, names = table.recode(column, "cell", numbers, np.intp), {}
-    if plain[column + 1 : column + 2] == ["segment"]:
+    if added and table.names[column + 1].startswith("segment"):
         name = f"min({unguarded(f'c{column + 1}')})"
         query = f"SELECT c{column}::INT, {name} FROM cells WHERE c{column + 1} <> '' GROUP BY ALL"
         names = dict(table.database.execute(query).fetchall())
     model = path.with_name(MODEL) if path.name == LABELS and holds_a_fit(path.parent) else None
-    own = table.names[: column if added.stop == len(plain) else None]
+    own = table.names[: column if added.stop == len(table.names) else None]
     return Run(str(path), table, own, labels, names, model)
 
 
