@@ -45,10 +45,11 @@ def test_every_group_gets_a_centre_and_so_do_a_few_far_rows(search, offset):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("n", "d", "k"), [(9000, 200, 90), (2000, 300, 500)])
-def test_wide_rows_do_not_flock_to_tiny_clusters(n, d, k, seed):
+@pytest.mark.parametrize("search", ["auto", "fast"])
+@pytest.mark.parametrize(("n", "d", "k"), [(9000, 200, 90), (2000, 300, 500), (1200, 600, 500)])
+def test_wide_rows_do_not_flock_to_tiny_clusters(n, d, k, search, seed):
     X = np.random.default_rng(seed).standard_normal((n, d), np.float32)
-    fit = kmeans(X, k, random_state=seed)
+    fit = kmeans(X, k, search=search, random_state=seed)
     assert fit.stop_reason == "small_gain"
     assert fit.inertia < kmeans(X, k, init=X[:k]).inertia
 

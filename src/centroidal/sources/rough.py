@@ -15,9 +15,6 @@ _NO_NEIGHBORS = np.empty((0, 0), np.int32)
 _LISTED_SHARE, _LEAST_LISTED = 16, 128  # one centre in so many, but at least so many
 _MOST_NEIGHBORS = 256
 _LEAST_LISTING_ROWS = 2**14  # Fewer try every centre sooner than the neighbours are found.
-# Hartigan's price holds for the first row to join, but all rows move at once. On wide rows they
-# would flock to a lone row, at half price. So a cluster is priced as if it had at least so many.
-_LEAST_JOINED = 8
 # Narrow scores err in proportion to the rows' variance. Past these multiples of the variance within
 # clusters, 8-bit and float32 ones would blur the borders.
 _MOST_SPREAD = {True: 8, False: 1e5}
@@ -68,7 +65,9 @@ class RoughSource(MemorySource):
         self.assigner.assign_roughly(centers, self._lists)
         totals, self._has_labels = self._totals.update(centers), True
         sizes, steps = totals.counts, totals.means - centers
-        joined = sizes.clip(_LEAST_JOINED)
+        # Hartigan's discount is for the first row to join, but all rows move at once. If it passed
+        # the spread of their distances, about 1 / sqrt(features), they would flock to one cluster.
+        joined = sizes.clip(centers.shape[1] ** 0.5)
         self._lists.factors[:] = (
             np.where(sizes, joined / (joined + 1), 1),
             sizes / (sizes - 1).clip(1),
