@@ -2,6 +2,7 @@
 
 import _thread
 import functools
+import signal
 import subprocess
 import sys
 import tempfile
@@ -72,6 +73,7 @@ def growth() -> None:
 
 
 def interruption() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     X = overlapping_blobs(1_000_000, 128, 256, "float32")
     for init in ("k-means++", X[:16_384]):
         threading.Timer(2, _thread.interrupt_main).start()
