@@ -104,10 +104,10 @@ def draw(curves, path):
     from matplotlib.figure import Figure
     from matplotlib.ticker import LogLocator, NullLocator
 
-    n_rows = -(-len(curves) // 4)
+    n_rows = -(-len(curves) // 3)
     figure = Figure((12, 3 * n_rows), layout="constrained")
     for at, (name, points) in enumerate(curves.items(), start=1):
-        ax = figure.add_subplot(n_rows, 4, at, title=name, xscale="log", xlabel="seconds")
+        ax = figure.add_subplot(n_rows, 3, at, title=name, xscale="log", xlabel="seconds")
         ax.set_ylabel("SSE over faiss's default, %")
         ax.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
         ax.xaxis.set_major_formatter("{x:g}")
@@ -116,7 +116,9 @@ def draw(curves, path):
             own = [point[1:] for point in points if point[0] == library]
             (line,) = ax.plot(*zip(*sorted(own), strict=True), ".-", label=library)
             ax.plot(*own[0], "o", color=line.get_color(), markersize=9)
-    figure.legend(*ax.get_legend_handles_labels(), loc=(0.82, 0.2), title="large dots: defaults")
+    figure.legend(
+        *ax.get_legend_handles_labels(), loc="outside right", title="large dots: defaults"
+    )
     figure.savefig(path, dpi=90)
 
 
@@ -127,5 +129,5 @@ elif __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         names = sys.argv[1:] or [*WORKLOADS][:-1]
         found = {name: curve(name, Path(scratch)) for name in names}
-    if len(found) == len(WORKLOADS):
+    if not sys.argv[1:]:
         draw(found, Path(__file__).parent.parent / "docs/images/embeddings.png")
