@@ -133,6 +133,8 @@ class MiniBatchKMeans(CenterModel):
         check_tolerance(self.reassignment_ratio, "reassignment_ratio")
         if self.max_no_improvement not in (None, 0):
             check_count(self.max_no_improvement, "max_no_improvement", " or None")
+        if reset:
+            check_column_order(X, column_names(self.init), "init has")
         self._metric = self._asked_metric() if reset else self._metric_and_cutoff()[0]
         rows = check_rows(validate_rows(self, X, reset=reset), team, sample_weight, self._metric)
         if reset or rows.n_counted:  # Under cosine, a later batch may be all zeros.
@@ -179,7 +181,6 @@ class MiniBatchKMeans(CenterModel):
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. `y` is ignored."""
         team, random = Team(self.n_threads), as_random_state(self.random_state)
-        check_column_order(X, column_names(self.init), "init has")
         with self._all_or_nothing():
             rows = self._rows(X, sample_weight, True, team)
             check_enough_rows(rows.n_rows, self.n_clusters)
@@ -220,8 +221,6 @@ class MiniBatchKMeans(CenterModel):
     ) -> Self:
         """Absorb X as one batch, or with `batch_size=1` row by row. `y` is ignored."""
         team, is_first = Team(self.n_threads), not hasattr(self, "cluster_centers_")
-        if is_first:
-            check_column_order(X, column_names(self.init), "init has")
         with self._all_or_nothing():
             rows = self._rows(X, sample_weight, is_first, team)
             if is_first:
